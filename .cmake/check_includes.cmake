@@ -1,0 +1,13 @@
+# Fails if a file in FOLDER includes a header from outside the VISIBLE folders.
+cmake_minimum_required(VERSION 3.25)
+string(REPLACE "," ";" visible ${VISIBLE})
+file(GLOB files ${FOLDER}/*.h ${FOLDER}/*.cpp)
+foreach(file ${files})
+  file(STRINGS ${file} includes REGEX "^#include \"(compiler|runtime)/")
+  foreach(line ${includes})
+    string(REGEX REPLACE "^#include \"(.*)/[^/]*\".*" "\\1" folder "${line}")
+    if(NOT folder IN_LIST visible)
+      message(FATAL_ERROR "${file} includes from ${folder}, which its CMakeLists.txt does not use")
+    endif()
+  endforeach()
+endforeach()

@@ -1,0 +1,64 @@
+# How a folder becomes a target.
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER
+      ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1 ${CCACHE})
+endif()
+
+add_library(policyc_options INTERFACE)
+target_include_directories(policyc_options INTERFACE ${PROJECT_SOURCE_DIR})
+# A designated initialiser may leave members at their defaults.
+target_compile_options(policyc_options INTERFACE
+  -Wall -Wextra -Wconversion -Werror -Wno-missing-field-initializers
+  -fstack-protector-strong -ffunction-sections -fdata-sections)
+target_compile_definitions(policyc_options INTERFACE _GLIBCXX_ASSERTIONS)
+target_link_options(policyc_options INTERFACE -Wl,--gc-sections -Wl,-z,relro,-z,now)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+# policyc_library(NAME [USES our targets…] [LIBRARIES others…]): every .cpp here but main.cpp.
+# Building it fails if the folder includes a header of a folder that it does not use.
+function(policyc_library name)
+  cmake_parse_arguments(ARG "" "" "USES;LIBRARIES" ${ARGN})
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(${name} STATIC ${sources})
+  target_link_libraries(${name} PUBLIC policyc_options ${ARG_USES} PRIVATE ${ARG_LIBRARIES})
+
+  file(RELATIVE_PATH visible ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
+  foreach(used ${ARG_USES})
+    get_property(folders GLOBAL PROPERTY visible_from_${used})
+    list(APPEND visible ${folders})
+  endforeach()
+  list(REMOVE_DUPLICATES visible)
+  set_property(GLOBAL PROPERTY visible_from_${name} ${visible})
+  list(JOIN visible "," visible)
+  add_custom_command(TARGET ${name} PRE_LINK VERBATIM COMMAND ${CMAKE_COMMAND}
+    -DFOLDER=${CMAKE_CURRENT_SOURCE_DIR} -DVISIBLE=${visible}
+    -P ${PROJECT_SOURCE_DIR}/.cmake/check_includes.cmake)
+endfunction()
+
+# Static programs start fastest, and need nothing mounted. Sanitizers cannot link statically.
+function(policyc_static_program name)
+  add_executable(${name} main.cpp)
+  target_link_libraries(${name} PRIVATE ${ARGN})
+  if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+    target_link_options(${name} PRIVATE -static-pie)
+  endif()
+endfunction()
+
+# policyc_unit_tests(NAME targets…): the tests in tests/unit/<this folder>, as the program NAME.
+function(policyc_unit_tests name)
+  file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
+  file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/unit/${folder}/*.cpp)
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(${name} EXCLUDE_FROM_ALL ${sources})
+  target_link_libraries(${name} PRIVATE unit_test_support ${ARGN})
+  # Tests are run once, so compile time matters more than their speed.
+  target_compile_options(${name} PRIVATE -O0)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/unit)
+  add_dependencies(unit_tests ${name})
+endfunction()
+add_custom_target(unit_tests)

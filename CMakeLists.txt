@@ -1,0 +1,25 @@
+cmake_minimum_required(VERSION 3.25)
+project(policyc VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+
+include(.cmake/targets.cmake)
+
+# In dependency order: a folder may use only the ones before it that its CMakeLists.txt names.
+foreach(folder
+    runtime/support runtime/format runtime/format/syscalls runtime/format/schema
+    compiler/diagnostics compiler/model grammar stdlib-policies compiler/syntax compiler/check
+    compiler/analysis compiler/backend compiler/cli
+    runtime/evidence runtime/admission runtime/sandbox runtime/inspector runtime/supervisor
+    runtime/cli tests)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()

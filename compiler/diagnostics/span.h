@@ -1,0 +1,19 @@
+// Places in policy text.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+
+namespace policyc {
+
+enum class SourceId : std::uint32_t { none = 0 };
+
+// Byte offsets into one source; `end` is exclusive.
+struct Span {
+  SourceId source = SourceId::none;
+  std::uint32_t begin = 0;
+  std::uint32_t end = 0;
+  auto operator<=>(const Span&) const = default;
+};
+
+}  // namespace policyc

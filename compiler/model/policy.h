@@ -1,0 +1,131 @@
+// A policy's meaning: imports, constants and profiles are gone, and defaults are filled in.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "compiler/model/origin.h"
+#include "compiler/model/syscall_rules.h"
+#include "runtime/format/bundle.h"
+
+namespace policyc {
+
+struct ProcessBlock {
+  std::vector<Setting<std::string>> run;  // absolute patterns
+  std::map<std::string, Setting<std::string>> environment;
+  Setting<Size> stdin_limit;
+  Setting<std::string> workdir;
+};
+
+enum class PathRuleKind : std::uint8_t { read, execute, hide, link, device, scratch };
+
+// Paths are normal and absolute. Scratch blocks of one path are merged; other rules may repeat.
+struct PathRule {
+  PathRuleKind kind = PathRuleKind::read;
+  std::string path;      // in the job
+  std::string source{};  // in the image or on the host; a link's target as written
+  bool from_host = false;
+  bool optional = false;
+  Setting<Size> size{};  // this and the next two: scratch only
+  Setting<std::uint64_t> files{};
+  Setting<bool> executable{};
+  Origin origin{};
+};
+
+struct LimitsBlock {
+  Setting<Size> memory;
+  Setting<std::uint64_t> processes;
+  Setting<std::uint64_t> cpu_millicores;
+  Setting<std::uint64_t> open_files;
+  Setting<Size> code;
+  Setting<Duration> time;
+  Setting<Duration> cpu_time;
+  Setting<Duration> grace;
+  Setting<Size> log;
+};
+
+struct InputBlock {
+  std::string name;
+  Setting<std::vector<std::string>> files;
+  Setting<CountRange> count;
+  Setting<Size> size;
+  Setting<bool> executable;
+  Origin origin;
+};
+
+struct OutputBlock {
+  std::string name;
+  Setting<std::vector<std::string>> paths;
+  Setting<std::vector<OutputType>> types;
+  Setting<std::optional<std::string>> schema;  // the file's JSON text, known to compile
+  Setting<CountRange> count;
+  Setting<Size> size;
+  Setting<Size> total;
+  Setting<ExportWhen> when;
+  Origin origin;
+};
+
+struct ApprovalBlock {
+  std::map<std::string, Setting<std::uint64_t>> require;  // by role
+  Setting<Duration> valid;
+};
+
+struct Expectation {
+  std::string text;
+  Term test;
+  Origin origin;
+};
+
+struct SyscallAssertion {
+  bool always = false;  // otherwise never
+  CallSet calls;
+  Origin origin;
+};
+
+enum class Access : std::uint8_t { read, write, execute };
+
+// `assert never read "/etc/**"`
+struct PathAssertion {
+  Access access = Access::read;
+  std::vector<std::string> patterns;
+  Origin origin;
+};
+
+// `assert limits.memory <= 1GiB`. The bound is in the unit that LimitsBlock stores.
+struct LimitAssertion {
+  std::string limit;  // the setting's name in the language
+  Comparison comparison = Comparison::less_or_equal;
+  std::uint64_t bound = 0;
+  Origin origin;
+};
+
+struct Assertions {
+  std::vector<SyscallAssertion> syscalls;
+  std::vector<PathAssertion> paths;
+  std::vector<LimitAssertion> limits;
+  std::vector<Origin> never_network;
+};
+
+struct Policy {
+  std::string name;
+  Origin origin;  // of the name
+  Setting<std::string> purpose;
+  Setting<std::string> version;
+  Setting<Boundary> boundary;
+  Setting<ImageKind> image;
+  Setting<UndeclaredOutputs> undeclared_outputs;
+  ProcessBlock process;
+  std::vector<PathRule> paths;
+  SyscallRules syscalls;
+  LimitsBlock limits;
+  std::vector<InputBlock> inputs;    // sorted by name
+  std::vector<OutputBlock> outputs;  // sorted by name
+  ApprovalBlock approval;
+  std::vector<Expectation> expectations;
+  Assertions assertions;
+  std::vector<StatedReason> reasons;
+};
+
+}  // namespace policyc

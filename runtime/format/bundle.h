@@ -1,0 +1,66 @@
+// A compiled policy: the prepared lists that the runtime carries out.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "runtime/format/contracts.h"
+#include "runtime/format/json.h"
+#include "runtime/format/mount_table.h"
+#include "runtime/format/postcondition.h"
+#include "runtime/format/syscall_filter.h"
+
+namespace policyc {
+
+enum class Boundary : std::uint8_t { process };
+enum class ImageKind : std::uint8_t { host };
+
+struct ProcessRules {
+  std::vector<std::string> run;  // patterns for the entry program
+  std::map<std::string, std::string> environment;
+  Size stdin_limit;
+  std::string workdir;
+  bool operator==(const ProcessRules&) const = default;
+};
+
+// No policy can grant network access, so there is nothing for a broker to do.
+struct BrokerRules {
+  bool operator==(const BrokerRules&) const = default;
+};
+
+// A line of the policy that gives a reason, kept for reviewers and approvers.
+struct StatedReason {
+  std::string rule;
+  std::string text;  // the statement, without its `because`
+  std::string reason;
+  bool operator==(const StatedReason&) const = default;
+};
+
+struct Bundle {
+  std::string name;
+  std::string version;
+  std::string purpose;
+  Boundary boundary = Boundary::process;
+  ImageKind image = ImageKind::host;
+  ProcessRules process;
+  MountTable mounts;
+  PerArchitecture<SyscallFilter> filters;
+  Limits limits;
+  BrokerRules broker;
+  std::vector<InputContract> inputs;
+  std::vector<OutputContract> outputs;
+  UndeclaredOutputs undeclared_outputs = UndeclaredOutputs::reject;
+  ApprovalRule approval;
+  std::vector<Postcondition> postconditions;  // without the implied `exit == 0`
+  std::vector<StatedReason> reasons;
+  bool operator==(const Bundle&) const = default;
+};
+
+Json to_json(const Bundle& bundle);
+// The payload: canonical JSON.
+std::string encode_bundle(const Bundle& bundle);
+// Refuses unknown fields, a newer format, and paths or patterns that are not well formed.
+Result<Bundle> parse_bundle(std::string_view payload);
+
+}  // namespace policyc

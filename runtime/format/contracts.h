@@ -1,0 +1,66 @@
+// What a job may take in and give out, and who must approve it.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/support/units.h"
+
+namespace policyc {
+
+// Throughout a bundle, `rule` is a source line such as "report.policy:12" or "std.base:7", and
+// `reason` is the text after `because`.
+
+struct InputContract {
+  std::string name;
+  std::vector<std::string> files;  // patterns
+  CountRange count;
+  Size size;  // all files together
+  bool executable = false;
+  std::string rule{};
+  bool operator==(const InputContract&) const = default;
+};
+
+enum class OutputType : std::uint8_t { json };
+enum class ExportWhen : std::uint8_t { accepted, always };
+enum class UndeclaredOutputs : std::uint8_t { reject, discard };
+
+struct OutputContract {
+  std::string name;
+  std::vector<std::string> paths;  // patterns, relative to /out
+  std::vector<OutputType> types;
+  // JSON text rather than a value, because canonical JSON would round its large integers.
+  std::optional<std::string> schema{};
+  CountRange count;
+  Size size;   // each file
+  Size total;  // all files together
+  ExportWhen when = ExportWhen::accepted;
+  std::string rule{};
+  bool operator==(const OutputContract&) const = default;
+};
+
+struct ApprovalRule {
+  std::map<std::string, std::uint64_t> require;  // role → distinct keys
+  Duration valid;
+  bool operator==(const ApprovalRule&) const = default;
+};
+
+struct Limits {
+  Size memory;
+  std::uint64_t processes = 0;
+  std::uint64_t cpu_millicores = 0;
+  std::uint64_t open_files = 0;
+  Size code;
+  Duration time;
+  Duration cpu_time;
+  Duration grace;
+  Size log;
+  bool operator==(const Limits&) const = default;
+};
+
+std::string_view to_string(OutputType type);
+
+}  // namespace policyc

@@ -1,0 +1,49 @@
+// The conversation between the supervisor and the inspector.
+//
+// The inspector reads one InspectionTask from standard input, examines the folder that is open as
+// `inspected_descriptor`, writes one InspectionReport to standard output, and exits 0. It opens
+// nothing else. Any other ending rejects the outputs.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "runtime/format/contracts.h"
+#include "runtime/format/postcondition.h"
+
+namespace policyc {
+
+inline constexpr int inspected_descriptor = 3;
+
+struct InspectionTask {
+  std::vector<OutputContract> outputs;
+  UndeclaredOutputs undeclared_outputs = UndeclaredOutputs::reject;
+  std::vector<Postcondition> postconditions;
+  JobFacts facts;
+  // If so, no output is required and no postcondition is judged.
+  bool job_failed = false;
+};
+
+enum class FileStatus : std::uint8_t { passed, rejected, discarded };
+
+struct InspectedFile {
+  std::string path;  // relative to /out; made printable if that is why it did not pass
+  Size size{};
+  FileStatus status = FileStatus::rejected;
+  std::vector<std::string> outputs{};  // the names of the contracts that it matches
+  std::vector<std::string> findings{};
+};
+
+struct InspectionReport {
+  std::vector<InspectedFile> files;   // everything but folders
+  std::vector<std::string> findings;  // about no single file: a count, a total
+  // Empty unless the job succeeded and there is no finding and no rejected file.
+  std::vector<PostconditionResult> postconditions;
+};
+
+std::string encode_inspection_task(const InspectionTask& task);
+Result<InspectionTask> parse_inspection_task(std::string_view text);
+std::string encode_inspection_report(const InspectionReport& report);
+Result<InspectionReport> parse_inspection_report(std::string_view text);
+
+}  // namespace policyc

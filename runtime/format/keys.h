@@ -1,0 +1,49 @@
+// Ed25519 keys, in the PEM forms that OpenSSL reads and writes.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "runtime/support/result.h"
+
+namespace policyc {
+
+struct PublicKey {
+  std::array<std::uint8_t, 32> bytes{};
+
+  // The hex SHA-256 of the DER SubjectPublicKeyInfo.
+  [[nodiscard]] std::string id() const;
+  [[nodiscard]] std::string pem() const;
+  [[nodiscard]] bool verifies(std::string_view message, std::string_view signature) const;
+  bool operator==(const PublicKey&) const = default;
+};
+
+class PrivateKey {
+ public:
+  static PrivateKey generate();
+  static Result<PrivateKey> from_pem(std::string_view text);
+  PrivateKey(const PrivateKey&) = default;
+  PrivateKey& operator=(const PrivateKey&) = default;
+  ~PrivateKey();
+
+  [[nodiscard]] PublicKey public_key() const;
+  [[nodiscard]] std::string pem() const;
+  [[nodiscard]] std::string sign(std::string_view message) const;
+
+ private:
+  PrivateKey() = default;
+  std::array<std::uint8_t, 64> bytes_{};  // the seed, then the public key
+};
+
+Result<PublicKey> parse_public_key(std::string_view pem);
+Result<PublicKey> read_public_key(const std::string& path);
+Result<PrivateKey> read_private_key(const std::string& path);
+// Writes STEM.key (mode 0600) and STEM.pub. Never replaces a private key.
+Result<PrivateKey> create_key_pair(const std::string& stem);
+
+// Unpredictable, in lower-case hex.
+std::string random_hex(std::size_t byte_count);
+
+}  // namespace policyc

@@ -1,0 +1,85 @@
+// One frozen job: a bundle, a command, and the exact bytes of its code and inputs.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/format/bundle.h"
+#include "runtime/format/digest.h"
+#include "runtime/support/file.h"
+
+namespace policyc {
+
+// A regular file has a digest; a symbolic link has a target instead, and size 0.
+struct ListedFile {
+  std::string name;  // relative to /code or /in/NAME
+  Size size{};
+  bool executable = false;
+  std::optional<Digest> digest{};
+  std::optional<std::string> link_target{};
+  bool operator==(const ListedFile&) const = default;
+};
+using FileList = std::vector<ListedFile>;  // sorted by name
+
+inline constexpr std::size_t listed_file_limit = 100'000;  // in one request
+
+struct EntryProgram {
+  std::string path;  // in the job: the command's first word, after any look-up in PATH
+  Digest digest;     // of the file that the path leads to
+  bool operator==(const EntryProgram&) const = default;
+};
+
+struct Request {
+  std::string job_id;  // 32 hex digits
+  Digest bundle_digest;
+  std::vector<std::string> command;
+  EntryProgram entry;
+  FileList code;
+  std::map<std::string, FileList> inputs;  // every input of the bundle, possibly empty
+  std::optional<ListedFile> standard_input;
+  Timestamp created;
+  Timestamp expires;
+  std::optional<std::string> host;  // a host key's id; none for any host
+
+  // Repeated from the bundle, so that an approver's signature covers them in plain sight.
+  std::string policy_name;
+  std::string policy_version;
+  std::vector<OutputContract> outputs;
+  Limits limits;
+  ApprovalRule approval;
+  std::vector<Postcondition> postconditions;
+};
+
+// Sets the fields that a request repeats.
+void repeat_bundle(Request& request, const Bundle& bundle);
+// Does the request repeat the bundle truly, and stay inside its programs, inputs, code and stdin
+// sizes and `valid`? The caller compares `bundle_digest`.
+Result<> check_against_bundle(const Request& request, const Bundle& bundle);
+// Names are normal, printable and unique, nothing lies beneath a file or link, and no link leads
+// out of the list's folder.
+Result<> check_file_list(const FileList& files);
+// One digest for a whole list.
+Digest digest_of(const FileList& files);
+
+Json to_json(const Request& request);
+std::string encode_request(const Request& request);
+Result<Request> parse_request(std::string_view payload);
+
+// Where a request's files lie: the unsigned `hints` of its envelope. Each path is absolute, and is
+// a folder that holds listed names, or a file that stands for its own base name.
+struct FileLocations {
+  std::vector<std::string> code;
+  std::map<std::string, std::vector<std::string>> inputs;
+  std::optional<std::string> standard_input;
+};
+
+Json to_json(const FileLocations& locations);
+Result<FileLocations> parse_file_locations(const Json& hints);
+
+// Opens a listed regular file in the first of `locations` that has it. Follows no link beneath a
+// location, and opens nothing but a regular file.
+Result<Fd> open_listed_file(const std::vector<std::string>& locations, const ListedFile& file);
+
+}  // namespace policyc

@@ -1,0 +1,52 @@
+// The syscalls of each architecture, with their arguments and the constants that fit them.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "runtime/format/bpf.h"
+
+namespace policyc {
+
+struct SyscallArgument {
+  std::string_view name;  // as in the manual page
+  std::uint8_t position = 0;
+  std::uint8_t bits = 64;  // how many the kernel reads: 16, 32 or 64
+  bool is_signed = false;
+  bool is_pointer = false;
+  std::string_view family{};  // of the constants that fit, such as "address family"; may be empty
+};
+
+struct Syscall {
+  std::string_view name;
+  SyscallNumber number{};
+  std::span<const SyscallArgument> arguments{};  // empty if only arg0…arg5 are known
+};
+
+struct SyscallConstant {
+  std::string_view name;
+  std::string_view family;
+  PerArchitecture<std::optional<std::int64_t>> value;  // none where an architecture lacks it
+};
+
+// Sorted by number.
+std::span<const Syscall> all_syscalls(Architecture architecture);
+const Syscall* find_syscall(Architecture architecture, std::string_view name);
+const Syscall* find_syscall(Architecture architecture, SyscallNumber number);
+
+std::span<const SyscallConstant> all_constants();
+const SyscallConstant* find_constant(std::string_view name);
+
+struct ErrorName {
+  std::string_view name;
+  std::uint32_t number = 0;
+};
+
+std::span<const ErrorName> all_error_names();
+std::optional<std::uint32_t> find_error_number(std::string_view name);
+// "EPERM", or empty for a number without a name.
+std::string_view error_name(std::uint32_t number);
+
+}  // namespace policyc

@@ -1,0 +1,56 @@
+// Sizes, durations, times and count ranges.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "runtime/support/result.h"
+
+namespace policyc {
+
+// Canonical JSON keeps whole numbers exact up to here, so no stored quantity may be larger.
+inline constexpr std::uint64_t largest_quantity = (1ULL << 53) - 1;
+
+struct Size {
+  std::uint64_t bytes = 0;
+  auto operator<=>(const Size&) const = default;
+};
+constexpr Size kibibytes(std::uint64_t count) { return {count << 10}; }
+constexpr Size mebibytes(std::uint64_t count) { return {count << 20}; }
+
+struct Duration {
+  std::int64_t milliseconds = 0;
+  auto operator<=>(const Duration&) const = default;
+};
+constexpr Duration seconds(std::int64_t count) { return {count * 1000}; }
+
+struct Timestamp {
+  std::int64_t unix_milliseconds = 0;
+  auto operator<=>(const Timestamp&) const = default;
+};
+
+// Inclusive.
+struct CountRange {
+  std::uint64_t least = 1;
+  std::uint64_t most = 1;
+  [[nodiscard]] bool contains(std::uint64_t count) const { return least <= count && count <= most; }
+  bool operator==(const CountRange&) const = default;
+};
+
+// Exact, and written as a policy would write it: "256MiB", "30s", "1..3".
+std::string to_string(Size size);
+std::string to_string(Duration duration);
+std::string to_string(CountRange range);
+// RFC 3339 in UTC: "2026-01-02T03:04:05.678Z".
+std::string to_string(Timestamp time);
+
+Result<Duration> parse_duration(std::string_view text);
+Result<Timestamp> parse_timestamp(std::string_view text);
+
+Timestamp current_time();
+// Since an arbitrary start. It never jumps, so deadlines use it.
+Duration monotonic_time();
+
+}  // namespace policyc
