@@ -16,7 +16,8 @@ include(.cmake/targets.cmake)
 foreach(folder
     runtime/support runtime/format runtime/format/syscalls runtime/format/schema
     compiler/diagnostics compiler/model grammar stdlib-policies compiler/syntax compiler/check
-    compiler/analysis compiler/backend compiler/cli
+    compiler/analysis/syscalls compiler/analysis compiler/backend/seccomp compiler/backend
+    compiler/cli
     runtime/evidence runtime/admission runtime/sandbox runtime/inspector runtime/supervisor
     runtime/cli tests)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
