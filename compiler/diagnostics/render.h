@@ -1,0 +1,27 @@
+// Diagnostics for people and for programs. Both forms are ordered by place, without repeats.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "compiler/diagnostics/diagnostic.h"
+#include "compiler/diagnostics/sources.h"
+
+namespace policyc {
+
+enum class Colour : std::uint8_t { off, on };
+
+//   report.policy:14:14: error[unit-ambiguous]: `256M` could mean two different sizes
+//       memory = 256M
+//                ^~~~
+//     help: write `256MiB` (268,435,456 bytes) or `256MB` (256,000,000 bytes)
+//
+// Messages may quote a user's text as it is: whatever a terminal would act on is escaped here.
+std::string render_text(const Diagnostics& diagnostics, const Sources& sources,
+                        Colour colour = Colour::off);
+
+// One JSON object for each diagnostic, each on one line.
+std::vector<std::string> render_json(const Diagnostics& diagnostics, const Sources& sources);
+
+}  // namespace policyc
