@@ -3,10 +3,10 @@
 
 #include <cstdint>
 #include <string>
-#include <vector>
 
 #include "compiler/diagnostics/diagnostic.h"
 #include "compiler/diagnostics/sources.h"
+#include "runtime/format/json.h"
 
 namespace policyc {
 
@@ -21,7 +21,7 @@ enum class Colour : std::uint8_t { off, on };
 std::string render_text(const Diagnostics& diagnostics, const Sources& sources,
                         Colour colour = Colour::off);
 
-// One JSON object for each diagnostic, each on one line.
-std::vector<std::string> render_json(const Diagnostics& diagnostics, const Sources& sources);
+// One object for each diagnostic.
+Json::Array render_json(const Diagnostics& diagnostics, const Sources& sources);
 
 }  // namespace policyc
