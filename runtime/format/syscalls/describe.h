@@ -8,8 +8,8 @@
 namespace policyc {
 
 // "socket(domain=AF_INET, type=SOCK_STREAM|SOCK_CLOEXEC, protocol=0)". A call whose arguments have
-// no names shows those up to the last that is not zero: "chroot(arg0=0x7f00)", "sync()". An unknown
-// number is called "syscall 999".
+// no names shows those up to the last that is not zero: "swapoff(arg0=0x7f00)", "sync()". An
+// unknown number is called "syscall 999".
 std::string describe_call(Architecture architecture, SyscallNumber number,
                           const SyscallArguments& arguments);
 

@@ -31,6 +31,12 @@ struct SyscallConstant {
   PerArchitecture<std::optional<std::int64_t>> value;  // none where an architecture lacks it
 };
 
+struct ConstantFamily {
+  std::string_view name;
+  // These bits hold one choice among several, as in SOCK_STREAM|SOCK_CLOEXEC. The rest are flags.
+  std::uint64_t choice_bits = 0;
+};
+
 // Sorted by number.
 std::span<const Syscall> all_syscalls(Architecture architecture);
 const Syscall* find_syscall(Architecture architecture, std::string_view name);
@@ -38,6 +44,14 @@ const Syscall* find_syscall(Architecture architecture, SyscallNumber number);
 
 std::span<const SyscallConstant> all_constants();
 const SyscallConstant* find_constant(std::string_view name);
+const ConstantFamily* find_family(std::string_view name);
+
+// The mask of an argument's low `bits` bits.
+constexpr std::uint64_t low_bits(unsigned bits) { return bits >= 64 ? ~0ULL : (1ULL << bits) - 1; }
+// The low `bits` bits, read as two's complement.
+constexpr std::int64_t sign_extended(std::uint64_t value, unsigned bits) {
+  return static_cast<std::int64_t>(value << (64 - bits)) >> (64 - bits);
+}
 
 struct ErrorName {
   std::string_view name;

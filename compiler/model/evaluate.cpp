@@ -1,0 +1,89 @@
+#include "compiler/model/evaluate.h"
+
+#include <algorithm>
+#include <cerrno>
+
+#include "runtime/format/syscalls/syscall_table.h"
+
+namespace policyc {
+namespace {
+
+template <typename Number>
+bool compare(Number left, Comparison comparison, Number right) {
+  switch (comparison) {
+    case Comparison::equal:
+      return left == right;
+    case Comparison::not_equal:
+      return left != right;
+    case Comparison::less:
+      return left < right;
+    case Comparison::less_or_equal:
+      return left <= right;
+    case Comparison::greater:
+      return left > right;
+    case Comparison::greater_or_equal:
+      return left >= right;
+  }
+  broken_invariant("an unknown comparison");
+}
+
+bool passes(const ArgumentTest& test, const SyscallArguments& arguments) {
+  const std::uint64_t seen = arguments[test.position] & low_bits(test.bits) & test.mask;
+  if (!test.is_signed) return compare(seen, test.comparison, test.value);
+  return compare(sign_extended(seen, test.bits), test.comparison,
+                 sign_extended(test.value, test.bits));
+}
+
+bool is_foreign(Architecture architecture, const SyscallData& call) {
+  if (call.audit_architecture != audit_value(architecture)) return true;
+  return architecture == Architecture::x86_64 && call.number >= first_x32_number &&
+         call.number != no_syscall;
+}
+
+bool matches(const std::vector<CallMatch>& calls, const SyscallData& call) {
+  return std::any_of(calls.begin(), calls.end(), [&](const CallMatch& match) {
+    return match.number == call.number && holds(match.condition, call.arguments);
+  });
+}
+
+}  // namespace
+
+int strength_of(const SyscallRule& rule) {
+  return (2 * static_cast<int>(rule.effect)) + (rule.error_number ? 1 : 0);
+}
+
+Action action_of(const SyscallRule& rule) {
+  return {rule.effect, rule.effect == Effect::deny ? rule.error_number.value_or(EPERM) : 0};
+}
+
+bool holds(const Condition& condition, const SyscallArguments& arguments) {
+  const auto& operands = condition.operands;
+  const auto operand_holds = [&](const Condition& operand) { return holds(operand, arguments); };
+  switch (condition.kind) {
+    case Condition::Kind::all_of:
+      return std::all_of(operands.begin(), operands.end(), operand_holds);
+    case Condition::Kind::any_of:
+      return std::any_of(operands.begin(), operands.end(), operand_holds);
+    case Condition::Kind::negation:
+      return !operand_holds(operands.front());
+    case Condition::Kind::test:
+      return passes(condition.test, arguments);
+  }
+  broken_invariant("an unknown kind of condition");
+}
+
+Decision evaluate(const SyscallRules& rules, Architecture architecture, const SyscallData& call) {
+  if (is_foreign(architecture, call)) return {{Effect::kill}, DecisionCause::foreign_entry};
+  if (find_syscall(architecture, call.number) == nullptr) {
+    return {{Effect::deny, ENOSYS}, DecisionCause::unknown_number};
+  }
+  const SyscallRule* strongest = nullptr;
+  for (const SyscallRule& rule : rules.rules) {
+    if (!matches(rule.calls[architecture], call)) continue;
+    if (strongest == nullptr || strength_of(rule) > strength_of(*strongest)) strongest = &rule;
+  }
+  if (strongest == nullptr) return {rules.default_action.value, DecisionCause::by_default};
+  return {action_of(*strongest), DecisionCause::rule, strongest};
+}
+
+}  // namespace policyc

@@ -1,0 +1,2 @@
+policyc_library(syscall_table USES format)
+policyc_unit_tests(syscall_table_test syscall_table seccomp)

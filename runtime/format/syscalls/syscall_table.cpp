@@ -1,0 +1,205 @@
+// The tables are text, read on first use. Tables of pointers would have to be relocated at every
+// start of policyrun, which needs them only when it reports a denial.
+#include "runtime/format/syscalls/syscall_table.h"
+
+#include <algorithm>
+#include <charconv>
+#include <deque>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "runtime/format/syscalls/constant_text.h"
+#include "runtime/format/syscalls/syscall_text.h"
+#include "runtime/support/text.h"
+
+namespace policyc {
+namespace {
+
+using Words = std::vector<std::string_view>;
+
+// The words of each line. An indented line continues the one before.
+std::vector<Words> rows_of(std::string_view text) {
+  std::vector<Words> rows;
+  for (const std::string_view line : split(text, '\n')) {
+    if (!line.empty() && line.front() != ' ') rows.emplace_back();
+    for (const std::string_view word : split(line, ' ')) {
+      if (!word.empty()) rows.back().push_back(word);
+    }
+  }
+  return rows;
+}
+
+// One side of "x86_64/aarch64", or the whole of a word that serves both.
+std::string_view side_for(Architecture architecture, std::string_view word) {
+  const std::size_t slash = word.find('/');
+  if (slash == std::string_view::npos) return word;
+  return architecture == Architecture::x86_64 ? word.substr(0, slash) : word.substr(slash + 1);
+}
+
+std::int64_t read_number(std::string_view word) {
+  const bool is_hexadecimal = word.starts_with("0x");
+  if (is_hexadecimal) word.remove_prefix(2);
+  std::int64_t value = 0;
+  const auto read = std::from_chars(word.begin(), word.end(), value, is_hexadecimal ? 16 : 10);
+  if (read.ec != std::errc{} || read.ptr != word.end()) broken_invariant("a bad syscall table");
+  return value;
+}
+
+std::optional<std::int64_t> number_for(Architecture architecture, std::string_view word) {
+  const std::string_view side = side_for(architecture, word);
+  if (side == "-") return std::nullopt;
+  return read_number(side);
+}
+
+// In the text, a family's name has underscores for spaces.
+std::string with_spaces(std::string_view word) {
+  std::string name(word);
+  std::replace(name.begin(), name.end(), '_', ' ');
+  return name;
+}
+
+struct ConstantTable {
+  std::deque<std::string> family_names;
+  std::vector<ConstantFamily> families;
+  std::vector<SyscallConstant> constants;
+  std::unordered_map<std::string_view, std::size_t> by_name;
+
+  ConstantTable() {
+    for (const Words& row : rows_of(constant_text)) {
+      const std::string_view family = family_names.emplace_back(with_spaces(row[0]));
+      families.push_back(
+          {family, row[1] == "all" ? ~0ULL : static_cast<std::uint64_t>(read_number(row[1]))});
+      for (const std::string_view word : std::span(row).subspan(2)) {
+        const Words parts = split(word, '=');
+        by_name[parts[0]] = constants.size();
+        constants.push_back({parts[0],
+                             family,
+                             {number_for(Architecture::x86_64, parts[1]),
+                              number_for(Architecture::aarch64, parts[1])}});
+      }
+    }
+  }
+};
+
+const ConstantTable& constant_table() {
+  static const ConstantTable table;
+  return table;
+}
+
+SyscallArgument read_argument(Architecture architecture, std::string_view word,
+                              std::uint8_t position) {
+  if (word.starts_with('*')) {
+    return {
+        .name = side_for(architecture, word.substr(1)), .position = position, .is_pointer = true};
+  }
+  const Words parts = split(word, ':');
+  SyscallArgument argument{.name = parts[0],
+                           .position = position,
+                           .bits = static_cast<std::uint8_t>(read_number(parts[1].substr(1))),
+                           .is_signed = parts[1].starts_with('i')};
+  if (parts.size() > 2) {
+    const ConstantFamily* family = find_family(with_spaces(parts[2]));
+    if (family == nullptr) broken_invariant("a syscall argument of an unknown family");
+    argument.family = family->name;
+  }
+  return argument;
+}
+
+struct CallTable {
+  std::deque<std::vector<SyscallArgument>> argument_lists;
+  std::vector<Syscall> calls;
+  std::unordered_map<std::string_view, const Syscall*> by_name;
+
+  explicit CallTable(Architecture architecture) {
+    for (const Words& row : rows_of(syscall_text)) {
+      const auto number = number_for(architecture, row[1]);
+      if (!number) continue;
+      auto& arguments = argument_lists.emplace_back();
+      std::uint8_t position = 0;
+      for (const std::string_view word : std::span(row).subspan(2)) {
+        if (word != "_") arguments.push_back(read_argument(architecture, word, position));
+        ++position;
+      }
+      calls.push_back({row[0], static_cast<SyscallNumber>(*number), arguments});
+    }
+    std::sort(calls.begin(), calls.end(),
+              [](const Syscall& left, const Syscall& right) { return left.number < right.number; });
+    for (const Syscall& call : calls) by_name[call.name] = &call;
+  }
+};
+
+const CallTable& call_table(Architecture architecture) {
+  if (architecture == Architecture::x86_64) {
+    static const CallTable table(Architecture::x86_64);
+    return table;
+  }
+  static const CallTable table(Architecture::aarch64);
+  return table;
+}
+
+std::vector<ErrorName> read_error_names() {
+  std::vector<ErrorName> names;
+  for (const Words& row : rows_of(error_text)) {
+    for (const std::string_view word : row) {
+      const Words parts = split(word, '=');
+      names.push_back({parts[0], static_cast<std::uint32_t>(read_number(parts[1]))});
+    }
+  }
+  return names;
+}
+
+}  // namespace
+
+std::span<const Syscall> all_syscalls(Architecture architecture) {
+  return call_table(architecture).calls;
+}
+
+const Syscall* find_syscall(Architecture architecture, std::string_view name) {
+  const auto& by_name = call_table(architecture).by_name;
+  const auto found = by_name.find(name);
+  return found == by_name.end() ? nullptr : found->second;
+}
+
+const Syscall* find_syscall(Architecture architecture, SyscallNumber number) {
+  const auto calls = all_syscalls(architecture);
+  const auto found = std::partition_point(
+      calls.begin(), calls.end(), [&](const Syscall& call) { return call.number < number; });
+  return found != calls.end() && found->number == number ? &*found : nullptr;
+}
+
+std::span<const SyscallConstant> all_constants() { return constant_table().constants; }
+
+const SyscallConstant* find_constant(std::string_view name) {
+  const ConstantTable& table = constant_table();
+  const auto found = table.by_name.find(name);
+  return found == table.by_name.end() ? nullptr : &table.constants[found->second];
+}
+
+const ConstantFamily* find_family(std::string_view name) {
+  for (const ConstantFamily& family : constant_table().families) {
+    if (family.name == name) return &family;
+  }
+  return nullptr;
+}
+
+std::span<const ErrorName> all_error_names() {
+  static const std::vector<ErrorName> names = read_error_names();
+  return names;
+}
+
+std::optional<std::uint32_t> find_error_number(std::string_view name) {
+  for (const ErrorName& error : all_error_names()) {
+    if (error.name == name) return error.number;
+  }
+  return std::nullopt;
+}
+
+std::string_view error_name(std::uint32_t number) {
+  for (const ErrorName& error : all_error_names()) {
+    if (error.number == number) return error.name;
+  }
+  return {};
+}
+
+}  // namespace policyc
