@@ -1,0 +1,100 @@
+"""Runs clang-tidy on the files that have not passed before: tidy.py BUILD_FOLDER FILE...
+
+A pass is remembered in the user's cache under a digest of all that could change it: the tool, its
+configuration, the compile command, and the content of the file and of every header that it
+includes. The checkout's own path is left out, so clones share their results.
+"""
+
+import functools
+import hashlib
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+TOOL = "clang-tidy-19"
+JOBS = 2
+ROOT = Path(__file__).resolve().parent.parent
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "policyc" / "tidy"
+
+
+@dataclass(frozen=True)
+class Unit:
+    source: Path
+    folder: Path
+    command: list[str]  # without the output file
+
+
+def read_units(build: Path) -> dict[Path, Unit]:
+    units = {}
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        command = shlex.split(entry["command"])
+        output = command.index("-o")
+        del command[output : output + 2]
+        source = Path(entry["file"]).resolve()
+        units[source] = Unit(source, Path(entry["directory"]), command)
+    return units
+
+
+def files_read_by(unit: Unit) -> list[Path]:
+    rule = subprocess.check_output([*unit.command, "-M"], cwd=unit.folder, text=True)
+    names = re.findall(r"(?:\\ |\S)+", rule.replace("\\\n", " "))[1:]
+    return [unit.folder / name.replace("\\ ", " ") for name in names]
+
+
+@functools.cache
+def digest_of(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+@functools.cache
+def tool_version() -> str:
+    return subprocess.check_output([TOOL, "--version"], text=True).strip().splitlines()[0]
+
+
+def record_of_pass(unit: Unit, build: Path) -> Path:
+    configurations = [folder / ".clang-tidy" for folder in unit.source.parents]
+    files = [path for path in configurations if path.is_relative_to(ROOT) and path.exists()]
+    files += [Path(__file__).resolve(), *files_read_by(unit)]
+    facts = [tool_version(), *unit.command, *(f"{path} {digest_of(path)}" for path in files)]
+    portable = "\n".join(facts).replace(str(build), "BUILD").replace(f"{ROOT}/", "ROOT/")
+    portable = portable.replace(f"-I{ROOT}\n", "-IROOT\n")
+    return CACHE / hashlib.sha256(portable.encode()).hexdigest()
+
+
+def check(unit: Unit, build: Path) -> str:
+    record = record_of_pass(unit, build)
+    if record.exists():
+        return "unchanged"
+    run = subprocess.run(
+        [TOOL, "-p", build, "--quiet", unit.source], capture_output=True, text=True, check=False
+    )
+    if run.returncode != 0:
+        print(run.stdout + run.stderr, flush=True)
+        return "with findings"
+    record.touch()
+    return "clean"
+
+
+def main(build_name: str, *names: str) -> int:
+    build = Path(build_name).resolve()
+    units = read_units(build)
+    # Headers are checked through the files that include them.
+    sources = [Path(name).resolve() for name in names if name.endswith(".cpp")]
+    if strays := [str(source) for source in sources if source not in units]:
+        print("tidy: no target builds", *strays, file=sys.stderr)
+        return 1
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with ThreadPoolExecutor(JOBS) as pool:
+        outcomes = list(pool.map(lambda source: check(units[source], build), sources))
+    print("tidy:", ", ".join(f"{outcomes.count(kind)} {kind}" for kind in sorted(set(outcomes))))
+    return 1 if "with findings" in outcomes else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
