@@ -1,0 +1,27 @@
+// policyc-inspector: the only program that parses what a job wrote. See inspection.h.
+#include <unistd.h>
+
+#include "runtime/inspector/inspect.h"
+#include "runtime/support/console.h"
+#include "runtime/support/file.h"
+
+namespace policyc {
+namespace {
+
+constexpr Size task_size_limit = mebibytes(64);
+
+Result<> serve() {
+  const std::string text = TRY(read_all(STDIN_FILENO, task_size_limit));
+  const InspectionTask task = TRY(within("the task", parse_inspection_task(text)));
+  const InspectionReport report = inspect_outputs(task, inspected_descriptor);
+  return write_all(STDOUT_FILENO, encode_inspection_report(report));
+}
+
+}  // namespace
+}  // namespace policyc
+
+int main() {
+  const policyc::Result<> served = policyc::serve();
+  if (!served) policyc::print_error("policyc-inspector", served.error().message);
+  return served ? 0 : 1;
+}
