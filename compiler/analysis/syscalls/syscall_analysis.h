@@ -1,6 +1,7 @@
 // Exact answers about a policy's syscalls, on every architecture.
 #pragma once
 
+#include "compiler/analysis/syscalls/solver.h"
 #include "compiler/diagnostics/diagnostic.h"
 #include "compiler/model/policy.h"
 
@@ -9,5 +10,7 @@ namespace policyc {
 // Proves the syscall assertions, and finds clashing errnos, dangerous grants that lack a reason,
 // and a `run` program that could not be started.
 Diagnostics analyse_syscalls(const Policy& policy);
+// The same, with a solver that other analyses share.
+Diagnostics analyse_syscalls(const Policy& policy, Solver& solver);
 
 }  // namespace policyc

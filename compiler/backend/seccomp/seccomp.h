@@ -17,7 +17,7 @@ Result<BpfProgram> generate_filter(const SyscallRules& rules, Architecture archi
 Result<SyscallFilter> generate_supervised_filter(const SyscallRules& rules,
                                                  Architecture architecture);
 
-// One line for each instruction, with the names of syscalls, arguments and errors.
+// One line for each instruction, with the names of syscalls and errors.
 std::string disassemble(const BpfProgram& program, Architecture architecture);
 
 }  // namespace policyc

@@ -1,0 +1,2 @@
+policyc_library(syscall_analysis USES model LIBRARIES z3)
+policyc_unit_tests(syscall_analysis_test syscall_analysis)

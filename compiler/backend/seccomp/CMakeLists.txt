@@ -1,0 +1,2 @@
+policyc_library(seccomp_backend USES model)
+policyc_unit_tests(seccomp_backend_test seccomp_backend)
