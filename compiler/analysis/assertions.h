@@ -1,0 +1,11 @@
+// Assertions about paths and limits. Those about syscalls are in syscalls/.
+#pragma once
+
+#include "compiler/analysis/job_tree.h"
+
+namespace policyc {
+
+Diagnostics check_path_assertions(const Policy& policy, const Layout& layout, const JobTree& tree);
+Diagnostics check_limit_assertions(const Policy& policy);
+
+}  // namespace policyc

@@ -1,0 +1,99 @@
+#include "compiler/analysis/job_tree.h"
+
+#include "runtime/support/path.h"
+#include "runtime/support/text.h"
+
+namespace policyc {
+namespace {
+
+constexpr int kernel_link_limit = 40;
+
+bool is_single_file(MountKind kind) {
+  return kind == MountKind::device || kind == MountKind::generated;
+}
+
+bool gives(const Mount& mount, Access access) {
+  const MountKind kind = mount.kind;
+  switch (access) {
+    case Access::read:
+      return kind != MountKind::hidden && kind != MountKind::link;
+    case Access::write:
+      return kind == MountKind::scratch || kind == MountKind::output || kind == MountKind::device ||
+             kind == MountKind::proc;
+    case Access::execute:
+      return mount.executable;
+  }
+  broken_invariant("unknown access");
+}
+
+// A missing optional mount covers nothing, unless `outer` would be missing the very same file.
+bool always_covers(const Mount& inner, const Mount& outer) {
+  if (!inner.optional || inner.kind == MountKind::hidden) return true;
+  return inner.kind == outer.kind &&
+         inner.source == normalise_path(outer.source + "/" + inner.path.substr(outer.path.size()));
+}
+
+}  // namespace
+
+JobTree::JobTree(const std::vector<Placement>& placements) : nodes_(1) {
+  for (const Placement& placement : placements) {
+    std::size_t at = 0;
+    for (const std::string_view name : split(placement.mount.path, '/')) {
+      if (name.empty()) continue;
+      const auto [child, is_new] = nodes_[at].children.emplace(name, nodes_.size());
+      const std::size_t next = child->second;
+      if (is_new) nodes_.push_back({.parent = at, .visible = nodes_[at].visible});
+      at = next;
+    }
+    Node& node = nodes_[at];
+    node.own = &placement;
+    std::erase_if(node.visible, [&](const Placement* outer) {
+      return always_covers(placement.mount, outer->mount);
+    });
+    node.visible.insert(node.visible.begin(), &placement);
+  }
+}
+
+std::optional<JobTree::Place> JobTree::follow(std::string_view path, Place from) const {
+  int links_left = kernel_link_limit;
+  return follow(path, from, links_left);
+}
+
+std::optional<JobTree::Place> JobTree::follow(std::string_view path, Place from,
+                                              int& links_left) const {
+  Place at = path.starts_with('/') ? Place{} : from;
+  for (const std::string_view name : split(path, '/')) {
+    if (name.empty() || name == ".") continue;
+    const Node& here = nodes_[at.node];
+    if (name == "..") {
+      at = at.depth > 0 ? Place{at.node, at.depth - 1} : Place{here.parent};
+      continue;
+    }
+    const auto child = at.depth > 0 ? here.children.end() : here.children.find(name);
+    if (child == here.children.end()) {
+      ++at.depth;
+      continue;
+    }
+    const Placement* own = nodes_[child->second].own;
+    if (own == nullptr || own->mount.kind != MountKind::link) {
+      at = {child->second};
+      continue;
+    }
+    const auto target = --links_left < 0 ? std::nullopt : follow(own->mount.source, at, links_left);
+    if (!target) return std::nullopt;
+    at = *target;
+  }
+  return at;
+}
+
+const Placement* JobTree::grant(Place place, Access access, const Placement* only) const {
+  for (const Placement* placement : nodes_[place.node].visible) {
+    const bool exists = place.depth == 0 || !is_single_file(placement->mount.kind);
+    if (exists && gives(placement->mount, access) && (only == nullptr || only == placement)) {
+      return placement;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace policyc

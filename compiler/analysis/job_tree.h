@@ -1,0 +1,47 @@
+// A layout as a tree of names, in which paths can be followed as the kernel would follow them.
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "compiler/analysis/layout.h"
+
+namespace policyc {
+
+class JobTree {
+ public:
+  // There is a node for each placement and for each folder above one. The root is node 0.
+  struct Node {
+    std::map<std::string, std::size_t, std::less<>> children{};
+    std::size_t parent = 0;
+    const Placement* own = nullptr;  // placed exactly here
+    // The nearest placement at or above here, then those that show if optional ones are missing.
+    std::vector<const Placement*> visible{};
+  };
+
+  // A node, or a path `depth` names beneath it about which the policy says nothing more.
+  struct Place {
+    std::size_t node = 0;
+    std::size_t depth = 0;
+  };
+
+  // Points into `placements`, which lists parents first.
+  explicit JobTree(const std::vector<Placement>& placements);
+
+  [[nodiscard]] const Node& node(std::size_t index) const { return nodes_[index]; }
+  // Follows the policy's links. A loop of links leads nowhere.
+  [[nodiscard]] std::optional<Place> follow(std::string_view path, Place from) const;
+  // A placement that can give `access` at a place, or null. With `only`, no other counts.
+  [[nodiscard]] const Placement* grant(Place place, Access access, const Placement* only) const;
+
+ private:
+  std::optional<Place> follow(std::string_view path, Place from, int& links_left) const;
+
+  std::vector<Node> nodes_;
+};
+
+}  // namespace policyc

@@ -1,0 +1,217 @@
+#include "compiler/analysis/layout.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <optional>
+
+#include "runtime/support/path.h"
+
+namespace policyc {
+namespace {
+
+using Places = std::map<std::string, Placement, std::less<>>;
+
+constexpr std::array generated_files{"/etc/group", "/etc/hosts", "/etc/passwd"};
+constexpr std::array runtime_folders{"/code", "/in", "/out", "/proc"};
+
+Places built_in_places(const Policy& policy) {
+  Places places;
+  const auto add = [&](const Mount& mount, const Origin& origin = {}) {
+    places.emplace(mount.path, Placement{mount, origin});
+  };
+  add({.kind = MountKind::code, .path = "/code"});
+  add({.kind = MountKind::output, .path = "/out"});
+  add({.kind = MountKind::proc, .path = "/proc"});
+  for (const char* path : generated_files) add({.kind = MountKind::generated, .path = path});
+  for (const InputBlock& input : policy.inputs) {
+    add({.kind = MountKind::input,
+         .path = "/in/" + input.name,
+         .source = input.name,
+         .executable = input.executable.value,
+         .rule = input.origin.location},
+        input.origin);
+  }
+  return places;
+}
+
+Mount mount_of(const PathRule& rule) {
+  Mount mount{.path = rule.path, .rule = rule.origin.location, .reason = rule.origin.reason};
+  const std::string& source = rule.source.empty() ? rule.path : rule.source;
+  switch (rule.kind) {
+    case PathRuleKind::read:
+    case PathRuleKind::execute:
+      mount.kind = rule.from_host ? MountKind::host : MountKind::image;
+      mount.source = source;
+      mount.executable = rule.kind == PathRuleKind::execute;
+      mount.optional = rule.optional;
+      break;
+    case PathRuleKind::device:
+      mount.kind = MountKind::device;
+      mount.source = source;
+      mount.optional = rule.optional;
+      break;
+    case PathRuleKind::link:
+      mount.kind = MountKind::link;
+      mount.source = rule.source;
+      break;
+    case PathRuleKind::hide:
+      mount.kind = MountKind::hidden;
+      mount.optional = rule.optional;
+      break;
+    case PathRuleKind::scratch:
+      mount.kind = MountKind::scratch;
+      mount.executable = rule.executable.value;
+      mount.size = rule.size.value;
+      mount.files = rule.files.value;
+      break;
+  }
+  return mount;
+}
+
+bool is_tree(const Mount& mount) {
+  return mount.kind == MountKind::image || mount.kind == MountKind::host;
+}
+
+bool makes_code_executable(const Mount& mount) {
+  return mount.kind == MountKind::image && mount.executable && mount.path == "/code" &&
+         mount.source == "/code";
+}
+
+// What the runtime provides at or around the mount's place, if the two cannot both be there.
+std::optional<std::string> reserved_place(const Mount& mount) {
+  if (mount.path == "/" && !is_tree(mount)) return "the read-only root";
+  for (const char* folder : runtime_folders) {
+    if (is_within(mount.path, folder)) return folder;
+  }
+  const bool can_hold_files = is_tree(mount) || mount.kind == MountKind::scratch;
+  for (const char* file : generated_files) {
+    if (is_within(mount.path, file) || (!can_hold_files && is_within(file, mount.path)))
+      return file;
+  }
+  return std::nullopt;
+}
+
+Diagnostic reserved_error(const Placement& placement, const std::string& reserved) {
+  const std::string& path = placement.mount.path;
+  return {Code::mount_reserved, placement.origin.span,
+          fmt::format("`{}` cannot be set here: the runtime provides {}", path, reserved),
+          path == "/code" ? "write `execute \"/code\"` to let the job execute its own files"
+                          : "remove the rule, or choose another place"};
+}
+
+bool is_same_grant(const Mount& first, const Mount& second) {
+  return first.kind == second.kind && first.source == second.source &&
+         first.executable == second.executable && first.size == second.size &&
+         first.files == second.files;
+}
+
+// A repeat is required if either rule is, and keeps the rule that gives a reason.
+void merge_repeat(Placement& kept, const Placement& repeat) {
+  const bool optional = kept.mount.optional && repeat.mount.optional;
+  if (kept.mount.reason.empty() && !repeat.mount.reason.empty()) kept = repeat;
+  kept.mount.optional = optional;
+}
+
+std::optional<Diagnostic> add_rule(Places& places, Placement placement) {
+  if (makes_code_executable(placement.mount)) {
+    placement.mount = {.kind = MountKind::code,
+                       .path = "/code",
+                       .executable = true,
+                       .rule = placement.origin.location,
+                       .reason = placement.origin.reason};
+    places.insert_or_assign("/code", placement);
+    return std::nullopt;
+  }
+  if (const auto reserved = reserved_place(placement.mount)) {
+    return reserved_error(placement, *reserved);
+  }
+  Placement& kept = places.try_emplace(placement.mount.path, placement).first->second;
+  if (is_same_grant(kept.mount, placement.mount)) {
+    merge_repeat(kept, placement);
+    return std::nullopt;
+  }
+  return Diagnostic{Code::mount_conflict,
+                    placement.origin.span,
+                    fmt::format("two rules put different things at `{}`", kept.mount.path),
+                    "keep one of them; `execute` includes reading",
+                    {{kept.origin.span, "the other rule is here"}}};
+}
+
+const Placement* nearest_above(const Places& places, std::string_view path) {
+  while (path != "/") {
+    path = path.substr(0, std::max<std::size_t>(1, path.rfind('/')));
+    if (const auto found = places.find(path); found != places.end()) return &found->second;
+  }
+  return nullptr;
+}
+
+Diagnostic unreachable_error(const Placement& inner, const Placement& outer, std::string_view what,
+                             std::string hint) {
+  return {Code::mount_unreachable,
+          inner.origin.span,
+          fmt::format("`{}` lies beneath the {} `{}`", inner.mount.path, what, outer.mount.path),
+          std::move(hint),
+          {{outer.origin.span, fmt::format("the {} is here", what)}}};
+}
+
+std::string hint_beneath_link(const Mount& inner, const Mount& link) {
+  const std::string target = join_path(parent_path(link.path), link.source);
+  return fmt::format("name the place that the link leads to, `{}`",
+                     normalise_path(target + inner.path.substr(link.path.size())));
+}
+
+std::optional<Diagnostic> check_nesting(const Placement& inner, const Placement* outer) {
+  if (outer != nullptr) {
+    if (outer->mount.kind == MountKind::link) {
+      return unreachable_error(inner, *outer, "link", hint_beneath_link(inner.mount, outer->mount));
+    }
+    if (outer->mount.kind == MountKind::device) {
+      return unreachable_error(inner, *outer, "device", "a device is a file, not a folder");
+    }
+    if (outer->mount.kind == MountKind::hidden) {
+      return unreachable_error(inner, *outer, "hidden path", "hide less, or choose another place");
+    }
+    if (inner.mount.kind == MountKind::link && is_tree(outer->mount)) {
+      return unreachable_error(inner, *outer, "read-only tree",
+                               "a link cannot be added to a read-only tree; put it elsewhere");
+    }
+  }
+  if (inner.mount.kind == MountKind::hidden && (outer == nullptr || !is_tree(outer->mount))) {
+    return Diagnostic{
+        Code::hide_unmounted, inner.origin.span,
+        fmt::format("`{}` is in no mounted tree, so this hides nothing", inner.mount.path),
+        "correct the path, or remove the rule: what is not mounted does not exist for the job"};
+  }
+  return std::nullopt;
+}
+
+bool is_hidden_already(const Placement& inner, const Placement* outer) {
+  return inner.mount.kind == MountKind::hidden && outer != nullptr &&
+         outer->mount.kind == MountKind::hidden;
+}
+
+}  // namespace
+
+Layout lay_out(const Policy& policy) {
+  Layout layout;
+  Places wanted = built_in_places(policy);
+  for (const PathRule& rule : policy.paths) {
+    if (auto error = add_rule(wanted, {mount_of(rule), rule.origin})) {
+      layout.diagnostics.push_back(std::move(*error));
+    }
+  }
+  // A path sorts before every path that it starts, so this meets parents first.
+  for (const auto& [path, placement] : wanted) {
+    const Placement* outer = nearest_above(wanted, path);
+    if (is_hidden_already(placement, outer)) continue;
+    if (auto error = check_nesting(placement, outer)) {
+      layout.diagnostics.push_back(std::move(*error));
+    } else {
+      layout.placements.push_back(placement);
+    }
+  }
+  return layout;
+}
+
+}  // namespace policyc

@@ -1,0 +1,26 @@
+// What a job's file system holds: the policy's path rules, merged, and what every job has.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "compiler/diagnostics/diagnostic.h"
+#include "compiler/model/policy.h"
+#include "runtime/format/mount_table.h"
+
+namespace policyc {
+
+struct Placement {
+  Mount mount;
+  Origin origin{};  // not written, for what every job has
+};
+
+struct Layout {
+  std::vector<Placement> placements;  // one for each path, parents first
+  Diagnostics diagnostics;            // about the rules that could not be placed
+};
+
+// The analysis and the bundle's mount table both come from this, so they cannot disagree.
+Layout lay_out(const Policy& policy);
+
+}  // namespace policyc

@@ -1,0 +1,191 @@
+// A pattern and the job's tree are both automata over names, so we search their product. A state is
+// how much of the pattern is matched, and a place in the tree. Names that the tree does not mention
+// all behave alike, so one fresh name stands for them, and the states are few.
+//
+// With `read "/usr"` and `hide "/usr/key"`, the pattern "/usr/k*" has two moves from /usr: "key",
+// which is hidden, and the fresh name "kx", which is readable. The example is "/usr/kx".
+#include "compiler/analysis/path_search.h"
+
+#include <algorithm>
+#include <array>
+#include <set>
+#include <tuple>
+
+#include "runtime/format/pattern.h"
+#include "runtime/support/path.h"
+#include "runtime/support/text.h"
+
+namespace policyc {
+namespace {
+
+using Place = JobTree::Place;
+using Names = std::vector<std::string_view>;
+
+Names names_in(std::string_view path) {
+  Names names = split(path, '/');
+  std::erase(names, std::string_view());
+  return names;
+}
+
+// Within one name, `**` is `*`.
+bool name_matches(std::string_view segment, std::string_view name) {
+  return segment == "**" || pattern_matches(segment, name);
+}
+
+// A name that matches a segment with wildcards, and is not one of the node's children.
+std::string fresh_name(std::string_view segment, const JobTree::Node& node) {
+  if (segment == "**") segment = "*";
+  for (std::size_t attempt = 0;; ++attempt) {
+    const std::string filler = attempt == 0 ? "x" : fmt::format("x{}", attempt);
+    std::string name;
+    for (const char letter : segment) name += letter == '*' ? filler : std::string(1, letter);
+    if (!node.children.contains(name)) return name;
+  }
+}
+
+// Each count of the pattern's segments that can have been matched by `path`.
+std::set<std::size_t> progress_after(const Names& pattern, std::string_view path) {
+  std::set<std::size_t> reached{0};
+  for (const std::string_view name : names_in(path)) {
+    std::set<std::size_t> next;
+    for (const std::size_t matched : reached) {
+      if (matched == pattern.size()) continue;
+      if (pattern[matched] == "**") {
+        next.insert(matched);
+        reached.insert(matched + 1);  // this loop comes to it next
+      } else if (name_matches(pattern[matched], name)) {
+        next.insert(matched + 1);
+      }
+    }
+    reached = std::move(next);
+  }
+  return reached;
+}
+
+// The compiler cannot see a host's links, but nearly every distribution has these.
+constexpr auto usual_links = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"/bin", "/usr/bin"},
+    {"/lib", "/usr/lib"},
+    {"/lib64", "/usr/lib64"},
+    {"/sbin", "/usr/sbin"},
+    {"/var/run", "/run"},
+});
+
+std::vector<std::string> names_of_source(const std::string& source) {
+  std::vector<std::string> names{source};
+  for (const auto& [link, target] : usual_links) {
+    if (is_within(source, link)) names.push_back(std::string(target) + source.substr(link.size()));
+  }
+  return names;
+}
+
+class Search {
+ public:
+  // With `only`, the search stays inside that placement.
+  Search(const JobTree& tree, const Names& pattern, Access access, const Placement* only)
+      : tree_(&tree), pattern_(&pattern), access_(access), only_(only) {}
+
+  // Breadth first, so the example is a short one.
+  std::optional<GrantedPath> run(const std::set<std::size_t>& progress, Place place,
+                                 const std::string& path) {
+    for (const std::size_t matched : progress) add({matched, place, no_state, ""});
+    for (std::size_t index = 0; index < states_.size(); ++index) {
+      if (states_[index].matched < pattern_->size()) {
+        expand(index);
+      } else if (const Placement* by = tree_->grant(states_[index].place, access_, only_)) {
+        return GrantedPath{path_to(index, path), by};
+      }
+    }
+    return std::nullopt;
+  }
+
+ private:
+  static constexpr std::size_t no_state = ~std::size_t{0};
+
+  struct State {
+    std::size_t matched;
+    Place place;
+    std::size_t previous;
+    std::string name;  // that led here from `previous`; empty if `**` matched nothing
+  };
+
+  void add(State state) {
+    if (seen_.emplace(state.matched, state.place.node, state.place.depth > 0).second) {
+      states_.push_back(std::move(state));
+    }
+  }
+
+  void expand(std::size_t index) {
+    const std::size_t matched = states_[index].matched;
+    const Place place = states_[index].place;
+    const std::string_view segment = (*pattern_)[matched];
+    const std::size_t next = segment == "**" ? matched : matched + 1;
+    const auto step = [&](std::string_view name) {
+      if (const auto reached = enter(place, name)) add({next, *reached, index, std::string(name)});
+    };
+    if (!has_wildcard(segment)) {
+      step(segment);
+      return;
+    }
+    if (segment == "**") add({matched + 1, place, index, ""});
+    const JobTree::Node& node = tree_->node(place.node);
+    step(fresh_name(segment, node));
+    if (place.depth > 0) return;
+    for (const auto& [name, child] : node.children) {
+      if (name_matches(segment, name)) step(name);
+    }
+  }
+
+  [[nodiscard]] std::optional<Place> enter(Place place, std::string_view name) const {
+    const auto reached = tree_->follow(name, place);
+    if (only_ == nullptr) return reached;
+    const bool is_inside = reached && tree_->grant(*reached, Access::read, only_) != nullptr;
+    return is_inside ? reached : std::nullopt;
+  }
+
+  [[nodiscard]] std::string path_to(std::size_t index, std::string start) const {
+    Names backwards;
+    for (; index != no_state; index = states_[index].previous) {
+      if (!states_[index].name.empty()) backwards.push_back(states_[index].name);
+    }
+    std::ranges::reverse(backwards);
+    for (const std::string_view name : backwards) start = join_path(start, name);
+    return start;
+  }
+
+  const JobTree* tree_;
+  const Names* pattern_;
+  Access access_;
+  const Placement* only_;
+  std::vector<State> states_;
+  std::set<std::tuple<std::size_t, std::size_t, bool>> seen_;
+};
+
+}  // namespace
+
+std::optional<GrantedPath> find_job_path(const JobTree& tree, std::string_view pattern,
+                                         Access access) {
+  const Names segments = names_in(pattern);
+  return Search(tree, segments, access, nullptr).run({0}, {}, "/");
+}
+
+std::optional<GrantedPath> find_source_path(const JobTree& tree, const Placement& placement,
+                                            std::string_view pattern, Access access) {
+  const Mount& mount = placement.mount;
+  if (mount.kind != MountKind::image && mount.kind != MountKind::host &&
+      mount.kind != MountKind::device) {
+    return std::nullopt;
+  }
+  const Names segments = names_in(pattern);
+  for (const std::string& source : names_of_source(mount.source)) {
+    const auto progress = progress_after(segments, source);
+    const auto place = progress.empty() ? std::nullopt : tree.follow(mount.path, {});
+    if (!place) continue;
+    if (auto found = Search(tree, segments, access, &placement).run(progress, *place, source)) {
+      return found;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace policyc
