@@ -1,0 +1,1 @@
+policyc_library(backend USES analysis format model seccomp_backend)

@@ -1,0 +1,33 @@
+#include "compiler/backend/bundle.h"
+
+#include "compiler/backend/broker.h"
+#include "compiler/backend/contracts.h"
+#include "compiler/backend/mounts.h"
+#include "compiler/backend/seccomp/seccomp.h"
+
+namespace policyc {
+
+Result<Bundle> generate_bundle(const Policy& policy) {
+  PerArchitecture<SyscallFilter> filters;
+  for (const Architecture architecture : all_architectures) {
+    filters[architecture] = TRY(generate_supervised_filter(policy.syscalls, architecture));
+  }
+  return Bundle{.name = policy.name,
+                .version = policy.version.value,
+                .purpose = policy.purpose.value,
+                .boundary = policy.boundary.value,
+                .image = policy.image.value,
+                .process = generate_process_rules(policy.process),
+                .mounts = generate_mounts(policy),
+                .filters = std::move(filters),
+                .limits = generate_limits(policy.limits),
+                .broker = generate_broker_rules(policy),
+                .inputs = generate_input_contracts(policy.inputs),
+                .outputs = generate_output_contracts(policy.outputs),
+                .undeclared_outputs = policy.undeclared_outputs.value,
+                .approval = generate_approval_rule(policy.approval),
+                .postconditions = generate_postconditions(policy.expectations),
+                .reasons = policy.reasons};
+}
+
+}  // namespace policyc
