@@ -1,0 +1,1 @@
+policyc_library(proposal USES support format)

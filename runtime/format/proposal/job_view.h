@@ -1,0 +1,24 @@
+// The file system as a job will see it, worked out from outside before the job exists.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "runtime/format/request.h"
+
+namespace policyc {
+
+struct ViewedFile {
+  std::string path;  // in the job, with every link resolved
+  const Mount* mount = nullptr;
+  bool has_execute_bit = false;
+  std::string host_path{};         // for a file of the image or the host
+  std::optional<Digest> digest{};  // for a file of the code or an input
+};
+
+// The regular file that an absolute path leads to. The error says where the path breaks off. Only
+// the request's code and inputs are used.
+Result<ViewedFile> view_file(const std::string& path, const MountTable& mounts,
+                             const Request& request);
+
+}  // namespace policyc

@@ -1,0 +1,122 @@
+#include "runtime/format/proposal/proposal.h"
+
+#include <algorithm>
+
+#include "runtime/format/keys.h"
+#include "runtime/format/proposal/entry_program.h"
+#include "runtime/format/proposal/gather.h"
+#include "runtime/support/text.h"
+
+namespace policyc {
+namespace {
+
+constexpr std::size_t job_id_bytes = 16;
+
+// JSON would silently replace what is not UTF-8, and so change the command.
+Result<> check_command(const std::vector<std::string>& command) {
+  if (command.empty() || command.front().empty()) return fail("the command is empty");
+  for (const std::string& word : command) {
+    if (find_invalid_utf8(word)) {
+      return fail("the command's word `{}` is not UTF-8; pass such data in a file",
+                  printable(word));
+    }
+  }
+  return {};
+}
+
+Result<> check_input_names(const Proposal& proposal, const Bundle& bundle) {
+  std::vector<std::string> declared;
+  declared.reserve(bundle.inputs.size());
+  for (const InputContract& input : bundle.inputs) declared.push_back(input.name);
+  for (const auto& [name, paths] : proposal.inputs) {
+    if (std::ranges::find(declared, name) != declared.end()) continue;
+    return fail("the policy has no input `{}`; it declares {}", name,
+                declared.empty() ? "none" : join(declared, ", "));
+  }
+  return {};
+}
+
+Result<Timestamp> expiry_of(const Proposal& proposal, const ApprovalRule& approval, Timestamp now) {
+  const Duration lifetime = proposal.lifetime.value_or(approval.valid);
+  if (lifetime.milliseconds <= 0) return fail("a request cannot expire as soon as it is made");
+  if (lifetime > approval.valid) {
+    return fail("the request would wait for {}, but the policy's `approval.valid` is {}",
+                to_string(lifetime), to_string(approval.valid));
+  }
+  return Timestamp{now.unix_milliseconds + lifetime.milliseconds};
+}
+
+Result<> add_code(FrozenJob& job, const std::string& path, const Limits& limits) {
+  Gathered code = TRY(gather_files({path}, {.patterns = {"**"},
+                                            .most_files = listed_file_limit,
+                                            .size = limits.code,
+                                            .size_setting = "limits.code"}));
+  job.request.code = std::move(code.files);
+  job.locations.code = std::move(code.locations);
+  return {};
+}
+
+Result<> add_input(FrozenJob& job, const InputContract& input, const Proposal& proposal) {
+  const auto given = proposal.inputs.find(input.name);
+  if (given == proposal.inputs.end()) {
+    if (input.count.least > 0) return fail("it is required; add --input {}=PATH", input.name);
+    job.request.inputs[input.name] = {};
+    return {};
+  }
+  Gathered gathered = TRY(gather_files(given->second, {.patterns = input.files,
+                                                       .most_files = input.count.most,
+                                                       .size = input.size,
+                                                       .size_setting = "size"}));
+  const std::string patterns = join(input.files, " or ");
+  if (!input.count.contains(gathered.files.size())) {
+    return fail("found {} matching {}, but the policy's `count` is {} ({})",
+                count_of(gathered.files.size(), "file"), patterns, to_string(input.count),
+                input.rule);
+  }
+  if (gathered.skipped > 0) {
+    job.notes.push_back(fmt::format("input `{}`: left out {} not matching {}, such as {}",
+                                    input.name, count_of(gathered.skipped, "file"), patterns,
+                                    gathered.first_skipped));
+  }
+  job.request.inputs[input.name] = std::move(gathered.files);
+  job.locations.inputs[input.name] = std::move(gathered.locations);
+  return {};
+}
+
+Result<> add_standard_input(FrozenJob& job, const std::string& path, const ProcessRules& process) {
+  Gathered gathered = TRY(gather_one_file(path, process.stdin_limit, "process.stdin"));
+  job.request.standard_input = std::move(gathered.files.front());
+  job.locations.standard_input = std::move(gathered.locations.front());
+  return {};
+}
+
+}  // namespace
+
+Result<FrozenJob> freeze_job(const Proposal& proposal, const Bundle& bundle,
+                             const Digest& bundle_digest, Timestamp now) {
+  TRY(check_command(proposal.command));
+  TRY(check_input_names(proposal, bundle));
+  FrozenJob job;
+  Request& request = job.request;
+  request.job_id = random_hex(job_id_bytes);
+  request.bundle_digest = bundle_digest;
+  request.command = proposal.command;
+  request.host = proposal.host;
+  request.created = now;
+  request.expires = TRY(expiry_of(proposal, bundle.approval, now));
+  repeat_bundle(request, bundle);
+  if (proposal.code) TRY(within("code", add_code(job, *proposal.code, bundle.limits)));
+  for (const InputContract& input : bundle.inputs) {
+    TRY(within(fmt::format("input `{}`", input.name), add_input(job, input, proposal)));
+  }
+  if (proposal.standard_input) {
+    TRY(within("stdin", add_standard_input(job, *proposal.standard_input, bundle.process)));
+  }
+  request.entry = TRY(find_entry_program(request, bundle));
+  // What the runtime would refuse is refused now, before anybody is asked to approve it.
+  const Request as_read = TRY(parse_request(encode_request(request)));
+  TRY(check_against_bundle(as_read, bundle));
+  return job;
+}
+
+}  // namespace policyc

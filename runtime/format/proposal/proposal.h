@@ -1,0 +1,33 @@
+// From "run this command on those files" to a request: the exact bytes that would run.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/format/request.h"
+
+namespace policyc {
+
+// Paths are files or folders on this machine.
+struct Proposal {
+  std::vector<std::string> command;
+  std::optional<std::string> code{};
+  std::map<std::string, std::vector<std::string>> inputs{};
+  std::optional<std::string> standard_input{};
+  std::optional<Duration> lifetime{};  // by default, the longest that the policy allows
+  std::optional<std::string> host{};   // a host key's id; none for any host
+};
+
+struct FrozenJob {
+  Request request;
+  FileLocations locations;
+  std::vector<std::string> notes;  // about files that were left out
+};
+
+// An error has a system_code if a file could not be read, and none if the proposal breaks a rule.
+Result<FrozenJob> freeze_job(const Proposal& proposal, const Bundle& bundle,
+                             const Digest& bundle_digest, Timestamp now);
+
+}  // namespace policyc
