@@ -15,9 +15,10 @@ include(.cmake/targets.cmake)
 # In dependency order: a folder may use only the ones before it that its CMakeLists.txt names.
 foreach(folder
     runtime/support runtime/format runtime/format/syscalls runtime/format/schema
+    runtime/format/proposal
     compiler/diagnostics compiler/model grammar stdlib-policies compiler/syntax compiler/check
     compiler/analysis/syscalls compiler/analysis compiler/backend/seccomp compiler/backend
-    compiler/cli
+    compiler/tools compiler/cli
     runtime/evidence runtime/admission runtime/sandbox runtime/inspector runtime/supervisor
     runtime/cli tests)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)

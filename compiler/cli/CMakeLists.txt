@@ -1,0 +1,6 @@
+policyc_library(policyc_commands USES tools proposal)
+
+add_executable(policyc main.cpp)
+target_link_libraries(policyc PRIVATE policyc_commands)
+# Each shared library slows every start. Only the C library and Z3 remain.
+target_link_options(policyc PRIVATE -static-libstdc++ -static-libgcc -Wl,--exclude-libs,ALL)

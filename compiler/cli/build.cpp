@@ -1,0 +1,35 @@
+#include "compiler/cli/commands.h"
+#include "compiler/cli/common.h"
+#include "runtime/format/digest.h"
+#include "runtime/support/console.h"
+
+namespace policyc {
+namespace {
+
+Result<Status> build(const Arguments& arguments) {
+  const std::string output = arguments.get("--output");
+  for (const char* input : {"FILE", "--key"})
+    TRY(check_not_overwriting(output, arguments.get(input)));
+  const PrivateKey key = TRY(read_private_key(arguments.get("--key")));
+  const auto compiled = TRY(compile_and_report(arguments.get("FILE")));
+  if (!compiled) return Status::finding;
+  Envelope bundle{std::string(bundle_payload_type), encode_bundle(compiled->bundle)};
+  bundle.sign(key);
+  TRY(write_envelope(output, bundle));
+  print_out(to_string(digest_of(bundle.payload)) + "\n");
+  return Status::fine;
+}
+
+}  // namespace
+
+Command build_command() {
+  return {.name = "build",
+          .summary = "Check, compile and sign a policy, and print the bundle's digest",
+          .example = "policyc build report.policy --key publisher.key -o report.bundle",
+          .options = {{"FILE", Arity::required, "", "The policy"},
+                      {"--key", Arity::required, "KEY", "The publisher's private key"},
+                      {"-o,--output", Arity::required, "BUNDLE", "The bundle to write"}},
+          .run = exit_status_of<build>};
+}
+
+}  // namespace policyc

@@ -1,0 +1,37 @@
+// What the subcommands share: exit statuses, and telling the user what went wrong.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "compiler/tools/compile.h"
+#include "runtime/format/envelope.h"
+#include "runtime/support/command_line.h"
+
+namespace policyc {
+
+enum class Status : std::uint8_t {
+  fine = 0,
+  finding = 1,   // an error in a policy, or a refusal
+  unusable = 2,  // wrong usage, or a file that cannot be read or written
+};
+
+Status report(const Error& error, Status status);
+
+// Adapts a subcommand for a Command. An error that it returns is printed, and exits 2.
+template <Result<Status> (*subcommand)(const Arguments&)>
+int exit_status_of(const Arguments& arguments) {
+  const Result<Status> status = subcommand(arguments);
+  return static_cast<int>(status ? *status : report(status.error(), Status::unusable));
+}
+
+void print_diagnostics(const Compilation& compilation);
+// Prints the diagnostics, and gives nothing if the file has errors or holds no policy.
+Result<std::optional<CompiledPolicy>> compile_and_report(const std::string& path);
+
+// Refuses an envelope that would be too large to read again.
+Result<> write_envelope(const std::string& path, const Envelope& envelope);
+// Refuses to let `output` replace a file that the command reads.
+Result<> check_not_overwriting(const std::string& output, const std::string& input);
+
+}  // namespace policyc

@@ -1,0 +1,75 @@
+#include "compiler/cli/job_options.h"
+
+#include "runtime/format/home.h"
+#include "runtime/support/console.h"
+#include "runtime/support/text.h"
+
+namespace policyc {
+namespace {
+
+constexpr std::size_t key_id_length = 64;
+
+Result<std::optional<std::string>> host_of(const Arguments& arguments) {
+  const auto host = arguments.find("--host");
+  if (arguments.has("--any-host")) {
+    if (host) return fail("give --host or --any-host, not both");
+    return std::nullopt;
+  }
+  if (!host) {
+    const std::string home = TRY(open_home(arguments.find("--home")));
+    return TRY(read_host_public_key(home)).id();
+  }
+  if (host->size() != key_id_length ||
+      host->find_first_not_of("0123456789abcdef") != std::string::npos) {
+    return fail(
+        "--host takes the id of a host's key, which is {} hex digits; `policyc show "
+        "host.pub` prints it",
+        key_id_length);
+  }
+  return host;
+}
+
+}  // namespace
+
+std::vector<Option> with_job_options(std::vector<Option> others) {
+  others.insert(
+      others.end(),
+      {{"--code", Arity::optional, "PATH", "A file or folder that the job sees in /code"},
+       {"--input", Arity::any_number, "NAME=PATH", "A file or folder for /in/NAME; may repeat"},
+       {"--stdin", Arity::optional, "FILE", "The job's standard input"},
+       {"--expires", Arity::optional, "DURATION",
+        "How long the request may wait to start; by default the policy's `approval.valid`"},
+       {"--host", Arity::optional, "KEY_ID", "The one host that may run it; by default this one"},
+       {"--any-host", Arity::flag, "", "Let each host that trusts the signers run it once"},
+       {"--home", Arity::optional, "DIR", "The state folder"}});
+  return others;
+}
+
+Result<Proposal> read_proposal(const Arguments& arguments) {
+  Proposal proposal{.command = arguments.command,
+                    .code = arguments.find("--code"),
+                    .standard_input = arguments.find("--stdin")};
+  for (const std::string& input : arguments.all("--input")) {
+    const std::size_t equals = input.find('=');
+    if (equals == std::string::npos || equals == 0 || equals + 1 == input.size()) {
+      return fail("--input takes NAME=PATH, such as data=sales.csv, not `{}`", input);
+    }
+    proposal.inputs[input.substr(0, equals)].push_back(input.substr(equals + 1));
+  }
+  if (const auto expires = arguments.find("--expires")) {
+    proposal.lifetime = TRY(within("--expires", parse_duration(*expires)));
+  }
+  proposal.host = TRY(host_of(arguments));
+  return proposal;
+}
+
+Envelope announce_request(const FrozenJob& job, const Arguments& arguments) {
+  if (!arguments.has("--quiet")) {
+    for (const std::string& note : job.notes) print_err("policyc: note: " + printable(note) + "\n");
+  }
+  return {.payload_type = std::string(request_payload_type),
+          .payload = encode_request(job.request),
+          .hints = to_json(job.locations)};
+}
+
+}  // namespace policyc

@@ -1,0 +1,26 @@
+#include "compiler/cli/commands.h"
+#include "compiler/cli/common.h"
+#include "runtime/support/console.h"
+
+namespace policyc {
+namespace {
+
+Result<Status> keygen(const Arguments& arguments) {
+  const std::string name = arguments.get("NAME");
+  if (name.empty() || name.ends_with('/')) return fail("name the key, such as `publisher`");
+  const PrivateKey key = TRY(create_key_pair(name));
+  print_out(key.public_key().id() + "\n");
+  return Status::fine;
+}
+
+}  // namespace
+
+Command keygen_command() {
+  return {.name = "keygen",
+          .summary = "Make an Ed25519 key pair, and print its id",
+          .example = "policyc keygen publisher",
+          .options = {{"NAME", Arity::required, "", "Writes NAME.key and NAME.pub"}},
+          .run = exit_status_of<keygen>};
+}
+
+}  // namespace policyc

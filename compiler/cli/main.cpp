@@ -1,0 +1,12 @@
+#include "compiler/cli/commands.h"
+
+int main(int argc, char** argv) {
+  using namespace policyc;
+  const Command program{
+      .name = "policyc",
+      .summary = "Check, compile and sign sandbox policies, and propose and approve jobs",
+      .example = "policyc run report.policy --code report.py --out out -- python3 /code/report.py",
+      .subcommands = {check_command(), emit_command(), keygen_command(), build_command(),
+                      request_command(), approve_command(), show_command(), run_command()}};
+  return run_command_line(program, argc, argv);
+}

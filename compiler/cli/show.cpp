@@ -1,0 +1,57 @@
+#include "compiler/cli/commands.h"
+#include "compiler/cli/common.h"
+#include "compiler/tools/describe.h"
+#include "runtime/support/console.h"
+
+namespace policyc {
+namespace {
+
+template <typename Payload>
+std::string as_json(const Payload& payload, const Envelope& envelope) {
+  Json::Array signers;
+  for (const Signature& signature : envelope.signatures) signers.emplace_back(signature.key_id);
+  Json json = to_json(payload);
+  json.if_object()->insert(
+      {{"digest", to_string(digest_of(envelope.payload))}, {"signatures", std::move(signers)}});
+  return pretty_json(json);
+}
+
+Result<std::string> describe(const Envelope& envelope, bool wants_json) {
+  if (envelope.payload_type == bundle_payload_type) {
+    const Bundle bundle = TRY(parse_bundle(envelope.payload));
+    if (wants_json) return as_json(bundle, envelope);
+    return describe_envelope(envelope) + describe_bundle(bundle);
+  }
+  if (envelope.payload_type == request_payload_type) {
+    const Request request = TRY(parse_request(envelope.payload));
+    if (wants_json) return as_json(request, envelope);
+    return describe_envelope(envelope) + describe_request(request, current_time());
+  }
+  return fail("it is neither a bundle nor a request; `policyrun show` reads receipts");
+}
+
+Result<Status> show(const Arguments& arguments) {
+  const std::string path = arguments.get("FILE");
+  const bool wants_json = arguments.has("--json");
+  if (path.ends_with(".pub")) {
+    const std::string id = TRY(read_public_key(path)).id();
+    print_out(wants_json ? pretty_json(Json::Object{{"key_id", id}}) : id + "\n");
+    return Status::fine;
+  }
+  const Envelope envelope = TRY(read_envelope(path));
+  print_out(TRY(within(path, describe(envelope, wants_json))));
+  return Status::fine;
+}
+
+}  // namespace
+
+Command show_command() {
+  return {.name = "show",
+          .summary = "Describe a bundle or a request, or print a public key's id",
+          .example = "policyc show job.request",
+          .options = {{"FILE", Arity::required, "", "A bundle, a request or NAME.pub"},
+                      {"--json", Arity::flag, "", "Print every field, as JSON"}},
+          .run = exit_status_of<show>};
+}
+
+}  // namespace policyc

@@ -1,0 +1,1 @@
+policyc_library(tools USES analysis backend check)

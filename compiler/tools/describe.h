@@ -1,0 +1,18 @@
+// Bundles and requests for people. Every text returned is safe to show on a terminal.
+#pragma once
+
+#include <string>
+
+#include "runtime/format/envelope.h"
+#include "runtime/format/request.h"
+
+namespace policyc {
+
+// Whether the signatures are good is for the runtime to say: an envelope holds no public keys.
+std::string describe_envelope(const Envelope& envelope);
+std::string describe_bundle(const Bundle& bundle);
+std::string describe_request(const Request& request, Timestamp now);
+// What an approver must know that the request does not repeat from its bundle.
+std::string describe_grants(const Bundle& bundle);
+
+}  // namespace policyc
