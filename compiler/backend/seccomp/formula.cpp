@@ -61,7 +61,10 @@ ValueSet values_passing(const ArgumentTest& test) {
   return test.comparison == Comparison::less_or_equal ? at_most : complement(at_most);
 }
 
-Formula combine(Kind kind, std::vector<Formula> operands);
+// Enough to factor out a test of each argument. The limit keeps the time linear.
+constexpr int deepest_factoring = 6;
+
+Formula combine(Kind kind, std::vector<Formula> operands, int depth = 0);
 
 std::vector<Formula> flattened(Kind kind, std::vector<Formula> operands) {
   std::vector<Formula> flat;
@@ -105,7 +108,7 @@ bool starts_with_member(const Formula& formula) {
 }
 
 // `(a and b) or (a and c)` → `a and (b or c)`
-std::vector<Formula> factored(std::vector<Formula> alternatives) {
+std::vector<Formula> factored(std::vector<Formula> alternatives, int depth) {
   std::vector<Formula> result;
   std::map<std::pair<Subject, ValueSet>, std::vector<Formula>> tails;
   for (Formula& alternative : alternatives) {
@@ -120,15 +123,18 @@ std::vector<Formula> factored(std::vector<Formula> alternatives) {
   }
   for (auto& [head, group] : tails) {
     std::vector<Formula> parts{{Kind::member, head.first, head.second}};
-    parts.push_back(group.size() == 1 ? std::move(group.front()) : either(std::move(group)));
+    parts.push_back(group.size() == 1 ? std::move(group.front())
+                                      : combine(Kind::any_of, std::move(group), depth + 1));
     result.push_back(combine(Kind::all_of, std::move(parts)));
   }
   return result;
 }
 
-Formula combine(Kind kind, std::vector<Formula> operands) {
+Formula combine(Kind kind, std::vector<Formula> operands, int depth) {
   operands = flattened(kind, std::move(operands));
-  if (kind == Kind::any_of) operands = factored(std::move(operands));
+  if (kind == Kind::any_of && depth < deepest_factoring) {
+    operands = factored(std::move(operands), depth);
+  }
   operands = with_subjects_merged(kind, std::move(operands));
   if (operands.size() == 1) return std::move(operands.front());
   return {.kind = kind, .operands = std::move(operands)};
