@@ -38,7 +38,9 @@ class Json {
   // Each gives null for a value of another kind. A number is held as an integer exactly when it is
   // whole and fits in 64 signed bits, however it was written.
   [[nodiscard]] const bool* if_bool() const { return std::get_if<bool>(&value_); }
-  [[nodiscard]] const std::int64_t* if_integer() const { return std::get_if<std::int64_t>(&value_); }
+  [[nodiscard]] const std::int64_t* if_integer() const {
+    return std::get_if<std::int64_t>(&value_);
+  }
   [[nodiscard]] const double* if_double() const { return std::get_if<double>(&value_); }
   [[nodiscard]] const std::string* if_string() const { return std::get_if<std::string>(&value_); }
   [[nodiscard]] const Array* if_array() const { return std::get_if<Array>(&value_); }

@@ -7,23 +7,9 @@
 #include <vector>
 
 #include "runtime/format/bundle.h"
-#include "runtime/format/digest.h"
-#include "runtime/support/file.h"
+#include "runtime/format/file_list.h"
 
 namespace policyc {
-
-// A regular file has a digest; a symbolic link has a target instead, and size 0.
-struct ListedFile {
-  std::string name;  // relative to /code or /in/NAME
-  Size size{};
-  bool executable = false;
-  std::optional<Digest> digest{};
-  std::optional<std::string> link_target{};
-  bool operator==(const ListedFile&) const = default;
-};
-using FileList = std::vector<ListedFile>;  // sorted by name
-
-inline constexpr std::size_t listed_file_limit = 100'000;  // in one request
 
 struct EntryProgram {
   std::string path;  // in the job: the command's first word, after any look-up in PATH
@@ -57,11 +43,6 @@ void repeat_bundle(Request& request, const Bundle& bundle);
 // Does the request repeat the bundle truly, and stay inside its programs, inputs, code and stdin
 // sizes and `valid`? The caller compares `bundle_digest`.
 Result<> check_against_bundle(const Request& request, const Bundle& bundle);
-// Names are normal, printable and unique, nothing lies beneath a file or link, and no link leads
-// out of the list's folder.
-Result<> check_file_list(const FileList& files);
-// One digest for a whole list.
-Digest digest_of(const FileList& files);
 
 Json to_json(const Request& request);
 std::string encode_request(const Request& request);
@@ -77,9 +58,5 @@ struct FileLocations {
 
 Json to_json(const FileLocations& locations);
 Result<FileLocations> parse_file_locations(const Json& hints);
-
-// Opens a listed regular file in the first of `locations` that has it. Follows no link beneath a
-// location, and opens nothing but a regular file.
-Result<Fd> open_listed_file(const std::vector<std::string>& locations, const ListedFile& file);
 
 }  // namespace policyc

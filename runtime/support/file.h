@@ -37,6 +37,9 @@ class Fd {
 
 Result<Fd> open_file(const std::string& path, int flags, mode_t mode = 0);
 Result<Fd> open_at(int folder, const std::string& path, int flags, mode_t mode = 0);
+// `resolve` is a set of openat2's RESOLVE_* flags.
+Result<Fd> open_resolving(int folder, const std::string& path, int flags, mode_t mode,
+                          std::uint64_t resolve);
 // Follows no symbolic link, and never leaves `folder`.
 Result<Fd> open_beneath(int folder, const std::string& path, int flags, mode_t mode = 0);
 
@@ -51,11 +54,15 @@ Result<> write_all(int descriptor, std::string_view bytes);
 Result<> replace_file(const std::string& path, std::string_view bytes, mode_t mode = 0644);
 // Like `replace_file`, but fails with system_code EEXIST if the file exists. Syncs the content.
 Result<> create_file(const std::string& path, std::string_view bytes, mode_t mode = 0644);
+// For the kernel's control files.
+Result<> write_existing(int folder, const std::string& path, std::string_view bytes);
 
 // Sorted names, without "." and "..".
 Result<std::vector<std::string>> list_folder(int folder);
 Result<std::vector<std::string>> list_folder(const std::string& path);
 Result<> make_folders(const std::string& path, mode_t mode);
+// Follows no link, and opens the last folder with O_PATH.
+Result<Fd> make_folders_beneath(int folder, const std::string& path, mode_t mode);
 // Follows no link. A missing path is fine.
 Result<> remove_tree(const std::string& path);
 bool path_exists(const std::string& path);
@@ -63,5 +70,7 @@ bool path_exists(const std::string& path);
 Result<std::string> real_path(const std::string& path);
 // The folder that holds the running program.
 Result<std::string> program_folder();
+// A name under /proc for whatever `descriptor` has open.
+std::string descriptor_path(int descriptor);
 
 }  // namespace policyc

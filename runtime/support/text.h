@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -43,5 +44,8 @@ std::string_view trim(std::string_view text);
 std::string to_lower_ascii(std::string_view text);
 // "1 file", "2 files".
 std::string count_of(std::size_t count, std::string_view noun);
+// Decimal digits and nothing else.
+std::optional<std::uint64_t> parse_unsigned(std::string_view text);
+bool is_lower_hex(std::string_view text, std::size_t length);
 
 }  // namespace policyc

@@ -1,0 +1,166 @@
+#include "runtime/format/bundle.h"
+
+#include <set>
+
+#include "runtime/format/base64.h"
+#include "runtime/format/contract_fields.h"
+#include "runtime/format/pattern.h"
+#include "runtime/support/path.h"
+
+namespace policyc {
+
+constexpr auto names_of(Boundary /*value*/) { return choices("process"); }
+constexpr auto names_of(ImageKind /*value*/) { return choices("host"); }
+constexpr auto names_of(RefusalCause /*value*/) { return choices("rule", "default", "unknown"); }
+constexpr auto names_of(MountKind /*value*/) {
+  return choices("image", "host", "device", "link", "hidden", "scratch", "code", "input", "output",
+                 "proc", "generated");
+}
+
+Json encode(const BpfProgram& program) { return encode_base64(encode_bpf(program)); }
+
+Result<> read_json(const Json& json, BpfProgram& program) {
+  const auto bytes = json.if_string() != nullptr ? decode_base64(*json.if_string()) : std::nullopt;
+  if (!bytes) return wrong_kind(json, "base64");
+  program = TRY(within("", decode_bpf(*bytes)));
+  return {};
+}
+
+void describe(auto& field, ProcessRules& process) {
+  field("run", process.run);
+  field("env", process.environment);
+  field("stdin_bytes", process.stdin_limit);
+  field("workdir", process.workdir);
+}
+
+void describe(auto& field, Mount& mount) {
+  field("kind", mount.kind);
+  field("path", mount.path);
+  field.optional("source", mount.source);
+  field.optional("executable", mount.executable);
+  field.optional("optional", mount.optional);
+  field.optional("size_bytes", mount.size);
+  field.optional("files", mount.files);
+  field.optional("rule", mount.rule);
+  field.optional("reason", mount.reason);
+}
+
+void describe(auto& field, Refusal& refusal) {
+  field("cause", refusal.cause);
+  field.optional("kills", refusal.kills);
+  field.optional("errno", refusal.error_number);
+  field.optional("rule", refusal.rule);
+  field.optional("reason", refusal.reason);
+}
+
+void describe(auto& field, SyscallFilter& filter) {
+  field("loaded", filter.loaded);
+  field("answers", filter.answers);
+  field("refusals", filter.refusals);
+}
+
+void describe(auto& field, PerArchitecture<SyscallFilter>& filters) {
+  for (const Architecture which : all_architectures) field(to_string(which), filters[which]);
+}
+
+void describe(auto& /*field*/, BrokerRules& /*rules*/) {}
+
+void describe(auto& field, StatedReason& stated) {
+  field("rule", stated.rule);
+  field("text", stated.text);
+  field("reason", stated.reason);
+}
+
+constexpr std::int64_t bundle_format = 1;
+
+void describe(auto& field, Bundle& bundle) {
+  std::int64_t format = bundle_format;
+  field("format", format);
+  field("name", bundle.name);
+  field("version", bundle.version);
+  field("purpose", bundle.purpose);
+  field("boundary", bundle.boundary);
+  field("image", bundle.image);
+  field("process", bundle.process);
+  field("mounts", bundle.mounts);
+  field("filters", bundle.filters);
+  field("limits", bundle.limits);
+  field("broker", bundle.broker);
+  field("inputs", bundle.inputs);
+  field("outputs", bundle.outputs);
+  field("undeclared_outputs", bundle.undeclared_outputs);
+  field("approval", bundle.approval);
+  field("postconditions", bundle.postconditions);
+  field("reasons", bundle.reasons);
+}
+
+namespace {
+
+Result<> check_patterns(const std::vector<std::string>& patterns) {
+  for (const auto& pattern : patterns) TRY(within(pattern, check_pattern(pattern)));
+  return {};
+}
+
+Result<> check_process(const ProcessRules& process) {
+  if (!is_normal_absolute(process.workdir)) return fail("`workdir` is not an absolute path");
+  for (const auto& [name, value] : process.environment) {
+    if (name.empty() || name.contains('=') || name.contains('\0') || value.contains('\0')) {
+      return fail("the environment variable `{}` is not well formed", name);
+    }
+  }
+  return check_patterns(process.run);
+}
+
+Result<> check_mount(const Mount& mount) {
+  const bool has_source = mount.kind == MountKind::image || mount.kind == MountKind::host ||
+                          mount.kind == MountKind::device;
+  if (!is_normal_absolute(mount.path) || (has_source && !is_normal_absolute(mount.source)) ||
+      mount.source.contains('\0')) {
+    return fail("the mount at {} has a path that is not well formed", mount.path);
+  }
+  // To tmpfs, zero means no limit.
+  const bool is_writable = mount.kind == MountKind::scratch || mount.kind == MountKind::output;
+  if (is_writable && (mount.size.bytes == 0 || mount.files == 0)) {
+    return fail("the mount at {} has no bound", mount.path);
+  }
+  return {};
+}
+
+// The compiler never writes these faults, but a signature does not show who wrote a bundle.
+Result<> check_bundle(const Bundle& bundle) {
+  TRY(check_process(bundle.process));
+  for (const Mount& mount : bundle.mounts) TRY(check_mount(mount));
+  std::set<std::string_view> input_names;
+  for (const InputContract& input : bundle.inputs) {
+    if (!is_normal_relative(input.name) || input.name.contains('/') ||
+        !input_names.insert(input.name).second) {
+      return fail("`{}` cannot name an input", input.name);
+    }
+    TRY(check_patterns(input.files));
+  }
+  for (const OutputContract& output : bundle.outputs) TRY(check_patterns(output.paths));
+  const auto& required = bundle.approval.require;
+  if (required.empty() ||
+      std::ranges::any_of(required, [](auto& role) { return role.second == 0; })) {
+    return fail("it requires no approval");
+  }
+  return {};
+}
+
+}  // namespace
+
+std::string_view to_string(OutputType type) { return name_in(type); }
+std::string_view to_string(MountKind kind) { return name_in(kind); }
+
+Json to_json(const Bundle& bundle) { return encode(bundle); }
+std::string encode_bundle(const Bundle& bundle) { return canonical_json(encode(bundle)); }
+
+Result<Bundle> parse_bundle(std::string_view payload) {
+  const Json json = TRY(parse_json(payload));
+  TRY(check_format(json, bundle_format));
+  Bundle bundle = TRY(decode<Bundle>(json));
+  TRY(check_bundle(bundle));
+  return bundle;
+}
+
+}  // namespace policyc

@@ -1,0 +1,81 @@
+// The JSON form of the parts that bundles, requests and inspections share.
+#pragma once
+
+#include "runtime/format/contracts.h"
+#include "runtime/format/json_fields.h"
+#include "runtime/format/postcondition.h"
+
+namespace policyc {
+
+constexpr auto names_of(OutputType /*value*/) { return choices("json"); }
+constexpr auto names_of(ExportWhen /*value*/) { return choices("accepted", "always"); }
+constexpr auto names_of(UndeclaredOutputs /*value*/) { return choices("reject", "discard"); }
+constexpr auto names_of(Operation /*value*/) {
+  return choices("literal", "output", "exit", "denials", "network_requests", "member", "length",
+                 "==", "!=", "<", "<=", ">", ">=", "in_list", "in_range", "not", "and", "or");
+}
+
+void describe(auto& field, CountRange& range) {
+  field("least", range.least);
+  field("most", range.most);
+}
+
+void describe(auto& field, InputContract& input) {
+  field("name", input.name);
+  field("files", input.files);
+  field("count", input.count);
+  field("size_bytes", input.size);
+  field.optional("executable", input.executable);
+  field("rule", input.rule);
+}
+
+void describe(auto& field, OutputContract& output) {
+  field("name", output.name);
+  field("paths", output.paths);
+  field("types", output.types);
+  field.optional("schema", output.schema);
+  field("count", output.count);
+  field("size_bytes", output.size);
+  field("total_bytes", output.total);
+  field("when", output.when);
+  field("rule", output.rule);
+}
+
+void describe(auto& field, ApprovalRule& approval) {
+  field("require", approval.require);
+  field("valid_ms", approval.valid);
+}
+
+void describe(auto& field, Limits& limits) {
+  field("memory_bytes", limits.memory);
+  field("processes", limits.processes);
+  field("cpu_millicores", limits.cpu_millicores);
+  field("open_files", limits.open_files);
+  field("code_bytes", limits.code);
+  field("time_ms", limits.time);
+  field("cpu_time_ms", limits.cpu_time);
+  field("grace_ms", limits.grace);
+  field("log_bytes", limits.log);
+}
+
+void describe(auto& field, Term& term) {
+  field("operation", term.operation);
+  field.optional("value", term.value);
+  field.optional("operands", term.operands);
+}
+
+void describe(auto& field, Postcondition& condition) {
+  field("text", condition.text);
+  field("rule", condition.rule);
+  field.optional("reason", condition.reason);
+  field("test", condition.test);
+}
+
+void describe(auto& field, PostconditionResult& result) {
+  field("text", result.text);
+  field("rule", result.rule);
+  field("holds", result.holds);
+  field.optional("detail", result.detail);
+}
+
+}  // namespace policyc

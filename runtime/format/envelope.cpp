@@ -1,0 +1,118 @@
+#include "runtime/format/envelope.h"
+
+#include <algorithm>
+
+#include "runtime/format/base64.h"
+#include "runtime/support/file.h"
+#include "runtime/support/text.h"
+
+namespace policyc {
+namespace {
+
+constexpr int envelope_depth_limit = 8;
+
+Result<std::string_view> string_field(const Json& object, std::string_view name) {
+  const Json* field = object.find(name);
+  if (field == nullptr || field->if_string() == nullptr) {
+    return fail("not a signed envelope: it needs a string `{}`", name);
+  }
+  return *field->if_string();
+}
+
+Result<std::string> base64_field(const Json& object, std::string_view name) {
+  auto bytes = decode_base64(TRY(string_field(object, name)));
+  if (!bytes) return fail("the envelope's `{}` is not valid base64", name);
+  return std::move(*bytes);
+}
+
+// DSSE has verifiers ignore unknown fields, but then a damaged name would hide a signature.
+Result<> refuse_other_fields(const Json& object, std::initializer_list<std::string_view> known) {
+  for (const auto& [name, value] : *object.if_object()) {
+    if (std::ranges::find(known, name) == known.end()) {
+      return fail("the envelope has an unknown field `{}`", shortened(name, 60));
+    }
+  }
+  return {};
+}
+
+Result<Signature> parse_signature(const Json& json) {
+  Signature signature{.bytes = TRY(base64_field(json, "sig"))};
+  if (json.find("keyid") != nullptr) signature.key_id = TRY(string_field(json, "keyid"));
+  TRY(refuse_other_fields(json, {"keyid", "sig"}));
+  return signature;
+}
+
+std::string kind_of_file(std::string_view payload_type) {
+  if (payload_type == bundle_payload_type) return "a bundle";
+  if (payload_type == request_payload_type) return "a request";
+  if (payload_type == receipt_payload_type) return "a receipt";
+  return fmt::format("of the unknown type `{}`", shortened(payload_type, 80));
+}
+
+}  // namespace
+
+void Envelope::sign(const PrivateKey& key) {
+  const std::string id = key.public_key().id();
+  std::erase_if(signatures, [&](const Signature& signature) { return signature.key_id == id; });
+  signatures.push_back({id, key.sign(signed_bytes(*this))});
+}
+
+bool Envelope::is_signed_by(const PublicKey& key) const {
+  const std::string id = key.id();
+  const std::string message = signed_bytes(*this);
+  return std::ranges::any_of(signatures, [&](const Signature& signature) {
+    return signature.key_id == id && key.verifies(message, signature.bytes);
+  });
+}
+
+std::string signed_bytes(const Envelope& envelope) {
+  return fmt::format("DSSEv1 {} {} {} ", envelope.payload_type.size(), envelope.payload_type,
+                     envelope.payload.size()) +
+         envelope.payload;
+}
+
+std::string encode_envelope(const Envelope& envelope) {
+  Json::Array signatures;
+  for (const Signature& signature : envelope.signatures) {
+    signatures.emplace_back(
+        Json::Object{{"keyid", signature.key_id}, {"sig", encode_base64(signature.bytes)}});
+  }
+  Json::Object object;
+  object["payloadType"] = envelope.payload_type;
+  object["payload"] = encode_base64(envelope.payload);
+  object["signatures"] = std::move(signatures);
+  if (!envelope.hints.is_null()) object["hints"] = envelope.hints;
+  return pretty_json(std::move(object));
+}
+
+Result<Envelope> parse_envelope(std::string_view text) {
+  const Json json = TRY(parse_json(text, envelope_depth_limit));
+  Envelope envelope{.payload_type = std::string(TRY(string_field(json, "payloadType")))};
+  envelope.payload = TRY(base64_field(json, "payload"));
+  TRY(refuse_other_fields(json, {"payloadType", "payload", "signatures", "hints"}));
+  if (const Json* hints = json.find("hints")) envelope.hints = *hints;
+
+  const Json* signatures = json.find("signatures");
+  if (signatures == nullptr || signatures->if_array() == nullptr) {
+    return fail("not a signed envelope: it needs a list `signatures`");
+  }
+  if (signatures->if_array()->size() > signature_count_limit) {
+    return fail("the envelope has more than {} signatures", signature_count_limit);
+  }
+  for (const Json& signature : *signatures->if_array()) {
+    envelope.signatures.push_back(TRY(parse_signature(signature)));
+  }
+  return envelope;
+}
+
+Result<Envelope> read_envelope(const std::string& path, std::string_view payload_type) {
+  const std::string text = from_saved_text(TRY(read_file(path, envelope_size_limit)));
+  Envelope envelope = TRY(within(path, parse_envelope(text)));
+  if (!payload_type.empty() && envelope.payload_type != payload_type) {
+    return fail("{} is {}, not {}", path, kind_of_file(envelope.payload_type),
+                kind_of_file(payload_type));
+  }
+  return envelope;
+}
+
+}  // namespace policyc

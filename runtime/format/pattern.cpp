@@ -1,0 +1,82 @@
+#include "runtime/format/pattern.h"
+
+#include <algorithm>
+
+#include "runtime/support/path.h"
+#include "runtime/support/text.h"
+
+namespace policyc {
+namespace {
+
+// Matches items that each take one subject, and stars that take any number. It serves for letters
+// and for segments. Only the latest star is ever widened, which is enough and keeps it quadratic.
+bool matches_sequence(const auto& items, const auto& subjects, const auto& star, const auto& fits) {
+  std::size_t item = 0;
+  std::size_t subject = 0;
+  std::size_t after_star = 0;
+  std::size_t star_end = 0;
+  while (subject < subjects.size()) {
+    if (item < items.size() && items[item] == star) {
+      after_star = ++item;
+      star_end = subject;
+    } else if (item < items.size() && fits(items[item], subjects[subject])) {
+      ++item;
+      ++subject;
+    } else if (after_star > 0) {
+      item = after_star;
+      subject = ++star_end;
+    } else {
+      return false;
+    }
+  }
+  while (item < items.size() && items[item] == star) ++item;
+  return item == items.size();
+}
+
+bool segment_matches(std::string_view pattern, std::string_view segment) {
+  return matches_sequence(pattern, segment, '*', std::equal_to{});
+}
+
+std::vector<std::string_view> segments_of(std::string_view path) {
+  auto segments = split(path, '/');
+  std::erase(segments, std::string_view{});
+  return segments;
+}
+
+std::string with_lower_extension(std::string_view path) {
+  const std::size_t dot = path.find_last_of("./");
+  if (dot == std::string_view::npos || path[dot] == '/') return std::string(path);
+  return std::string(path.substr(0, dot)) + to_lower_ascii(path.substr(dot));
+}
+
+}  // namespace
+
+Result<> check_pattern(std::string_view pattern) {
+  if (pattern.size() > pattern_length_limit) {
+    return fail("a pattern is at most {} bytes long", pattern_length_limit);
+  }
+  if (printable(pattern) != pattern) return fail("a pattern cannot hold control characters");
+  if (!is_normal_absolute(pattern) && !is_normal_relative(pattern)) {
+    return fail("a pattern cannot have an empty, `.` or `..` segment");
+  }
+  for (const std::string_view segment : segments_of(pattern)) {
+    if (segment != "**" && segment.contains("**")) {
+      return fail("`**` must be a whole segment, as in `**/*.csv`");
+    }
+  }
+  return {};
+}
+
+bool has_wildcard(std::string_view pattern) { return pattern.contains('*'); }
+
+bool pattern_matches(std::string_view pattern, std::string_view path) {
+  return pattern.starts_with('/') == path.starts_with('/') &&
+         matches_sequence(segments_of(pattern), segments_of(path), "**", segment_matches);
+}
+
+bool pattern_matches_any_extension_case(std::string_view pattern, std::string_view path) {
+  return pattern_matches(pattern, path) ||
+         pattern_matches(with_lower_extension(pattern), with_lower_extension(path));
+}
+
+}  // namespace policyc

@@ -1,0 +1,183 @@
+#include "runtime/format/request.h"
+
+#include "runtime/format/contract_fields.h"
+#include "runtime/format/pattern.h"
+#include "runtime/support/path.h"
+#include "runtime/support/text.h"
+
+namespace policyc {
+
+void describe(auto& field, EntryProgram& entry) {
+  field("path", entry.path);
+  field("digest", entry.digest);
+}
+
+constexpr std::int64_t request_format = 1;
+
+void describe(auto& field, Request& request) {
+  std::int64_t format = request_format;
+  field("format", format);
+  field("job_id", request.job_id);
+  field("bundle_digest", request.bundle_digest);
+  field("command", request.command);
+  field("entry", request.entry);
+  field("code", request.code);
+  field("inputs", request.inputs);
+  field("stdin", request.standard_input);
+  field("created", request.created);
+  field("expires", request.expires);
+  field("host", request.host);
+  field("policy_name", request.policy_name);
+  field("policy_version", request.policy_version);
+  field("outputs", request.outputs);
+  field("limits", request.limits);
+  field("approval", request.approval);
+  field("postconditions", request.postconditions);
+}
+
+void describe(auto& field, FileLocations& locations) {
+  field.optional("code", locations.code);
+  field.optional("inputs", locations.inputs);
+  field.optional("stdin", locations.standard_input);
+}
+
+namespace {
+
+Result<> check_request(const Request& request) {
+  if (!is_lower_hex(request.job_id, 32)) return fail("the job id is not 32 hex digits");
+  if (request.command.empty()) return fail("the command is empty");
+  for (const auto& word : request.command) {
+    if (word.contains('\0')) return fail("the command holds a NUL character");
+  }
+  if (!is_normal_absolute(request.entry.path)) return fail("the entry program's path is not plain");
+
+  std::size_t listed = request.code.size();
+  for (const auto& [name, files] : request.inputs) listed += files.size();
+  if (listed > listed_file_limit) return fail("it lists more than {} files", listed_file_limit);
+  TRY(within("code", check_file_list(request.code)));
+  for (const auto& [name, files] : request.inputs) TRY(within(name, check_file_list(files)));
+  if (!request.standard_input) return {};
+  if (!request.standard_input->digest) return fail("stdin has no digest");
+  return within("stdin", check_file_list({*request.standard_input}));
+}
+
+Result<> check_repeated_fields(const Request& request, const Bundle& bundle) {
+  for (const auto& [name, same] : {
+           std::pair{"policy_name", request.policy_name == bundle.name},
+           {"policy_version", request.policy_version == bundle.version},
+           {"outputs", request.outputs == bundle.outputs},
+           {"limits", request.limits == bundle.limits},
+           {"approval", request.approval == bundle.approval},
+           {"postconditions", request.postconditions == bundle.postconditions},
+       }) {
+    if (!same) return fail("the request's `{}` differs from the bundle's", name);
+  }
+  return {};
+}
+
+// Approvers read the command, so the entry program must be the one that the command names.
+bool command_names_entry(const Request& request, const ProcessRules& process) {
+  const std::string& word = request.command.front();
+  const auto leads_to_entry = [&](std::string_view folder) {
+    return normalise_path(join_path(join_path(process.workdir, folder), word)) ==
+           request.entry.path;
+  };
+  if (word.contains('/')) return leads_to_entry(".");
+  const auto search = process.environment.find("PATH");
+  return search != process.environment.end() &&
+         std::ranges::any_of(split(search->second, ':'), leads_to_entry);
+}
+
+Result<> check_program(const Request& request, const ProcessRules& process) {
+  const auto allows = [&](auto& pattern) { return pattern_matches(pattern, request.entry.path); };
+  if (std::ranges::none_of(process.run, allows)) {
+    return fail("the policy does not let a job start with {}; its `run` rules allow {}",
+                request.entry.path, process.run.empty() ? "nothing" : join(process.run, ", "));
+  }
+  if (!command_names_entry(request, process)) {
+    return fail("the command `{}` does not name the entry program {}", request.command.front(),
+                request.entry.path);
+  }
+  return {};
+}
+
+Result<> check_size(std::string_view what, Size size, Size limit) {
+  if (size <= limit) return {};
+  return fail("{} is {} bytes, and the policy allows {}", what, size.bytes, to_string(limit));
+}
+
+Result<> check_input(const FileList& files, const InputContract& input) {
+  if (!input.count.contains(files.size())) {
+    return fail("input `{}` has {}, and the policy takes {} ({})", input.name,
+                count_of(files.size(), "file"), to_string(input.count), input.rule);
+  }
+  for (const ListedFile& file : files) {
+    const auto fits = [&](auto& pattern) {
+      return pattern_matches_any_extension_case(pattern, file.name);
+    };
+    if (std::ranges::none_of(input.files, fits)) {
+      return fail("input `{}` takes {}, which {} does not match ({})", input.name,
+                  join(input.files, ", "), file.name, input.rule);
+    }
+  }
+  return check_size(fmt::format("input `{}`", input.name), total_size(files), input.size);
+}
+
+Result<> check_inputs(const Request& request, const Bundle& bundle) {
+  for (const InputContract& input : bundle.inputs) {
+    const auto given = request.inputs.find(input.name);
+    if (given == request.inputs.end()) return fail("the request lacks input `{}`", input.name);
+    TRY(check_input(given->second, input));
+  }
+  if (request.inputs.size() != bundle.inputs.size()) {
+    return fail("the request has an input that the policy does not declare");
+  }
+  return {};
+}
+
+}  // namespace
+
+void repeat_bundle(Request& request, const Bundle& bundle) {
+  request.policy_name = bundle.name;
+  request.policy_version = bundle.version;
+  request.outputs = bundle.outputs;
+  request.limits = bundle.limits;
+  request.approval = bundle.approval;
+  request.postconditions = bundle.postconditions;
+}
+
+Result<> check_against_bundle(const Request& request, const Bundle& bundle) {
+  TRY(check_repeated_fields(request, bundle));
+  TRY(check_program(request, bundle.process));
+  TRY(check_inputs(request, bundle));
+  TRY(check_size("the code", total_size(request.code), bundle.limits.code));
+  if (request.standard_input) {
+    TRY(check_size("stdin", request.standard_input->size, bundle.process.stdin_limit));
+  }
+  const Duration life{request.expires.unix_milliseconds - request.created.unix_milliseconds};
+  if (life > bundle.approval.valid) {
+    return fail("the request would stay valid for {}, and the policy allows {}", to_string(life),
+                to_string(bundle.approval.valid));
+  }
+  return {};
+}
+
+Json to_json(const Request& request) { return encode(request); }
+std::string encode_request(const Request& request) { return canonical_json(encode(request)); }
+
+Result<Request> parse_request(std::string_view payload) {
+  const Json json = TRY(parse_json(payload));
+  TRY(check_format(json, request_format));
+  Request request = TRY(decode<Request>(json));
+  TRY(check_request(request));
+  return request;
+}
+
+Json to_json(const FileLocations& locations) { return encode(locations); }
+
+Result<FileLocations> parse_file_locations(const Json& hints) {
+  if (hints.is_null()) return FileLocations{};
+  return within("the request's hints", decode<FileLocations>(hints));
+}
+
+}  // namespace policyc
