@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <map>
 #include <vector>
 
 #include "compiler/analysis/syscalls/z3_search.h"
@@ -19,8 +20,8 @@ namespace policyc {
 namespace {
 
 constexpr int most_enumerated_bits = 10;
-// Combinations × tests. About as long as Z3 takes to start.
-constexpr std::size_t most_steps = 1'000'000;
+// In tests evaluated. This takes about as long as starting Z3.
+constexpr std::size_t most_steps = 2'000'000;
 
 using Values = std::vector<std::uint64_t>;
 using Tests = std::vector<ArgumentTest>;
@@ -67,26 +68,60 @@ std::optional<Values> representatives(const Tests& tests) {
 std::optional<PerArgument<Values>> few_cases(const Condition& formula) {
   PerArgument<Tests> tests;
   collect_tests(formula, tests);
-  std::size_t steps = 1;
-  for (const Tests& of_one : tests) steps += of_one.size();
-
   PerArgument<Values> cases;
+  std::size_t combinations = 1;
   for (std::size_t position = 0; position < cases.size(); ++position) {
     auto values = representatives(tests[position]);
     if (!values) return std::nullopt;
-    steps *= values->size();
-    if (steps > most_steps) return std::nullopt;
+    combinations *= values->size();
+    if (combinations > most_steps) return std::nullopt;
     cases[position] = std::move(*values);
   }
   return cases;
 }
 
-Witness try_cases(const Condition& formula, const PerArgument<Values>& cases,
-                  SyscallArguments arguments = {}, std::size_t position = 0) {
-  if (position == cases.size()) return holds(formula, arguments) ? Witness(arguments) : Witness();
-  for (const std::uint64_t value : cases[position]) {
-    arguments[position] = value;
-    if (const Witness found = try_cases(formula, cases, arguments, position + 1)) return found;
+// Counts through the combinations, as an odometer does.
+SyscallArguments combination(const PerArgument<Values>& cases, std::size_t index) {
+  SyscallArguments arguments{};
+  for (std::size_t position = cases.size(); position-- > 0;) {
+    arguments[position] = cases[position][index % cases[position].size()];
+    index /= cases[position].size();
+  }
+  return arguments;
+}
+
+std::size_t size_of(const Condition& formula) {
+  std::size_t size = 1;
+  for (const Condition& operand : formula.operands) size += size_of(operand);
+  return size;
+}
+
+// The parts that must all hold, smallest first: a narrow question then rules out most cases before
+// the policy's thousands of rules are looked at.
+std::multimap<std::size_t, const Condition*> parts_by_size(const Condition& formula) {
+  if (formula.kind != Condition::Kind::all_of) return {{size_of(formula), &formula}};
+  std::multimap<std::size_t, const Condition*> parts;
+  for (const Condition& operand : formula.operands) parts.merge(parts_by_size(operand));
+  return parts;
+}
+
+// Fails when that would take too long.
+Result<Witness> try_cases(const Condition& formula) {
+  const auto cases = few_cases(formula);
+  if (!cases) return fail("too many cases");
+  std::size_t combinations = 1;
+  for (const Values& values : *cases) combinations *= values.size();
+
+  const auto parts = parts_by_size(formula);
+  std::size_t steps = 0;
+  for (std::size_t index = 0; index < combinations; ++index) {
+    if (steps > most_steps) return fail("too many steps");
+    const SyscallArguments arguments = combination(*cases, index);
+    const bool all_hold = std::all_of(parts.begin(), parts.end(), [&](const auto& part) {
+      steps += part.first;
+      return holds(*part.second, arguments);
+    });
+    if (all_hold) return arguments;
   }
   return std::nullopt;
 }
@@ -109,7 +144,7 @@ Solver::Solver() = default;
 Solver::~Solver() = default;
 
 Result<Witness> Solver::find_arguments(const Condition& formula) {
-  if (const auto cases = few_cases(formula)) return try_cases(formula, *cases);
+  if (auto settled = try_cases(formula)) return settled;
 
   if (!z3_) z3_ = std::make_unique<Z3Search>();
   const Witness found = TRY(z3_->find_arguments(formula));

@@ -10,8 +10,8 @@ namespace policyc {
 namespace {
 
 // The budget in steps gives the same verdict on every machine. The clock is only a backstop.
-constexpr unsigned step_budget = 10'000'000;
-constexpr unsigned timeout_milliseconds = 60'000;
+constexpr unsigned step_budget = 4'000'000;
+constexpr unsigned timeout_milliseconds = 30'000;
 
 // This context keeps its terms until it is deleted, so only solvers and models count references.
 Z3_context make_context() {
