@@ -1,0 +1,3 @@
+policyc_library(check USES syntax diagnostics model format syscall_table schema
+                      LIBRARIES standard_modules)
+policyc_unit_tests(check_test check)

@@ -1,0 +1,10 @@
+// The forms and types of `assert`. compiler/analysis decides whether each holds.
+#pragma once
+
+#include "compiler/check/draft.h"
+
+namespace policyc {
+
+void add_assertion(const Site& site, const Statement& statement);
+
+}  // namespace policyc

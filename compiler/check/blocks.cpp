@@ -1,0 +1,249 @@
+#include "compiler/check/blocks.h"
+
+#include <algorithm>
+
+#include "compiler/check/assertions.h"
+#include "compiler/check/evaluate.h"
+#include "compiler/check/merge.h"
+#include "compiler/check/path_rules.h"
+#include "compiler/check/setting_values.h"
+#include "compiler/check/syscall_rules.h"
+#include "compiler/check/types.h"
+#include "compiler/diagnostics/suggest.h"
+#include "compiler/syntax/parse.h"
+#include "runtime/support/text.h"
+
+namespace policyc {
+namespace {
+
+constexpr std::uint64_t steps_per_statement = 16;
+
+template <Block Kind>
+void add_plain_block(const Site& site, const Statement& statement) {
+  const std::string example = fmt::format("{} {{ … }}", to_string(Kind));
+  if (site.checker.has_form(statement,
+                            {.example = example, .needs_body = true, .allows_reason = false})) {
+    add_block(site, statement, Kind, "");
+  }
+}
+
+template <Block Kind>
+void add_named_block(const Site& site, const Statement& statement) {
+  const std::string example = fmt::format("{} NAME {{ … }}", to_string(Kind));
+  if (!site.checker.has_form(statement,
+                             {.example = example, .least_arguments = 1, .needs_body = true}) ||
+      !site.checker.is_plain_name(statement.arguments[0])) {
+    site.draft.has_lost_blocks = true;
+    return;
+  }
+  const Expression& name = statement.arguments[0];
+  if (Kind == Block::input && name.text == "outputs") {
+    site.checker.report({Code::reserved_name, name.span, "an input cannot be called `outputs`",
+                         "choose another name"});
+  }
+  add_block(site, statement, Kind, name.text);
+}
+
+void add_expect(const Site& site, const Statement& statement) {
+  const Form form{.example = "expect { … }", .needs_body = true, .allows_reason = false};
+  if (!site.checker.has_form(statement, form)) return;
+  for (const Statement& line : *statement.body) {
+    if (line.is_broken || !begin_statement(site, line)) continue;
+    site.draft.expectations.push_back({&line, &site.scope()});
+  }
+}
+
+void refuse_block(const Site& site, const Statement& statement) {
+  site.checker.report_unsupported(statement.keyword.span,
+                                  fmt::format("a `{}` block", statement.keyword.text),
+                                  statement.keyword.text == "verify"
+                                      ? "remove it; `schema` and `expect` can check a JSON output"
+                                      : "remove it; give the job what it needs as an `input`");
+}
+
+void add_run(const Site& site, const Statement& statement) {
+  if (!site.checker.has_form(statement,
+                             {.example = "run [\"/usr/bin/program\"]", .least_arguments = 1})) {
+    return;
+  }
+  const Value programs = evaluate(site.checker, site.scope(), statement.arguments[0]);
+  for (const Value& program : programs.items()) {
+    if (!pay_for_rule(site, statement)) return;
+    if (auto pattern = as_path(site.checker, site.scope(), program, PathStyle::absolute_pattern)) {
+      site.draft.policy.process.run.push_back(
+          {std::move(*pattern), site.checker.origin_of(statement)});
+    }
+  }
+}
+
+void propose_value(const Site& site, BlockDraft& block, const Statement& statement,
+                   const SettingInfo& setting, const std::string& key, const Expression& value) {
+  propose(site, block, key,
+          {check_setting(site.checker, site.scope(), setting,
+                         evaluate(site.checker, site.scope(), value)),
+           site.checker.origin_of(statement)});
+}
+
+void add_variable(const Site& site, const Statement& statement) {
+  const Form form{.example = "env NAME = \"value\"", .least_arguments = 1, .needs_value = true};
+  if (!site.checker.has_form(statement, form) ||
+      !site.checker.is_plain_name(statement.arguments[0])) {
+    return;
+  }
+  propose_value(site, site.draft.blocks[{Block::process, ""}], statement,
+                *find_setting(Block::process, "env"), "env " + statement.arguments[0].text,
+                *statement.value);
+}
+
+void add_requirement(const Site& site, const Statement& statement) {
+  if (!site.checker.has_form(statement, {.example = "require 2 reviewer", .least_arguments = 2}) ||
+      !site.checker.is_plain_name(statement.arguments[1])) {
+    return;
+  }
+  propose_value(site, site.draft.blocks[{Block::approval, ""}], statement,
+                *find_setting(Block::approval, "require"), "require " + statement.arguments[1].text,
+                statement.arguments[0]);
+}
+
+// Every statement that is not of the form `name = value`.
+struct Rule {
+  Block block;
+  std::string_view keyword;
+  void (*add)(const Site&, const Statement&);
+};
+
+constexpr Rule rules[] = {
+    {Block::policy, "process", add_plain_block<Block::process>},
+    {Block::policy, "filesystem", add_plain_block<Block::filesystem>},
+    {Block::policy, "syscalls", add_plain_block<Block::syscalls>},
+    {Block::policy, "limits", add_plain_block<Block::limits>},
+    {Block::policy, "approval", add_plain_block<Block::approval>},
+    {Block::policy, "input", add_named_block<Block::input>},
+    {Block::policy, "output", add_named_block<Block::output>},
+    {Block::policy, "expect", add_expect},
+    {Block::policy, "assert", add_assertion},
+    {Block::policy, "network", refuse_block},
+    {Block::policy, "secret", refuse_block},
+    {Block::policy, "fetch", refuse_block},
+    {Block::policy, "verify", refuse_block},
+    {Block::process, "run", add_run},
+    {Block::process, "env", add_variable},
+    {Block::filesystem, "read", add_path_rule<PathRuleKind::read>},
+    {Block::filesystem, "execute", add_path_rule<PathRuleKind::execute>},
+    {Block::filesystem, "hide", add_path_rule<PathRuleKind::hide>},
+    {Block::filesystem, "device", add_path_rule<PathRuleKind::device>},
+    {Block::filesystem, "link", add_link},
+    {Block::filesystem, "scratch", add_scratch},
+    {Block::syscalls, "allow", add_syscall_rule<Effect::allow>},
+    {Block::syscalls, "deny", add_syscall_rule<Effect::deny>},
+    {Block::syscalls, "kill", add_syscall_rule<Effect::kill>},
+    {Block::approval, "require", add_requirement},
+};
+
+std::vector<std::string_view> keywords_of(Block block) {
+  std::vector<std::string_view> keywords;
+  if (block == Block::policy) keywords.emplace_back("use");
+  for (const Rule& rule : rules) {
+    if (rule.block == block && rule.add != refuse_block) keywords.push_back(rule.keyword);
+  }
+  for (const SettingInfo& setting : all_settings()) {
+    if (setting.block == block && setting.presence != Presence::keyed &&
+        setting.type != SettingType::unsupported) {
+      keywords.push_back(setting.name);
+    }
+  }
+  return keywords;
+}
+
+std::string hint_for_keyword(Block block, const std::string& keyword) {
+  if (keyword == "const" || keyword == "import" || keyword == "profile" || keyword == "language") {
+    return "move it to the top of the file, outside all braces";
+  }
+  if (block == Block::filesystem && keyword == "write") {
+    return "a job never writes to the host: use `scratch \"/path\"`, or declare an `output`";
+  }
+  std::vector<std::string> homes;
+  for (int index = 0; index <= static_cast<int>(Block::approval); ++index) {
+    const auto home = static_cast<Block>(index);
+    if (std::ranges::count(keywords_of(home), keyword) > 0) homes.emplace_back(to_string(home));
+  }
+  const auto keywords = keywords_of(block);
+  return did_you_mean(
+      keyword, keywords,
+      homes.empty() ? fmt::format("write one of {}", join({keywords.begin(), keywords.end()}, ", "))
+                    : fmt::format("it belongs directly in `{}`", join(homes, "` or `")));
+}
+
+void add_setting(const Site& site, BlockDraft& block, const Statement& statement,
+                 const SettingInfo& setting) {
+  if (setting.type == SettingType::unsupported) {
+    site.checker.report_unsupported(statement.keyword.span, fmt::format("`{}`", setting.name));
+    return;
+  }
+  const std::string key(setting.name);
+  const std::string example =
+      key + " = " +
+      (statement.arguments.size() == 1 ? site.checker.quote(statement.arguments[0].span) : "value");
+  if (site.checker.has_form(statement, {.example = example, .needs_value = true})) {
+    propose_value(site, block, statement, setting, key, *statement.value);
+  } else {
+    propose(site, block, key, {std::nullopt, site.checker.origin_of(statement)});
+  }
+}
+
+// False if it is unknown what the statement was meant to be.
+bool add_statement(const Site& site, Block kind, BlockDraft& block, const Statement& statement) {
+  const std::string& keyword = statement.keyword.text;
+  for (const Rule& rule : rules) {
+    if (rule.block != kind || rule.keyword != keyword) continue;
+    rule.add(site, statement);
+    return true;
+  }
+  if (const SettingInfo* setting = find_setting(kind, keyword)) {
+    add_setting(site, block, statement, *setting);
+    return true;
+  }
+  if (statement.is_broken) return false;
+  site.checker.report({Code::unknown_setting, statement.keyword.span,
+                       fmt::format("`{}` has no setting or rule `{}`", to_string(kind),
+                                   site.checker.quote(statement.keyword.span)),
+                       hint_for_keyword(kind, keyword)});
+  return false;
+}
+
+}  // namespace
+
+bool begin_statement(const Site& site, const Statement& statement) {
+  const std::size_t reason_size = statement.reason ? statement.reason->text.size() : 0;
+  if (!site.checker.spend(steps_per_statement + reason_size / 16, statement.span)) return false;
+  if (statement.reason && site.draft.stated_reasons.insert(statement.span).second &&
+      check_text(site.checker, statement.reason->text, statement.reason->span)) {
+    Origin origin = site.checker.origin_of(statement);
+    site.draft.policy.reasons.push_back({std::move(origin.location),
+                                         on_one_line(site.checker.sources().text(statement.span)),
+                                         std::move(origin.reason)});
+  }
+  return true;
+}
+
+void add_to_body(const Site& site, const Statement& statement) {
+  BlockDraft& block = site.draft.blocks[{Block::policy, ""}];
+  if (add_statement(site, Block::policy, block, statement)) return;
+  // A misspelt block may have been an output, and a misspelt setting the purpose.
+  (statement.value ? block.has_lost_settings : site.draft.has_lost_blocks) = true;
+}
+
+void add_block(const Site& site, const Statement& statement, Block block, const std::string& name) {
+  BlockDraft& merged = site.draft.blocks[{block, name}];
+  if (!merged.origin.is_written() || (statement.reason && merged.origin.reason.empty())) {
+    merged.origin = site.checker.origin_of(statement);
+    if (!statement.arguments.empty()) merged.origin.span.end = statement.arguments.back().span.end;
+  }
+  if (!statement.body) return;
+  for (const Statement& inner : *statement.body) {
+    if (!begin_statement(site, inner)) return;
+    merged.has_lost_settings |= !add_statement(site, block, merged, inner);
+  }
+}
+
+}  // namespace policyc

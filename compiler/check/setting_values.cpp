@@ -1,0 +1,267 @@
+#include "compiler/check/setting_values.h"
+
+#include <algorithm>
+
+#include "compiler/check/modules.h"
+#include "compiler/check/numbers.h"
+#include "compiler/check/types.h"
+#include "compiler/check/vocabulary.h"
+#include "compiler/diagnostics/suggest.h"
+#include "compiler/syntax/parse.h"
+#include "runtime/format/schema/schema.h"
+#include "runtime/format/syscalls/syscall_table.h"
+#include "runtime/support/text.h"
+
+namespace policyc {
+namespace {
+
+using Kind = Value::Kind;
+using Type = SettingType;
+using Checked = std::optional<SettingValue>;
+
+constexpr Size schema_size_limit = mebibytes(1);
+constexpr Size variable_size_limit = kibibytes(64);
+
+Result<std::string> read_schema(const Checker& checker, const std::string& name) {
+  std::string text =
+      with_plain_line_ends(from_saved_text(TRY(checker.read(name, schema_size_limit))));
+  TRY(within(checker.shown_name(name), Schema::parse(text)));
+  return text;
+}
+
+Checked one_word(std::optional<std::string> word) {
+  if (!word) return std::nullopt;
+  return SettingValue{.words = {std::move(*word)}};
+}
+
+class SettingChecker {
+ public:
+  SettingChecker(Checker& checker, const Scope& scope, const SettingInfo& setting)
+      : checker_(&checker), scope_(&scope), setting_(&setting) {}
+
+  Checked check(const Value& value) {
+    if (value.is_unknown()) return std::nullopt;
+    switch (setting_->type) {
+      case Type::text:
+        return text(value);
+      case Type::variable:
+        return variable(value);
+      case Type::boolean:
+        return boolean(value);
+      case Type::count:
+      case Type::cores:
+      case Type::size:
+      case Type::duration:
+        return quantity(value);
+      case Type::range:
+        return range(value);
+      case Type::choice:
+        return choice(value);
+      case Type::choices:
+      case Type::patterns:
+        return set_of_words(value);
+      case Type::path:
+        return one_word(as_path(*checker_, *scope_, value, PathStyle::absolute));
+      case Type::schema:
+        return schema(value);
+      case Type::action:
+        return action(value);
+      case Type::unsupported:
+        break;
+    }
+    broken_invariant("an unsupported setting was given a value");
+  }
+
+ private:
+  Checked refuse(Diagnostic diagnostic) {
+    checker_->report(std::move(diagnostic));
+    return std::nullopt;
+  }
+  bool has_kind(const Value& value, Kind kind) {
+    return check_kind(*checker_, *scope_, value, kind);
+  }
+
+  Checked text(const Value& value) {
+    if (!has_kind(value, Kind::string) || !check_text(*checker_, value.text, value.span)) return {};
+    return one_word(std::string(value.text));
+  }
+
+  Checked variable(const Value& value) {
+    if (!has_kind(value, Kind::string)) return {};
+    if (value.text.contains('\0') || value.text.size() > variable_size_limit.bytes) {
+      return refuse(
+          {Code::bad_text, value.span,
+           fmt::format("a variable holds no NUL, and at most {}", to_string(variable_size_limit)),
+           "pass such data as an input"});
+    }
+    return one_word(std::string(value.text));
+  }
+
+  Checked boolean(const Value& value) {
+    if (!has_kind(value, Kind::boolean)) return {};
+    if (setting_->name == "writable" && value.number != 0) {
+      checker_->report_unsupported(value.span, "a writable input",
+                                   "remove it, and let the job copy the files to a scratch folder");
+      return {};
+    }
+    return SettingValue{static_cast<std::uint64_t>(value.number)};
+  }
+
+  Checked quantity(const Value& value) {
+    const auto amount = as_quantity(*checker_, *scope_, *setting_, value);
+    if (!amount) return {};
+    if (*amount < setting_->least || *amount > setting_->most) {
+      return refuse(
+          {Code::out_of_range, value.span,
+           fmt::format("this is too {} for `{}`", *amount < setting_->least ? "small" : "large",
+                       setting_->name),
+           fmt::format("write a value from {} to {}{}", quantity_text(*setting_, setting_->least),
+                       quantity_text(*setting_, setting_->most), advice_for(*amount))});
+    }
+    return SettingValue{static_cast<std::uint64_t>(*amount)};
+  }
+
+  [[nodiscard]] std::string_view advice_for(Integer amount) const {
+    if (amount > 0) return "";
+    return setting_->name == "require" ? "; for no person's approval, write `require 1 gateway`"
+                                       : "; nothing is unlimited";
+  }
+
+  Checked range(const Value& value) {
+    const bool has_ends = value.kind == Kind::range;
+    const Checked least = quantity(has_ends ? value.parts->front() : value);
+    const Checked most = has_ends ? quantity(value.parts->back()) : least;
+    if (!least || !most) return {};
+    if (most->number < least->number) {
+      return refuse({Code::out_of_range, value.span, "this range is empty",
+                     fmt::format("write `{}..{}`", most->number, least->number)});
+    }
+    if (most->number == 0) {
+      return refuse({Code::out_of_range, value.span, "this allows no file at all",
+                     "write `0..1` to make it optional, or remove the block"});
+    }
+    return SettingValue{least->number, most->number};
+  }
+
+  Checked choice(const Value& value) {
+    const auto choices = split(setting_->choices, ' ');
+    const std::string hint = fmt::format(
+        "write `{}`", join(std::vector<std::string>(choices.begin(), choices.end()), "` or `"));
+    const bool is_digest = setting_->name == "image" && value.text.starts_with("sha256:");
+    if (value.kind != Kind::name && !is_digest) {
+      report_mismatch(*checker_, *scope_, value, "a bare word", hint);
+      return {};
+    }
+    if (const auto found = std::ranges::find(choices, value.text); found != choices.end()) {
+      return SettingValue{.number = static_cast<std::uint64_t>(found - choices.begin()),
+                          .words = {std::string(value.text)}};
+    }
+    if (is_digest ||
+        std::ranges::count(split(setting_->unsupported_choices, ' '), value.text) > 0) {
+      checker_->report_unsupported(
+          value.span, fmt::format("the {} `{}`", setting_->name, shortened(value.text, 20)), hint);
+    } else {
+      report_unknown_name(*checker_, value, choices, hint);
+    }
+    return {};
+  }
+
+  Checked set_of_words(const Value& value) {
+    if (value.items().empty()) {
+      return refuse({Code::out_of_range, value.span, "this list is empty", "name at least one"});
+    }
+    std::set<std::string> words;
+    bool is_valid = checker_->spend(4 * value.items().size(), value.span);
+    for (const Value& item : value.items()) {
+      const Checked word =
+          setting_->type == Type::choices
+              ? choice(item)
+              : one_word(as_path(*checker_, *scope_, item, PathStyle::relative_pattern));
+      if (word) words.insert(word->words[0]);
+      is_valid &= word.has_value();
+    }
+    if (!is_valid) return {};
+    return SettingValue{.words = {words.begin(), words.end()}};
+  }
+
+  Checked schema(const Value& value) {
+    if (!has_kind(value, Kind::string)) return {};
+    const auto name = resolve_file_name(*checker_, value.text, value.span, value.written_in);
+    if (!name) return {};
+    if (!checker_->schemas.contains(*name))
+      checker_->schemas[*name] = read_schema(*checker_, *name);
+    const Result<std::string>& text = checker_->schemas[*name];
+    if (!text) {
+      return refuse({Code::bad_schema, value.span, text.error().message,
+                     text.error().system_code != 0
+                         ? "name a JSON Schema file, relative to the folder of this one"
+                         : "correct the schema"});
+    }
+    if (!checker_->spend(text->size() / 8, value.span)) return {};
+    return one_word(*text);
+  }
+
+  Checked action(const Value& value) {
+    if (!check_not_hiding(*checker_, value)) return {};
+    const auto choices = split(setting_->choices, ' ');
+    if (value.kind == Kind::name && !find_error_number(value.text)) {
+      if (std::ranges::count(choices, value.text) > 0) return choice(value);
+      std::vector<std::string_view> words = error_names();
+      words.insert(words.end(), choices.begin(), choices.end());
+      report_unknown_name(*checker_, value, words,
+                          "write an errno such as `EPERM` to deny, or `kill`, `log` or `allow`");
+      return {};
+    }
+    const auto number = as_error_number(*checker_, *scope_, value);
+    if (!number) return {};
+    return SettingValue{*number};
+  }
+
+  Checker* checker_;
+  const Scope* scope_;
+  const SettingInfo* setting_;
+};
+
+// The table's defaults are single literals, which need no parser.
+Value read_literal(std::string_view text) {
+  if (text.starts_with('"')) return {.kind = Kind::string, .text = text.substr(1, text.size() - 2)};
+  if (text == "false") return {.kind = Kind::boolean};
+  if (text[0] > '9') return {.kind = Kind::name, .text = text};
+  const std::size_t dots = text.find("..");
+  if (dots == std::string_view::npos) return parse_number(text, {}).value_or(Value{});
+  return with_parts({.kind = Kind::range},
+                    {read_literal(text.substr(0, dots)), read_literal(text.substr(dots + 2))});
+}
+
+}  // namespace
+
+std::optional<SettingValue> check_setting(Checker& checker, const Scope& scope,
+                                          const SettingInfo& setting, const Value& value) {
+  return SettingChecker(checker, scope, setting).check(value);
+}
+
+std::optional<Integer> as_quantity(Checker& checker, const Scope& scope, const SettingInfo& setting,
+                                   const Value& value) {
+  if (setting.type == Type::cores && value.is_number()) {
+    if (value.number * 1000 % value.denominator() == 0) {
+      return value.number * 1000 / value.denominator();
+    }
+    checker.report({Code::bad_number, value.span, "cores are counted in thousandths",
+                    "write at most three decimals"});
+    return std::nullopt;
+  }
+  Kind kind = Kind::integer;
+  if (setting.type == Type::size) kind = Kind::size;
+  if (setting.type == Type::duration) kind = Kind::duration;
+  if (!check_kind(checker, scope, value, kind)) return std::nullopt;
+  return value.number;
+}
+
+SettingValue default_of(Checker& checker, const SettingInfo& setting) {
+  // It is missing only if the budget has run out, and then no policy is made.
+  return check_setting(checker, {&checker.modules().front()}, setting,
+                       read_literal(setting.default_text))
+      .value_or(SettingValue{.words = {""}});
+}
+
+}  // namespace policyc

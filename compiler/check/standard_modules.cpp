@@ -1,0 +1,12 @@
+#include "compiler/check/modules.h"
+
+namespace policyc {
+
+std::span<const StandardModule> standard_modules() {
+  static constexpr StandardModule modules[] = {
+#include "standard_modules.inc"
+  };
+  return modules;
+}
+
+}  // namespace policyc

@@ -1,0 +1,234 @@
+#include "compiler/check/types.h"
+
+#include <algorithm>
+#include <array>
+
+#include "compiler/check/evaluate.h"
+#include "compiler/check/settings.h"
+#include "compiler/check/vocabulary.h"
+#include "compiler/diagnostics/suggest.h"
+#include "runtime/format/pattern.h"
+#include "runtime/support/path.h"
+#include "runtime/support/text.h"
+
+namespace policyc {
+namespace {
+
+using Kind = Value::Kind;
+
+std::string hint_for_kind(const Value& value, Kind kind) {
+  if (value.kind == Kind::string && kind != Kind::string) return "write it without the quotes";
+  if (value.kind == Kind::list) return "write one value, without brackets";
+  const Integer amount = value.kind == Kind::integer ? value.number : 64;
+  switch (kind) {
+    case Kind::size:
+      return fmt::format("write it with a unit, as in `{0}MiB` or `{0}B`", amount);
+    case Kind::duration:
+      return fmt::format("write it with a unit, as in `{0}s` or `{0}min`", amount);
+    case Kind::boolean:
+      return "write `true` or `false`";
+    case Kind::string:
+      return "put the text in double quotes";
+    case Kind::range:
+      return "write it as `1..3`";
+    default:
+      return "write a plain number, such as `2`";
+  }
+}
+
+struct PathFlaw {
+  std::string message;
+  std::string hint;
+};
+
+std::optional<PathFlaw> find_path_flaw(std::string_view path, PathStyle style) {
+  if (path.empty()) return PathFlaw{"this path is empty", "name a file or a folder"};
+  if (path.size() > path_length_limit) {
+    return PathFlaw{fmt::format("this path is longer than {} bytes", path_length_limit),
+                    "use a shorter one"};
+  }
+  if (printable(path) != path) {
+    return PathFlaw{"this path holds a control or invisible character",
+                    "remove it; folders are separated by `/`"};
+  }
+  const bool is_pattern =
+      style == PathStyle::absolute_pattern || style == PathStyle::relative_pattern;
+  if (!is_pattern && has_wildcard(path)) {
+    return PathFlaw{"a wildcard cannot be used here",
+                    "name one file or folder; a folder includes everything beneath it"};
+  }
+  if (style == PathStyle::link_target) return std::nullopt;
+  if (std::ranges::count(split(path, '/'), "..") > 0) {
+    return PathFlaw{"a path cannot hold `..`", "write the place that it leads to"};
+  }
+  if (style == PathStyle::relative_pattern && path.starts_with('/')) {
+    return PathFlaw{
+        "this pattern must be relative to its own folder",
+        fmt::format("write \"{}\"", path.starts_with("/out/") ? path.substr(5) : "NAME")};
+  }
+  if (style != PathStyle::relative_pattern && !path.starts_with('/')) {
+    return PathFlaw{"this path must be absolute",
+                    "write it in full, from `/`; `~` and variables are not expanded"};
+  }
+  const std::string normal = normalise_path(path);
+  if (!is_pattern || normal == "/") return std::nullopt;
+  if (const auto checked = check_pattern(normal); !checked) {
+    return PathFlaw{checked.error().message,
+                    "`*` matches inside one segment, and `**` stands alone, as in \"a/**/*.csv\""};
+  }
+  return std::nullopt;
+}
+
+struct ParameterType {
+  std::string_view name;
+  bool (*check)(Checker&, const Scope&, const Value&);
+};
+
+template <Kind Wanted, Kind Alternative = Wanted>
+bool is_kind(Checker& checker, const Scope& scope, const Value& value) {
+  return value.kind == Alternative || check_kind(checker, scope, value, Wanted);
+}
+
+bool is_path(Checker& checker, const Scope& scope, const Value& value) {
+  return as_path(checker, scope, value, PathStyle::absolute).has_value();
+}
+
+bool is_pattern(Checker& checker, const Scope& scope, const Value& value) {
+  const auto style =
+      value.text.starts_with('/') ? PathStyle::absolute_pattern : PathStyle::relative_pattern;
+  return as_path(checker, scope, value, style).has_value();
+}
+
+bool is_errno(Checker& checker, const Scope& scope, const Value& value) {
+  return as_error_number(checker, scope, value).has_value();
+}
+
+bool is_constant(Checker& checker, const Scope& scope, const Value& value) {
+  return as_flags(checker, scope, value).has_value();
+}
+
+bool is_enum(Checker& checker, const Scope& scope, const Value& value) {
+  if (value.kind == Kind::name && is_choice_word(value.text)) return true;
+  report_mismatch(checker, scope, value, "a word that a setting takes",
+                  "write one such as `reject`");
+  return false;
+}
+
+constexpr std::array<ParameterType, 13> parameter_types{{
+    {"int", is_kind<Kind::integer>},
+    {"number", is_kind<Kind::decimal, Kind::integer>},
+    {"bool", is_kind<Kind::boolean>},
+    {"size", is_kind<Kind::size>},
+    {"duration", is_kind<Kind::duration>},
+    {"range", is_kind<Kind::range, Kind::integer>},
+    {"string", is_kind<Kind::string>},
+    {"path", is_path},
+    {"pattern", is_pattern},
+    {"syscall", check_syscall},
+    {"errno", is_errno},
+    {"constant", is_constant},
+    {"enum", is_enum},
+}};
+
+const Expression& item_type(const Expression& type) {
+  return type.kind == Expression::Kind::list && type.operands.size() == 1 ? type.operands[0] : type;
+}
+
+const ParameterType* find_parameter_type(const Expression& type) {
+  const auto* found = std::ranges::find_if(parameter_types, [&](const ParameterType& known) {
+    return item_type(type).is_name(known.name);
+  });
+  return found == parameter_types.end() ? nullptr : found;
+}
+
+}  // namespace
+
+void report_mismatch(Checker& checker, const Scope& scope, const Value& value,
+                     std::string_view expected, std::string hint) {
+  if (value.is_unknown() || checker.has_stopped()) return;
+  if (value.kind == Kind::name && !is_syscall_word(value.text) && !is_choice_word(value.text)) {
+    std::vector<std::string_view> candidates = declared_names(scope);
+    candidates.insert(candidates.end(), {"true", "false"});
+    report_unknown_name(checker, value, candidates, std::move(hint));
+    return;
+  }
+  checker.report({Code::type_mismatch, value.span,
+                  fmt::format("expected {}, found {}", expected, describe(value)),
+                  std::move(hint)});
+}
+
+void report_unknown_name(Checker& checker, const Value& name,
+                         const std::vector<std::string_view>& candidates, std::string otherwise) {
+  if (checker.module_of(name.span.source).has_lost_names) return;
+  checker.report({Code::unknown_name, name.span,
+                  fmt::format("`{}` is not a known name here", shortened(name.text, 60)),
+                  did_you_mean(name.text, candidates, std::move(otherwise))});
+}
+
+bool is_free(Checker& checker, const Word& name) {
+  if (name.text != "true" && name.text != "false" && name.text != "null") return true;
+  checker.report({Code::reserved_name, name.span,
+                  fmt::format("`{}` cannot be redefined", name.text), "choose another name"});
+  return false;
+}
+
+bool check_kind(Checker& checker, const Scope& scope, const Value& value, Kind kind) {
+  if (value.kind == kind) return checker.spend(1 + value.text.size() / 16, value.span);
+  report_mismatch(checker, scope, value,
+                  kind == Kind::boolean ? "`true` or `false`" : describe({.kind = kind}),
+                  hint_for_kind(value, kind));
+  return false;
+}
+
+bool check_text(Checker& checker, std::string_view text, Span span) {
+  if (trim(text).empty()) {
+    checker.report(
+        {Code::bad_text, span, "this text is empty", "write what a reviewer should know"});
+  } else if (text.size() > text_length_limit) {
+    checker.report({Code::bad_text, span,
+                    fmt::format("this text is longer than {} bytes", text_length_limit),
+                    "shorten it"});
+  } else if (printable(text) != text) {
+    checker.report({Code::bad_text, span, "this text holds a control or invisible character",
+                    "write one line of plain text"});
+  } else {
+    return true;
+  }
+  return false;
+}
+
+std::optional<std::string> as_path(Checker& checker, const Scope& scope, const Value& value,
+                                   PathStyle style) {
+  if (!check_kind(checker, scope, value, Kind::string)) return std::nullopt;
+  if (auto flaw = find_path_flaw(value.text, style)) {
+    checker.report({Code::bad_path, value.span, std::move(flaw->message), std::move(flaw->hint)});
+    return std::nullopt;
+  }
+  return style == PathStyle::link_target ? std::string(value.text) : normalise_path(value.text);
+}
+
+bool check_parameter_type(Checker& checker, const Expression& type) {
+  if (find_parameter_type(type) != nullptr) return true;
+  std::vector<std::string> names;
+  names.reserve(parameter_types.size());
+  for (const ParameterType& known : parameter_types) names.emplace_back(known.name);
+  const Expression& written = item_type(type);
+  checker.report(
+      {Code::unknown_name, written.span,
+       fmt::format("`{}` is not a type", checker.quote(written.span)),
+       did_you_mean(written.text, names,
+                    fmt::format("write one of {}; `[path]` is a list", join(names, ", ")))});
+  return false;
+}
+
+bool has_parameter_type(Checker& checker, const Scope& scope, const Value& value,
+                        const Expression& type) {
+  const ParameterType* known = find_parameter_type(type);
+  if (known == nullptr) return false;
+  if (type.kind != Expression::Kind::list) return known->check(checker, scope, value);
+  bool fits = checker.spend(4 * value.items().size(), value.span);
+  for (const Value& item : value.items()) fits &= known->check(checker, scope, item);
+  return fits;
+}
+
+}  // namespace policyc

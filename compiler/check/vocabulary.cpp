@@ -1,0 +1,155 @@
+#include "compiler/check/vocabulary.h"
+
+#include <algorithm>
+
+#include "compiler/check/evaluate.h"
+#include "compiler/check/types.h"
+#include "compiler/diagnostics/suggest.h"
+#include "runtime/format/syscalls/syscall_table.h"
+#include "runtime/support/text.h"
+
+namespace policyc {
+namespace {
+
+using Kind = Value::Kind;
+
+std::vector<std::string_view> with_declared(const Scope& scope,
+                                            std::vector<std::string_view> names) {
+  for (const std::string_view name : declared_names(scope)) names.push_back(name);
+  return names;
+}
+
+// A group's name without its module is a likely slip.
+std::string hint_for_syscall(const Scope& scope, std::string_view name) {
+  std::vector<std::string> groups;
+  for (const auto& [alias, import] : scope.module->imports) {
+    if (import.module != nullptr && import.module->constants.contains(name)) {
+      groups.push_back(fmt::format("{}.{}", alias, name));
+    }
+  }
+  if (!groups.empty()) return fmt::format("did you mean `{}`?", std::ranges::min(groups));
+  return did_you_mean(name, with_declared(scope, syscall_names()),
+                      "use the kernel's name, which can differ from the C library's");
+}
+
+}  // namespace
+
+bool is_syscall(std::string_view name) {
+  return std::ranges::any_of(all_architectures, [&](Architecture architecture) {
+    return find_syscall(architecture, name) != nullptr;
+  });
+}
+
+bool is_syscall_word(std::string_view name) {
+  return is_syscall(name) || find_constant(name) != nullptr || find_error_number(name).has_value();
+}
+
+std::vector<std::string_view> syscall_names() {
+  std::vector<std::string_view> names;
+  for (const Architecture architecture : all_architectures) {
+    for (const Syscall& call : all_syscalls(architecture)) names.push_back(call.name);
+  }
+  return names;
+}
+
+std::vector<std::string_view> error_names() {
+  std::vector<std::string_view> names;
+  for (const ErrorName& error : all_error_names()) names.push_back(error.name);
+  return names;
+}
+
+std::vector<std::string_view> constant_names(std::string_view family) {
+  std::vector<std::string_view> names;
+  for (const SyscallConstant& constant : all_constants()) {
+    if (family.empty() || constant.family == family) names.push_back(constant.name);
+  }
+  return names;
+}
+
+Flags combine(const Flags& left, const Flags& right, bool is_union) {
+  Flags result{left.family.empty() ? right.family : left.family};
+  for (const Architecture architecture : all_architectures) {
+    if (!left.value[architecture] && !right.value[architecture]) continue;
+    const Integer first = left.value[architecture].value_or(0);
+    const Integer second = right.value[architecture].value_or(0);
+    result.value[architecture] = is_union ? first | second : first & second;
+  }
+  return result;
+}
+
+Value to_value(const Flags& flags) {
+  if (flags.family.empty()) return {.number = *flags.value.x86_64, .kind = Kind::integer};
+  std::vector<Value> parts;
+  for (const Architecture architecture : all_architectures) {
+    const auto& number = flags.value[architecture];
+    parts.push_back({.number = number.value_or(0), .kind = number ? Kind::integer : Kind::null});
+  }
+  return with_parts({.kind = Kind::flags, .text = flags.family}, std::move(parts));
+}
+
+std::optional<Flags> as_flags(Checker& checker, const Scope& scope, const Value& value) {
+  if (value.kind == Kind::integer || value.kind == Kind::size) {
+    return Flags{"", {value.number, value.number}};
+  }
+  if (value.kind == Kind::flags) {
+    Flags flags{value.text};
+    for (std::size_t index = 0; index < all_architectures.size(); ++index) {
+      const Value& part = (*value.parts)[index];
+      if (part.kind == Kind::integer) flags.value[all_architectures[index]] = part.number;
+    }
+    return flags;
+  }
+  if (value.kind != Kind::name) {
+    report_mismatch(checker, scope, value, "a whole number or a constant",
+                    "write one such as `0x10` or `AF_UNIX`; test a list or a range with `in`");
+    return std::nullopt;
+  }
+  if (const SyscallConstant* constant = find_constant(value.text)) {
+    return Flags{constant->family, {constant->value.x86_64, constant->value.aarch64}};
+  }
+  if (checker.has_stopped()) return std::nullopt;
+  report_unknown_name(checker, value, with_declared(scope, constant_names("")),
+                      "write a built-in constant, or its number");
+  return std::nullopt;
+}
+
+std::optional<std::uint32_t> as_error_number(Checker& checker, const Scope& scope,
+                                             const Value& value) {
+  if (!check_not_hiding(checker, value)) return std::nullopt;
+  if (value.kind != Kind::name) {
+    report_mismatch(checker, scope, value, "an errno", "write its bare name, such as `EPERM`");
+    return std::nullopt;
+  }
+  const auto number = find_error_number(value.text);
+  if (!number) {
+    report_unknown_name(checker, value, with_declared(scope, error_names()),
+                        "write an errno such as `EPERM`");
+  }
+  return number;
+}
+
+bool check_syscall(Checker& checker, const Scope& scope, const Value& value) {
+  if (value.kind != Kind::name) {
+    report_mismatch(checker, scope, value, "a syscall", "write its bare name, such as `openat`");
+    return false;
+  }
+  if (is_syscall(value.text)) return true;
+  if (checker.has_stopped()) return false;
+  checker.report({Code::unknown_syscall, value.span,
+                  fmt::format("there is no syscall `{}`", shortened(value.text, 60)),
+                  hint_for_syscall(scope, value.text)});
+  return false;
+}
+
+bool check_not_hiding(Checker& checker, const Value& value) {
+  if (!value.hiding) return true;
+  checker.report({Code::hidden_name,
+                  value.hiding->use,
+                  fmt::format("`{}` is declared in this file, and hides the built-in name",
+                              checker.quote(value.hiding->use)),
+                  "rename the declaration, so that the rule means what it appears to",
+                  {{value.hiding->declaration, "it is declared here"}}});
+  return false;
+}
+
+}  // namespace policyc

@@ -1,0 +1,31 @@
+// The built-in words of syscall rules: syscalls, errnos and constants.
+#pragma once
+
+#include "compiler/check/checker.h"
+
+namespace policyc {
+
+bool is_syscall(std::string_view name);  // on any architecture
+bool is_syscall_word(std::string_view name);
+std::vector<std::string_view> syscall_names();
+std::vector<std::string_view> error_names();
+std::vector<std::string_view> constant_names(std::string_view family);  // all, for ""
+
+// A whole number that may differ between architectures, or be missing on one.
+struct Flags {
+  std::string_view family{};  // empty for a plain number
+  PerArchitecture<std::optional<Integer>> value{};
+};
+
+// A flag that an architecture lacks can never be set there, so beside others it counts as 0.
+Flags combine(const Flags& left, const Flags& right, bool is_union);
+Value to_value(const Flags& flags);
+
+// Each of these reports a value that is not what it asks for.
+std::optional<Flags> as_flags(Checker& checker, const Scope& scope, const Value& value);
+std::optional<std::uint32_t> as_error_number(Checker& checker, const Scope& scope,
+                                             const Value& value);
+bool check_syscall(Checker& checker, const Scope& scope, const Value& value);
+bool check_not_hiding(Checker& checker, const Value& value);
+
+}  // namespace policyc

@@ -1,0 +1,1 @@
+policyc_library(syntax USES diagnostics support LIBRARIES grammar)
