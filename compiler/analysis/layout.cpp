@@ -202,12 +202,14 @@ Layout lay_out(const Policy& policy) {
     }
   }
   // A path sorts before every path that it starts, so this meets parents first.
+  Places placed;
   for (const auto& [path, placement] : wanted) {
-    const Placement* outer = nearest_above(wanted, path);
+    const Placement* outer = nearest_above(placed, path);
     if (is_hidden_already(placement, outer)) continue;
     if (auto error = check_nesting(placement, outer)) {
       layout.diagnostics.push_back(std::move(*error));
     } else {
+      placed.emplace(path, placement);
       layout.placements.push_back(placement);
     }
   }

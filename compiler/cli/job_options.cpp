@@ -10,7 +10,7 @@ namespace {
 constexpr std::size_t key_id_length = 64;
 
 Result<std::optional<std::string>> host_of(const Arguments& arguments) {
-  const auto host = arguments.find("--host");
+  auto host = arguments.find("--host");
   if (arguments.has("--any-host")) {
     if (host) return fail("give --host or --any-host, not both");
     return std::nullopt;

@@ -52,7 +52,7 @@ struct TextRenderer {
 
   [[nodiscard]] std::string passage(Span span, const std::string& label,
                                     std::string_view message) const {
-    const std::string headline = fmt::format("{} {}\n", label, safe_message(message));
+    std::string headline = fmt::format("{} {}\n", label, safe_message(message));
     if (span.source == SourceId::none) return headline;
     const Position at = sources->position(span);
     const std::string place =
