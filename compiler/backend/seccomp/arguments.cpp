@@ -67,9 +67,9 @@ NodeId build_formula(Graph& graph, const Formula& formula, NodeId if_true, NodeI
   }
   const bool needs_all = formula.kind == Formula::Kind::all_of;
   NodeId rest = needs_all ? if_true : if_false;
-  for (auto operand = formula.operands.rbegin(); operand != formula.operands.rend(); ++operand) {
-    rest = needs_all ? build_formula(graph, *operand, rest, if_false)
-                     : build_formula(graph, *operand, if_true, rest);
+  for (std::size_t index = formula.operands.size(); index-- > 0;) {
+    rest = build_formula(graph, formula.operands[index], needs_all ? rest : if_true,
+                         needs_all ? if_false : rest);
   }
   return rest;
 }

@@ -95,8 +95,9 @@ class OptimalTree {
     const Run run = pieces_.subspan(begin, end - begin);
     NodeId chain = background_of(run).value_or(run.back().target);
     list_exceptions(run, chain, exceptions_);
-    for (auto piece = exceptions_.rbegin(); piece != exceptions_.rend(); ++piece) {
-      chain = graph.branch(word, Operation::equal, piece->first, piece->target, chain);
+    std::reverse(exceptions_.begin(), exceptions_.end());
+    for (const Piece& piece : exceptions_) {
+      chain = graph.branch(word, Operation::equal, piece.first, piece.target, chain);
     }
     return chain;
   }
