@@ -12,6 +12,15 @@ bool is_single_file(MountKind kind) {
   return kind == MountKind::device || kind == MountKind::generated;
 }
 
+// A missing optional mount covers nothing, unless `outer` would be missing the very same file.
+bool always_covers(const Mount& inner, const Mount& outer) {
+  if (!inner.optional || inner.kind == MountKind::hidden) return true;
+  return inner.kind == outer.kind &&
+         inner.source == normalise_path(outer.source + "/" + inner.path.substr(outer.path.size()));
+}
+
+}  // namespace
+
 bool gives(const Mount& mount, Access access) {
   const MountKind kind = mount.kind;
   switch (access) {
@@ -25,15 +34,6 @@ bool gives(const Mount& mount, Access access) {
   }
   broken_invariant("unknown access");
 }
-
-// A missing optional mount covers nothing, unless `outer` would be missing the very same file.
-bool always_covers(const Mount& inner, const Mount& outer) {
-  if (!inner.optional || inner.kind == MountKind::hidden) return true;
-  return inner.kind == outer.kind &&
-         inner.source == normalise_path(outer.source + "/" + inner.path.substr(outer.path.size()));
-}
-
-}  // namespace
 
 JobTree::JobTree(const std::vector<Placement>& placements) : nodes_(1) {
   for (const Placement& placement : placements) {

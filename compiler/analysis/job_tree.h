@@ -12,6 +12,8 @@
 
 namespace policyc {
 
+bool gives(const Mount& mount, Access access);
+
 class JobTree {
  public:
   // There is a node for each placement and for each folder above one. The root is node 0.

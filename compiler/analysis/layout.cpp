@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 
+#include "compiler/analysis/usual_links.h"
 #include "runtime/support/path.h"
 
 namespace policyc {
@@ -191,6 +192,34 @@ bool is_hidden_already(const Placement& inner, const Placement* outer) {
          outer->mount.kind == MountKind::hidden;
 }
 
+bool is_tree_in_own_place(const Placement* placement) {
+  return placement != nullptr && is_tree(placement->mount) &&
+         placement->mount.source == placement->mount.path;
+}
+
+std::optional<std::string> other_name_of(const std::string& path) {
+  for (const auto& [link, target] : usual_links) {
+    if (is_within(path, link)) return std::string(target) + path.substr(link.size());
+    if (is_within(path, target)) return std::string(link) + path.substr(target.size());
+  }
+  return std::nullopt;
+}
+
+// With both /usr and /bin mounted, /usr/bin/curl is usually /bin/curl too, and hiding only one name
+// would hide nothing. The other is optional, for hosts on which the folders are distinct.
+void hide_other_name(Places& places, Placement hidden) {
+  const auto other = other_name_of(hidden.mount.path);
+  if (!other || !is_tree_in_own_place(nearest_above(places, hidden.mount.path))) return;
+  if (const auto same = places.find(*other); same != places.end()) {
+    if (!is_tree_in_own_place(&same->second)) return;
+    places.erase(same);
+  }
+  if (!is_tree_in_own_place(nearest_above(places, *other))) return;
+  hidden.mount.path = *other;
+  hidden.mount.optional = true;
+  places.emplace(*other, std::move(hidden));
+}
+
 }  // namespace
 
 Layout lay_out(const Policy& policy) {
@@ -210,9 +239,12 @@ Layout lay_out(const Policy& policy) {
       layout.diagnostics.push_back(std::move(*error));
     } else {
       placed.emplace(path, placement);
-      layout.placements.push_back(placement);
     }
   }
+  for (const auto& [path, placement] : Places(placed)) {
+    if (placement.mount.kind == MountKind::hidden) hide_other_name(placed, placement);
+  }
+  for (auto& [path, placement] : placed) layout.placements.push_back(std::move(placement));
   return layout;
 }
 

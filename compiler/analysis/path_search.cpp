@@ -7,10 +7,10 @@
 #include "compiler/analysis/path_search.h"
 
 #include <algorithm>
-#include <array>
 #include <set>
 #include <tuple>
 
+#include "compiler/analysis/usual_links.h"
 #include "runtime/format/pattern.h"
 #include "runtime/support/path.h"
 #include "runtime/support/text.h"
@@ -61,15 +61,6 @@ std::set<std::size_t> progress_after(const Names& pattern, std::string_view path
   }
   return reached;
 }
-
-// The compiler cannot see a host's links, but nearly every distribution has these.
-constexpr auto usual_links = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"/bin", "/usr/bin"},
-    {"/lib", "/usr/lib"},
-    {"/lib64", "/usr/lib64"},
-    {"/sbin", "/usr/sbin"},
-    {"/var/run", "/run"},
-});
 
 std::vector<std::string> names_of_source(const std::string& source) {
   std::vector<std::string> names{source};
@@ -176,6 +167,7 @@ std::optional<GrantedPath> find_source_path(const JobTree& tree, const Placement
       mount.kind != MountKind::device) {
     return std::nullopt;
   }
+  if (!gives(mount, access)) return std::nullopt;
   const Names segments = names_in(pattern);
   for (const std::string& source : names_of_source(mount.source)) {
     const auto progress = progress_after(segments, source);

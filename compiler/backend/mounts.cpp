@@ -56,7 +56,7 @@ void bound_output_folder(Mount& mount, const std::vector<OutputBlock>& outputs) 
 std::string access_of(const Mount& mount) {
   std::string access = "read-only";
   if (mount.kind == MountKind::link) return "to " + mount.source;
-  if (mount.kind == MountKind::hidden) return "empty";
+  if (mount.kind == MountKind::hidden) access = "empty";
   if (mount.kind == MountKind::proc) return "private";
   if (mount.kind == MountKind::device) access = "read and write";
   if (mount.kind == MountKind::scratch || mount.kind == MountKind::output) {

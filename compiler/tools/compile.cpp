@@ -19,7 +19,7 @@ Result<Compilation> compile_policy(const std::string& path) {
     result.compiled = {std::move(policy), std::move(*bundle)};
   } else {
     result.diagnostics.push_back({Code::filter_too_long, policy.origin.span, bundle.error().message,
-                                  "use ranges or masks instead of long lists of values"});
+                                  "each listed value takes at least one instruction"});
   }
   return result;
 }

@@ -138,7 +138,8 @@ def test_emit_writes_raw_bytes_to_files_but_not_to_terminals(work):
 
 def test_a_library_or_a_wrong_policy_builds_nothing(work):
     work.run("policyc", "keygen", "signer")
-    for text, cause in [("const a = 1\n", "no `policy`"), (POLICY % 'assert never read "/usr"', "error[")]:
+    wrong = POLICY % 'assert never read "/usr"'
+    for text, cause in [("const a = 1\n", "no `policy`"), (wrong, "error[")]:
         work.write("job.policy", text)
         result = work.run(*"policyc build job.policy --key signer.key -o out".split(), status=1)
         assert cause in result.stderr and not (work.path / "out").exists()
@@ -164,8 +165,8 @@ def openssl_verifies(work, name, public_key):
     kind, body = signed["payloadType"].encode(), payload(work, name)
     work.write("message", b"DSSEv1 %d %s %d %s" % (len(kind), kind, len(body), body))
     work.write("signature", base64.b64decode(signed["signatures"][0]["sig"]))
-    verify = f"openssl pkeyutl -verify -pubin -inkey {public_key} -rawin -in message -sigfile signature"
-    return work.run(*verify.split(), status=None).returncode == 0
+    verify = "openssl pkeyutl -verify -pubin -rawin -in message -sigfile signature -inkey"
+    return work.run(*verify.split(), public_key, status=None).returncode == 0
 
 
 def test_openssl_reads_our_keys_and_verifies_our_signatures(work):
@@ -297,7 +298,8 @@ def tools(work):
         (work.path / "tools" / name).symlink_to(target)
     build(
         work,
-        f"""process {{ run ["/opt/*", "/alias/*", "/code/*"]; workdir = "/code"; env PATH = "/none:/alias" }}
+        f"""process {{ run ["/opt/*", "/alias/*", "/code/*"] }}
+        process {{ workdir = "/code"; env PATH = "/none:/alias" }}
         filesystem {{
           execute host "{work.path}/tools" as "/opt"
           read host "{work.path}/data" as "/data"
@@ -444,8 +446,8 @@ def test_run_hands_signed_files_to_the_policyrun_beside_it(work):
     shutil.copy(BUILD / "bin/policyc", work.path / "bin")
     run = "bin/policyc run job.policy --out out --quiet -- python3".split()
     assert "beside policyc" in work.run(*run, status=125).stderr
-    recorder = '#!/bin/sh\ncat $2 >bundle; cat $3 >request; cat $5 >key.pub; shift 5; echo "$@"; exit 7\n'
-    work.write("bin/policyrun", recorder).chmod(0o755)
+    recorder = 'cat $2 >bundle; cat $3 >request; cat $5 >key.pub; shift 5; echo "$@"; exit 7'
+    work.write("bin/policyrun", f"#!/bin/sh\n{recorder}\n").chmod(0o755)
     assert work.run(*run, status=7).stdout == "--out out --quiet\n"
     assert openssl_verifies(work, "bundle", "key.pub")
     assert openssl_verifies(work, "request", "key.pub")
