@@ -42,7 +42,7 @@ Checker::Checker(LoadedPolicy& result, const FileReader& reader, std::string fol
     : result_(&result), reader_(&reader), folder_(std::move(folder)) {}
 
 void Checker::report(Diagnostic diagnostic) {
-  if (has_stopped() || !reported_.emplace(diagnostic.code, diagnostic.span).second) return;
+  if (has_stopped() || !reported_.emplace(diagnostic.span, diagnostic.code).second) return;
   diagnostics().push_back(std::move(diagnostic));
 }
 
@@ -62,6 +62,12 @@ bool Checker::spend(std::uint64_t steps, Span span) {
 
 bool Checker::has_stopped() const {
   return steps_ > step_limit || diagnostics().size() >= error_count_limit;
+}
+
+bool Checker::is_worth_reporting(Span name) const {
+  const auto earlier = reported_.lower_bound({name, Code{}});
+  if (earlier != reported_.end() && earlier->first == name) return false;
+  return !has_stopped() && !module_of(name.source).has_lost_names;
 }
 
 bool Checker::has_form(const Statement& statement, const Form& form) {

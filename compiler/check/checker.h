@@ -60,6 +60,7 @@ struct Module {
   ByName<Profile> profiles{};
   const Statement* policy = nullptr;
   bool has_lost_names = false;  // a statement that may have declared one has an error
+  bool has_lost_imports = false;
 };
 
 // The names that an expression can see.
@@ -91,6 +92,8 @@ class Checker {
   // False once the budget is spent or there are too many errors: the caller should do no more.
   bool spend(std::uint64_t steps, Span span);
   [[nodiscard]] bool has_stopped() const;
+  // Would an unknown name here be news? Ask before the costly search for a similar one.
+  [[nodiscard]] bool is_worth_reporting(Span name) const;
   [[nodiscard]] bool has_form(const Statement& statement, const Form& form);
   // Reports anything but a bare name of modest length.
   [[nodiscard]] bool is_plain_name(const Expression& name);
@@ -117,7 +120,7 @@ class Checker {
   std::string folder_;
   std::deque<Module> modules_;
   std::map<SourceId, const Module*> by_source_;
-  std::set<std::pair<Code, Span>> reported_;
+  std::set<std::pair<Span, Code>> reported_;
   std::uint64_t steps_ = 0;
 };
 

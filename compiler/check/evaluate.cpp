@@ -23,7 +23,7 @@ class Evaluator {
   Value value_of(const Expression& expression) {
     if (!checker_->spend(steps_per_value, expression.span)) return {};
     if (checker_->evaluation_depth >= evaluation_depth_limit) {
-      return refuse({Code::too_complex, expression.span,
+      return refuse({Code::compiler_limit, expression.span,
                      fmt::format("constants are nested more than {} deep", evaluation_depth_limit),
                      "define this one more directly"});
     }
@@ -106,7 +106,7 @@ class Evaluator {
     if (module == nullptr) return {};
     const auto found = module->constants.find(expression.text);
     if (found != module->constants.end()) return constant(*module, found->second, expression);
-    if (module->has_lost_names) return {};
+    if (module->has_lost_names || !checker_->is_worth_reporting(expression.span)) return {};
     return refuse(
         {Code::unknown_name, expression.span,
          fmt::format("{} has no constant `{}`", module->name, expression.text),
@@ -132,7 +132,9 @@ class Evaluator {
     const Value most = value_of(expression.operands[1]);
     if (least.is_unknown() || most.is_unknown()) return {};
     for (const Value& end : {least, most}) {
-      if (end.kind == Kind::list || end.kind == Kind::range) {
+      const bool is_stray_word = end.kind == Kind::name && !is_syscall_word(end.text);
+      if (end.kind == Kind::list || end.kind == Kind::range || end.kind == Kind::string ||
+          is_stray_word) {
         report_mismatch(*checker_, *scope_, end, "one end of a range", "write it as `1..3`");
         return {};
       }
@@ -189,7 +191,7 @@ Value without_unknown_words(Checker& checker, const Scope& scope, Value value) {
     if (item.kind != Kind::name || is_syscall_word(item.text) || is_choice_word(item.text)) {
       return true;
     }
-    if (checker.has_stopped()) return false;
+    if (!checker.is_worth_reporting(item.span)) return false;
     std::vector<std::string_view> candidates = declared_names(scope);
     for (const auto& words : {syscall_names(), error_names(), constant_names("")}) {
       candidates.insert(candidates.end(), words.begin(), words.end());
@@ -227,7 +229,7 @@ Value evaluate_constant(Checker& checker, Module& module, Constant& constant) {
 Module* find_import(Checker& checker, const Module& module, const Expression& alias) {
   const auto found = module.imports.find(alias.text);
   if (alias.kind == Syntax::name && found != module.imports.end()) return found->second.module;
-  if (module.has_lost_names) return nullptr;
+  if (module.has_lost_imports || !checker.is_worth_reporting(alias.span)) return nullptr;
   const std::string name = checker.quote(alias.span);
   std::string hint = did_you_mean(name, names_in(module.imports),
                                   "add `import \"./file.policy\" as NAME` at the top of the file");

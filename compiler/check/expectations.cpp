@@ -87,7 +87,7 @@ class TermChecker {
   Typed operand(const Expression& expression, Kinds wanted) {
     if (!checker_->spend(8, expression.span)) return {};
     if (depth_ >= term_depth_limit) {
-      return refuse({Code::too_complex, expression.span,
+      return refuse({Code::compiler_limit, expression.span,
                      fmt::format("this expectation is nested more than {} deep", term_depth_limit),
                      "split it into several lines"});
     }
@@ -240,7 +240,7 @@ class TermChecker {
       return {{Operation::network_requests}, number_kind};
     }
     if (is_dotted && parent.kind == Syntax::name) {
-      if (scope_->module->imports.contains(parent.text) || scope_->module->has_lost_names) {
+      if (scope_->module->imports.contains(parent.text) || scope_->module->has_lost_imports) {
         return literal(evaluate(*checker_, *scope_, expression));
       }
       return refuse({Code::unknown_name, expression.span,

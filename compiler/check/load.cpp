@@ -38,7 +38,7 @@ std::optional<Policy> check_policy(Checker& checker, Module& module) {
 void put_in_order(Diagnostics& diagnostics) {
   std::ranges::stable_sort(diagnostics, {}, &Diagnostic::span);
   if (diagnostics.size() < error_count_limit) return;
-  diagnostics.push_back({Code::too_many_errors, diagnostics.back().span,
+  diagnostics.push_back({Code::compiler_limit, diagnostics.back().span,
                          fmt::format("checking stopped after {} errors", error_count_limit),
                          "fix these, and check again"});
 }

@@ -20,7 +20,7 @@ constexpr std::size_t module_limit = 256;
 constexpr Size total_size_limit = mebibytes(8);
 
 Diagnostic too_large(Span span, std::string_view what) {
-  return {Code::file_too_large, span,
+  return {Code::compiler_limit, span,
           fmt::format("{} is larger than {}", what, to_string(policy_size_limit)),
           "check that it is a policy; a long one can be split with `import`"};
 }
@@ -161,8 +161,7 @@ class Loader {
                         {{module.policy->arguments[0].span, "the first policy is here"}}});
       return;
     }
-    module.has_lost_names |= !checker_->is_plain_name(name);
-    module.policy = &statement;
+    if (checker_->is_plain_name(name)) module.policy = &statement;
   }
 
   void declare_import(Module& module, const Statement& statement) {
@@ -173,13 +172,13 @@ class Loader {
                     .allows_reason = false};
     if (!checker_->has_form(statement, form) ||
         (is_renamed && !checker_->is_plain_name(words[2]))) {
-      module.has_lost_names = true;
+      module.has_lost_imports = true;
       return;
     }
     const Expression& target = words[0];
     Module* imported =
         target.kind == Kind::string ? import_file(module, target) : import_standard(target);
-    module.has_lost_names |= imported == nullptr;
+    module.has_lost_imports |= imported == nullptr;
     const Expression& name = words.back();
     add_name(module.imports, stem_of(name.text), Import{name.span, imported});
   }
@@ -207,7 +206,7 @@ class Loader {
     if (!name) return nullptr;
     if (const auto known = find_loaded(false, *name, target.span)) return *known;
     if (checker_->modules().size() >= module_limit || total_ > total_size_limit) {
-      checker_->report({Code::too_complex, target.span,
+      checker_->report({Code::compiler_limit, target.span,
                         fmt::format("the imports pass the limit of {} files or {}", module_limit,
                                     to_string(total_size_limit)),
                         "import fewer files"});

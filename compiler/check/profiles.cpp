@@ -178,7 +178,7 @@ class Expander {
       return false;
     }
     if (active_.size() > use_depth_limit) {
-      checker_->report({Code::too_complex, span,
+      checker_->report({Code::compiler_limit, span,
                         fmt::format("profiles use each other more than {} deep", use_depth_limit),
                         "merge some of them"});
       return false;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "runtime/support/text.h"
 #include "runtime/support/units.h"
@@ -124,10 +125,16 @@ std::string quantity_text(const SettingInfo& setting, std::uint64_t quantity) {
 }
 
 bool is_choice_word(std::string_view word) {
-  return std::ranges::any_of(settings, [&](const SettingInfo& setting) {
-    return std::ranges::count(split(setting.choices, ' '), word) > 0 ||
-           std::ranges::count(split(setting.unsupported_choices, ' '), word) > 0;
-  });
+  static const std::set<std::string_view> words = [] {
+    std::set<std::string_view> all;
+    for (const SettingInfo& setting : settings) {
+      for (const std::string_view list : {setting.choices, setting.unsupported_choices}) {
+        for (const std::string_view choice : split(list, ' ')) all.insert(choice);
+      }
+    }
+    return all;
+  }();
+  return words.contains(word);
 }
 
 }  // namespace policyc

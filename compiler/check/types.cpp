@@ -147,6 +147,7 @@ void report_mismatch(Checker& checker, const Scope& scope, const Value& value,
                      std::string_view expected, std::string hint) {
   if (value.is_unknown() || checker.has_stopped()) return;
   if (value.kind == Kind::name && !is_syscall_word(value.text) && !is_choice_word(value.text)) {
+    if (!checker.is_worth_reporting(value.span)) return;
     std::vector<std::string_view> candidates = declared_names(scope);
     candidates.insert(candidates.end(), {"true", "false"});
     report_unknown_name(checker, value, candidates, std::move(hint));
@@ -159,7 +160,7 @@ void report_mismatch(Checker& checker, const Scope& scope, const Value& value,
 
 void report_unknown_name(Checker& checker, const Value& name,
                          const std::vector<std::string_view>& candidates, std::string otherwise) {
-  if (checker.module_of(name.span.source).has_lost_names) return;
+  if (!checker.is_worth_reporting(name.span)) return;
   checker.report({Code::unknown_name, name.span,
                   fmt::format("`{}` is not a known name here", shortened(name.text, 60)),
                   did_you_mean(name.text, candidates, std::move(otherwise))});

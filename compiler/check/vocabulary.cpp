@@ -107,7 +107,7 @@ std::optional<Flags> as_flags(Checker& checker, const Scope& scope, const Value&
   if (const SyscallConstant* constant = find_constant(value.text)) {
     return Flags{constant->family, {constant->value.x86_64, constant->value.aarch64}};
   }
-  if (checker.has_stopped()) return std::nullopt;
+  if (!checker.is_worth_reporting(value.span)) return std::nullopt;
   report_unknown_name(checker, value, with_declared(scope, constant_names("")),
                       "write a built-in constant, or its number");
   return std::nullopt;
@@ -134,7 +134,7 @@ bool check_syscall(Checker& checker, const Scope& scope, const Value& value) {
     return false;
   }
   if (is_syscall(value.text)) return true;
-  if (checker.has_stopped()) return false;
+  if (!checker.is_worth_reporting(value.span)) return false;
   checker.report({Code::unknown_syscall, value.span,
                   fmt::format("there is no syscall `{}`", shortened(value.text, 60)),
                   hint_for_syscall(scope, value.text)});

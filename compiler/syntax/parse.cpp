@@ -198,7 +198,7 @@ class TreeBuilder {
     if (node->children.size() == 1) return build_atom(node);
     const auto suffixes = node->suffix();
     if (suffixes.size() > nesting_limit) {
-      file_->report({Code::too_complex, span_of(suffixes[nesting_limit]),
+      file_->report({Code::compiler_limit, span_of(suffixes[nesting_limit]),
                      fmt::format("more than {} fields in a row", nesting_limit),
                      "test a value that lies less deep"});
       return {Kind::broken, span_of(node)};

@@ -42,7 +42,7 @@ bool starts_value(const Token& token) {
 void report_limit(const SourceText& file, Span span, std::size_t limit, std::string_view what,
                   std::string_view hint) {
   file.report(
-      {Code::too_complex, span, fmt::format("more than {} {}", limit, what), std::string(hint)});
+      {Code::compiler_limit, span, fmt::format("more than {} {}", limit, what), std::string(hint)});
 }
 
 // The lexer reads ASCII only: its offsets are then byte offsets, and it can cache every transition.
@@ -91,14 +91,13 @@ Diagnostic describe_mistake(const Token& token, std::string_view text) {
 
 // Where the text that a mistake spoils ends: a would-be comment or string is not read as tokens.
 std::size_t end_of_mistake(const SourceText& file, const Token& token) {
-  static constexpr std::array<std::pair<std::string_view, std::string_view>, 2> pairs{
-      {{"/*", "*/"}, {"“", "”"}}};
-  for (const auto& [opening, closing] : pairs) {
-    if (!file.at(token.span).starts_with(opening)) continue;
-    const std::size_t end = file.text.find(closing, token.span.begin + opening.size());
-    if (end != std::string_view::npos) return end + closing.size();
-  }
-  return token.span.end;
+  const bool is_comment = file.at(token.span) == "/*";
+  if (!is_comment && !file.at(token.span).starts_with("“")) return token.span.end;
+  const std::string_view closing = is_comment ? "*/" : "”";
+  const std::string_view reach =
+      is_comment ? file.text : file.text.substr(0, file.text.find('\n', token.span.begin));
+  const std::size_t end = reach.find(closing, token.span.begin + 2);
+  return end == std::string_view::npos ? token.span.end : end + closing.size();
 }
 
 // Reports one mistake on a line at most. Spaces and comments are dropped, and the rest is BROKEN.
