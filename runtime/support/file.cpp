@@ -196,6 +196,13 @@ Result<> remove_tree(const std::string& path) { return remove_at(AT_FDCWD, path)
 
 bool path_exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
 
+Result<std::string> read_link(int folder, const std::string& path) {
+  std::array<char, PATH_MAX> target{};
+  const ssize_t length = readlinkat(folder, path.c_str(), target.data(), target.size());
+  if (length < 0) return fail_errno("cannot read the link {}", path);
+  return std::string(target.data(), static_cast<std::size_t>(length));
+}
+
 Result<std::string> real_path(const std::string& path) {
   std::array<char, PATH_MAX> resolved{};
   if (realpath(path.c_str(), resolved.data()) == nullptr) return fail_errno("cannot find {}", path);

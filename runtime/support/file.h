@@ -66,6 +66,7 @@ Result<Fd> make_folders_beneath(int folder, const std::string& path, mode_t mode
 // Follows no link. A missing path is fine.
 Result<> remove_tree(const std::string& path);
 bool path_exists(const std::string& path);
+Result<std::string> read_link(int folder, const std::string& path);
 // Absolute, with every link resolved.
 Result<std::string> real_path(const std::string& path);
 // The folder that holds the running program.

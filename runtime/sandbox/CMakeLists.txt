@@ -1,0 +1,2 @@
+policyc_library(sandbox USES format)
+policyc_unit_tests(sandbox_test sandbox)

@@ -1,0 +1,84 @@
+// The one interface to a sandbox, whatever its boundary.
+//
+//   prepare_sandbox → stage_* → seal → start → (terminate) → kill → destroy
+//
+// Nothing of the job runs before `start`, so a failure up to there is a clean refusal.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/format/bundle.h"
+#include "runtime/sandbox/cgroup_site.h"
+#include "runtime/sandbox/protections.h"
+#include "runtime/sandbox/resource_usage.h"
+#include "runtime/support/file.h"
+
+namespace policyc {
+
+struct SandboxPlan {
+  const Bundle& bundle;
+  const CgroupSite& cgroups;
+  std::string name;  // unique on this host
+  std::vector<std::string> command;
+  std::string program;  // in the job; with `from_host`, on the host
+  bool from_host = false;
+  int readable_folder = -1;                // becomes descriptor 3
+  std::vector<std::string> private_paths;  // on the host; no mount may expose them
+  bool allow_degraded = false;
+};
+
+// A scratch folder or /out. It stays readable after the job has ended.
+struct WritableFolder {
+  const Mount* mount;
+  Fd folder;
+};
+
+struct SealedSandbox {
+  Fd program;  // open for reading, as the job will find it
+  Fd standard_output;
+  Fd standard_error;
+  std::vector<WritableFolder> writable;
+  Protections protections;
+};
+
+// How the job's first process ended.
+struct ProcessEnd {
+  bool signalled = false;
+  int code = 0;  // the exit code or the signal
+};
+
+class Sandbox {
+ public:
+  Sandbox() = default;
+  Sandbox(const Sandbox&) = delete;
+  Sandbox& operator=(const Sandbox&) = delete;
+  virtual ~Sandbox() = default;
+
+  // Paths are the job's, beneath /code or /in. Close each file before `seal`.
+  virtual Result<Fd> stage_file(const std::string& path, bool executable) = 0;
+  virtual Result<> stage_link(const std::string& path, const std::string& target) = 0;
+  virtual Result<Fd> stage_standard_input() = 0;
+  virtual Result<SealedSandbox> seal() = 0;
+
+  // Returns the descriptor on which denied calls arrive.
+  virtual Result<Fd> start() = 0;
+  // Becomes readable once every process has ended.
+  [[nodiscard]] virtual int end_descriptor() const = 0;
+  virtual ResourceUsage usage() = 0;
+
+  // SIGTERM to every process.
+  virtual void terminate() = 0;
+  // SIGKILL to whatever is left. Succeeds only once no process remains, and gives the first
+  // process's own end if it had one.
+  virtual Result<std::optional<ProcessEnd>> kill() = 0;
+  // Succeeds only once nothing of the sandbox is left on the host.
+  virtual Result<> destroy() = 0;
+};
+
+// The plan and what it refers to must outlive the sandbox.
+Result<std::unique_ptr<Sandbox>> prepare_sandbox(const SandboxPlan& plan);
+
+}  // namespace policyc

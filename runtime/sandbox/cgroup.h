@@ -1,0 +1,48 @@
+// One job's cgroup: a folder in each hierarchy that the site has.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "runtime/sandbox/cgroup_site.h"
+#include "runtime/sandbox/protections.h"
+#include "runtime/sandbox/resource_usage.h"
+#include "runtime/support/file.h"
+
+namespace policyc {
+
+class Cgroup {
+ public:
+  Cgroup(const CgroupSite& site, std::string name) : site_(site), name_(std::move(name)) {}
+
+  // Accounts for each limit in `protections`. Call `remove` even if this fails.
+  Result<> create(const Limits& limits, Protections& protections);
+  [[nodiscard]] bool has(std::string_view controller) const;
+
+  // Joining by pid stalls for up to 10 ms, so each version has its own way in. On v2 the child is
+  // cloned into this folder, which is not open on v1.
+  [[nodiscard]] Result<Fd> open_for_clone() const;
+  // On v1 the child calls this while it has one thread.
+  [[nodiscard]] Result<> join() const;
+
+  // Fills in what its controllers know.
+  void measure(ResourceUsage& usage) const;
+  // Killed processes need CPU time to end.
+  void lift_cpu_limit() const;
+  [[nodiscard]] Result<> remove() const;
+
+ private:
+  [[nodiscard]] std::string path_of(std::string_view controller, std::string_view file) const;
+  [[nodiscard]] Result<> apply(const CgroupSetting& setting, const Limits& limits,
+                               Protections& protections) const;
+  [[nodiscard]] std::uint64_t read_number(std::string_view controller, std::string_view file,
+                                          std::string_view key = "") const;
+
+  const CgroupSite& site_;
+  std::string name_;
+};
+
+// Kills whatever is in the cgroup, and succeeds only once the folder is gone.
+Result<> remove_cgroup(const std::string& folder);
+
+}  // namespace policyc

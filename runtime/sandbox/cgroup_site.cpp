@@ -1,0 +1,179 @@
+#include "runtime/sandbox/cgroup_site.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+
+#include "runtime/sandbox/systemd_scope.h"
+#include "runtime/support/file.h"
+#include "runtime/support/path.h"
+#include "runtime/support/text.h"
+
+namespace policyc {
+namespace {
+
+constexpr Size table_limit = mebibytes(16);
+constexpr std::array<std::string_view, 3> limiting_controllers{"memory", "pids", "cpu"};
+// The leaf for the processes that a delegated cgroup held. Jobs' cgroups are its siblings.
+constexpr std::string_view leaf_name = "policyrun.supervisors";
+
+bool lists(std::string_view list, char separator, std::string_view name) {
+  const auto names = split(trim(list), separator);
+  return std::ranges::find(names, name) != names.end();
+}
+
+struct KernelTables {
+  std::string cgroups = read_file("/proc/self/cgroup", table_limit).value_or("");
+  std::string mounts = read_file("/proc/self/mountinfo", table_limit).value_or("");
+
+  // From lines like "4:cpu,cpuacct:/path". Version 2's has no controller.
+  [[nodiscard]] std::optional<std::string_view> own_cgroup(std::string_view controller) const {
+    for (const std::string_view line : split(cgroups, '\n')) {
+      const auto fields = split(line, ':');
+      if (fields.size() >= 3 && lists(fields[1], ',', controller)) {
+        return line.substr(fields[0].size() + fields[1].size() + 2);
+      }
+    }
+    return std::nullopt;
+  }
+
+  // From lines like "30 25 0:26 ROOT MOUNT_POINT rw - cgroup cgroup rw,cpu".
+  [[nodiscard]] std::optional<std::string> own_folder(std::string_view controller) const {
+    const auto cgroup = own_cgroup(controller);
+    if (!cgroup) return std::nullopt;
+    for (const std::string_view line : split(mounts, '\n')) {
+      if (!line.contains(controller.empty() ? " - cgroup2 " : " - cgroup ")) continue;
+      const auto fields = split(line, ' ');
+      if ((controller.empty() || lists(fields.back(), ',', controller)) &&
+          is_within(*cgroup, fields[3])) {
+        return normalise_path(fmt::format("{}/{}", fields[4], cgroup->substr(fields[3].size())));
+      }
+    }
+    return std::nullopt;
+  }
+};
+
+bool is_writable(const std::string& folder) { return access(folder.c_str(), W_OK) == 0; }
+
+CgroupSite claim_version_1(const KernelTables& tables) {
+  CgroupSite site{.version = CgroupVersion::v1,
+                  .cause = "it has cgroup v1, and this user may not make cgroups there",
+                  .remedy = "run as root, or start policyrun in cgroups that this user owns"};
+  for (const char* controller : {"memory", "pids", "cpu", "cpuacct"}) {
+    const auto folder = tables.own_folder(controller);
+    if (folder && is_writable(*folder)) site.parents[controller] = *folder;
+  }
+  return site;
+}
+
+std::string read_control(const std::string& folder, std::string_view file) {
+  return read_file(join_path(folder, file), table_limit).value_or("");
+}
+
+bool hands_down_controllers(const std::string& folder) {
+  return is_writable(folder) &&
+         lists(read_control(folder, "cgroup.subtree_control"), ' ', "memory");
+}
+
+// systemd owns the cgroups that it has not delegated, even those that root could write to.
+bool is_ours_to_arrange(const std::string& folder) {
+  if (!is_writable(folder)) return false;
+  const bool is_unit = folder.ends_with(".scope") || folder.ends_with(".service");
+  const auto is_marked = [&](const char* name) {
+    return getxattr(folder.c_str(), name, nullptr, 0) > 0;
+  };
+  // A delegated cgroup's owner differs from its parent's, with or without a mark.
+  return !is_unit || is_marked("user.delegate") || is_marked("trusted.delegate") ||
+         !is_writable(parent_path(folder));
+}
+
+Result<> enable_controllers(const std::string& folder) {
+  const std::string available = read_control(folder, "cgroup.controllers");
+  std::string request;
+  for (const std::string_view controller : limiting_controllers) {
+    if (lists(available, ' ', controller)) request += fmt::format("+{} ", controller);
+  }
+  return write_existing(AT_FDCWD, folder + "/cgroup.subtree_control", request);
+}
+
+Result<> move_processes_to_leaf(const std::string& folder) {
+  const std::string leaf = join_path(folder, leaf_name);
+  TRY(make_folders(leaf, 0755));
+  const std::string processes = read_control(folder, "cgroup.procs");
+  for (const std::string_view process : split(trim(processes), '\n')) {
+    const auto moved = write_existing(AT_FDCWD, leaf + "/cgroup.procs", process);
+    if (!moved && moved.error().system_code != ESRCH) return moved;
+  }
+  return {};
+}
+
+Result<> arrange(const std::string& folder) {
+  // A process may fork between the move and the next try.
+  for (int tries = 0;; ++tries) {
+    auto enabled = enable_controllers(folder);
+    if (enabled || tries == 20) return enabled;
+    const int code = enabled.error().system_code;
+    if (code != EBUSY && code != EOPNOTSUPP) return enabled;
+    TRY(move_processes_to_leaf(folder));
+  }
+}
+
+Result<std::string> claim_folder(const KernelTables& tables) {
+  auto own = tables.own_folder("");
+  if (!own) return fail("no cgroup file system is mounted");
+  if (base_name(*own) == leaf_name) own = parent_path(*own);
+  if (hands_down_controllers(*own)) {
+    if (!lists(read_control(*own, "cgroup.subtree_control"), ' ', "cpu")) TRY(arrange(*own));
+    return *own;
+  }
+  if (!is_ours_to_arrange(*own)) {
+    TRY(within(fmt::format("the cgroup {} is not delegated to this user", *own),
+               enter_systemd_scope()));
+    own = KernelTables{}.own_folder("");
+    if (!own) return fail("systemd's scope is outside the mounted cgroup tree");
+  }
+  TRY(arrange(*own));
+  return *own;
+}
+
+CgroupSite claim_version_2(const KernelTables& tables) {
+  const auto folder = claim_folder(tables);
+  if (!folder) {
+    return {.cause = folder.error().message,
+            .remedy =
+                "run in a systemd login session or a unit with `Delegate=yes`; in a "
+                "container, mount its own cgroup writable"};
+  }
+  CgroupSite site{.cause = fmt::format("its controller is not delegated to {}", *folder),
+                  .remedy =
+                      "set `Delegate=cpu memory pids` for user@.service, or for the unit "
+                      "that starts policyrun"};
+  const std::string enabled = read_control(*folder, "cgroup.subtree_control");
+  for (const std::string_view controller : limiting_controllers) {
+    if (lists(enabled, ' ', controller)) site.parents.emplace(controller, *folder);
+  }
+  site.parents["cpuacct"] = *folder;  // every v2 cgroup counts CPU time
+  return site;
+}
+
+}  // namespace
+
+std::vector<std::string> CgroupSite::distinct_parents() const {
+  std::vector<std::string> folders;
+  for (const auto& [controller, folder] : parents) {
+    if (std::ranges::find(folders, folder) == folders.end()) folders.push_back(folder);
+  }
+  return folders;
+}
+
+CgroupSite claim_cgroup_site() {
+  const KernelTables tables;
+  return tables.own_cgroup("memory") ? claim_version_1(tables) : claim_version_2(tables);
+}
+
+}  // namespace policyc

@@ -1,0 +1,56 @@
+// Messages between the supervisor and the sandbox's init process, in the order of their use.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "runtime/support/file.h"
+
+namespace policyc {
+
+enum class Signal : std::uint8_t {
+  mapped,           // to init: its user and group ids are mapped
+  root,             // from init: the folder to stage files in
+  program,          // to init: a program from the host; from init: the one that it will start
+  readable_folder,  // to init
+  staged,           // to init
+  writable,         // from init: the folder of mount number `value`
+  proc,             // from init
+  standard_output,  // from init
+  standard_error,   // from init
+  enforced,         // from init: a control's name
+  degraded,         // from init
+  sealed,           // from init
+  start,            // to init
+  started,          // from init: the seccomp listener
+  terminate,        // to init
+  ended,            // from init: the first process's wait status
+  failed,           // from init, at any point
+};
+
+struct Message {
+  Signal signal{};
+  int value = 0;
+  std::string text{};
+  Fd descriptor{};
+};
+
+class Channel {
+ public:
+  explicit Channel(Fd socket = {}) : socket_(std::move(socket)) {}
+  static Result<std::pair<Channel, Channel>> make_pair();
+
+  [[nodiscard]] int descriptor() const { return socket_.get(); }
+  [[nodiscard]] Result<> send(Signal signal, int value = 0, std::string_view text = "") const;
+  [[nodiscard]] Result<> send_descriptor(Signal signal, int descriptor, int value = 0) const;
+  // A `failed` message, or the other side's end, is an error.
+  [[nodiscard]] Result<Message> receive() const;
+  [[nodiscard]] Result<Message> expect(Signal signal) const;
+
+ private:
+  Fd socket_;
+};
+
+}  // namespace policyc

@@ -1,0 +1,257 @@
+#include "runtime/sandbox/init.h"
+
+#include <fcntl.h>
+#include <net/if.h>
+#include <poll.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/mount.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <tuple>
+
+#include "runtime/sandbox/channel.h"
+#include "runtime/sandbox/host_support.h"
+#include "runtime/sandbox/job_root.h"
+#include "runtime/sandbox/job_start.h"
+#include "runtime/sandbox/privileges.h"
+
+namespace policyc {
+namespace {
+
+constexpr int readable_folder_descriptor = 3;
+constexpr int channel_descriptor = 4;
+
+// Closes everything inherited. Copies of the channel hold 0 to 3 until the job's own replace them.
+bool keep_only_channel(int socket) {
+  if (dup2(socket, channel_descriptor) < 0 || fcntl(channel_descriptor, F_SETFD, FD_CLOEXEC) != 0) {
+    return false;
+  }
+  for (int descriptor = 0; descriptor < channel_descriptor; ++descriptor) {
+    if (dup3(channel_descriptor, descriptor, O_CLOEXEC) < 0) return false;
+  }
+  return close_range(channel_descriptor + 1, ~0U, 0) == 0;
+}
+
+Result<> give_to_job(const Fd& file, int descriptor) {
+  if (dup2(file.get(), descriptor) < 0) return fail_errno("cannot pass a descriptor to the job");
+  return {};
+}
+
+Result<> detach_from_host() {
+  umask(022);
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;  // each mount's source is open at once
+  setrlimit(RLIMIT_NOFILE, &files);
+  if (setsid() < 0) return fail_errno("cannot leave the terminal");
+  if (mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) != 0)
+    return namespaces_refused(errno);
+  return {};
+}
+
+// A change of ids resets both settings, so this follows it. A supervisor that died before is
+// noticed on the channel.
+Result<> tie_to_supervisor() {
+  if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || prctl(PR_SET_DUMPABLE, 0) != 0) {
+    return fail_errno("cannot protect the sandbox's init");
+  }
+  return {};
+}
+
+// These are slow to make, and here that overlaps with the supervisor's staging.
+Result<> enter_remaining_namespaces() {
+  if (unshare(CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP) != 0) {
+    return namespaces_refused(errno);
+  }
+  if (sethostname("job", 3) != 0 || setdomainname("", 0) != 0)
+    return fail_errno("cannot set the host name");
+  const Fd probe(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  ifreq loopback{.ifr_ifrn = {"lo"}};
+  loopback.ifr_flags = IFF_UP;
+  if (!probe || ioctl(probe.get(), SIOCSIFFLAGS, &loopback) != 0)
+    return fail_errno("cannot bring up loopback");
+  return {};
+}
+
+Result<Landlock> prepare_landlock(Protections& protections) {
+  Landlock landlock = TRY(Landlock::create());
+  if (landlock.abi() == 0) {
+    TRY(protections.do_without(missing_landlock()));
+  } else {
+    protections.enforced.push_back(fmt::format("landlock_abi_{}", landlock.abi()));
+  }
+  return landlock;
+}
+
+// Made by the job's user, or it could not open /dev/stdout.
+Result<> connect_stream(const Channel& channel, Signal signal, int descriptor) {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return fail_errno("cannot make a pipe");
+  const Fd reading(ends[0]);
+  TRY(give_to_job(Fd(ends[1]), descriptor));
+  return channel.send_descriptor(signal, reading.get());
+}
+
+Result<Fd> open_entry_program(const std::string& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0)
+    return fail_errno("the job cannot find its program {}", path);
+  if (!S_ISREG(status.st_mode)) return fail("the job's program {} is not a regular file", path);
+  return open_file(path, O_RDONLY);
+}
+
+struct World {
+  Landlock landlock;
+  Fd program;
+  bool has_proc = false;
+};
+
+Result<> receive_host_files(const SandboxPlan& plan, const Channel& channel, World& world) {
+  if (plan.from_host) {
+    world.program = TRY(channel.expect(Signal::program)).descriptor;
+    TRY(world.landlock.allow(world.program.get(), Grant::read_execute, false));
+  }
+  if (plan.readable_folder >= 0) {
+    const Fd folder = TRY(channel.expect(Signal::readable_folder)).descriptor;
+    TRY(world.landlock.allow(folder.get(), Grant::read, true));
+    TRY(give_to_job(folder, readable_folder_descriptor));
+  }
+  return {};
+}
+
+Result<> report_world(const Channel& channel, const JobRoot& root, const Protections& protections) {
+  for (const auto& [index, folder] : root.writable) {
+    TRY(channel.send_descriptor(Signal::writable, folder.get(), static_cast<int>(index)));
+  }
+  if (root.proc) TRY(channel.send_descriptor(Signal::proc, root.proc.get()));
+  for (const auto& control : protections.enforced) TRY(channel.send(Signal::enforced, 0, control));
+  for (const auto& control : protections.degraded) TRY(channel.send(Signal::degraded, 0, control));
+  return {};
+}
+
+Result<World> build_world(const SandboxPlan& plan, const HostIdentity& identity,
+                          const Channel& channel) {
+  // Opened first, because a borrowed identity may be unable to reach them.
+  auto mounts = TRY(open_mount_sources(plan.bundle.mounts, plan.private_paths));
+  TRY(channel.expect(Signal::mapped));
+  TRY(assume_identity(identity));
+  TRY(tie_to_supervisor());
+
+  Protections protections{plan.allow_degraded};
+  World world{TRY(prepare_landlock(protections))};
+  JobRoot root(std::move(mounts), world.landlock, protections);
+  TRY(channel.send_descriptor(Signal::root, TRY(root.create())));
+  TRY(enter_remaining_namespaces());
+  TRY(root.attach_mounts());
+  TRY(receive_host_files(plan, channel, world));
+
+  TRY(channel.expect(Signal::staged));
+  TRY(give_to_job(TRY(root.seal()), STDIN_FILENO));
+  TRY(connect_stream(channel, Signal::standard_output, STDOUT_FILENO));
+  TRY(connect_stream(channel, Signal::standard_error, STDERR_FILENO));
+  TRY(report_world(channel, root, protections));
+  world.has_proc = static_cast<bool>(root.proc);
+  return world;
+}
+
+// Whatever can fail is done before the approval is used up, and with the job's own rights.
+Result<> become_like_job(const SandboxPlan& plan, const Cgroup& cgroup, World& world) {
+  const BpfProgram& filter = plan.bundle.filters[host_architecture()].loaded;
+  if (may_allow(filter, SYS_keyctl) || may_allow(filter, SYS_add_key) ||
+      may_allow(filter, SYS_request_key)) {
+    TRY(leave_session_keyring());
+  }
+  TRY(drop_capabilities());
+  const std::string& workdir = plan.bundle.process.workdir;
+  if (chdir(workdir.c_str()) != 0) return fail_errno("cannot enter the workdir {}", workdir);
+  if (!plan.from_host) world.program = TRY(open_entry_program(plan.program));
+  return set_process_limits(plan.bundle.limits, cgroup, world.has_proc);
+}
+
+Result<Fd> watch_children() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGCHLD);
+  static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
+  sigprocmask(SIG_BLOCK, &signals, nullptr);
+  Fd descriptor(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
+  if (!descriptor) return fail_errno("cannot watch the job's processes");
+  return descriptor;
+}
+
+// Returns when the first process ends or, after `terminate`, when the last one does.
+Result<> reap(const Channel& channel, const Fd& children, pid_t first, const Limits& limits) {
+  // The supervisor keeps the real deadline. This one holds while it is suspended.
+  const std::int64_t last_moment =
+      monotonic_time().milliseconds + limits.time.milliseconds + limits.grace.milliseconds + 1000;
+  bool terminating = false;
+  while (monotonic_time().milliseconds < last_moment) {
+    std::array<pollfd, 2> watched{{{channel.descriptor(), POLLIN, 0}, {children.get(), POLLIN, 0}}};
+    poll(watched.data(), watched.size(), 200);
+    if (watched[0].revents != 0) {
+      TRY(channel.expect(Signal::terminate));
+      terminating = true;
+      kill(-1, SIGTERM);
+      kill(-1, SIGCONT);
+    }
+    signalfd_siginfo unused{};
+    std::ignore = read(children.get(), &unused, sizeof unused);
+    int status = 0;
+    while (const pid_t ended = waitpid(-1, &status, WNOHANG | __WALL)) {
+      if (ended < 0) return {};
+      if (ended != first || WIFSTOPPED(status)) continue;
+      TRY(channel.send(Signal::ended, status));
+      if (!terminating) return {};
+    }
+  }
+  return {};
+}
+
+Result<> live(const SandboxPlan& plan, const HostIdentity& identity, const Cgroup& cgroup,
+              const Channel& channel) {
+  TRY(cgroup.join());
+  TRY(detach_from_host());
+  World world = TRY(build_world(plan, identity, channel));
+  const Fd children = TRY(watch_children());
+  TRY(become_like_job(plan, cgroup, world));
+  TRY(channel.send_descriptor(Signal::sealed, world.program.get()));
+
+  TRY(channel.expect(Signal::start));
+  StartedJob job = TRY(start_job(plan, world.landlock, world.program.get()));
+  TRY(channel.send_descriptor(Signal::started, job.listener.get()));
+  job.listener.reset();
+  close_range(0, readable_folder_descriptor, 0);
+  return reap(channel, children, job.process, plan.bundle.limits);
+}
+
+}  // namespace
+
+void run_init(const SandboxPlan& plan, const HostIdentity& identity, const Cgroup& cgroup,
+              int channel_socket) {
+  if (!keep_only_channel(channel_socket)) _exit(1);
+  const Channel channel{Fd(channel_descriptor)};
+  // This is a copy of the supervisor, so nothing may unwind or return into the supervisor's code.
+  try {
+    const auto result = live(plan, identity, cgroup, channel);
+    if (!result)
+      std::ignore =
+          channel.send(Signal::failed, result.error().system_code, result.error().message);
+  } catch (...) {
+    _exit(1);
+  }
+  _exit(0);
+}
+
+}  // namespace policyc

@@ -1,0 +1,15 @@
+// Process 1 of a sandbox. It builds the job's world, starts the job, reaps orphans, and by ending
+// makes the kernel kill everything else in the pid namespace.
+#pragma once
+
+#include "runtime/sandbox/boundary.h"
+#include "runtime/sandbox/cgroup.h"
+#include "runtime/sandbox/identity.h"
+
+namespace policyc {
+
+// Call in a fresh child with new user, mount and pid namespaces.
+[[noreturn]] void run_init(const SandboxPlan& plan, const HostIdentity& identity,
+                           const Cgroup& cgroup, int channel_socket);
+
+}  // namespace policyc

@@ -1,0 +1,233 @@
+#include "runtime/sandbox/job_root.h"
+
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+
+#include "runtime/sandbox/identity.h"
+#include "runtime/sandbox/mount_calls.h"
+#include "runtime/support/path.h"
+
+namespace policyc {
+namespace {
+
+// They tell of the host or of its user, and no ordinary program needs them.
+constexpr std::array revealing_proc_files{"/proc/cmdline", "/proc/keys", "/proc/kallsyms",
+                                          "/proc/interrupts"};
+
+std::string relative(const std::string& path) { return path == "/" ? "." : path.substr(1); }
+
+bool is_staged(const Mount& mount) {
+  return mount.kind == MountKind::code || mount.kind == MountKind::input;
+}
+
+Result<std::string> generated_content(const std::string& path) {
+  if (path == "/etc/passwd") {
+    return fmt::format("job:x:{0}:{0}:job:/tmp:/bin/sh\nnobody:x:65534:65534:nobody:/:/bin/false\n",
+                       job_id_inside);
+  }
+  if (path == "/etc/group") return fmt::format("job:x:{}:\nnogroup:x:65534:\n", job_id_inside);
+  if (path == "/etc/hosts") return "127.0.0.1 localhost job\n::1 localhost\n";
+  return fail("the runtime generates no such file");
+}
+
+Result<Fd> write_new(int folder, const std::string& name, std::string_view content) {
+  const Fd file = TRY(open_beneath(folder, name, O_WRONLY | O_CREAT | O_EXCL, 0644));
+  TRY(write_all(file.get(), content));
+  // A file that is open for writing would keep the root from becoming read-only.
+  return open_beneath(folder, name, O_PATH);
+}
+
+// pivot_root(".", ".") stacks the old root on the new one, so no folder is needed to hold it.
+Result<> leave_host(int root) {
+  if (fchdir(root) != 0 || syscall(SYS_pivot_root, ".", ".") != 0 ||
+      umount2(".", MNT_DETACH) != 0 || chdir("/") != 0) {
+    return fail_errno("cannot enter the job's root");
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<int> JobRoot::create() {
+  // Only the supervisor writes here, and only the sizes that the request lists.
+  root_ = TRY(new_mount("tmpfs", {{"mode", "755"}, {"size", "0"}, {"nr_inodes", "0"}},
+                        {.writable = true, .executable = true}));
+  // Stacked on "/", it hides nothing from this process, whose root stays the mount beneath.
+  TRY(attach_mount(root_.get(), TRY(open_file("/", O_PATH)).get()));
+  TRY(landlock_.allow(root_.get(), Grant::list, true));
+  empty_folder_ = TRY(mount_point("/proc", true));
+  empty_file_ = TRY(temporary_file(""));
+  TRY(write_new(root_.get(), std::string(staged_standard_input), ""));
+  TRY(mount_point("/in", true));
+  for (const PreparedMount& prepared : mounts_) {
+    if (is_staged(prepared.mount)) TRY(mount_point(prepared.mount.path, true));
+  }
+  return root_.get();
+}
+
+Result<> JobRoot::attach_mounts() {
+  for (const PreparedMount& prepared : mounts_) {
+    TRY(within(cannot_mount(prepared.mount), attach(prepared)));
+  }
+  // Last, so that every link on the way to a hidden path is there to follow.
+  for (const PreparedMount& prepared : mounts_) {
+    const Mount& mount = prepared.mount;
+    if (mount.kind == MountKind::hidden)
+      TRY(within(cannot_mount(mount), hide(mount.path, mount.optional)));
+  }
+  return {};
+}
+
+Result<> JobRoot::attach(const PreparedMount& prepared) {
+  const Mount& mount = prepared.mount;
+  switch (mount.kind) {
+    case MountKind::image:
+    case MountKind::host:
+      return attach_tree(prepared);
+    case MountKind::device:
+      return place(TRY(bind_mount(prepared.source.get(), {.devices = true}, false)).get(),
+                   mount.path, false, Grant::device);
+    case MountKind::scratch:
+    case MountKind::output:
+      return attach_scratch(prepared);
+    case MountKind::proc:
+      return attach_proc(mount);
+    case MountKind::link:
+      return add_link(mount);
+    case MountKind::generated:
+      return add_generated(mount);
+    case MountKind::hidden:
+    case MountKind::code:
+    case MountKind::input:
+      return {};
+  }
+  return {};
+}
+
+Result<> JobRoot::attach_tree(const PreparedMount& prepared) {
+  const Mount& mount = prepared.mount;
+  const MountAccess access{.executable = mount.executable};
+  const Grant grant = mount.executable ? Grant::read_execute : Grant::read;
+  // A socket or FIFO seen through a read-only bind mount still reaches the host. Seen through an
+  // overlay it is another inode, which nobody listens on.
+  if (prepared.is_folder && !prepared.is_system_tree) {
+    const std::string layers =
+        descriptor_path(prepared.source.get()) + ":" + descriptor_path(empty_folder_.get());
+    const auto overlay = new_mount("overlay", {{"lowerdir", layers}}, access);
+    if (overlay) return place(overlay->get(), mount.path, true, grant);
+    TRY(protections_.do_without(
+        {"overlay",
+         overlay.error().message + ", as happens when the folder has another mount beneath it",
+         "mount folders that have none",
+         fmt::format("{} is bound read-only, so sockets and FIFOs beneath it reach the host",
+                     mount.source)}));
+  }
+  return place(TRY(bind_mount(prepared.source.get(), access, true)).get(), mount.path,
+               prepared.is_folder, grant);
+}
+
+Result<> JobRoot::attach_scratch(const PreparedMount& prepared) {
+  const Mount& mount = prepared.mount;
+  Fd folder = TRY(new_mount("tmpfs",
+                            {{"mode", "755"},
+                             {"size", std::to_string(mount.size.bytes)},
+                             {"nr_inodes", std::to_string(mount.files + 1)}},  // with its own root
+                            {.writable = true, .executable = mount.executable}));
+  TRY(place(folder.get(), mount.path, true,
+            mount.executable ? Grant::write_execute : Grant::write));
+  writable.emplace_back(prepared.index, std::move(folder));
+  return {};
+}
+
+Result<> JobRoot::attach_proc(const Mount& mount) {
+  // Init cannot be traced, so this hides it, and with it the runtime's command line.
+  auto mounted = new_mount("proc", {{"hidepid", "ptraceable"}}, {});
+  if (!mounted) {
+    return protections_.do_without(
+        {"proc", "the kernel gives no new /proc while parts of the host's are masked",
+         "in Docker, pass `--security-opt systempaths=unconfined`", "the job's /proc is empty"});
+  }
+  proc = std::move(*mounted);
+  TRY(place(proc.get(), mount.path, true, Grant::read));
+  for (const char* path : revealing_proc_files) TRY(hide(path, true));
+  return {};
+}
+
+Result<> JobRoot::add_link(const Mount& mount) {
+  const Fd folder = TRY(mount_point(parent_path(mount.path), true));
+  if (symlinkat(mount.source.c_str(), folder.get(), base_name(mount.path).c_str()) == 0) return {};
+  return fail_errno("cannot make the link");
+}
+
+Result<> JobRoot::add_generated(const Mount& mount) {
+  const std::string content = TRY(generated_content(mount.path));
+  const Fd folder = TRY(mount_point(parent_path(mount.path), true));
+  if (const auto file = write_new(folder.get(), base_name(mount.path), content)) {
+    return landlock_.allow(file->get(), Grant::read, false);
+  }
+  // The policy mounts the host's /etc, so this goes over the host's own file.
+  const Fd file = TRY(temporary_file(content));
+  return place(TRY(bind_mount(file.get(), {}, false)).get(), mount.path, false, Grant::read);
+}
+
+Result<> JobRoot::hide(const std::string& path, bool optional) {
+  const auto target =
+      open_resolving(root_.get(), path, O_PATH, 0, RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS);
+  if (!target && optional && target.error().system_code == ENOENT) return {};
+  if (!target) return Failure(target.error());
+  struct stat status{};
+  if (fstat(target->get(), &status) != 0) return fail_errno("cannot examine it");
+  const Fd& empty = S_ISDIR(status.st_mode) ? empty_folder_ : empty_file_;
+  return attach_mount(TRY(bind_mount(empty.get(), {}, false)).get(), target->get());
+}
+
+Result<> JobRoot::expose_staged(const Mount& mount) {
+  const Fd folder = TRY(mount_point(mount.path, true));
+  if (!mount.executable) return landlock_.allow(folder.get(), Grant::read, true);
+  // The root is about to lose its own right to execute.
+  return place(TRY(bind_mount(folder.get(), {.executable = true}, false)).get(), mount.path, true,
+               Grant::read_execute);
+}
+
+Result<Fd> JobRoot::seal() {
+  for (const PreparedMount& prepared : mounts_) {
+    if (is_staged(prepared.mount)) TRY(expose_staged(prepared.mount));
+  }
+  temporary_names_.emplace_back(staged_standard_input);
+  Fd input = TRY(open_beneath(root_.get(), temporary_names_.back(), O_RDONLY));
+  TRY(landlock_.allow(input.get(), Grant::read, false));  // for /dev/stdin
+  for (const std::string& name : temporary_names_) {
+    if (unlinkat(root_.get(), name.c_str(), 0) != 0) return fail_errno("cannot remove {}", name);
+  }
+  TRY(restrict_mount(root_.get(), {}, false));
+  TRY(leave_host(root_.get()));
+  return input;
+}
+
+Result<> JobRoot::place(int mount, const std::string& path, bool is_folder, Grant grant) {
+  TRY(attach_mount(mount, TRY(mount_point(path, is_folder)).get()));
+  return landlock_.allow(mount, grant, is_folder);
+}
+
+// No link is followed: one inside a mounted tree could move a mount away from its reviewed place.
+Result<Fd> JobRoot::mount_point(const std::string& path, bool is_folder) {
+  if (is_folder) return make_folders_beneath(root_.get(), relative(path), 0755);
+  const Fd folder = TRY(mount_point(parent_path(path), true));
+  auto existing = open_beneath(folder.get(), base_name(path), O_PATH);
+  if (existing || existing.error().system_code != ENOENT) return existing;
+  return write_new(folder.get(), base_name(path), "");
+}
+
+Result<Fd> JobRoot::temporary_file(std::string_view content) {
+  temporary_names_.push_back(fmt::format(".temporary-{}", temporary_names_.size()));
+  return write_new(root_.get(), temporary_names_.back(), content);
+}
+
+}  // namespace policyc

@@ -1,0 +1,57 @@
+// Builds a job's file system from its mount table, inside the job's mount namespace.
+//
+// The root is one tmpfs. /code and /in are plain folders on it, which the supervisor fills while
+// the other mounts are attached. `seal` then makes it read-only and leaves the host's root behind.
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "runtime/sandbox/landlock.h"
+#include "runtime/sandbox/mount_sources.h"
+#include "runtime/sandbox/protections.h"
+
+namespace policyc {
+
+// On the root until it is sealed.
+inline constexpr std::string_view staged_standard_input = ".stdin";
+
+class JobRoot {
+ public:
+  JobRoot(std::vector<PreparedMount> mounts, const Landlock& landlock, Protections& protections)
+      : mounts_(std::move(mounts)), landlock_(landlock), protections_(protections) {}
+
+  // Makes the root with its staging folders, and returns it.
+  Result<int> create();
+  Result<> attach_mounts();
+  // Returns the job's standard input.
+  Result<Fd> seal();
+
+  // By index in the bundle's table.
+  std::vector<std::pair<std::size_t, Fd>> writable;
+  Fd proc;
+
+ private:
+  Result<> attach(const PreparedMount& prepared);
+  Result<> attach_tree(const PreparedMount& prepared);
+  Result<> attach_scratch(const PreparedMount& prepared);
+  Result<> attach_proc(const Mount& mount);
+  Result<> add_link(const Mount& mount);
+  Result<> add_generated(const Mount& mount);
+  Result<> hide(const std::string& path, bool optional);
+  Result<> expose_staged(const Mount& mount);
+  Result<> place(int mount, const std::string& path, bool is_folder, Grant grant);
+  Result<Fd> mount_point(const std::string& path, bool is_folder);
+  Result<Fd> temporary_file(std::string_view content);
+
+  std::vector<PreparedMount> mounts_;
+  const Landlock& landlock_;
+  Protections& protections_;
+  Fd root_;
+  Fd empty_folder_;
+  Fd empty_file_;
+  std::vector<std::string> temporary_names_;
+};
+
+}  // namespace policyc

@@ -1,0 +1,28 @@
+// Opens and judges the host paths that a mount table names.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "runtime/format/mount_table.h"
+#include "runtime/support/file.h"
+
+namespace policyc {
+
+struct PreparedMount {
+  Mount mount;
+  std::size_t index = 0;  // in the bundle's table
+  Fd source{};            // O_PATH; open for image, host and device mounts
+  bool is_folder = true;
+  // Holds only what the administrator installed, so no socket or FIFO.
+  bool is_system_tree = false;
+};
+
+// Leaves out optional mounts that the host lacks, and turns a mount at "/" into one for each entry.
+Result<std::vector<PreparedMount>> open_mount_sources(
+    const MountTable& table, const std::vector<std::string>& private_paths);
+
+// "cannot mount /usr (std.base:7)"
+std::string cannot_mount(const Mount& mount);
+
+}  // namespace policyc

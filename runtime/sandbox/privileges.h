@@ -1,0 +1,16 @@
+// What init gives up before it starts the job, which inherits the result.
+#pragma once
+
+#include "runtime/format/contracts.h"
+#include "runtime/sandbox/cgroup.h"
+
+namespace policyc {
+
+// Empties every capability set, forbids new privileges, and confirms both.
+Result<> drop_capabilities();
+// The invoking user's keys must not come along to a job that may call keyctl.
+Result<> leave_session_keyring();
+// Process limits, with stand-ins for the controllers that `cgroup` lacks.
+Result<> set_process_limits(const Limits& limits, const Cgroup& cgroup, bool has_proc);
+
+}  // namespace policyc

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "runtime/support/result.h"
+
+namespace policyc {
+
+// Has the user's systemd manager (for root, the system's) move this process into a new scope whose
+// cgroup is delegated to it. systemd removes the scope when its last process ends.
+Result<> enter_systemd_scope();
+
+}  // namespace policyc
