@@ -19,7 +19,7 @@ foreach(folder
     compiler/diagnostics compiler/model grammar stdlib-policies compiler/syntax compiler/check
     compiler/analysis/syscalls compiler/analysis compiler/backend/seccomp compiler/backend
     compiler/tools compiler/cli
-    runtime/evidence runtime/admission runtime/sandbox runtime/inspector runtime/supervisor
+    runtime/evidence runtime/sandbox runtime/admission runtime/inspector runtime/supervisor
     runtime/cli tests)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
     add_subdirectory(${folder})

@@ -1,6 +1,6 @@
 #include "runtime/format/inspection.h"
 
-#include "runtime/format/contract_fields.h"
+#include "runtime/format/inspection_fields.h"
 
 namespace policyc {
 
@@ -16,16 +16,6 @@ void describe(auto& field, InspectionTask& task) {
   field("postconditions", task.postconditions);
   field("facts", task.facts);
   field("job_failed", task.job_failed);
-}
-
-constexpr auto names_of(FileStatus /*value*/) { return choices("passed", "rejected", "discarded"); }
-
-void describe(auto& field, InspectedFile& file) {
-  field("path", file.path);
-  field("size_bytes", file.size);
-  field("status", file.status);
-  field("outputs", file.outputs);
-  field("findings", file.findings);
 }
 
 void describe(auto& field, InspectionReport& report) {

@@ -25,19 +25,22 @@ Failure too_large(Size limit) {
   return Failure(Error{"it is larger than the limit of " + to_string(limit), EFBIG});
 }
 
+enum class Placing : std::uint8_t { replace, replace_synced, create_synced };
+
 // Writes beside `path`, then renames, so that `path` never holds a part.
-Result<> write_then_rename(const std::string& path, std::string_view bytes, mode_t mode,
-                           bool exclusive) {
+Result<> write_then_place(const std::string& path, std::string_view bytes, mode_t mode,
+                          Placing placing) {
   std::uint64_t nonce = 0;
   if (getrandom(&nonce, sizeof nonce, 0) < 0) return fail_errno("cannot get random bytes");
   const std::string draft = join_path(parent_path(path), fmt::format(".policyc-{:x}", nonce));
   const Fd file(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
   if (!file) return fail_errno("cannot write {}", path);
+
+  const bool exclusive = placing == Placing::create_synced;
   Result<> result = within(path, write_all(file.get(), bytes));
-  if (result) {
-    const bool placed = exclusive ? fsync(file.get()) == 0 && link(draft.c_str(), path.c_str()) == 0
-                                  : rename(draft.c_str(), path.c_str()) == 0;
-    if (!placed) result = fail_errno("cannot write {}", path);
+  if (result && ((placing != Placing::replace && fsync(file.get()) != 0) ||
+                 (exclusive ? link : rename)(draft.c_str(), path.c_str()) != 0)) {
+    result = fail_errno("cannot write {}", path);
   }
   if (exclusive || !result) unlink(draft.c_str());
   return result;
@@ -135,15 +138,25 @@ Result<> write_all(int descriptor, std::string_view bytes) {
 Result<> replace_file(const std::string& path, std::string_view bytes, mode_t mode) {
   struct stat status{};
   if (lstat(path.c_str(), &status) != 0 || S_ISREG(status.st_mode)) {
-    return write_then_rename(path, bytes, mode, false);
+    return write_then_place(path, bytes, mode, Placing::replace);
   }
   // A link such as /dev/stdout, a device or a pipe must stay what it is.
   const Fd file = TRY(open_file(path, O_WRONLY | O_CREAT | O_TRUNC, mode));
   return within(path, write_all(file.get(), bytes));
 }
 
+Result<> replace_file_durably(const std::string& path, std::string_view bytes, mode_t mode) {
+  TRY(write_then_place(path, bytes, mode, Placing::replace_synced));
+  return sync_path(parent_path(path));
+}
+
 Result<> create_file(const std::string& path, std::string_view bytes, mode_t mode) {
-  return write_then_rename(path, bytes, mode, true);
+  return write_then_place(path, bytes, mode, Placing::create_synced);
+}
+
+Result<> sync_path(const std::string& path) {
+  if (fsync(TRY(open_file(path, O_RDONLY)).get()) != 0) return fail_errno("cannot sync {}", path);
+  return {};
 }
 
 Result<> write_existing(int folder, const std::string& path, std::string_view bytes) {

@@ -52,8 +52,12 @@ Result<> write_all(int descriptor, std::string_view bytes);
 
 // A reader sees the old content or the new, never a part. A device or pipe is simply written to.
 Result<> replace_file(const std::string& path, std::string_view bytes, mode_t mode = 0644);
+// Like `replace_file` of a regular file, and the new content survives a power cut.
+Result<> replace_file_durably(const std::string& path, std::string_view bytes, mode_t mode);
 // Like `replace_file`, but fails with system_code EEXIST if the file exists. Syncs the content.
 Result<> create_file(const std::string& path, std::string_view bytes, mode_t mode = 0644);
+// Returns once the file's content, or the folder's entries, would survive a power cut.
+Result<> sync_path(const std::string& path);
 // For the kernel's control files.
 Result<> write_existing(int folder, const std::string& path, std::string_view bytes);
 

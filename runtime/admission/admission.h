@@ -1,0 +1,32 @@
+// Decides whether a request may run, from signatures, digests and dates alone.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "runtime/admission/host_settings.h"
+#include "runtime/format/keys.h"
+#include "runtime/format/receipt.h"
+#include "runtime/format/request.h"
+
+namespace policyc {
+
+struct Submission {
+  std::string bundle_path;
+  std::string request_path;
+  // From `policyc run`: trusted for this run alone, in place of the publisher and every approver.
+  std::optional<std::string> self_approved_key{};
+  FileLocations locations{};  // each one given replaces the request's own hint
+};
+
+struct AdmittedJob {
+  Bundle bundle;
+  Request request;
+  FileLocations locations;
+};
+
+// Writes what it has verified so far into `receipt`, so that a refusal names the job too.
+Result<AdmittedJob> admit(const std::string& home, const HostSettings& settings,
+                          const Submission& submission, Receipt& receipt);
+
+}  // namespace policyc

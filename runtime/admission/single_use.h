@@ -1,0 +1,18 @@
+// An approval starts one job, once. used/JOB_ID in the home is a link whose target is the request's
+// expiry: making one is atomic, and costs the same however many there are.
+#pragma once
+
+#include <string>
+
+#include "runtime/format/request.h"
+
+namespace policyc {
+
+// Not expired, not from the future, and not used. Only `use_approval` is free of races.
+Result<> check_usable(const std::string& home, const Request& request);
+
+// Marks the approval as used and appends `started` to the evidence log, both durably. On failure
+// the approval stays usable.
+Result<> use_approval(const std::string& home, const Request& request, Json started);
+
+}  // namespace policyc

@@ -1,0 +1,60 @@
+#include "runtime/admission/staging.h"
+
+#include <sys/stat.h>
+
+#include "runtime/support/path.h"
+
+namespace policyc {
+namespace {
+
+Result<> copy_checked(const std::vector<std::string>& locations, const ListedFile& file,
+                      const Fd& copy) {
+  const Fd source = TRY(open_listed_file(locations, file));
+  struct stat status{};
+  if (fstat(source.get(), &status) != 0) return fail_errno("cannot examine {}", file.name);
+  // One answer for a wrong size and a wrong digest: the hint is unsigned, and could name any file.
+  if (static_cast<std::uint64_t>(status.st_size) != file.size.bytes ||
+      TRY(within(file.name, measure_file(source.get(), file.size, copy.get()))).digest !=
+          file.digest) {
+    return fail("{} differs from the file that was approved ({})", file.name,
+                to_string(*file.digest));
+  }
+  return {};
+}
+
+Result<> stage_list(const FileList& files, const std::vector<std::string>& locations,
+                    const std::string& folder, Sandbox& sandbox) {
+  for (const ListedFile& file : files) {
+    const std::string path = join_path(folder, file.name);
+    if (file.link_target) {
+      TRY(sandbox.stage_link(path, *file.link_target));
+    } else {
+      TRY(copy_checked(locations, file, TRY(sandbox.stage_file(path, file.executable))));
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<> stage_approved_files(const AdmittedJob& job, Sandbox& sandbox) {
+  FileLocations locations = job.locations;
+  TRY(within("code", stage_list(job.request.code, locations.code, "/code", sandbox)));
+  for (const auto& [name, files] : job.request.inputs) {
+    TRY(within(fmt::format("input `{}`", name),
+               stage_list(files, locations.inputs[name], "/in/" + name, sandbox)));
+  }
+  if (!job.request.standard_input) return {};
+  std::vector<std::string> places;
+  if (locations.standard_input) places.push_back(*locations.standard_input);
+  return within("stdin", copy_checked(places, *job.request.standard_input,
+                                      TRY(sandbox.stage_standard_input())));
+}
+
+Result<> check_entry_program(const EntryProgram& approved, int program) {
+  if (TRY(measure_file(program, {largest_quantity})).digest == approved.digest) return {};
+  return fail("the entry program {} differs from the one that was approved ({})", approved.path,
+              to_string(approved.digest));
+}
+
+}  // namespace policyc

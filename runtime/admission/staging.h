@@ -1,0 +1,14 @@
+// Makes sure that the bytes which run are the bytes that were approved.
+#pragma once
+
+#include "runtime/admission/admission.h"
+#include "runtime/sandbox/boundary.h"
+
+namespace policyc {
+
+// Hashes code, inputs and stdin while copying them into the sandbox. An error names the file that
+// differs, and tells nothing of what it holds instead.
+Result<> stage_approved_files(const AdmittedJob& job, Sandbox& sandbox);
+Result<> check_entry_program(const EntryProgram& approved, int program);
+
+}  // namespace policyc

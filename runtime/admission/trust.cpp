@@ -1,0 +1,113 @@
+#include "runtime/admission/trust.h"
+
+#include <fcntl.h>
+
+#include <cerrno>
+
+#include "runtime/admission/host_settings.h"
+#include "runtime/evidence/log.h"
+#include "runtime/format/home.h"
+#include "runtime/format/json_fields.h"
+#include "runtime/support/file_lock.h"
+
+namespace policyc {
+
+void describe(auto& field, TrustedKey& key) {
+  field("name", key.name);
+  field("pem", key.pem);
+  field("roles", key.roles);
+  field.optional("revoked", key.revoked);
+}
+
+constexpr std::int64_t trust_format = 1;
+
+void describe(auto& field, TrustStore& store) {
+  std::int64_t format = trust_format;
+  field("format", format);
+  field("keys", store.keys);
+  field("revoked_bundles", store.revoked_bundles);
+}
+
+namespace {
+
+std::string trust_path(const std::string& home) { return home + "/trust.json"; }
+
+Result<TrustStore> parse_trust(std::string_view text) {
+  const Json json = TRY(parse_json(text));
+  TRY(check_format(json, trust_format));
+  return decode<TrustStore>(json);
+}
+
+Result<> record(const std::string& home, Json change) {
+  return TRY(LockedLog::open(home))
+      .append(Event::trust, std::move(change), TRY(read_host_private_key(home)));
+}
+
+// The store, with other writers kept out while this lives.
+struct LockedTrust {
+  Fd lock;
+  TrustStore store;
+
+  static Result<LockedTrust> open(const std::string& home) {
+    Fd lock = TRY(open_file(home + "/trust.lock", O_RDWR | O_CREAT, 0600));
+    TRY(lock_file(lock.get()));
+    return LockedTrust{std::move(lock), TRY(read_trust(home))};
+  }
+
+  [[nodiscard]] Result<> save(const std::string& home) const {
+    return replace_file_durably(trust_path(home), pretty_json(encode(store)), 0600);
+  }
+
+  // Unlike a grant, a revocation must hold even if the log is broken.
+  [[nodiscard]] Result<> save_revocation(const std::string& home, Json change) const {
+    TRY(save(home));
+    return within("it is revoked, but that is not recorded", record(home, std::move(change)));
+  }
+};
+
+}  // namespace
+
+Result<TrustStore> read_trust(const std::string& home) {
+  const auto text = read_file(trust_path(home), mebibytes(16));
+  if (!text && text.error().system_code == ENOENT) return TrustStore{};
+  if (!text) return Failure(text.error());
+  return within(trust_path(home), parse_trust(*text));
+}
+
+Result<> trust_key(const std::string& home, const PublicKey& key, const std::string& name,
+                   const std::vector<std::string>& roles) {
+  LockedTrust trust = TRY(LockedTrust::open(home));
+  TrustedKey& entry = trust.store.keys.try_emplace(key.id(), name, key.pem()).first->second;
+  if (entry.revoked)
+    return fail("this key was revoked at {}; make a new one", to_string(*entry.revoked));
+  for (const auto& role : roles) {
+    TRY(check_role_name(role));
+    if (std::ranges::find(entry.roles, role) == entry.roles.end()) entry.roles.push_back(role);
+  }
+  TRY(record(home, Json::Object{{"add", key.id()}, {"roles", encode(roles)}}));
+  return trust.save(home);
+}
+
+Result<std::string> revoke_key(const std::string& home, std::string_view id) {
+  LockedTrust trust = TRY(LockedTrust::open(home));
+  const auto matches = [id](const auto& entry) { return entry.first.starts_with(id); };
+  if (id.size() < 8 || std::ranges::count_if(trust.store.keys, matches) != 1) {
+    return fail(
+        "`{}` is not the id of one trusted key, nor its first 8 or more digits; see "
+        "`policyrun trust list`",
+        id);
+  }
+  auto& [whole_id, key] = *std::ranges::find_if(trust.store.keys, matches);
+  if (!key.revoked) key.revoked = current_time();
+  TRY(trust.save_revocation(home, Json::Object{{"revoke", whole_id}}));
+  return whole_id;
+}
+
+Result<> revoke_bundle(const std::string& home, const Digest& bundle) {
+  LockedTrust trust = TRY(LockedTrust::open(home));
+  auto& revoked = trust.store.revoked_bundles;
+  if (std::ranges::find(revoked, bundle) == revoked.end()) revoked.push_back(bundle);
+  return trust.save_revocation(home, Json::Object{{"revoke_bundle", to_string(bundle)}});
+}
+
+}  // namespace policyc

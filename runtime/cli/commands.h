@@ -1,0 +1,29 @@
+// policyrun's subcommands, one in each file, and what they share.
+#pragma once
+
+#include "runtime/support/command_line.h"
+#include "runtime/support/result.h"
+
+namespace policyc {
+
+Command run_command();
+Command trust_command();
+Command show_command();
+Command verify_command();
+
+inline constexpr int finding_status = 1;
+inline constexpr int trouble_status = 2;
+
+Option home_option();
+Result<std::string> home_of(const Arguments& arguments);
+// Prints the error, and returns `status`.
+int report(const Error& error, int status = trouble_status);
+
+// Makes a command's `run` from a function that gives its exit status or an error.
+template <Result<int> (*Body)(const Arguments&), int ErrorStatus = trouble_status>
+int reporting(const Arguments& arguments) {
+  const Result<int> status = Body(arguments);
+  return status ? *status : report(status.error(), ErrorStatus);
+}
+
+}  // namespace policyc

@@ -1,0 +1,18 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "runtime/cli/commands.h"
+
+int main(int argc, char** argv) {
+  using namespace policyc;
+  // With one of these closed, the next file opened would take its place and get the job's output.
+  for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(descriptor, F_GETFD) < 0 && open("/dev/null", O_RDWR) != descriptor) return 125;
+  }
+  const Command program{
+      .name = "policyrun",
+      .summary = "Runs a job only as it was approved, and leaves a signed receipt.",
+      .example = "policyrun run report.bundle job.request --out out --receipt receipt.json",
+      .subcommands = {run_command(), trust_command(), show_command(), verify_command()}};
+  return run_command_line(program, argc, argv);
+}

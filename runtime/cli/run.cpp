@@ -1,0 +1,64 @@
+#include "runtime/cli/commands.h"
+#include "runtime/evidence/receipt_text.h"
+#include "runtime/supervisor/job.h"
+#include "runtime/supervisor/verdicts.h"
+#include "runtime/support/console.h"
+
+namespace policyc {
+namespace {
+
+Result<FileLocations> given_locations(const Arguments& arguments) {
+  FileLocations locations{.code = arguments.all("--code"),
+                          .standard_input = arguments.find("--stdin")};
+  for (const std::string& input : arguments.all("--input")) {
+    const std::size_t equals = input.find('=');
+    if (equals == std::string::npos) return fail("write --input as NAME=PATH, not `{}`", input);
+    locations.inputs[input.substr(0, equals)].push_back(input.substr(equals + 1));
+  }
+  return locations;
+}
+
+Result<int> run(const Arguments& arguments) {
+  const RunOutcome outcome = TRY(run_job(
+      {.home = TRY(home_of(arguments)),
+       .submission = {arguments.get("BUNDLE"), arguments.get("REQUEST"),
+                      arguments.find("--self-approved-key"), TRY(given_locations(arguments))},
+       .out = arguments.find("--out"),
+       .receipt_file = arguments.find("--receipt"),
+       .stdout_file = arguments.find("--stdout"),
+       .stderr_file = arguments.find("--stderr"),
+       .allow_degraded = arguments.has("--allow-degraded")}));
+  if (outcome.exit_status != 0 || !arguments.has("--quiet")) {
+    print_err("policyrun: " + summarise_receipt(outcome.receipt));
+  }
+  for (const std::string& failure : outcome.failures) report({failure});
+  return outcome.exit_status;
+}
+
+}  // namespace
+
+Command run_command() {
+  return {.name = "run",
+          .summary = "Admit a request, run its job, inspect the outputs and sign a receipt",
+          .example = "policyrun run report.bundle job.request --out out --receipt receipt.json",
+          .options = {{"BUNDLE", Arity::required, "", "From `policyc build`"},
+                      {"REQUEST", Arity::required, "",
+                       "From `policyc request`, signed by `policyc approve`"},
+                      {"--out", Arity::optional, "DIR", "A new or empty folder for the outputs"},
+                      {"--receipt", Arity::optional, "FILE", "Also write the receipt here"},
+                      {"--code", Arity::any_number, "PATH", "Where the code lies now"},
+                      {"--input", Arity::any_number, "NAME=PATH", "Where an input lies now"},
+                      {"--stdin", Arity::optional, "FILE", "Where the request's stdin lies now"},
+                      {"--stdout", Arity::optional, "FILE", "Send the job's stdout to a file"},
+                      {"--stderr", Arity::optional, "FILE", "Send the job's stderr to a file"},
+                      {"--allow-degraded", Arity::flag, "",
+                       "Use a substitute for a control that this host lacks"},
+                      {"--self-approved-key", Arity::optional, "KEY.pub",
+                       "For `policyc run`: trust this key alone, and say so in the receipt"},
+                      {"--quiet", Arity::flag, "", "Print a summary only for a failure"},
+                      home_option()},
+          .run = reporting<run, refused_status>,
+          .usage_status = refused_status};
+}
+
+}  // namespace policyc

@@ -1,0 +1,209 @@
+#include "runtime/evidence/log.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <tuple>
+
+#include "runtime/format/home.h"
+#include "runtime/support/file_lock.h"
+#include "runtime/support/text.h"
+
+namespace policyc {
+namespace {
+
+struct SavedHead {
+  LogHead head;
+  Size length;
+};
+
+// Of fixed width, so that rewriting it never needs more disk.
+std::string head_text(const LogHead& head, Size length) {
+  return fmt::format("{:020} {:020} {}\n", head.sequence, length.bytes, to_string(head.digest));
+}
+
+// A head that is missing or torn is rebuilt from the log.
+SavedHead parse_head(std::string_view text) {
+  const auto fields = split(trim(text), ' ');
+  if (fields.size() != 3) return {};
+  const auto sequence = parse_unsigned(fields[0]);
+  const auto length = parse_unsigned(fields[1]);
+  const auto digest = parse_digest(fields[2]);
+  return sequence && length && digest ? SavedHead{{*sequence, *digest}, {*length}} : SavedHead{};
+}
+
+// Returns the length of the complete lines.
+Result<Size> read_lines(int file, const std::function<Result<>(std::string_view)>& visit) {
+  constexpr std::size_t chunk = std::size_t{256} << 10;
+  Size complete;
+  std::string pending;
+  while (true) {
+    const std::size_t kept = pending.size();
+    if (kept > record_size_limit.bytes)
+      return fail("a record is longer than {}", to_string(record_size_limit));
+    pending.resize(kept + chunk);
+    pending.resize(kept + TRY(read_some(file, &pending[kept], chunk)));
+    if (pending.size() == kept) return complete;
+    std::size_t begin = 0;
+    for (std::size_t end = pending.find('\n', kept); end != std::string::npos;
+         end = pending.find('\n', begin)) {
+      TRY(visit(std::string_view(pending).substr(begin, end - begin)));
+      begin = end + 1;
+    }
+    pending.erase(0, begin);
+    complete.bytes += begin;
+  }
+}
+
+Failure lost_records(const std::string& home) {
+  return fail(
+      "the evidence log {} has lost records; see `policyrun audit`, then move {}/evidence "
+      "aside to begin a new log",
+      log_path(home), home);
+}
+
+Envelope sign_statement(const Json& statement, const PrivateKey& key) {
+  Envelope envelope{std::string(receipt_payload_type), canonical_json(statement)};
+  envelope.sign(key);
+  return envelope;
+}
+
+}  // namespace
+
+std::string log_path(const std::string& home) { return home + "/evidence/log.jsonl"; }
+
+Result<LockedLog> LockedLog::open(const std::string& home) {
+  TRY(make_folders(home + "/evidence", 0700));
+  LockedLog log;
+  log.head_file_ = TRY(open_file(home + "/evidence/head", O_RDWR | O_CREAT, 0600));
+  TRY(lock_file(log.head_file_.get()));
+  const SavedHead saved = parse_head(read_all(log.head_file_.get(), kibibytes(1)).value_or(""));
+  log.head_ = saved.head;
+  log.length_ = saved.length;
+
+  const bool is_new = saved.head.sequence == 0;
+  auto file =
+      open_file(log_path(home), O_RDWR | O_APPEND | O_NOFOLLOW | (is_new ? O_CREAT : 0), 0600);
+  if (!file && file.error().system_code == ENOENT) return lost_records(home);
+  log.log_ = TRY(std::move(file));
+  TRY(log.recover(home));
+  if (is_new) {
+    TRY(sync_path(home + "/evidence"));
+    TRY(sync_path(home));
+  }
+  return log;
+}
+
+Result<> LockedLog::recover(const std::string& home) {
+  struct stat status{};
+  if (fstat(log_.get(), &status) != 0 || !S_ISREG(status.st_mode)) {
+    return fail("{} is not a regular file", log_path(home));
+  }
+  const Size actual{static_cast<std::uint64_t>(status.st_size)};
+  if (actual == length_) return {};
+
+  // Rare, so it may read the whole log.
+  std::string last;
+  bool has_saved_head = head_.sequence == 0;
+  length_ = TRY(read_lines(log_.get(), [&](std::string_view line) -> Result<> {
+    has_saved_head = has_saved_head || digest_of(line) == head_.digest;
+    last = line;
+    return {};
+  }));
+  if (!has_saved_head) return lost_records(home);
+  if (!last.empty())
+    head_ = {TRY(within(log_path(home), parse_record(last))).sequence, digest_of(last)};
+  if (ftruncate(log_.get(), static_cast<off_t>(length_.bytes)) != 0 || fdatasync(log_.get()) != 0) {
+    return fail_errno("cannot repair {}", log_path(home));
+  }
+  save_head();
+  return {};
+}
+
+Result<> LockedLog::append(Event event, Json data, const PrivateKey& host_key) {
+  Record record{head_.sequence + 1, std::nullopt, current_time(), event, std::move(data)};
+  if (head_.sequence > 0) record.previous = head_.digest;
+  std::string line = sign_record(std::move(record), host_key);
+  if (line.size() > record_size_limit.bytes)
+    return fail("the record is too long for the evidence log");
+  const Digest digest = digest_of(line);
+  line += '\n';
+
+  Result<> written = write_all(log_.get(), line);
+  if (written && fdatasync(log_.get()) != 0) written = fail_errno("cannot sync");
+  if (!written) {
+    std::ignore = ftruncate(log_.get(), static_cast<off_t>(length_.bytes));
+    return within("the evidence log", std::move(written));
+  }
+  head_ = {head_.sequence + 1, digest};
+  length_.bytes += line.size();
+  save_head();
+  return {};
+}
+
+// If this fails, the next writer recovers as after a crash.
+void LockedLog::save_head() {
+  const std::string text = head_text(head_, length_);
+  std::ignore = pwrite(head_file_.get(), text.data(), text.size(), 0);
+}
+
+Result<> for_each_line(const std::string& home,
+                       const std::function<Result<>(std::string_view)>& visit) {
+  const auto file = open_file(log_path(home), O_RDONLY);
+  if (!file && file.error().system_code == ENOENT) return {};
+  if (!file) return Failure(file.error());
+  TRY(read_lines(file->get(), visit));
+  return {};
+}
+
+Result<Envelope> record_receipt(const std::string& home, Receipt& receipt) {
+  const PrivateKey key = TRY(read_host_private_key(home));
+  LockedLog log = TRY(LockedLog::open(home));
+  receipt.host = key.public_key().id();
+  receipt.log_head = log.head();
+  Json statement = statement_of(receipt);
+  Envelope envelope = sign_statement(statement, key);
+  TRY(log.append(Event::receipt, receipt_record_data(std::move(statement), envelope), key));
+  return envelope;
+}
+
+Result<Envelope> sign_unrecorded_receipt(const std::string& home, Receipt& receipt) {
+  const PrivateKey key = TRY(read_host_private_key(home));
+  receipt.host = key.public_key().id();
+  receipt.log_head.reset();
+  return sign_statement(statement_of(receipt), key);
+}
+
+Result<Receipt> receipt_in(const Envelope& envelope) {
+  return parse_statement(TRY(parse_json(envelope.payload)));
+}
+
+Result<Envelope> find_receipt(const std::string& home, std::string_view job) {
+  if (job.size() < 8 || !is_lower_hex(job, job.size())) {
+    return fail("`{}` is not a job's id, nor its first 8 or more digits", shortened(job, 200));
+  }
+  std::optional<Envelope> best;
+  Receipt best_receipt;
+  TRY(for_each_line(home, [&](std::string_view line) -> Result<> {
+    if (!line.contains(job)) return {};
+    const Record record = TRY(parse_record(line));
+    if (record.event != Event::receipt) return {};
+    Envelope envelope = TRY(envelope_in(record));
+    Receipt receipt = TRY(receipt_in(envelope));
+    if (!receipt.job_id.value_or("").starts_with(job) && !receipt.attempt.starts_with(job))
+      return {};
+    if (best && receipt.job_id != best_receipt.job_id)
+      return fail("more than one job starts with {}", job);
+    if (!best || best_receipt.termination.reason == EndReason::refused) {
+      best = std::move(envelope);
+      best_receipt = std::move(receipt);
+    }
+    return {};
+  }));
+  if (!best) return fail("the evidence log has no receipt for job {}", job);
+  return std::move(*best);
+}
+
+}  // namespace policyc

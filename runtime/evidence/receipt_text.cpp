@@ -1,0 +1,161 @@
+#include "runtime/evidence/receipt_text.h"
+
+#include <algorithm>
+
+#include "runtime/support/text.h"
+
+namespace policyc {
+namespace {
+
+constexpr std::size_t summary_rows = 10;
+
+class Lines {
+ public:
+  void add(std::string_view label, std::string_view text) {
+    if (!text.empty()) text_ += fmt::format("  {:<10} {}\n", label, printable(text));
+  }
+  void add_each(std::string_view label, const std::vector<std::string>& rows, std::size_t most) {
+    for (std::size_t row = 0; row < std::min(rows.size(), most); ++row) add(label, rows[row]);
+    if (rows.size() > most) add(label, fmt::format("and {} more", rows.size() - most));
+  }
+  [[nodiscard]] const std::string& text() const { return text_; }
+
+ private:
+  std::string text_;
+};
+
+std::string headline(const Receipt& receipt) {
+  const std::string job = receipt.job_id ? "job " + receipt.job_id->substr(0, 12) : "the job";
+  if (receipt.accepted) {
+    return fmt::format("{} accepted in {} ms\n", job, receipt.usage.wall.milliseconds);
+  }
+  const bool refused = receipt.termination.reason == EndReason::refused;
+  return fmt::format("{} {}: {}\n", job, refused ? "refused" : "not accepted",
+                     printable(receipt.termination.detail));
+}
+
+std::string verdicts_text(const Verdicts& verdicts) {
+  return fmt::format("execution {}, compliance {}, outputs {}, postconditions {}",
+                     to_string(verdicts.execution), to_string(verdicts.compliance),
+                     to_string(verdicts.outputs), to_string(verdicts.postconditions));
+}
+
+std::string limit_text(const LimitEvent& event) {
+  const auto amount = [&](std::uint64_t value) {
+    const std::string size = to_string(Size{value});
+    return event.unit == "bytes" ? size : fmt::format("{} {}", value, event.unit);
+  };
+  return fmt::format("{}{}{}: allowed {}, peak {}", event.limit, event.path.empty() ? "" : " ",
+                     event.path, amount(event.allowed), amount(event.peak));
+}
+
+void add_denials(Lines& lines, const Receipt& receipt, std::size_t most) {
+  // ENOSYS tells a program to use an older call, so those denials rarely explain a failure.
+  std::vector<Denial> denials = receipt.denials;
+  std::ranges::stable_sort(denials, {}, [](const Denial& denial) {
+    return std::pair{denial.action != "kill", denial.action == "ENOSYS"};
+  });
+  std::uint64_t left_out = receipt.unlisted_denials;
+  for (std::size_t row = 0; row < denials.size(); ++row) {
+    const Denial& denial = denials[row];
+    if (row >= most) {
+      left_out += denial.count;
+      continue;
+    }
+    lines.add("denied", fmt::format("{} → {}, {} ({}{}{})", denial.call, denial.action,
+                                    count_of(denial.count, "time"), denial.rule,
+                                    denial.reason.empty() ? "" : ": ", denial.reason));
+    if (denial.allowed_by.empty()) continue;
+    const std::string first = denial.rule == "default" ? "" : "narrow that rule, and have ";
+    lines.add("", fmt::format("to allow it: {}syscalls {{ {} }}", first, denial.allowed_by));
+  }
+  if (left_out > 0) lines.add("denied", count_of(left_out, "more call"));
+}
+
+void add_findings(Lines& lines, const Receipt& receipt, std::size_t most) {
+  for (const LimitEvent& event : receipt.limit_events) lines.add("limit", limit_text(event));
+  std::vector<std::string> rejected = receipt.output_findings;
+  std::vector<std::string> discarded;
+  for (const auto& [file, digest] : receipt.outputs) {
+    if (file.status == FileStatus::discarded) discarded.push_back(file.path);
+    if (file.status != FileStatus::rejected) continue;
+    for (const auto& finding : file.findings) rejected.push_back(file.path + ": " + finding);
+  }
+  lines.add_each("rejected", rejected, most);
+  lines.add_each("discarded", discarded, most);
+  for (const PostconditionResult& result : receipt.postconditions) {
+    if (result.holds) continue;
+    lines.add("expected", fmt::format("{} ({}): {}", result.text, result.rule, result.detail));
+  }
+}
+
+void add_aftermath(Lines& lines, const Receipt& receipt) {
+  for (const auto& control : receipt.degraded) lines.add("degraded", control);
+  lines.add("outputs", receipt.exported_to.value_or(""));
+  lines.add("quarantine", receipt.quarantine.value_or(""));
+  if (!receipt.cleanup_confirmed) lines.add("clean-up", "not confirmed: " + receipt.cleanup_detail);
+}
+
+std::string text_of(const std::optional<Digest>& digest) {
+  return digest ? to_string(*digest) : "";
+}
+
+std::string text_of(const FilesSummary& files) {
+  return fmt::format("{}, {} bytes, {}", count_of(files.files, "file"), files.size.bytes,
+                     to_string(files.digest));
+}
+
+void add_identity(Lines& lines, const Receipt& receipt) {
+  lines.add("job", receipt.job_id.value_or(""));
+  if (!receipt.policy.empty()) lines.add("policy", receipt.policy + " " + receipt.policy_version);
+  lines.add("bundle", text_of(receipt.bundle_digest));
+  lines.add("request", text_of(receipt.request_digest));
+  lines.add("command", shell_words(receipt.command));
+  lines.add("program", text_of(receipt.program_digest));
+  if (receipt.code) lines.add("code", text_of(*receipt.code));
+  for (const auto& [name, files] : receipt.inputs) lines.add("input", name + ": " + text_of(files));
+  lines.add("stdin", text_of(receipt.stdin_digest));
+  if (receipt.self_approved) lines.add("approved", "by nobody but the caller (self-approved)");
+  for (const auto& [key, role] : receipt.bundle_signers) lines.add("published", role + " " + key);
+  for (const auto& [key, role] : receipt.approvers) lines.add("approved", role + " " + key);
+  lines.add("host", receipt.host);
+  lines.add("time", to_string(receipt.started) + " to " + to_string(receipt.ended));
+}
+
+}  // namespace
+
+std::string summarise_receipt(const Receipt& receipt) {
+  Lines lines;
+  if (!receipt.accepted && receipt.termination.reason != EndReason::refused) {
+    lines.add("verdicts", verdicts_text(receipt.verdicts));
+    add_denials(lines, receipt, summary_rows);
+  }
+  add_findings(lines, receipt, summary_rows);
+  add_aftermath(lines, receipt);
+  return headline(receipt) + lines.text();
+}
+
+std::string describe_receipt(const Receipt& receipt) {
+  Lines lines;
+  add_identity(lines, receipt);
+  lines.add("verdicts", verdicts_text(receipt.verdicts));
+  if (receipt.termination.reason != EndReason::refused) {
+    const Usage& usage = receipt.usage;
+    lines.add("ended", to_string(receipt.termination.reason));
+    lines.add("usage", fmt::format("{} ms, {} ms of CPU, {} bytes of memory at the peak",
+                                   usage.wall.milliseconds, usage.cpu.milliseconds,
+                                   usage.peak_memory.bytes));
+    lines.add("enforced", join(receipt.enforced, ", "));
+  }
+  add_denials(lines, receipt, SIZE_MAX);
+  add_findings(lines, receipt, SIZE_MAX);
+  for (const auto& [file, digest] : receipt.outputs) {
+    if (digest)
+      lines.add("exported",
+                fmt::format("{}, {} bytes, {}", file.path, file.size.bytes, to_string(*digest)));
+  }
+  add_aftermath(lines, receipt);
+  return headline(receipt) + lines.text();
+}
+
+}  // namespace policyc

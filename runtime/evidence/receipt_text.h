@@ -1,0 +1,15 @@
+// Receipts for people. All text is made printable.
+#pragma once
+
+#include <string>
+
+#include "runtime/format/receipt.h"
+
+namespace policyc {
+
+// What `run` prints: the outcome, and for a failure everything that bears on it.
+std::string summarise_receipt(const Receipt& receipt);
+// What `show` prints.
+std::string describe_receipt(const Receipt& receipt);
+
+}  // namespace policyc

@@ -1,0 +1,75 @@
+#include "runtime/evidence/record.h"
+
+#include "runtime/format/base64.h"
+#include "runtime/format/json_fields.h"
+
+namespace policyc {
+
+constexpr auto names_of(Event /*value*/) { return choices("started", "receipt", "trust"); }
+
+constexpr std::int64_t record_format = 1;
+
+void describe(auto& field, Record& record) {
+  std::int64_t format = record_format;
+  field("format", format);
+  field("sequence", record.sequence);
+  field("previous", record.previous);
+  field("time", record.time);
+  field("event", record.event);
+  field("data", record.data);
+  field.optional("sig", record.signature);
+}
+
+struct StoredReceipt {
+  Json statement;
+  std::string key_id;
+  std::string signature;
+};
+
+void describe(auto& field, StoredReceipt& stored) {
+  field("statement", stored.statement);
+  field("keyid", stored.key_id);
+  field("sig", stored.signature);
+}
+
+namespace {
+
+std::string bytes_to_sign(const Json& unsigned_record) {
+  return signed_bytes({"application/vnd.policyc.record.v1+json", canonical_json(unsigned_record)});
+}
+
+}  // namespace
+
+std::string sign_record(Record record, const PrivateKey& key) {
+  record.signature.clear();
+  Json json = encode(record);
+  const std::string signature = encode_base64(key.sign(bytes_to_sign(json)));
+  json.if_object()->emplace("sig", signature);
+  return canonical_json(json);
+}
+
+Result<Record> parse_record(std::string_view line) {
+  const Json json = TRY(parse_json(line));
+  TRY(check_format(json, record_format));
+  return decode<Record>(json);
+}
+
+bool is_signed_by(Record record, const PublicKey& key) {
+  const auto signature = decode_base64(std::exchange(record.signature, ""));
+  return signature && key.verifies(bytes_to_sign(encode(record)), *signature);
+}
+
+Json receipt_record_data(Json statement, const Envelope& envelope) {
+  const Signature& signature = envelope.signatures.front();
+  return encode(
+      StoredReceipt{std::move(statement), signature.key_id, encode_base64(signature.bytes)});
+}
+
+Result<Envelope> envelope_in(const Record& record) {
+  const auto stored = TRY(decode<StoredReceipt>(record.data));
+  return Envelope{std::string(receipt_payload_type),
+                  canonical_json(stored.statement),
+                  {{stored.key_id, decode_base64(stored.signature).value_or("")}}};
+}
+
+}  // namespace policyc

@@ -1,0 +1,19 @@
+// The JSON form of an inspected file, which reports and receipts share.
+#pragma once
+
+#include "runtime/format/contract_fields.h"
+#include "runtime/format/inspection.h"
+
+namespace policyc {
+
+constexpr auto names_of(FileStatus /*value*/) { return choices("passed", "rejected", "discarded"); }
+
+void describe(auto& field, InspectedFile& file) {
+  field("path", file.path);
+  field("size_bytes", file.size);
+  field("status", file.status);
+  field("outputs", file.outputs);
+  field("findings", file.findings);
+}
+
+}  // namespace policyc

@@ -1,0 +1,164 @@
+#include "runtime/format/receipt.h"
+
+#include "runtime/format/inspection_fields.h"
+
+namespace policyc {
+
+constexpr auto names_of(Verdict /*value*/) { return choices("skipped", "pass", "fail"); }
+constexpr auto names_of(DenialKind /*value*/) { return choices("syscall"); }
+constexpr auto names_of(EndReason /*value*/) {
+  return choices("exited", "signalled", "syscall", "time", "cpu_time", "memory", "log", "stopped",
+                 "refused", "uncertain");
+}
+
+void describe(auto& field, Verdicts& verdicts) {
+  field("execution", verdicts.execution);
+  field("compliance", verdicts.compliance);
+  field("outputs", verdicts.outputs);
+  field("postconditions", verdicts.postconditions);
+}
+
+void describe(auto& field, Termination& termination) {
+  field("reason", termination.reason);
+  field("exit_code", termination.exit_code);
+  field("signal", termination.signal);
+  field("detail", termination.detail);
+}
+
+void describe(auto& field, Denial& denial) {
+  field("kind", denial.kind);
+  field("what", denial.what);
+  field("call", denial.call);
+  field("rule", denial.rule);
+  field.optional("reason", denial.reason);
+  field("action", denial.action);
+  field.optional("allowed_by", denial.allowed_by);
+  field("count", denial.count);
+}
+
+void describe(auto& field, LimitEvent& event) {
+  field("limit", event.limit);
+  field("allowed", event.allowed);
+  field("peak", event.peak);
+  field("unit", event.unit);
+  field.optional("path", event.path);
+}
+
+void describe(auto& field, Usage& usage) {
+  field("wall_ms", usage.wall);
+  field("cpu_ms", usage.cpu);
+  field("peak_memory_bytes", usage.peak_memory);
+  field("peak_processes", usage.peak_processes);
+  field("log_bytes", usage.log);
+}
+
+void describe(auto& field, Signer& signer) {
+  field("key_id", signer.key_id);
+  field("role", signer.role);
+}
+
+void describe(auto& field, FilesSummary& summary) {
+  field("digest", summary.digest);
+  field("files", summary.files);
+  field("size_bytes", summary.size);
+}
+
+void describe(auto& field, OutputRecord& record) {
+  describe(field, record.file);
+  field.optional("digest", record.digest);
+}
+
+void describe(auto& field, LogHead& head) {
+  field("sequence", head.sequence);
+  field("digest", head.digest);
+}
+
+constexpr std::int64_t receipt_format = 1;
+
+void describe(auto& field, Receipt& receipt) {
+  std::int64_t format = receipt_format;
+  field("format", format);
+  field("attempt", receipt.attempt);
+  field("host", receipt.host);
+  field("job_id", receipt.job_id);
+  field("request_digest", receipt.request_digest);
+  field("bundle_digest", receipt.bundle_digest);
+  field("policy", receipt.policy);
+  field("policy_version", receipt.policy_version);
+  field("command", receipt.command);
+  field("program_digest", receipt.program_digest);
+  field("code", receipt.code);
+  field("inputs", receipt.inputs);
+  field("stdin_digest", receipt.stdin_digest);
+  field("bundle_signers", receipt.bundle_signers);
+  field("approvers", receipt.approvers);
+  field("accepted", receipt.accepted);
+  field("self_approved", receipt.self_approved);
+  field("started", receipt.started);
+  field("ended", receipt.ended);
+  field("verdicts", receipt.verdicts);
+  field("termination", receipt.termination);
+  field("denials", receipt.denials);
+  field("unlisted_denials", receipt.unlisted_denials);
+  field("limit_events", receipt.limit_events);
+  field("usage", receipt.usage);
+  field("enforced", receipt.enforced);
+  field("degraded", receipt.degraded);
+  field("outputs", receipt.outputs);
+  field("output_findings", receipt.output_findings);
+  field("postconditions", receipt.postconditions);
+  field("exported_to", receipt.exported_to);
+  field("quarantine", receipt.quarantine);
+  field("cleanup_confirmed", receipt.cleanup_confirmed);
+  field.optional("cleanup_detail", receipt.cleanup_detail);
+  field("log_head", receipt.log_head);
+}
+
+namespace {
+
+constexpr std::string_view statement_type = "https://in-toto.io/Statement/v1";
+constexpr std::string_view predicate_type = "urn:policyc:receipt:v1";
+
+Json subject(std::string_view name, const Digest& digest) {
+  return Json::Object{{"name", name}, {"digest", Json::Object{{"sha256", digest.hex()}}}};
+}
+
+bool field_is(const Json& object, std::string_view name, std::string_view expected) {
+  const Json* field = object.find(name);
+  return field != nullptr && *field == Json(expected);
+}
+
+}  // namespace
+
+std::string_view to_string(Verdict verdict) { return name_in(verdict); }
+std::string_view to_string(EndReason reason) { return name_in(reason); }
+
+Json to_json(const Receipt& receipt) { return encode(receipt); }
+
+Result<Receipt> parse_predicate(const Json& predicate) {
+  TRY(check_format(predicate, receipt_format));
+  return decode<Receipt>(predicate);
+}
+
+Json statement_of(const Receipt& receipt) {
+  // A Statement needs a subject, so a request that could not be read counts as empty.
+  Json::Array subjects{subject("request", receipt.request_digest.value_or(digest_of("")))};
+  for (const OutputRecord& output : receipt.outputs) {
+    if (output.digest) subjects.push_back(subject(output.file.path, *output.digest));
+  }
+  Json::Object statement{{"_type", statement_type}, {"predicateType", predicate_type}};
+  statement["subject"] = std::move(subjects);
+  statement["predicate"] = encode(receipt);
+  return statement;
+}
+
+Result<Receipt> parse_statement(const Json& statement) {
+  const Json* predicate = statement.find("predicate");
+  if (predicate == nullptr || !field_is(statement, "_type", statement_type) ||
+      !field_is(statement, "predicateType", predicate_type)) {
+    return fail("it is not a policyc receipt");
+  }
+  return parse_predicate(*predicate);
+}
+
+}  // namespace policyc

@@ -1,0 +1,2 @@
+policyc_library(supervisor USES admission syscall_table)
+policyc_unit_tests(supervisor_test supervisor)

@@ -1,0 +1,84 @@
+#include "runtime/supervisor/denials.h"
+
+#include <linux/seccomp.h>
+#include <sys/ioctl.h>
+
+#include <algorithm>
+
+#include "runtime/format/syscalls/describe.h"
+#include "runtime/format/syscalls/syscall_table.h"
+
+namespace policyc {
+namespace {
+
+// A job can vary one call's arguments without end. That must not push other calls off the list.
+constexpr std::ptrdiff_t variants_of_one_call = 8;
+
+std::string rule_of(const Refusal& refusal) {
+  if (refusal.cause == RefusalCause::rule) return refusal.rule;
+  return refusal.cause == RefusalCause::by_default ? "default" : "unknown syscall";
+}
+
+std::string action_of(const Refusal& refusal) {
+  if (refusal.kills) return "kill";
+  const std::string_view name = error_name(refusal.error_number);
+  return name.empty() ? fmt::format("errno {}", refusal.error_number) : std::string(name);
+}
+
+}  // namespace
+
+std::optional<std::string> DenialLedger::answer(int listener) {
+  seccomp_notif notice{};
+  // It fails if the caller died in the meantime.
+  if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &notice) != 0) return std::nullopt;
+  SyscallData call{notice.data.arch, static_cast<SyscallNumber>(notice.data.nr)};
+  std::ranges::copy(notice.data.args, call.arguments.begin());
+
+  const Refusal& refusal = refusal_for(call);
+  count(call, refusal);
+  if (refusal.kills) {
+    return fmt::format("{} is a `kill` call ({})",
+                       describe_call(host_architecture(), call.number, call.arguments),
+                       rule_of(refusal));
+  }
+  seccomp_notif_resp response{.id = notice.id, .error = -static_cast<int>(refusal.error_number)};
+  ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &response);
+  return std::nullopt;
+}
+
+const Refusal& DenialLedger::refusal_for(const SyscallData& call) const {
+  static const Refusal unexplained{.kills = true, .rule = "the bundle has no answer for it"};
+  const auto run = run_bpf(filter_.answers, call);
+  return run && run->result < filter_.refusals.size() ? filter_.refusals[run->result] : unexplained;
+}
+
+void DenialLedger::count(const SyscallData& call, const Refusal& refusal) {
+  const Architecture architecture = host_architecture();
+  const Syscall* known = find_syscall(architecture, call.number);
+  const std::string allowed_by = allowing_rule(architecture, call.number, call.arguments);
+  // All unknown numbers share one entry.
+  const std::tuple key{known != nullptr ? call.number : SyscallNumber{~0U}, &refusal, allowed_by};
+  if (const auto position = positions_.find(key); position != positions_.end()) {
+    ++listed_[position->second].count;
+    return;
+  }
+
+  const std::string what(known != nullptr ? known->name : "unknown");
+  const auto variants = std::ranges::count(listed_, what, &Denial::what);
+  // Each call's first denial is always listed, and the number of calls bounds those.
+  if (variants > 0 && !refusal.kills &&
+      (variants >= variants_of_one_call || listed_.size() >= listed_denial_limit)) {
+    ++unlisted_;
+    return;
+  }
+  positions_[key] = listed_.size();
+  listed_.push_back({.what = what,
+                     .call = describe_call(architecture, call.number, call.arguments),
+                     .rule = rule_of(refusal),
+                     .reason = refusal.reason,
+                     .action = action_of(refusal),
+                     .allowed_by = allowed_by,
+                     .count = 1});
+}
+
+}  // namespace policyc

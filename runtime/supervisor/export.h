@@ -1,0 +1,25 @@
+// Moves outputs from the sandbox to their folder: first into a hidden draft, then all at once.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "runtime/format/receipt.h"
+
+namespace policyc {
+
+struct ExportPlace {
+  std::string folder;
+  std::string draft;
+};
+
+// `out` must be new or empty, and is made now. Without it the place is in the home.
+Result<ExportPlace> choose_export_place(const std::optional<std::string>& out,
+                                        const std::string& home, const std::string& job_id,
+                                        const std::string& attempt);
+
+// Copies the bytes and nothing else: no mode, owner or attribute comes along.
+Result<Digest> add_to_draft(const ExportPlace& place, int source_folder, const InspectedFile& file);
+Result<> publish_draft(const ExportPlace& place);
+
+}  // namespace policyc

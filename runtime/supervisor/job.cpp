@@ -1,0 +1,224 @@
+#include "runtime/supervisor/job.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <tuple>
+
+#include "runtime/admission/single_use.h"
+#include "runtime/admission/staging.h"
+#include "runtime/evidence/log.h"
+#include "runtime/supervisor/export.h"
+#include "runtime/supervisor/inspection_run.h"
+#include "runtime/supervisor/verdicts.h"
+#include "runtime/supervisor/watch.h"
+#include "runtime/support/path.h"
+
+namespace policyc {
+namespace {
+
+Result<> check_receipt_file(const std::optional<std::string>& path) {
+  if (!path) return {};
+  struct stat status{};
+  const bool exists = stat(path->c_str(), &status) == 0;
+  if (exists && S_ISDIR(status.st_mode)) return fail("--receipt {} is a folder", *path);
+  const bool is_replaced = !exists || S_ISREG(status.st_mode);
+  if (access((is_replaced ? parent_path(*path) : *path).c_str(), W_OK) == 0) return {};
+  return fail_errno("cannot write --receipt {}", *path);
+}
+
+class Attempt {
+ public:
+  Attempt(const RunOptions& options, StopRequests stop_requests)
+      : options_(options), stop_requests_(std::move(stop_requests)) {
+    receipt_.attempt = random_hex(8);
+    receipt_.started = current_time();
+    receipt_.cleanup_confirmed = true;
+  }
+
+  RunOutcome run() {
+    if (const auto ran = admit_and_run(); ran) {
+      destroy_sandbox();
+      judge();
+    } else {
+      receipt_.termination = {EndReason::refused, {}, {}, ran.error().message};
+      destroy_sandbox();
+    }
+    conclude();
+    deliver_remaining_log();
+    const int status = failures_.empty() ? exit_status_of(receipt_) : refused_status;
+    return {std::move(receipt_), std::move(failures_), status};
+  }
+
+ private:
+  // An error means that the job never started.
+  Result<> admit_and_run() {
+    settings_ = TRY(read_host_settings(options_.home));
+    job_ = TRY(admit(options_.home, settings_, options_.submission, receipt_));
+    TRY(check_destinations());
+    TRY(build_sandbox());
+    TRY(open_log_sinks());
+    if (const auto& cause = stop_requests_.check())
+      return fail("{} before the job started", *cause);
+    TRY(use_approval(options_.home, job_.request, to_json(receipt_)));
+    observe(
+        TRY(start_and_watch({job_.bundle, *sandbox_, sealed_, output_, error_, stop_requests_})));
+    return {};
+  }
+
+  Result<> check_destinations() {
+    TRY(check_receipt_file(options_.receipt_file));
+    export_place_ = TRY(
+        choose_export_place(options_.out, options_.home, job_.request.job_id, receipt_.attempt));
+    if (!job_.bundle.outputs.empty()) inspector_ = TRY(find_inspector());
+    return {};
+  }
+
+  Result<> build_sandbox() {
+    cgroups_ = claim_cgroup_site();
+    plan_.emplace(
+        SandboxPlan{.bundle = job_.bundle,
+                    .cgroups = cgroups_,
+                    .name = "policyrun-" + receipt_.attempt,
+                    .command = job_.request.command,
+                    .program = job_.request.entry.path,
+                    .private_paths = {options_.home},
+                    .allow_degraded = options_.allow_degraded || settings_.allow_degraded});
+    sandbox_ = TRY(prepare_sandbox(*plan_));
+    TRY(stage_approved_files(job_, *sandbox_));
+    sealed_ = TRY(sandbox_->seal());
+    TRY(check_entry_program(job_.request.entry, sealed_.program.get()));
+    receipt_.enforced = sealed_.protections.enforced;
+    receipt_.degraded = sealed_.protections.degraded;
+    return {};
+  }
+
+  Result<> open_log_sinks() {
+    output_ = TRY(LogSink::open(options_.stdout_file, STDOUT_FILENO));
+    error_ = TRY(LogSink::open(options_.stderr_file, STDERR_FILENO));
+    return {};
+  }
+
+  void observe(Observation seen) {
+    receipt_.termination = std::move(seen.termination);
+    receipt_.denials = std::move(seen.denials);
+    receipt_.unlisted_denials = seen.unlisted_denials;
+    receipt_.limit_events = std::move(seen.limit_events);
+    receipt_.usage = seen.usage;
+    note_cleanup(seen.all_gone);
+  }
+
+  void destroy_sandbox() {
+    if (sandbox_) note_cleanup(sandbox_->destroy());
+  }
+
+  void note_cleanup(const Result<>& result) {
+    if (result) return;
+    receipt_.cleanup_confirmed = false;
+    receipt_.cleanup_detail = result.error().message;
+  }
+
+  void judge() {
+    judge_conduct(receipt_, job_.bundle);
+    // A process that may still be alive could change a file after its inspection.
+    if (!receipt_.cleanup_confirmed) return;
+    const bool has_always =
+        std::ranges::count(job_.bundle.outputs, ExportWhen::always, &OutputContract::when) > 0;
+    if (receipt_.verdicts.execution != Verdict::pass && !has_always) return;
+
+    const auto out =
+        std::ranges::find(sealed_.writable, MountKind::output,
+                          [](const WritableFolder& folder) { return folder.mount->kind; });
+    const int folder = out == sealed_.writable.end() ? -1 : out->folder.get();
+    judge_results(receipt_, job_.bundle, inspect(folder));
+    if (const auto drafted = draft_outputs(folder); !drafted) withhold_outputs(drafted.error());
+  }
+
+  Result<InspectionReport> inspect(int folder) {
+    const InspectionTask task = inspection_task(receipt_, job_.bundle);
+    if (task.outputs.empty() && TRY(list_folder(folder)).empty()) {
+      InspectionReport report;
+      for (const Postcondition& condition : task.postconditions) {
+        report.postconditions.push_back(policyc::judge(condition, task.facts, {}));
+      }
+      return report;
+    }
+    if (!inspector_) inspector_ = TRY(find_inspector());
+    const Fd readable = TRY(open_at(folder, ".", O_RDONLY | O_DIRECTORY));
+    return run_inspector(*inspector_, task, readable.get(), *plan_, stop_requests_);
+  }
+
+  Result<> draft_outputs(int folder) {
+    for (auto& [file, digest] : receipt_.outputs) {
+      if (!is_exportable(receipt_, job_.bundle, file)) continue;
+      digest = TRY(add_to_draft(export_place_, folder, file));
+      receipt_.exported_to = export_place_.folder;
+    }
+    return {};
+  }
+
+  void withhold_outputs(const Error& cause) {
+    if (!export_place_.draft.empty()) note_cleanup(remove_tree(export_place_.draft));
+    for (OutputRecord& output : receipt_.outputs) output.digest.reset();
+    receipt_.exported_to.reset();
+    receipt_.accepted = false;
+    failures_.push_back(cause.message);
+  }
+
+  // Nothing is published until its receipt is in the log.
+  void conclude() {
+    sealed_ = {};
+    receipt_.ended = current_time();
+    auto envelope = record_receipt(options_.home, receipt_);
+    if (!envelope) {
+      withhold_outputs(envelope.error());
+      envelope = sign_unrecorded_receipt(options_.home, receipt_);
+    }
+    if (receipt_.exported_to) note_failure(publish_draft(export_place_));
+    if (envelope && options_.receipt_file) {
+      note_failure(replace_file(*options_.receipt_file, encode_envelope(*envelope)));
+    }
+  }
+
+  void note_failure(const Result<>& result) {
+    if (!result) failures_.push_back(result.error().message);
+  }
+
+  // The job's fate is settled, so a slow reader can be waited for, until somebody asks us to stop.
+  void deliver_remaining_log() {
+    for (LogSink* sink : {&output_, &error_}) {
+      while (sink->flush() && sink->is_backed_up() && !stop_requests_.check()) {
+        std::array<pollfd, 2> watched{
+            {{sink->descriptor(), POLLOUT, 0}, {stop_requests_.descriptor(), POLLIN, 0}}};
+        poll(watched.data(), watched.size(), -1);
+      }
+    }
+  }
+
+  const RunOptions& options_;
+  StopRequests stop_requests_;
+  Receipt receipt_;
+  std::vector<std::string> failures_;
+  HostSettings settings_;
+  AdmittedJob job_;
+  ExportPlace export_place_;
+  std::optional<Inspector> inspector_;
+  CgroupSite cgroups_;
+  std::optional<SandboxPlan> plan_;
+  std::unique_ptr<Sandbox> sandbox_;
+  SealedSandbox sealed_;
+  LogSink output_;
+  LogSink error_;
+};
+
+}  // namespace
+
+Result<RunOutcome> run_job(const RunOptions& options) {
+  return Attempt(options, TRY(StopRequests::listen())).run();
+}
+
+}  // namespace policyc

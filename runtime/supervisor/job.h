@@ -1,0 +1,30 @@
+// One attempt to run a job: admit, run, inspect, accept, destroy, and leave a receipt.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "runtime/admission/admission.h"
+
+namespace policyc {
+
+struct RunOptions {
+  std::string home;
+  Submission submission;
+  std::optional<std::string> out{};
+  std::optional<std::string> receipt_file{};
+  std::optional<std::string> stdout_file{};
+  std::optional<std::string> stderr_file{};
+  bool allow_degraded = false;
+};
+
+struct RunOutcome {
+  Receipt receipt;
+  std::vector<std::string> failures{};  // the runtime's own, after the receipt was signed
+  int exit_status = 0;
+};
+
+// Fails only if it could not even begin. Takes over the process's signals.
+Result<RunOutcome> run_job(const RunOptions& options);
+
+}  // namespace policyc

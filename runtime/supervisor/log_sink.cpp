@@ -1,0 +1,81 @@
+#include "runtime/supervisor/log_sink.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <climits>
+
+#include "runtime/support/text.h"
+
+namespace policyc {
+namespace {
+
+// How many bytes at the end may belong with what comes next.
+std::size_t unfinished_length(std::string_view bytes) {
+  if (bytes.ends_with('\r')) return 1;
+  for (std::size_t length = 1; length <= std::min<std::size_t>(3, bytes.size()); ++length) {
+    const std::string_view tail = bytes.substr(bytes.size() - length);
+    if (static_cast<unsigned char>(tail[0]) >= 0xc0) return decode_utf8(tail) ? 0 : length;
+  }
+  return 0;
+}
+
+bool is_writable_now(int descriptor) {
+  pollfd wanted{descriptor, POLLOUT, 0};
+  return poll(&wanted, 1, 0) > 0;
+}
+
+}  // namespace
+
+Result<LogSink> LogSink::open(const std::optional<std::string>& file, int standard_descriptor) {
+  LogSink sink;
+  // O_APPEND lets both streams name one file.
+  sink.target_ = file ? TRY(open_file(*file, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND, 0644))
+                      : Fd(fcntl(standard_descriptor, F_DUPFD_CLOEXEC, 0));
+  struct stat status{};
+  if (fstat(sink.target_.get(), &status) != 0)
+    return fail_errno("cannot use the job's output stream");
+  sink.is_regular_ = S_ISREG(status.st_mode);
+  sink.is_terminal_ = isatty(sink.target_.get()) == 1;
+  // O_NONBLOCK on the inherited descriptor would also change it for the shell that shares it.
+  if (sink.is_terminal_ || S_ISFIFO(status.st_mode)) {
+    auto own = open_file(descriptor_path(sink.target_.get()), O_WRONLY | O_NONBLOCK);
+    if (own) sink.target_ = std::move(*own);
+  }
+  return sink;
+}
+
+void LogSink::add(std::string_view bytes) {
+  if (!is_terminal_) {
+    pending_ += bytes;
+    return;
+  }
+  unfinished_ += bytes;
+  const std::size_t finished = unfinished_.size() - unfinished_length(unfinished_);
+  pending_ += printable_lines(std::string_view(unfinished_).substr(0, finished));
+  unfinished_.erase(0, finished);
+}
+
+void LogSink::end_of_stream() { pending_ += printable_lines(std::exchange(unfinished_, "")); }
+
+Result<> LogSink::flush() {
+  // Where the descriptor may block, poll promises room for PIPE_BUF bytes and no more.
+  while (is_backed_up() && (is_regular_ || is_writable_now(target_.get()))) {
+    const std::size_t length =
+        is_regular_ ? pending_.size() : std::min<std::size_t>(pending_.size(), PIPE_BUF);
+    const ssize_t written = write(target_.get(), pending_.data(), length);
+    if (written < 0 && (errno == EAGAIN || errno == EINTR)) break;
+    if (written < 0) {
+      pending_.clear();
+      return fail_errno("the job's output cannot be delivered");
+    }
+    pending_.erase(0, static_cast<std::size_t>(written));
+  }
+  return {};
+}
+
+}  // namespace policyc

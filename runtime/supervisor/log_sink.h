@@ -1,0 +1,36 @@
+// Where a job's stdout or stderr goes. A reader that stalls slows the job, never the supervisor.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "runtime/support/file.h"
+
+namespace policyc {
+
+class LogSink {
+ public:
+  // Without a descriptor it only collects.
+  LogSink() = default;
+  // The file if there is one, or else our own `standard_descriptor`.
+  static Result<LogSink> open(const std::optional<std::string>& file, int standard_descriptor);
+
+  // For a terminal, whatever could control it is escaped.
+  void add(std::string_view bytes);
+  void end_of_stream();
+  // Writes what the reader will take now. Fails once it is gone or the disk is full.
+  Result<> flush();
+
+  [[nodiscard]] bool is_backed_up() const { return target_ && !pending_.empty(); }
+  [[nodiscard]] int descriptor() const { return target_.get(); }
+  [[nodiscard]] const std::string& collected() const { return pending_; }
+
+ private:
+  Fd target_;
+  bool is_terminal_ = false;
+  bool is_regular_ = false;
+  std::string pending_;
+  std::string unfinished_;  // the start of a character or of CRLF
+};
+
+}  // namespace policyc

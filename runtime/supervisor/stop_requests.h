@@ -1,0 +1,31 @@
+// Signals to the runtime, held back until it can stop the job in order.
+#pragma once
+
+#include <csignal>
+#include <optional>
+#include <string>
+
+#include "runtime/support/file.h"
+
+namespace policyc {
+
+// What `policyrun stop` sends.
+inline constexpr int stop_signal = SIGUSR1;
+inline constexpr int stop_and_preserve_signal = SIGUSR2;
+
+class StopRequests {
+ public:
+  static Result<StopRequests> listen();
+
+  [[nodiscard]] int descriptor() const { return signals_.get(); }
+  // Why to stop, once anybody has asked.
+  const std::optional<std::string>& check();
+  [[nodiscard]] bool wants_scratch_preserved() const { return preserve_; }
+
+ private:
+  Fd signals_;
+  std::optional<std::string> cause_;
+  bool preserve_ = false;
+};
+
+}  // namespace policyc

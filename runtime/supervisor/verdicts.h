@@ -1,0 +1,23 @@
+// From what was observed to the four verdicts, acceptance and the exit status.
+#pragma once
+
+#include "runtime/format/bundle.h"
+#include "runtime/format/receipt.h"
+
+namespace policyc {
+
+inline constexpr int not_accepted_status = 123;
+inline constexpr int stopped_status = 124;
+inline constexpr int refused_status = 125;
+
+// Sets `execution` and `compliance`, from the termination, denials and limit events.
+void judge_conduct(Receipt& receipt, const Bundle& bundle);
+InspectionTask inspection_task(const Receipt& receipt, const Bundle& bundle);
+// Sets the outputs, the other two verdicts, and `accepted`.
+void judge_results(Receipt& receipt, const Bundle& bundle, Result<InspectionReport> inspection);
+// Those of an accepted job, or else the `when = always` ones that passed.
+bool is_exportable(const Receipt& receipt, const Bundle& bundle, const InspectedFile& file);
+
+int exit_status_of(const Receipt& receipt);
+
+}  // namespace policyc
