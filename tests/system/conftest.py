@@ -5,6 +5,7 @@ import os
 import pytest
 
 from harness import Workspace
+from jobs import Host
 
 
 @pytest.fixture
@@ -12,6 +13,12 @@ def work():
     """A fresh folder with its own home, in which commands run."""
     with Workspace() as workspace:
         yield workspace
+
+
+@pytest.fixture
+def host(work):
+    """A home in `work` that is ready to run jobs."""
+    return Host(work)
 
 
 @pytest.hookimpl(hookwrapper=True)

@@ -1,0 +1,138 @@
+"""The long way through the real binaries: keygen, trust, build, request, approve, run."""
+
+import base64
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+
+def policy(body="", use="shell.script"):
+    return (
+        "import std.base\nimport std.python\nimport std.shell\n"
+        f'policy job {{\n  purpose = "A test"\n  use {use}\n{body}\n}}\n'
+    )
+
+
+def payload_of(path):
+    return json.loads(base64.b64decode(json.loads(Path(path).read_text())["payload"]))
+
+
+def cgroups_of(attempt):
+    """The cgroups that an attempt left, in every hierarchy."""
+    found = []
+    for folder, names, _ in os.walk("/sys/fs/cgroup"):
+        found += [f"{folder}/{name}" for name in names if attempt in name]
+    return found
+
+
+@dataclass
+class Outcome:
+    status: int
+    stdout: str
+    stderr: str
+    receipt: dict
+    out: Path
+
+    @property
+    def reason(self):
+        return self.receipt["termination"]["reason"]
+
+    @property
+    def verdicts(self):
+        names = ("execution", "compliance", "outputs", "postconditions")
+        return " ".join(self.receipt["verdicts"][name] for name in names)
+
+    @property
+    def exported(self):
+        return sorted(str(path.relative_to(self.out)) for path in self.out.rglob("*") if path.is_file())
+
+    def limit(self, name):
+        (event,) = [event for event in self.receipt["limit_events"] if event["limit"] == name]
+        return event
+
+    def denial(self, what):
+        (denial,) = [denial for denial in self.receipt["denials"] if denial["what"] == what]
+        return denial
+
+
+class Host:
+    """A home that trusts one publisher and one approver."""
+
+    def __init__(self, work):
+        self.work = work
+        self.runs = 0
+        self.run_options = []
+        self.add_key("publisher", "publisher")
+        self.add_key("approver", "approver")
+
+    def add_key(self, name, *roles):
+        self.work.run("policyc", "keygen", name)
+        for role in roles:
+            self.work.run("policyrun", "trust", "add", f"{name}.pub", "--role", role)
+
+    def key_id(self, name):
+        listed = self.work.run("policyrun", "trust", "list").stdout.splitlines()
+        (line,) = [line for line in listed if line.endswith(f" {name}.pub")]
+        return line.split()[0]
+
+    def build(self, text, name="job", key="publisher"):
+        self.work.write(f"{name}.policy", text)
+        self.work.run("policyc", "build", f"{name}.policy", "--key", f"{key}.key", "-o", f"{name}.bundle")
+
+    def request(self, *command, options=(), approvers=("approver",), name="job", bundle="job"):
+        request = f"{name}.request"
+        self.work.run("policyc", "request", f"{bundle}.bundle", *options, "-o", request, "--", *command)
+        for approver in approvers:
+            self.approve(approver, name, bundle)
+
+    def approve(self, key, name="job", bundle="job"):
+        self.work.run(
+            "policyc", "approve", f"{name}.request", "--bundle", f"{bundle}.bundle", "--key", f"{key}.key", "--yes"
+        )  # fmt: skip
+
+    def run_command(self, *options, name="job", bundle="job"):
+        self.runs += 1
+        return [
+            "policyrun", "run", f"{bundle}.bundle", f"{name}.request", *self.run_options, *options,
+            "--out", f"out-{self.runs}", "--receipt", f"receipt-{self.runs}.json",
+        ]  # fmt: skip
+
+    def outcome(self, command, status, stdout="", stderr=""):
+        """Reads the receipt, and checks what must hold after every run."""
+        receipt_file = self.work.path / command[-1]
+        assert receipt_file.exists(), f"exit {status} and no receipt\n{stderr}"
+        self.work.run("policyrun", "verify", receipt_file)
+        receipt = payload_of(receipt_file)["predicate"]
+        assert receipt["accepted"] == (status == 0), stderr
+        assert receipt["cleanup_confirmed"]
+        assert cgroups_of(receipt["attempt"]) == []
+        assert list(self.work.path.rglob(f".policyrun-{receipt['attempt']}")) == []
+        return Outcome(status, stdout, stderr, receipt, self.work.path / command[-3])
+
+    def run(self, *options, status=0, name="job", bundle="job", **process_options):
+        command = self.run_command(*options, name=name, bundle=bundle)
+        result = self.work.run(*command, status=status, **process_options)
+        return self.outcome(command, result.returncode, result.stdout, result.stderr)
+
+    def refusal(self, *options, **keywords):
+        """Runs a job that must not start, and returns the cause."""
+        outcome = self.run(*options, status=125, **keywords)
+        assert (outcome.reason, outcome.stdout, outcome.exported) == ("refused", "", [])
+        assert outcome.verdicts == "skipped skipped skipped skipped"
+        assert outcome.receipt["termination"]["detail"] in outcome.stderr
+        return outcome.receipt["termination"]["detail"]
+
+    def prepare_shell(self, script, body="", options=()):
+        self.build(policy(body))
+        self.request("sh", "-c", script, options=options)
+
+    def shell(self, script, body="", options=(), **keywords):
+        self.prepare_shell(script, body, options)
+        return self.run(**keywords)
+
+    def python(self, script, body="", options=(), **keywords):
+        self.build(policy(body, "python.script"))
+        self.work.write("main.py", script)
+        self.request("python3", "/code/main.py", options=["--code", "main.py", *options])
+        return self.run(**keywords)
