@@ -2,8 +2,10 @@
 
 #include <linux/seccomp.h>
 #include <sys/ioctl.h>
+#include <sys/syscall.h>
 
 #include <algorithm>
+#include <cerrno>
 
 #include "runtime/format/syscalls/describe.h"
 #include "runtime/format/syscalls/syscall_table.h"
@@ -25,6 +27,13 @@ std::string action_of(const Refusal& refusal) {
   return name.empty() ? fmt::format("errno {}", refusal.error_number) : std::string(name);
 }
 
+// This refuses nothing: the C library then calls clone, which the policy judges. Counting it would
+// give a denial to every program with a thread.
+bool is_clone_fallback(const SyscallData& call, const Refusal& refusal) {
+  return call.number == SyscallNumber{SYS_clone3} && !refusal.kills &&
+         refusal.error_number == ENOSYS;
+}
+
 }  // namespace
 
 std::optional<std::string> DenialLedger::answer(int listener) {
@@ -35,7 +44,7 @@ std::optional<std::string> DenialLedger::answer(int listener) {
   std::ranges::copy(notice.data.args, call.arguments.begin());
 
   const Refusal& refusal = refusal_for(call);
-  count(call, refusal);
+  if (!is_clone_fallback(call, refusal)) count(call, refusal);
   if (refusal.kills) {
     return fmt::format("{} is a `kill` call ({})",
                        describe_call(host_architecture(), call.number, call.arguments),

@@ -1,0 +1,55 @@
+"""The manual's examples work, and its links lead somewhere."""
+
+import re
+import shutil
+
+import pytest
+
+from harness import PROJECT
+
+PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+def test_the_tutorial(work):
+    shutil.copytree(PROJECT / "docs/examples/csv-report", work.path, dirs_exist_ok=True)
+    printed = work.run("sh", "-e", "-c", "".join(blocks(PROJECT / "docs/tutorial.md", "sh"))).stdout
+    assert '"total_rows": 7' in printed
+    assert "syscalls { allow setpriority }" in printed
+    assert "verified, with its outputs" in printed
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/stdlib.md"])
+def test_example_policies_pass_check(work, page):
+    examples = blocks(PROJECT / page, "policy")
+    assert examples
+    for example in examples:
+        assert work.run("policyc", "check", work.write("example.policy", example)).stderr == ""
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    broken = []
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor and target.exists() else []
+        anchors = [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+        if not target.exists() or (anchor and anchor not in anchors):
+            broken.append(f"{path}#{anchor}")
+    assert broken == []
+
+
+def test_every_policyrun_option_is_in_the_reference(work):
+    reference = (PROJECT / "docs/policyrun.md").read_text()
+    pending = [[]]
+    while pending:
+        words = pending.pop()
+        text = work.run("policyrun", *words, "--help").stdout
+        assert f"Example:\n  policyrun {' '.join(words)}" in text
+        assert " ".join(words) in reference
+        assert [option for option in re.findall(r"--[a-z-]+", text) if option not in reference] == []
+        listed = text.partition("Subcommands:\n")[2].partition("\n\n")[0]
+        pending += [[*words, name] for name in re.findall(r"^  (\w+)", listed, re.MULTILINE)]
