@@ -6,9 +6,28 @@
 #include "compiler/analysis/syscalls/syscall_analysis.h"
 
 namespace policyc {
+namespace {
+
+// Each question may look at every rule, so bounding them keeps the time linear in the rules.
+constexpr std::size_t question_limit = 1000;
+
+std::size_t count_questions(const Policy& policy) {
+  std::size_t count = policy.process.run.size() + policy.assertions.syscalls.size();
+  for (const PathAssertion& assertion : policy.assertions.paths) count += assertion.patterns.size();
+  return count;
+}
+
+}  // namespace
 
 // `assert never network` needs no check, because a Policy has no way to grant network access.
 Diagnostics analyse(const Policy& policy) {
+  if (count_questions(policy) > question_limit) {
+    return {{Code::compiler_limit, policy.origin.span,
+             fmt::format("this policy has more than {} syscall assertions, asserted paths and "
+                         "`run` patterns",
+                         question_limit),
+             "join them with wildcards and lists of syscalls"}};
+  }
   const Layout layout = lay_out(policy);
   const JobTree tree(layout.placements);
   Diagnostics all = layout.diagnostics;

@@ -62,12 +62,26 @@ std::set<std::size_t> progress_after(const Names& pattern, std::string_view path
   return reached;
 }
 
-std::vector<std::string> names_of_source(const std::string& source) {
-  std::vector<std::string> names{source};
+struct Entrance {
+  std::string source;  // a name on the host
+  std::string path;    // where the job finds it
+};
+
+// A mount of /bin also gives /usr/bin, one of /usr/bin gives /bin, and so does one of /usr.
+std::vector<Entrance> entrances_of(const Mount& mount) {
+  const std::string& source = mount.source;
+  std::vector<Entrance> entrances{{source, mount.path}};
   for (const auto& [link, target] : usual_links) {
-    if (is_within(source, link)) names.push_back(std::string(target) + source.substr(link.size()));
+    if (is_within(source, link)) {
+      entrances.push_back({std::string(target) + source.substr(link.size()), mount.path});
+    } else if (is_within(source, target)) {
+      entrances.push_back({std::string(link) + source.substr(target.size()), mount.path});
+    } else if (is_within(target, source)) {
+      entrances.push_back(
+          {std::string(link), fmt::format("{}/{}", mount.path, target.substr(source.size()))});
+    }
   }
-  return names;
+  return entrances;
 }
 
 class Search {
@@ -169,9 +183,9 @@ std::optional<GrantedPath> find_source_path(const JobTree& tree, const Placement
   }
   if (!gives(mount, access)) return std::nullopt;
   const Names segments = names_in(pattern);
-  for (const std::string& source : names_of_source(mount.source)) {
+  for (const auto& [source, path] : entrances_of(mount)) {
     const auto progress = progress_after(segments, source);
-    const auto place = progress.empty() ? std::nullopt : tree.follow(mount.path, {});
+    const auto place = progress.empty() ? std::nullopt : tree.follow(path, {});
     if (!place) continue;
     if (auto found = Search(tree, segments, access, &placement).run(progress, *place, source)) {
       return found;

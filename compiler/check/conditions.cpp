@@ -171,6 +171,7 @@ class ConditionChecker {
     const auto flags = as_flags(*checker_, *scope_, value);
     const std::string_view family = subject.argument.family;
     if (!flags || flags->family.empty() || subject.is_raw || flags->family == family) return flags;
+    if (call_->name == "clone" && joint_family(family, flags->family) == family) return flags;
     refuse({Code::type_mismatch, value.span,
             fmt::format("`{}` is of the family \"{}\", which does not fit `{}` of `{}`",
                         checker_->quote(value.span), flags->family, subject.argument.name,

@@ -86,7 +86,10 @@ class Evaluator {
     Value value = parameter != scope_->parameters.end()
                       ? parameter->second.second
                       : constant(*scope_->module, scope_->module->constants.at(text), expression);
-    if (is_syscall_word(text)) value.hiding = {expression.span, *declaration};
+    // `log = log` is plain, but `const reject = discard` would make a setting say its opposite.
+    const bool swaps_choice = is_choice_word(text) && value.kind == Kind::name &&
+                              is_choice_word(value.text) && value.text != text;
+    if (is_syscall_word(text) || swaps_choice) value.hiding = {expression.span, *declaration};
     return value;
   }
 
@@ -162,8 +165,7 @@ class Evaluator {
       const Value value = value_of(operand);
       if (!hiding) hiding = value.hiding;
       const auto flags = as_flags(*checker_, *scope_, value);
-      if (flags && result && !flags->family.empty() && !result->family.empty() &&
-          flags->family != result->family) {
+      if (flags && result && !joint_family(flags->family, result->family)) {
         return refuse({Code::type_mismatch, operand.span,
                        fmt::format("`{}` is of the family \"{}\", not \"{}\"",
                                    checker_->quote(operand.span), flags->family, result->family),

@@ -1,5 +1,5 @@
 // Each term has a set of possible JSON kinds. An output's schema narrows the set as far as `type`,
-// `properties` and `items` plainly say, and an operation that fits none of them is an error.
+// `properties`, `items` and local `$ref`s plainly say, and an operation that fits none is an error.
 #include "compiler/check/expectations.h"
 
 #include <algorithm>
@@ -19,6 +19,7 @@ using Syntax = Expression::Kind;
 
 // A bundle holds terms as JSON, whose depth is limited.
 constexpr std::size_t term_depth_limit = 32;
+constexpr std::size_t reference_chain_limit = 8;
 
 using Kinds = unsigned;
 constexpr std::array<std::string_view, 6> kind_names{"null",   "boolean", "number",
@@ -53,15 +54,44 @@ const Json* keyword_of(const Json* schema, std::string_view keyword) {
   return schema == nullptr || schema->find("$ref") != nullptr ? nullptr : schema->find(keyword);
 }
 
+// An inner `$id` changes what "#" means beneath it.
+bool has_inner_id(const Json& value) {
+  const auto has_id = [](const Json& inner) {
+    return inner.find("$id") != nullptr || has_inner_id(inner);
+  };
+  if (const auto* items = value.if_array()) return std::ranges::any_of(*items, has_id);
+  const auto* members = value.if_object();
+  return members != nullptr &&
+         std::ranges::any_of(*members, [&](const auto& member) { return has_id(member.second); });
+}
+
+// What "#" or "#/$defs/row" names. Null for any other form, which then narrows nothing.
+const Json* referred_to(const Json& reference, const Json* root) {
+  const std::string* text = reference.if_string();
+  if (text == nullptr || text->find_first_of("~%") != std::string::npos) return nullptr;
+  const auto names = split(*text, '/');
+  if (names.empty() || names.front() != "#") return nullptr;
+  for (const std::string_view name : std::span(names).subspan(1)) {
+    if (root != nullptr) root = root->find(name);
+  }
+  return root;
+}
+
 struct Typed {
   Term term{};
   Kinds kinds = any_kind;
   const Json* schema = nullptr;
+  const Json* root = nullptr;  // of `schema`; null if references are not to be followed
 };
 
-Typed described_by(Term term, const Json* schema) {
+Typed described_by(Term term, const Json* schema, const Json* root) {
+  for (std::size_t count = 0; count < reference_chain_limit && schema != nullptr; ++count) {
+    const Json* reference = schema->find("$ref");
+    if (reference == nullptr) break;
+    schema = referred_to(*reference, root);
+  }
   const Json* type = keyword_of(schema, "type");
-  return {std::move(term), type != nullptr ? kinds_named(*type) : any_kind, schema};
+  return {std::move(term), type != nullptr ? kinds_named(*type) : any_kind, schema, root};
 }
 
 Term apply(Operation operation, std::vector<Term> operands) {
@@ -256,7 +286,8 @@ class TermChecker {
     const Json* schema = key.term.operation == Operation::literal
                              ? schema_of_member(container.schema, key.term.value, expression.span)
                              : nullptr;
-    return described_by(apply(Operation::member, {std::move(container.term), key.term}), schema);
+    return described_by(apply(Operation::member, {std::move(container.term), key.term}), schema,
+                        container.root);
   }
 
   const Json* schema_of_member(const Json* schema, const Json& key, Span span) {
@@ -301,17 +332,20 @@ class TermChecker {
                      "give it `type = json` and `count = 1`, or check each file with a `schema`",
                      {{block->origin.span, "it is declared here"}}});
     }
-    if (block->schema.value && !schemas_.contains(name)) {
-      schemas_[name] = parse_json(*block->schema.value).value_or(Json());
+    const auto [entry, is_new] = schemas_.try_emplace(name);
+    auto& [schema, root] = entry->second;
+    if (is_new && block->schema.value) {
+      schema = parse_json(*block->schema.value).value_or(Json());
+      root = has_inner_id(schema) ? nullptr : &schema;
     }
-    return described_by({Operation::output, name}, &schemas_[name]);
+    return described_by({Operation::output, name}, &schema, root);
   }
 
   Checker* checker_;
   const Draft* draft_;
   const std::vector<OutputBlock>* outputs_;
   const Scope* scope_ = nullptr;
-  std::map<std::string, Json> schemas_;  // by output
+  std::map<std::string, std::pair<Json, const Json*>> schemas_;  // by output, with `Typed::root`
   std::size_t depth_ = 0;
 };
 

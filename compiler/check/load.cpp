@@ -28,6 +28,16 @@ void check_constants(Checker& checker) {
   }
 }
 
+// A file that was emptied by accident must not pass. After an error, it may only seem empty.
+void check_not_empty(Checker& checker, const Module& module) {
+  if (module.policy != nullptr || !module.profiles.empty() || !module.constants.empty()) return;
+  if (has_errors(checker.diagnostics())) return;
+  checker.report({Code::empty_file,
+                  {module.source},
+                  "this file has no policy, profile or constant",
+                  "write `policy NAME { … }`, or remove the file"});
+}
+
 std::optional<Policy> check_policy(Checker& checker, Module& module) {
   if (module.policy == nullptr) return std::nullopt;
   Draft draft = expand_policy(checker, module);
@@ -65,6 +75,7 @@ Result<LoadedPolicy> load_policy(const std::string& path, const FileReader& read
     check_constants(checker);
     result.policy = check_policy(checker, *module);
     check_remaining_profiles(checker);
+    check_not_empty(checker, *module);
   }
   put_in_order(result.diagnostics);
   if (has_errors(result.diagnostics)) result.policy.reset();

@@ -144,6 +144,7 @@ class SettingChecker {
   }
 
   Checked choice(const Value& value) {
+    if (!check_not_hiding(*checker_, value)) return {};
     const auto choices = split(setting_->choices, ' ');
     const std::string hint = fmt::format(
         "write `{}`", join(std::vector<std::string>(choices.begin(), choices.end()), "` or `"));

@@ -66,8 +66,17 @@ std::vector<std::string_view> constant_names(std::string_view family) {
   return names;
 }
 
+std::optional<std::string_view> joint_family(std::string_view left, std::string_view right) {
+  if (left.empty() || left == right) return right;
+  if (right.empty()) return left;
+  // The low byte of clone's flags is the signal that the parent gets when the child ends.
+  if (left == "clone flag" && right == "signal") return left;
+  if (left == "signal" && right == "clone flag") return right;
+  return std::nullopt;
+}
+
 Flags combine(const Flags& left, const Flags& right, bool is_union) {
-  Flags result{left.family.empty() ? right.family : left.family};
+  Flags result{joint_family(left.family, right.family).value_or(left.family)};
   for (const Architecture architecture : all_architectures) {
     if (!left.value[architecture] && !right.value[architecture]) continue;
     const Integer first = left.value[architecture].value_or(0);

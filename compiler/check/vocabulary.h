@@ -17,6 +17,8 @@ struct Flags {
   PerArchitecture<std::optional<Integer>> value{};
 };
 
+// The family of two constants joined by `|` or `&`, if they may be.
+std::optional<std::string_view> joint_family(std::string_view left, std::string_view right);
 // A flag that an architecture lacks can never be set there, so beside others it counts as 0.
 Flags combine(const Flags& left, const Flags& right, bool is_union);
 Value to_value(const Flags& flags);

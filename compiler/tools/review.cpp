@@ -35,7 +35,8 @@ std::string with_margin(std::string_view text) {
   std::string shown;
   std::size_t number = 0;
   for (std::string_view line : split(text, '\n')) {
-    if (line.ends_with('\r')) line.remove_suffix(1);
+    // To a shell, a backslash before CRLF does not continue the line, so that CR must be seen.
+    if (line.ends_with('\r') && !line.ends_with("\\\r")) line.remove_suffix(1);
     std::vector<std::string> between_tabs;
     for (const std::string_view part : split(line, '\t')) between_tabs.push_back(printable(part));
     shown += fmt::format("{:>5} | {}\n", ++number, join(between_tabs, "\t"));
@@ -47,7 +48,10 @@ class Listing {
  public:
   Result<> add(const std::vector<std::string>& locations, const ListedFile& file,
                const std::string& shown) {
-    if (!file.digest) return {};
+    if (!file.digest) {
+      add_link(shown, file.link_target.value_or(""));
+      return {};
+    }
     const auto opened = open_listed_file(locations, file);
     if (!opened) {
       if (opened.error().system_code != ENOENT && opened.error().system_code != EACCES) {
@@ -74,11 +78,20 @@ class Listing {
                        text_, count_of(incomplete_, "file"));
   }
 
- private:
   void add_unseen(const std::string& shown, const std::string& why) {
     ++incomplete_;
     if (++headed_ > most_files_headed) return;
     text_ += fmt::format("\n--- {}\nNOT SHOWN: {}\n", printable(shown), printable(why));
+  }
+
+ private:
+  // A link decides which of the texts runs under its name.
+  void add_link(const std::string& shown, const std::string& target) {
+    if (++headed_ > most_files_headed) {
+      ++incomplete_;
+    } else {
+      text_ += fmt::format("\n--- {}\nA LINK TO {}\n", printable(shown), printable(target));
+    }
   }
 
   void add_text(const std::string& shown, std::string_view bytes) {
@@ -102,7 +115,8 @@ class Listing {
 };
 
 // Standard input is shown too, since an interpreter may take its program from there.
-Result<std::string> list_code(const Request& request, const FileLocations& locations) {
+Result<std::string> list_code(const Request& request, const Bundle& bundle,
+                              const FileLocations& locations) {
   Listing listing;
   for (const ListedFile& file : request.code) {
     TRY(listing.add(locations.code, file, "/code/" + file.name));
@@ -111,6 +125,15 @@ Result<std::string> list_code(const Request& request, const FileLocations& locat
     std::vector<std::string> places;
     if (locations.standard_input) places.push_back(*locations.standard_input);
     TRY(listing.add(places, *request.standard_input, "stdin"));
+  }
+  for (const InputContract& input : bundle.inputs) {
+    const auto files = request.inputs.find(input.name);
+    if (!input.executable || files == request.inputs.end()) continue;
+    for (const ListedFile& file : files->second) {
+      if (!file.executable) continue;
+      listing.add_unseen(fmt::format("/in/{}/{}", input.name, file.name),
+                         "it is an input that the job may execute");
+    }
   }
   return listing.finish();
 }
@@ -129,7 +152,7 @@ Result<std::string> review_request(const Envelope& request, const Envelope& bund
   if (job.expires <= now) {
     return fail("the request expired at {}; make a new one", to_string(job.expires));
   }
-  const std::string code = TRY(list_code(job, locations));
+  const std::string code = TRY(list_code(job, policy, locations));
   return describe_envelope(request) + describe_request(job, now) + describe_grants(policy) + code;
 }
 

@@ -51,6 +51,7 @@ HOSTILE = {
     "words": ("compiler-limit", lambda: "a " * 1_000_000),
     "syntax errors": ("compiler-limit", lambda: "a = = 1\n" * 50_000),
     "unknown syscalls": ("compiler-limit", lambda: policy("syscalls { allow x }\n" * 20_000)),
+    "assertions": ("compiler-limit", lambda: policy('assert never read "/a"\n' * 1001)),
     "chain of constants": (
         "compiler-limit",
         lambda: levels("", "const c{old} = c{new}", 1000) + "const c1000 = 1",

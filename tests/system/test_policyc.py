@@ -412,6 +412,21 @@ def test_approve_is_loud_about_code_that_it_does_not_show(work):
     assert "1 | safe\n" in work.run(*APPROVE, "--yes", "--code", "moved").stdout
 
 
+def test_approve_shows_what_changes_the_meaning_of_code(work):
+    build(work, "input tools { executable = true }")
+    work.write("code/a.sh", b"echo \\\r\nsecond command\r\n")
+    (work.path / "code/main.sh").symlink_to("a.sh")
+    work.write("tools/data", "x")
+    work.write("tools/program", "x")
+    (work.path / "tools/program").chmod(0o755)
+    request(work, "--code code --input tools=tools")
+    shown = work.run(*APPROVE, "--yes").stdout
+    assert "1 | echo \\" in shown and "1 | echo \\\n" not in shown
+    assert "--- /code/main.sh\nA LINK TO a.sh\n" in shown
+    assert "--- /in/tools/program\nNOT SHOWN" in shown
+    assert "1 file cut or not shown" in shown.splitlines()[-1]
+
+
 def test_show_describes_bundles_and_requests(work):
     build(work, DATA)
     work.write("a.csv", "x")
