@@ -1,7 +1,5 @@
 #include "runtime/admission/admission.h"
 
-#include <algorithm>
-
 #include "runtime/admission/signers.h"
 #include "runtime/admission/single_use.h"
 #include "runtime/format/home.h"
@@ -25,9 +23,6 @@ class Authority {
           settings.self_approval ? "bundle_roles" : "self_approval");
     }
     const PublicKey key = TRY(read_public_key(*submission.self_approved_key));
-    const auto known = authority.trust_.keys.find(key.id());
-    if (known != authority.trust_.keys.end() && known->second.revoked)
-      return fail("the key is revoked");
     authority.trust_.keys = {{key.id(), {.pem = key.pem(), .roles = {"self"}}}};
     authority.is_self_ = true;
     return authority;
@@ -39,9 +34,7 @@ class Authority {
                       is_self_ ? Roles{{"self", 1}} : required, what);
   }
 
-  [[nodiscard]] bool has_revoked(const Digest& bundle) const {
-    return std::ranges::find(trust_.revoked_bundles, bundle) != trust_.revoked_bundles.end();
-  }
+  [[nodiscard]] const TrustStore& trust() const { return trust_; }
 
  private:
   TrustStore trust_;
@@ -103,8 +96,7 @@ Result<AdmittedJob> admit(const std::string& home, const HostSettings& settings,
   const Authority authority = TRY(Authority::of(home, settings, submission));
   receipt.bundle_signers =
       TRY(authority.signers(signed_bundle, one_of_each(settings.bundle_roles), "bundle"));
-  if (authority.has_revoked(bundle_digest))
-    return fail("the bundle {} is revoked", to_string(bundle_digest));
+  TRY(check_not_revoked(authority.trust(), receipt));
   Bundle bundle = TRY(within("the bundle", parse_bundle(signed_bundle.payload)));
   receipt.policy = bundle.name;
   receipt.policy_version = bundle.version;

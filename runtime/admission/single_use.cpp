@@ -5,6 +5,7 @@
 
 #include <cerrno>
 
+#include "runtime/admission/trust.h"
 #include "runtime/evidence/log.h"
 #include "runtime/format/home.h"
 
@@ -42,18 +43,19 @@ Result<> check_usable(const std::string& home, const Request& request) {
   return check_time(request);
 }
 
-Result<> use_approval(const std::string& home, const Request& request, Json started) {
+Result<> use_approval(const std::string& home, const Request& request, const Receipt& admitted) {
   const PrivateKey key = TRY(read_host_private_key(home));
   TRY(make_folders(home + "/used", 0700));
   LockedLog log = TRY(LockedLog::open(home));
-  TRY(check_time(request));  // staging may have taken long
+  TRY(check_time(request));
+  TRY(check_not_revoked(TRY(read_trust(home)), admitted));
 
   const std::string marker = marker_path(home, request);
   if (symlink(to_string(request.expires).c_str(), marker.c_str()) != 0) {
     return errno == EEXIST ? already_used(request) : fail_errno("cannot record the approval's use");
   }
   // In this order, a journalling file system commits both in the first sync.
-  Result<> recorded = log.append(Event::started, std::move(started), key);
+  Result<> recorded = log.append(Event::started, to_json(admitted), key);
   if (recorded) recorded = sync_path(home + "/used");
   if (!recorded) unlink(marker.c_str());
   return recorded;

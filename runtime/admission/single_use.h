@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "runtime/format/receipt.h"
 #include "runtime/format/request.h"
 
 namespace policyc {
@@ -11,8 +12,9 @@ namespace policyc {
 // Not expired, not from the future, and not used. Only `use_approval` is free of races.
 Result<> check_usable(const std::string& home, const Request& request);
 
-// Marks the approval as used and appends `started` to the evidence log, both durably. On failure
-// the approval stays usable.
-Result<> use_approval(const std::string& home, const Request& request, Json started);
+// Marks the approval as used and appends the receipt so far to the evidence log, both durably.
+// Expiry and revocations are checked again, since staging may have taken long. On failure the
+// approval stays usable.
+Result<> use_approval(const std::string& home, const Request& request, const Receipt& admitted);
 
 }  // namespace policyc

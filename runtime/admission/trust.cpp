@@ -74,6 +74,20 @@ Result<TrustStore> read_trust(const std::string& home) {
   return within(trust_path(home), parse_trust(*text));
 }
 
+Result<> check_not_revoked(const TrustStore& trust, const Receipt& receipt) {
+  for (const Digest& bundle : trust.revoked_bundles) {
+    if (bundle == receipt.bundle_digest) return fail("the bundle {} is revoked", to_string(bundle));
+  }
+  for (const auto* signers : {&receipt.bundle_signers, &receipt.approvers}) {
+    for (const Signer& signer : *signers) {
+      const auto key = trust.keys.find(signer.key_id);
+      if (key != trust.keys.end() && key->second.revoked)
+        return fail("key {} is revoked", signer.key_id.substr(0, 16));
+    }
+  }
+  return {};
+}
+
 Result<> trust_key(const std::string& home, const PublicKey& key, const std::string& name,
                    const std::vector<std::string>& roles) {
   LockedTrust trust = TRY(LockedTrust::open(home));

@@ -8,6 +8,7 @@
 
 #include "runtime/format/digest.h"
 #include "runtime/format/keys.h"
+#include "runtime/format/receipt.h"
 
 namespace policyc {
 
@@ -24,6 +25,8 @@ struct TrustStore {
 };
 
 Result<TrustStore> read_trust(const std::string& home);
+// Of the receipt's bundle and signers.
+Result<> check_not_revoked(const TrustStore& trust, const Receipt& receipt);
 
 // Each change is durable, and recorded in the evidence log.
 Result<> trust_key(const std::string& home, const PublicKey& key, const std::string& name,

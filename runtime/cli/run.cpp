@@ -19,7 +19,7 @@ Result<FileLocations> given_locations(const Arguments& arguments) {
 }
 
 Result<int> run(const Arguments& arguments) {
-  const RunOutcome outcome = TRY(run_job(
+  const RunOutcome outcome = run_job(
       {.home = TRY(home_of(arguments)),
        .submission = {arguments.get("BUNDLE"), arguments.get("REQUEST"),
                       arguments.find("--self-approved-key"), TRY(given_locations(arguments))},
@@ -27,7 +27,7 @@ Result<int> run(const Arguments& arguments) {
        .receipt_file = arguments.find("--receipt"),
        .stdout_file = arguments.find("--stdout"),
        .stderr_file = arguments.find("--stderr"),
-       .allow_degraded = arguments.has("--allow-degraded")}));
+       .allow_degraded = arguments.has("--allow-degraded")});
   if (outcome.exit_status != 0 || !arguments.has("--quiet")) {
     print_err("policyrun: " + summarise_receipt(outcome.receipt));
   }

@@ -196,7 +196,8 @@ Result<Envelope> find_receipt(const std::string& home, std::string_view job) {
       return {};
     if (best && receipt.job_id != best_receipt.job_id)
       return fail("more than one job starts with {}", job);
-    if (!best || best_receipt.termination.reason == EndReason::refused) {
+    if (!best || best_receipt.termination.reason == EndReason::refused ||
+        best_receipt.attempt == receipt.attempt) {
       best = std::move(envelope);
       best_receipt = std::move(receipt);
     }

@@ -15,7 +15,7 @@ inline constexpr std::string_view bundle_payload_type = "application/vnd.policyc
 inline constexpr std::string_view request_payload_type = "application/vnd.policyc.request.v1+json";
 inline constexpr std::string_view receipt_payload_type = "application/vnd.in-toto+json";
 
-inline constexpr Size envelope_size_limit = mebibytes(32);
+inline constexpr Size envelope_size_limit = mebibytes(64);
 inline constexpr std::size_t signature_count_limit = 64;
 
 struct Signature {

@@ -48,6 +48,7 @@ struct SealedSandbox {
 struct ProcessEnd {
   bool signalled = false;
   int code = 0;  // the exit code or the signal
+  Duration elapsed;
 };
 
 class Sandbox {

@@ -22,6 +22,7 @@
 #include <tuple>
 
 #include "runtime/sandbox/channel.h"
+#include "runtime/sandbox/entry_program.h"
 #include "runtime/sandbox/host_support.h"
 #include "runtime/sandbox/job_root.h"
 #include "runtime/sandbox/job_start.h"
@@ -104,24 +105,22 @@ Result<> connect_stream(const Channel& channel, Signal signal, int descriptor) {
   return channel.send_descriptor(signal, reading.get());
 }
 
-Result<Fd> open_entry_program(const std::string& path) {
-  struct stat status{};
-  if (stat(path.c_str(), &status) != 0)
-    return fail_errno("the job cannot find its program {}", path);
-  if (!S_ISREG(status.st_mode)) return fail("the job's program {} is not a regular file", path);
-  return open_file(path, O_RDONLY);
-}
-
 struct World {
   Landlock landlock;
-  Fd program;
+  Fd host_program{};                 // either this
+  std::optional<EntryFile> entry{};  // or this
   bool has_proc = false;
+
+  [[nodiscard]] int program() const { return entry ? entry->descriptor() : host_program.get(); }
+  [[nodiscard]] Result<> check_entry() const {
+    return entry ? entry->check_unchanged() : Result<>();
+  }
 };
 
 Result<> receive_host_files(const SandboxPlan& plan, const Channel& channel, World& world) {
   if (plan.from_host) {
-    world.program = TRY(channel.expect(Signal::program)).descriptor;
-    TRY(world.landlock.allow(world.program.get(), Grant::read_execute, false));
+    world.host_program = TRY(channel.expect(Signal::program)).descriptor;
+    TRY(world.landlock.allow(world.program(), Grant::read_execute, false));
   }
   if (plan.readable_folder >= 0) {
     const Fd folder = TRY(channel.expect(Signal::readable_folder)).descriptor;
@@ -176,7 +175,7 @@ Result<> become_like_job(const SandboxPlan& plan, const Cgroup& cgroup, World& w
   TRY(drop_capabilities());
   const std::string& workdir = plan.bundle.process.workdir;
   if (chdir(workdir.c_str()) != 0) return fail_errno("cannot enter the workdir {}", workdir);
-  if (!plan.from_host) world.program = TRY(open_entry_program(plan.program));
+  if (!plan.from_host) world.entry = TRY(EntryFile::open(plan.program));
   return set_process_limits(plan.bundle.limits, cgroup, world.has_proc);
 }
 
@@ -193,13 +192,16 @@ Result<Fd> watch_children() {
 
 // Returns when the first process ends or, after `terminate`, when the last one does.
 Result<> reap(const Channel& channel, const Fd& children, pid_t first, const Limits& limits) {
+  const std::int64_t started = monotonic_time().milliseconds;
   // The supervisor keeps the real deadline. This one holds while it is suspended.
   const std::int64_t last_moment =
-      monotonic_time().milliseconds + limits.time.milliseconds + limits.grace.milliseconds + 1000;
+      started + limits.time.milliseconds + limits.grace.milliseconds + 1000;
   bool terminating = false;
   while (monotonic_time().milliseconds < last_moment) {
     std::array<pollfd, 2> watched{{{channel.descriptor(), POLLIN, 0}, {children.get(), POLLIN, 0}}};
-    poll(watched.data(), watched.size(), 200);
+    // A job that may call prlimit can make this fail, and then it ends.
+    if (poll(watched.data(), watched.size(), 200) < 0 && errno != EINTR)
+      return fail_errno("cannot wait");
     if (watched[0].revents != 0) {
       TRY(channel.expect(Signal::terminate));
       terminating = true;
@@ -212,7 +214,8 @@ Result<> reap(const Channel& channel, const Fd& children, pid_t first, const Lim
     while (const pid_t ended = waitpid(-1, &status, WNOHANG | __WALL)) {
       if (ended < 0) return {};
       if (ended != first || WIFSTOPPED(status)) continue;
-      TRY(channel.send(Signal::ended, status));
+      TRY(channel.send(Signal::ended, status,
+                       std::to_string(monotonic_time().milliseconds - started)));
       if (!terminating) return {};
     }
   }
@@ -226,10 +229,12 @@ Result<> live(const SandboxPlan& plan, const HostIdentity& identity, const Cgrou
   World world = TRY(build_world(plan, identity, channel));
   const Fd children = TRY(watch_children());
   TRY(become_like_job(plan, cgroup, world));
-  TRY(channel.send_descriptor(Signal::sealed, world.program.get()));
+  TRY(channel.send_descriptor(Signal::sealed, world.program()));
 
   TRY(channel.expect(Signal::start));
-  StartedJob job = TRY(start_job(plan, world.landlock, world.program.get()));
+  TRY(world.check_entry());
+  StartedJob job = TRY(start_job(plan, world.landlock, world.program()));
+  TRY(world.check_entry());  // from here on, the kernel keeps writers out of a running binary
   TRY(channel.send_descriptor(Signal::started, job.listener.get()));
   job.listener.reset();
   close_range(0, readable_folder_descriptor, 0);

@@ -14,7 +14,6 @@
 #include <cerrno>
 #include <csignal>
 
-#include "runtime/sandbox/program_loader.h"
 #include "runtime/support/process.h"
 
 namespace policyc {
@@ -142,9 +141,7 @@ Result<StartedJob> start_job(const SandboxPlan& plan, const Landlock& landlock, 
   }
 
   errno = report.error;
-  if (report.failed_step != nullptr && report.reached_exec) {
-    return explain_failed_exec(plan.program, program, report.error);
-  }
+
   if (report.failed_step != nullptr) return fail_errno("{}", report.failed_step);
   if (!report.reached_exec) return fail("the job's process was killed before its program started");
   return StartedJob{static_cast<pid_t>(child), Fd(report.listener)};

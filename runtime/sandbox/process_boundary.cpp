@@ -18,6 +18,7 @@
 #include "runtime/sandbox/process_sample.h"
 #include "runtime/support/path.h"
 #include "runtime/support/process.h"
+#include "runtime/support/text.h"
 
 namespace policyc {
 namespace {
@@ -115,7 +116,9 @@ class ProcessSandbox final : public Sandbox {
     init_.reset();
     if (const auto ended = channel_.expect(Signal::ended)) {
       const int status = ended->value;
-      end_ = {WIFSIGNALED(status), WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status)};
+      end_ = {WIFSIGNALED(status),
+              WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status),
+              {static_cast<std::int64_t>(parse_unsigned(ended->text).value_or(0))}};
     }
     return end_;
   }

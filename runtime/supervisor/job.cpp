@@ -6,8 +6,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <tuple>
 
 #include "runtime/admission/single_use.h"
 #include "runtime/admission/staging.h"
@@ -33,8 +31,7 @@ Result<> check_receipt_file(const std::optional<std::string>& path) {
 
 class Attempt {
  public:
-  Attempt(const RunOptions& options, StopRequests stop_requests)
-      : options_(options), stop_requests_(std::move(stop_requests)) {
+  explicit Attempt(const RunOptions& options) : options_(options) {
     receipt_.attempt = random_hex(8);
     receipt_.started = current_time();
     receipt_.cleanup_confirmed = true;
@@ -59,21 +56,25 @@ class Attempt {
   Result<> admit_and_run() {
     settings_ = TRY(read_host_settings(options_.home));
     job_ = TRY(admit(options_.home, settings_, options_.submission, receipt_));
-    TRY(check_destinations());
+    TRY(open_destinations());
+    TRY(stop_requests_.hold());
     TRY(build_sandbox());
-    TRY(open_log_sinks());
     if (const auto& cause = stop_requests_.check())
       return fail("{} before the job started", *cause);
-    TRY(use_approval(options_.home, job_.request, to_json(receipt_)));
-    observe(
-        TRY(start_and_watch({job_.bundle, *sandbox_, sealed_, output_, error_, stop_requests_})));
+    TRY(use_approval(options_.home, job_.request, receipt_));
+    observe(TRY(within(
+        "the approval is used up, but the job could not start",
+        start_and_watch({job_.bundle, *sandbox_, sealed_, output_, error_, stop_requests_}))));
     return {};
   }
 
-  Result<> check_destinations() {
-    TRY(check_receipt_file(options_.receipt_file));
+  Result<> open_destinations() {
+    // First, so that a file for a stream cannot end up in --out after that was found empty.
+    output_ = TRY(LogSink::open(options_.stdout_file, STDOUT_FILENO));
+    error_ = TRY(LogSink::open(options_.stderr_file, STDERR_FILENO));
     export_place_ = TRY(
         choose_export_place(options_.out, options_.home, job_.request.job_id, receipt_.attempt));
+    TRY(check_receipt_file(options_.receipt_file));
     if (!job_.bundle.outputs.empty()) inspector_ = TRY(find_inspector());
     return {};
   }
@@ -94,12 +95,6 @@ class Attempt {
     TRY(check_entry_program(job_.request.entry, sealed_.program.get()));
     receipt_.enforced = sealed_.protections.enforced;
     receipt_.degraded = sealed_.protections.degraded;
-    return {};
-  }
-
-  Result<> open_log_sinks() {
-    output_ = TRY(LogSink::open(options_.stdout_file, STDOUT_FILENO));
-    error_ = TRY(LogSink::open(options_.stderr_file, STDERR_FILENO));
     return {};
   }
 
@@ -173,28 +168,39 @@ class Attempt {
   void conclude() {
     sealed_ = {};
     receipt_.ended = current_time();
-    auto envelope = record_receipt(options_.home, receipt_);
-    if (!envelope) {
-      withhold_outputs(envelope.error());
-      envelope = sign_unrecorded_receipt(options_.home, receipt_);
+    auto envelope = record();
+    if (const auto published = receipt_.exported_to ? publish_draft(export_place_) : Result<>();
+        !published) {
+      // A second receipt takes the first one's place, and says where the files are.
+      note_failure(published);
+      receipt_.accepted = false;
+      receipt_.exported_to = export_place_.draft;
+      receipt_.termination.detail += ", but its outputs could not be delivered";
+      envelope = record();
     }
-    if (receipt_.exported_to) note_failure(publish_draft(export_place_));
+    stop_requests_.release();
     if (envelope && options_.receipt_file) {
       note_failure(replace_file(*options_.receipt_file, encode_envelope(*envelope)));
     }
+  }
+
+  Result<Envelope> record() {
+    auto envelope = record_receipt(options_.home, receipt_);
+    if (envelope) return envelope;
+    withhold_outputs(envelope.error());
+    return sign_unrecorded_receipt(options_.home, receipt_);
   }
 
   void note_failure(const Result<>& result) {
     if (!result) failures_.push_back(result.error().message);
   }
 
-  // The job's fate is settled, so a slow reader can be waited for, until somebody asks us to stop.
+  // The job's fate is settled, so a slow reader can be waited for, unless we were asked to stop.
   void deliver_remaining_log() {
     for (LogSink* sink : {&output_, &error_}) {
       while (sink->flush() && sink->is_backed_up() && !stop_requests_.check()) {
-        std::array<pollfd, 2> watched{
-            {{sink->descriptor(), POLLOUT, 0}, {stop_requests_.descriptor(), POLLIN, 0}}};
-        poll(watched.data(), watched.size(), -1);
+        pollfd writable{sink->descriptor(), POLLOUT, 0};
+        poll(&writable, 1, -1);
       }
     }
   }
@@ -217,8 +223,6 @@ class Attempt {
 
 }  // namespace
 
-Result<RunOutcome> run_job(const RunOptions& options) {
-  return Attempt(options, TRY(StopRequests::listen())).run();
-}
+RunOutcome run_job(const RunOptions& options) { return Attempt(options).run(); }
 
 }  // namespace policyc

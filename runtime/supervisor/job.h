@@ -24,7 +24,7 @@ struct RunOutcome {
   int exit_status = 0;
 };
 
-// Fails only if it could not even begin. Takes over the process's signals.
-Result<RunOutcome> run_job(const RunOptions& options);
+// Takes over the process's signals.
+RunOutcome run_job(const RunOptions& options);
 
 }  // namespace policyc

@@ -7,13 +7,15 @@
 
 namespace policyc {
 
-Result<StopRequests> StopRequests::listen() {
+StopRequests::StopRequests() {
   // A suspended supervisor would keep no deadline, and a failed write is handled where it happens.
   for (const int ignored : {SIGTSTP, SIGTTIN, SIGTTOU, SIGPIPE, SIGXFSZ}) {
     static_cast<void>(std::signal(ignored, SIG_IGN));
   }
   static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
+}
 
+Result<> StopRequests::hold() {
   sigset_t signals;
   sigemptyset(&signals);
   for (const int held : {SIGINT, SIGTERM, SIGQUIT, stop_signal, stop_and_preserve_signal}) {
@@ -24,11 +26,19 @@ Result<StopRequests> StopRequests::listen() {
   if (sigaction(SIGHUP, nullptr, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
     sigaddset(&signals, SIGHUP);
 
-  StopRequests requests;
   sigprocmask(SIG_BLOCK, &signals, nullptr);
-  requests.signals_.reset(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
-  if (!requests.signals_) return fail_errno("cannot watch for signals");
-  return requests;
+  signals_.reset(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
+  if (!signals_) return fail_errno("cannot watch for signals");
+  return {};
+}
+
+void StopRequests::release() {
+  check();
+  sigset_t signals;
+  sigfillset(&signals);
+  sigdelset(&signals, stop_signal);
+  sigdelset(&signals, stop_and_preserve_signal);
+  sigprocmask(SIG_UNBLOCK, &signals, nullptr);
 }
 
 const std::optional<std::string>& StopRequests::check() {

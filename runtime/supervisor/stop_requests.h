@@ -15,7 +15,12 @@ inline constexpr int stop_and_preserve_signal = SIGUSR2;
 
 class StopRequests {
  public:
-  static Result<StopRequests> listen();
+  StopRequests();
+
+  // Before this there is nothing to clean up, and after `release` nothing is left to, so a signal
+  // may then simply end a runtime that is blocked on some pipe.
+  Result<> hold();
+  void release();
 
   [[nodiscard]] int descriptor() const { return signals_.get(); }
   // Why to stop, once anybody has asked.

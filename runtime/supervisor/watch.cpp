@@ -24,7 +24,7 @@ struct Stream {
 };
 
 Termination own_end(const std::optional<ProcessEnd>& end) {
-  if (!end) return {EndReason::uncertain, {}, {}, "the sandbox was killed from outside"};
+  if (!end) return {EndReason::uncertain, {}, {}, "the sandbox ended before the job did"};
   if (!end->signalled)
     return {EndReason::exited, end->code, {}, fmt::format("it exited with {}", end->code)};
   if (end->code == SIGSYS) {
@@ -62,15 +62,15 @@ class Watch {
       if (now() >= next_sample_) sample();
       if (now() < deadline_) continue;
       if (stop_) break;
-      stop(EndReason::time, fmt::format("it ran past `time` ({})", to_string(limits_.time)));
+      stop_for_time();
     }
     const auto end = job_.sandbox.kill();
-    wall_ = {now() - started_};
+    // Init's clock is right even if this process was suspended.
+    wall_ = !stop_ && end && *end ? (*end)->elapsed : Duration{now() - started_};
     is_over_ = true;
     drain_streams();
     sample();
-    // If this process was suspended, init kept the deadline.
-    if (wall_ > limits_.time && (!end || !*end)) stop(EndReason::time, "it ran past `time`");
+    if (wall_ > limits_.time) stop_for_time();
     return observation(end);
   }
 
@@ -163,6 +163,10 @@ class Watch {
     stop_ = Termination{reason, {}, {}, std::move(detail)};
     if (!is_over_) job_.sandbox.terminate();
     deadline_ = now() + limits_.grace.milliseconds;
+  }
+
+  void stop_for_time() {
+    stop(EndReason::time, fmt::format("it ran past `time` ({})", to_string(limits_.time)));
   }
 
   // A `kill` rule gives no grace, and no TERM that the job could handle.

@@ -1,8 +1,14 @@
 """The long way through the real binaries: keygen, trust, build, request, approve, run."""
 
 import base64
+import fcntl
 import json
 import os
+import re
+import subprocess
+import time
+from contextlib import contextmanager
+
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +22,13 @@ def policy(body="", use="shell.script"):
 
 def payload_of(path):
     return json.loads(base64.b64decode(json.loads(Path(path).read_text())["payload"]))
+
+
+def wait_until(is_done):
+    deadline = time.monotonic() + 120
+    while not is_done():
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
 
 
 def cgroups_of(attempt):
@@ -114,6 +127,31 @@ class Host:
         command = self.run_command(*options, name=name, bundle=bundle)
         result = self.work.run(*command, status=status, **process_options)
         return self.outcome(command, result.returncode, result.stdout, result.stderr)
+
+    def start(self, *options, name="job", bundle="job", **process_options):
+        """Starts a run in the background; `finish` waits for it."""
+        return subprocess.Popen(
+            self.run_command(*options, name=name, bundle=bundle),
+            **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **process_options},
+            stdin=subprocess.DEVNULL,
+            cwd=self.work.path,
+            env=self.work.environment,
+            text=True,
+        )
+
+    def finish(self, process, status):
+        stdout, stderr = process.communicate(timeout=300)
+        assert status in (None, process.returncode), f"exit {process.returncode}\n{stderr}"
+        return self.outcome(process.args, process.returncode, stdout, stderr)
+
+    @contextmanager
+    def held_before_the_start(self):
+        """A run that has staged its files and now waits for the evidence log."""
+        with open(self.work.home / "evidence/head", "r+") as head:
+            fcntl.lockf(head, fcntl.LOCK_EX)
+            process = self.start()
+            wait_until(lambda: re.search(rf"-> POSIX +ADVISORY +WRITE +{process.pid} ", Path("/proc/locks").read_text()))
+            yield process
 
     def refusal(self, *options, **keywords):
         """Runs a job that must not start, and returns the cause."""

@@ -146,3 +146,20 @@ def test_streams_can_go_to_files_and_the_summary_can_be_quiet(host):
     outcome = host.run("--stdout", "stdout", "--stderr", "stderr", "--quiet")
     assert (outcome.stdout, outcome.stderr) == ("", "")
     assert [(host.work.path / name).read_text() for name in ("stdout", "stderr")] == ["out\n", "err\n"]
+
+
+def test_outputs_that_cannot_be_delivered_are_kept_and_the_receipt_says_so(host):
+    host.prepare_shell("echo 1 > /out/a.json", ANY_JSON)
+    with host.held_before_the_start() as process:
+        host.work.write("out-1/a.json", "somebody else's")
+    process.communicate()
+    receipt = payload_of(host.work.path / "receipt-1.json")["predicate"]
+    assert (process.returncode, receipt["accepted"]) == (125, False)
+    assert os.listdir(receipt["exported_to"]) == ["a.json"]
+    assert json.loads(host.work.run("policyrun", "show", receipt["job_id"], "--json").stdout) == receipt
+
+
+def test_ten_thousand_outputs(host):
+    script = f"for n in range(10_000): open(f'/out/{'x' * 100}{{n}}.json', 'w').write('1')"
+    outcome = host.python(script, 'output many { path = "*.json"; type = json; count = 10_000; size = 1KiB }')
+    assert len(outcome.exported) == 10_000

@@ -4,12 +4,13 @@ import base64
 import json
 import os
 import shutil
+import subprocess
 import time
 
 import pytest
 
 from harness import shared
-from jobs import payload_of, policy
+from jobs import payload_of, policy, wait_until
 
 DATA = 'input data { files = "*.txt" }\nprocess { stdin = 1KiB }'
 
@@ -198,6 +199,22 @@ def test_a_changed_entry_program_is_refused(host):
     assert f"/tools/tool differs from the one that was approved ({digest})" in host.refusal()
     shutil.copy("/usr/bin/true", program)
     host.run()
+
+    host.request("/tools/tool")
+    with host.held_before_the_start() as process:
+        shutil.copy("/usr/bin/uname", program)
+    outcome = host.finish(process, 125)
+    assert "changed after it was hashed" in outcome.stderr and outcome.stdout == ""
+
+
+def test_a_revocation_reaches_a_job_that_is_still_being_staged(approved):
+    key = approved.key_id("approver")
+    with approved.held_before_the_start() as process:
+        command = ["policyrun", "trust", "revoke", key]
+        revoking = subprocess.Popen(command, env=approved.work.environment, stdout=subprocess.DEVNULL)
+        wait_until(lambda: '"revoked"' in (approved.work.home / "trust.json").read_text())
+    assert revoking.wait() == 0
+    assert "is revoked" in approved.finish(process, 125).stderr
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,12 @@
 """What a job sees."""
 
 import os
+import signal
 import subprocess
 
 import pytest
 
-from jobs import policy
+from jobs import policy, wait_until
 
 
 def status_fields(text):
@@ -90,11 +91,15 @@ def test_a_missing_path_refuses_the_job(host, rule):
     assert "no-such-thing (job.policy:7)" in cause and "No such file" in cause
 
 
-def test_a_missing_loader_is_named(host):
-    host.work.write("tool", "#!/opt/none/python\n").chmod(0o755)
+@pytest.mark.parametrize(
+    "text, cause", [("#!/opt/none/python\n", "needs /opt/none/python"), ("#!/bin/sh\r\n", "CRLF"), ("ls\n", "`#!`")]
+)
+def test_a_program_that_cannot_start_is_explained_and_uses_no_approval(host, text, cause):
+    host.work.write("tool", text).chmod(0o755)
     host.build(policy('filesystem { execute "/code" }\nprocess { run "/code/tool" }'))
     host.request("/code/tool", options=["--code", "tool"])
-    assert "it needs /opt/none/python" in host.refusal()
+    assert cause in host.refusal()
+    assert cause in host.refusal()
 
 
 def test_the_filter_denies_and_kills(host):
@@ -107,6 +112,18 @@ def test_the_filter_denies_and_kills(host):
 def test_the_deadline_holds(host):
     outcome = host.shell("sleep 100", "limits { time = 200ms }", status=124)
     assert outcome.reason == "time" and outcome.limit("time")["allowed"] == 200
+
+
+@pytest.mark.parametrize("script", ["sleep 0.8", "sleep 100"])
+def test_the_deadline_holds_while_the_runtime_is_suspended(host, script):
+    host.prepare_shell(f"echo started; {script}", "limits { time = 500ms; grace = 100ms }")
+    process = host.start()
+    process.stdout.readline()
+    process.send_signal(signal.SIGSTOP)
+    (init,) = subprocess.check_output(["pgrep", "-P", str(process.pid)], text=True).split()
+    wait_until(lambda: "State:\tZ" in open(f"/proc/{init}/status").read())
+    process.send_signal(signal.SIGCONT)
+    assert host.finish(process, 124).reason == "time"
 
 
 def test_the_memory_limit_holds(host):
