@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from identities import Identity
+
 PROJECT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("POLICYC_BUILD", PROJECT / "build")).resolve()
 
@@ -21,11 +23,13 @@ def shared(name):
 
 
 class Workspace:
-    def __init__(self):
+    def __init__(self, identity=None):
+        self.identity = identity or Identity(BUILD)
         self.path = Path(tempfile.mkdtemp(prefix="policyc-test-"))
+        self.identity.give(self.path)
         self.home = self.path / "home"
         self.environment = {
-            "PATH": f"{BUILD / 'bin'}:/usr/bin:/bin",
+            "PATH": f"{self.identity.programs / 'bin'}:/usr/bin:/bin",
             "POLICYC_HOME": str(self.home),
             "LANG": "C.UTF-8",
         }
@@ -40,11 +44,19 @@ class Workspace:
         path = self.path / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content.encode() if isinstance(content, str) else content)
+        for made in (path, *path.parents):
+            if self.path in made.parents:
+                self.identity.give(made)
         return path
+
+    def process_options(self):
+        """What `subprocess` needs to start a command here, as this workspace's identity."""
+        switch = self.identity.assume if self.identity.id is not None else None
+        return {"cwd": self.path, "env": self.environment, "preexec_fn": switch}
 
     def run(self, *command, status=0, **options):
         """Runs a command here, and checks its exit status unless `status` is None."""
-        options = {"cwd": self.path, "env": self.environment, "timeout": 300, **options}
+        options = {**self.process_options(), "timeout": 300, **options}
         if "input" not in options:
             options.setdefault("stdin", subprocess.DEVNULL)
         result = subprocess.run(

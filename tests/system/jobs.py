@@ -130,12 +130,10 @@ class Host:
 
     def start(self, *options, name="job", bundle="job", **process_options):
         """Starts a run in the background; `finish` waits for it."""
+        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         return subprocess.Popen(
             self.run_command(*options, name=name, bundle=bundle),
-            **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **process_options},
-            stdin=subprocess.DEVNULL,
-            cwd=self.work.path,
-            env=self.work.environment,
+            **{**streams, **self.work.process_options(), **process_options},
             text=True,
         )
 

@@ -12,6 +12,8 @@ import pytest
 from harness import shared
 from jobs import payload_of, policy, wait_until
 
+pytestmark = pytest.mark.identities("root", "user")
+
 DATA = 'input data { files = "*.txt" }\nprocess { stdin = 1KiB }'
 
 
@@ -77,6 +79,7 @@ def test_a_changed_file_is_refused_and_the_approval_stays_usable(approved, name,
     approved.run()
 
 
+@pytest.mark.identities()
 @pytest.mark.parametrize("kind", ["bundle", "request"])
 @pytest.mark.parametrize("part", ["payload", "sig"])
 def test_every_flipped_byte_is_refused(approved, kind, part):
@@ -211,7 +214,7 @@ def test_a_revocation_reaches_a_job_that_is_still_being_staged(approved):
     key = approved.key_id("approver")
     with approved.held_before_the_start() as process:
         command = ["policyrun", "trust", "revoke", key]
-        revoking = subprocess.Popen(command, env=approved.work.environment, stdout=subprocess.DEVNULL)
+        revoking = subprocess.Popen(command, stdout=subprocess.DEVNULL, **approved.work.process_options())
         wait_until(lambda: '"revoked"' in (approved.work.home / "trust.json").read_text())
     assert revoking.wait() == 0
     assert "is revoked" in approved.finish(process, 125).stderr
