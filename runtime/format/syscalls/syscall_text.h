@@ -2,9 +2,9 @@
 //
 // An argument is `name:type[:family]`, `*name` for a pointer, or `_` for a position with no name.
 // The type is what the kernel reads, which may be less than it declares: clone's flags, mmap's
-// flags and readv's fd are `unsigned long`, but their upper half is ignored. Judging that half would
-// let a job slip past a `deny`. prctl's and keyctl's later arguments have no names, because their
-// manual pages call them arg2…arg5, counting from one.
+// flags and readv's fd are `unsigned long`, but their upper half is ignored. Judging that half
+// would let a job slip past a `deny`. prctl's and keyctl's later arguments have no names, because
+// their manual pages call them arg2…arg5, counting from one.
 #pragma once
 
 #include <string_view>
