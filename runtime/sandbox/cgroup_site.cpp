@@ -87,9 +87,9 @@ bool is_ours_to_arrange(const std::string& folder) {
   const auto is_marked = [&](const char* name) {
     return getxattr(folder.c_str(), name, nullptr, 0) > 0;
   };
-  // A delegated cgroup's owner differs from its parent's, with or without a mark.
-  return !is_unit || is_marked("user.delegate") || is_marked("trusted.delegate") ||
-         !is_writable(parent_path(folder));
+  if (!is_unit || is_marked("user.delegate") || is_marked("trusted.delegate")) return true;
+  // Older managers leave no mark. The system's changes the owner, while a user's must be asked.
+  return !is_writable(parent_path(folder)) || is_delegated_unit(base_name(folder));
 }
 
 Result<> enable_controllers(const std::string& folder) {
@@ -113,13 +113,16 @@ Result<> move_processes_to_leaf(const std::string& folder) {
 }
 
 Result<> arrange(const std::string& folder) {
+  // Only the root may both hold processes and hand down controllers. Elsewhere the kernel refuses
+  // `memory`, but takes `pids` and `cpu` and then lets no process into the children.
+  const bool is_root = !path_exists(folder + "/cgroup.type");
   // A process may fork between the move and the next try.
   for (int tries = 0;; ++tries) {
+    if (!is_root) TRY(move_processes_to_leaf(folder));
     auto enabled = enable_controllers(folder);
     if (enabled || tries == 20) return enabled;
     const int code = enabled.error().system_code;
     if (code != EBUSY && code != EOPNOTSUPP) return enabled;
-    TRY(move_processes_to_leaf(folder));
   }
 }
 

@@ -8,23 +8,47 @@
 
 namespace policyc {
 
+namespace {
+
+constexpr Duration patience = seconds(20);
+
+std::string bus_option() {
+  if (geteuid() == 0) return "--system";
+  // Under cron, sudo or a system service, the environment does not name the user's bus.
+  const std::string bus = fmt::format("/run/user/{}/bus", geteuid());
+  return path_exists(bus) ? "--address=unix:path=" + bus : "--user";
+}
+
+// busctl comes with systemd, and keeps a D-Bus library out of this program.
+Result<> call_manager(const std::vector<std::string>& call) {
+  // clang-format off
+  std::vector<std::string> command{
+      "/usr/bin/busctl", bus_option(), "--quiet", "--", "call",
+      "org.freedesktop.systemd1", "/org/freedesktop/systemd1", "org.freedesktop.systemd1.Manager"};
+  // clang-format on
+  command.insert(command.end(), call.begin(), call.end());
+  return run_program(command, "", patience);
+}
+
+}  // namespace
+
+bool is_delegated_unit(std::string_view unit) {
+  // Attaching no process changes nothing, and only a delegated unit allows it.
+  return call_manager({"AttachProcessesToUnit", "ssau", std::string(unit), "", "0"}).has_value();
+}
+
 Result<> enter_systemd_scope() {
-  constexpr Duration patience = seconds(20);
   if (!path_exists("/run/systemd/system")) return fail("there is no systemd to ask");
 
-  // busctl comes with systemd, and keeps a D-Bus library out of this program.
   const std::string scope = fmt::format("policyrun-{}.scope", random_hex(8));
   // clang-format off
-  TRY(within("systemd gave no scope", run_program(
-      {"/usr/bin/busctl", geteuid() == 0 ? "--system" : "--user", "--quiet", "call",
-       "org.freedesktop.systemd1", "/org/freedesktop/systemd1", "org.freedesktop.systemd1.Manager",
-       "StartTransientUnit", "ssa(sv)a(sa(sv))", scope, "fail", "4",
+  TRY(within("systemd gave no scope", call_manager(
+      {"StartTransientUnit", "ssa(sv)a(sa(sv))", scope, "fail", "4",
        "PIDs", "au", "1", std::to_string(getpid()),
        "Delegate", "b", "true",
        "CollectMode", "s", "inactive-or-failed",
        "Description", "s", "A policyrun job",
-       "0"},
-      "", patience)));
+       "0"})));
   // clang-format on
 
   // The call only queues the move.
