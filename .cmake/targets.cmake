@@ -6,6 +6,8 @@ if(CCACHE)
       ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1 ${CCACHE})
 endif()
 
+include(${CMAKE_CURRENT_LIST_DIR}/sanitize.cmake)
+
 add_library(policyc_options INTERFACE)
 target_include_directories(policyc_options INTERFACE ${PROJECT_SOURCE_DIR})
 # A designated initialiser may leave members at their defaults.

@@ -100,8 +100,10 @@ bool has_long_jump(const BpfProgram& program) {
 
 TEST_CASE("both filters agree with the evaluator on 1,000 random policies") {
   const auto names = all_names();
-  int with_long_jumps = 0;
-  for (std::uint64_t seed = 0; seed < 1000; ++seed) {
+  std::uint64_t with_long_jumps = 0;
+  // Under the sanitizers, all of them would take many minutes.
+  const std::uint64_t policies = std::getenv("POLICYC_SANITIZE") != nullptr ? 25 : 1000;
+  for (std::uint64_t seed = 0; seed < policies; ++seed) {
     CAPTURE(seed);
     RandomRules random(seed);
     const SyscallRules rules = random.rules(names, seed % 25 == 0 ? 120 : random.below(16));
@@ -112,7 +114,7 @@ TEST_CASE("both filters agree with the evaluator on 1,000 random policies") {
       with_long_jumps += has_long_jump(filters.plain) ? 1 : 0;
     }
   }
-  CHECK(with_long_jumps >= 40);
+  CHECK(with_long_jumps >= policies / 25);
 }
 
 // What the kernel did with each call, in memory that the child shares.

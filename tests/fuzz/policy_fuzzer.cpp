@@ -1,0 +1,39 @@
+#include "compiler/analysis/analyse.h"
+#include "compiler/backend/bundle.h"
+#include "compiler/check/load.h"
+#include "compiler/diagnostics/render.h"
+#include "runtime/support/text.h"
+#include "tests/fuzz/fuzz.h"
+
+namespace policyc {
+namespace {
+
+void require_safe_report(const Diagnostics& diagnostics, const Sources& sources) {
+  const std::string text = render_text(diagnostics, sources);
+  require(printable_lines(text) == text, "diagnostics cannot control a terminal");
+  required(parse_json(pretty_json(render_json(diagnostics, sources))), "diagnostics are JSON");
+}
+
+}  // namespace
+
+void fuzz(std::string_view input) {
+  const auto reader = [&](const std::string& path, Size /*limit*/) -> Result<std::string> {
+    if (path.ends_with(".json")) return R"({"type": "object"})";
+    return std::string(path.ends_with("main.policy") ? input : "const imported = 1\n");
+  };
+  const LoadedPolicy loaded = required(load_policy("main.policy", reader), "any text loads");
+  require_safe_report(loaded.diagnostics, loaded.sources);
+  if (!loaded.policy) return;
+  require(!has_errors(loaded.diagnostics), "text with errors gives no policy");
+
+  const Diagnostics findings = analyse(*loaded.policy);
+  require_safe_report(findings, loaded.sources);
+  if (has_errors(findings)) return;
+  if (const auto bundle = generate_bundle(*loaded.policy)) {
+    require(
+        required(parse_bundle(encode_bundle(*bundle)), "the runtime reads the bundle") == *bundle,
+        "the runtime reads what the compiler meant");
+  }
+}
+
+}  // namespace policyc

@@ -1,0 +1,13 @@
+#include "runtime/format/request.h"
+#include "tests/fuzz/fuzz.h"
+
+namespace policyc {
+
+void fuzz(std::string_view input) {
+  const auto request = require_round_trip(input, parse_request, encode_request);
+  if (!request) return;
+  require(!request->command.empty(), "a request has a command");
+  require(!check_against_bundle(*request, Bundle{}), "an empty bundle admits no request");
+}
+
+}  // namespace policyc

@@ -1,0 +1,95 @@
+"""Runs each fuzzer for a fixed number of inputs from a fixed seed: run.py BUILD_FOLDER [SEED [TIMES]]
+
+TIMES multiplies the number of inputs. An input that fails is kept in BUILD_FOLDER/findings.
+"""
+
+import base64
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+PROJECT = Path(__file__).resolve().parents[2]
+LONGEST_INPUT = 32 << 10
+# These take the solver or the expander to its limit, which is too slow to repeat.
+SLOW_POLICIES = {"syscall-undecided", "filter-too-long", "expansion-limit", "compiler-limit"}
+
+
+def contents(*patterns):
+    paths = [path for pattern in patterns for path in sorted(PROJECT.glob(pattern))]
+    return [path.read_bytes() for path in paths if path.stem not in SLOW_POLICIES]
+
+
+def payloads(name):
+    return [base64.b64decode(json.loads(text)["payload"]) for text in contents(f"golden/formats/*/{name}")]
+
+
+def policies():
+    return contents("golden/**/*.policy", "docs/examples/**/*.policy", "stdlib-policies/*.policy")
+
+
+def patterns():
+    quoted = sorted({text for policy in policies() for text in re.findall(rb'"([^"\n]*\*[^"\n]*)"', policy)})
+    return [pattern + b"\n" + pattern.replace(b"**", b"a/b").replace(b"*", b"ab") for pattern in quoted]
+
+
+def schemas():
+    values = b', {"a": [1, 2.5, "x"], "rows": 3}, [{"name": "x"}, null, true], "text", 7]'
+    files = contents("golden/**/*.schema.json", "docs/examples/**/*.schema.json", "tests/fuzz/*.schema.json")
+    return [b"[" + text + values for text in files]
+
+
+def records():
+    return [line for log in contents("golden/formats/*/home/evidence/log.jsonl") for line in log.splitlines()]
+
+
+# For each fuzzer, the number of inputs to try and the first of them. The slowest comes first.
+FUZZERS = {
+    "policy": (2000, policies()),
+    "bundle": (1000, payloads("job.bundle") + contents("golden/bundle/*.expected")),
+    "envelope": (2000, contents("golden/formats/*/job.*", "golden/formats/*/receipt.json")),
+    "pattern": (20000, patterns()),
+    "receipt": (2000, payloads("receipt.json")),
+    "record": (1000, records()),
+    "request": (2000, payloads("job.request")),
+    "schema": (3000, schemas()),
+}
+
+
+def fuzz(program, findings, seed, times):
+    runs, seeds = FUZZERS[program.name]
+    assert seeds, f"{program.name} has no seeds"
+    started = time.monotonic()
+    with tempfile.TemporaryDirectory(prefix="policyc-fuzz-") as corpus:
+        for number, content in enumerate(seeds):
+            Path(corpus, str(number)).write_bytes(content)
+        options = [f"-seed={seed}", f"-runs={runs * times}", f"-max_len={LONGEST_INPUT}", "-timeout=120", "-reload=0"]
+        command = [program, *options, f"-artifact_prefix={findings}/{program.name}-", corpus]
+        result = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    if result.returncode != 0:
+        report = [line for line in result.stderr.splitlines() if not re.match(r"#\d+\t", line)]
+        print(*(line[:240] for line in report), f"fuzz: {program.name} FAILED", sep="\n", flush=True)
+        return False
+    done, edges = re.search(r"#(\d+)\tDONE +cov: (\d+)", result.stderr).groups()
+    print(f"fuzz: {program.name}: {done} inputs, {edges} edges, {time.monotonic() - started:.0f} s", flush=True)
+    return True
+
+
+def main(build, seed="1", times="1"):
+    findings = Path(build, "findings")
+    findings.mkdir(exist_ok=True)
+    written = {path.name.removesuffix("_fuzzer.cpp") for path in PROJECT.glob("tests/fuzz/*_fuzzer.cpp")}
+    assert written == set(FUZZERS), "each fuzzer needs a row in FUZZERS"
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        passed = list(pool.map(lambda name: fuzz(Path(build, "fuzz", name), findings, int(seed), int(times)), FUZZERS))
+    print(f"fuzzers: {passed.count(True)} passed, {passed.count(False)} failed")
+    return 0 if all(passed) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
