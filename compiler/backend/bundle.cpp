@@ -1,16 +1,28 @@
 #include "compiler/backend/bundle.h"
 
+#include "compiler/analysis/syscalls/dangerous_calls.h"
 #include "compiler/backend/broker.h"
 #include "compiler/backend/contracts.h"
 #include "compiler/backend/mounts.h"
 #include "compiler/backend/seccomp/seccomp.h"
 
 namespace policyc {
+namespace {
+
+Result<BpfProgram> generate_danger_test(Architecture architecture) {
+  SyscallRule matching{.effect = Effect::allow};
+  for (DangerousCall& danger : dangerous_calls(architecture))
+    matching.calls[architecture].push_back(std::move(danger.call));
+  return generate_filter({.rules = {std::move(matching)}}, architecture);
+}
+
+}  // namespace
 
 Result<Bundle> generate_bundle(const Policy& policy) {
   PerArchitecture<SyscallFilter> filters;
   for (const Architecture architecture : all_architectures) {
     filters[architecture] = TRY(generate_supervised_filter(policy.syscalls, architecture));
+    filters[architecture].dangerous = TRY(generate_danger_test(architecture));
   }
   return Bundle{.name = policy.name,
                 .version = policy.version.value,

@@ -14,6 +14,7 @@ void describe(auto& field, HostSettings& settings) {
   field.optional("allow_degraded", settings.allow_degraded);
   field.optional("self_approval", settings.self_approval);
   field.optional("bundle_roles", settings.bundle_roles);
+  field.optional("alert", settings.alert);
 }
 
 namespace {

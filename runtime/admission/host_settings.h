@@ -12,6 +12,7 @@ struct HostSettings {
   bool allow_degraded = false;
   bool self_approval = true;
   std::vector<std::string> bundle_roles{"publisher"};
+  std::vector<std::string> alert{};  // a command
 };
 
 // A missing file gives the defaults. An unknown key is an error.

@@ -1,21 +1,47 @@
 #include "runtime/admission/single_use.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <set>
 
 #include "runtime/admission/trust.h"
 #include "runtime/evidence/log.h"
 #include "runtime/format/home.h"
+#include "runtime/support/text.h"
 
 namespace policyc {
 namespace {
 
 constexpr Duration clock_tolerance = seconds(60);
 
-std::string marker_path(const std::string& home, const Request& request) {
-  return home + "/used/" + request.job_id;
+std::string marker_path(const std::string& home, const std::string& job_id) {
+  return home + "/used/" + job_id;
+}
+
+std::string horizon_path(const std::string& home) { return home + "/used/horizon"; }
+
+// The latest expiry of any forgotten approval.
+Result<Timestamp> read_horizon(const std::string& home) {
+  const auto text = read_file(horizon_path(home), kibibytes(1));
+  if (!text && text.error().system_code == ENOENT) return Timestamp{};
+  if (!text) return Failure(text.error());
+  return within(horizon_path(home), parse_timestamp(trim(*text)));
+}
+
+std::vector<Digest> file_digests(const Request& request) {
+  std::set<Digest> digests;
+  const auto add = [&](const FileList& files) {
+    for (const ListedFile& file : files) {
+      if (file.digest && file.size.bytes > 0) digests.insert(*file.digest);
+    }
+  };
+  add(request.code);
+  for (const auto& [name, files] : request.inputs) add(files);
+  if (request.standard_input) add({*request.standard_input});
+  return {digests.begin(), digests.end()};
 }
 
 Failure already_used(const Request& request) {
@@ -38,7 +64,7 @@ Result<> check_time(const Request& request) {
 }  // namespace
 
 Result<> check_usable(const std::string& home, const Request& request) {
-  if (struct stat status{}; lstat(marker_path(home, request).c_str(), &status) == 0)
+  if (struct stat status{}; lstat(marker_path(home, request.job_id).c_str(), &status) == 0)
     return already_used(request);
   return check_time(request);
 }
@@ -48,17 +74,45 @@ Result<> use_approval(const std::string& home, const Request& request, const Rec
   TRY(make_folders(home + "/used", 0700));
   LockedLog log = TRY(LockedLog::open(home));
   TRY(check_time(request));
+  if (request.expires <= TRY(read_horizon(home))) {
+    return fail(
+        "the request expires before approvals that `prune` has forgotten; is the clock right?");
+  }
   TRY(check_not_revoked(TRY(read_trust(home)), admitted));
 
-  const std::string marker = marker_path(home, request);
-  if (symlink(to_string(request.expires).c_str(), marker.c_str()) != 0) {
+  const std::string marker = marker_path(home, request.job_id);
+  if (symlink((to_string(request.expires) + " " + admitted.attempt).c_str(), marker.c_str()) != 0) {
     return errno == EEXIST ? already_used(request) : fail_errno("cannot record the approval's use");
   }
   // In this order, a journalling file system commits both in the first sync.
-  Result<> recorded = log.append(Event::started, to_json(admitted), key);
+  Result<> recorded =
+      log.append(Event::started, to_json(JobStart{admitted, file_digests(request)}), key);
   if (recorded) recorded = sync_path(home + "/used");
   if (!recorded) unlink(marker.c_str());
   return recorded;
+}
+
+bool was_used_by(const std::string& home, const std::string& job_id, std::string_view attempt) {
+  return read_link(AT_FDCWD, marker_path(home, job_id)).value_or("").ends_with(attempt);
+}
+
+Result<std::size_t> forget_expired(const std::string& home, Timestamp cutoff) {
+  if (!path_exists(home + "/used")) return 0;
+  // The lock keeps an approval from being used between the two steps.
+  const LockedLog log = TRY(LockedLog::open(home));
+  Timestamp horizon = TRY(read_horizon(home));
+  std::vector<std::string> expired;
+  for (const std::string& job_id : TRY(list_folder(home + "/used"))) {
+    const std::string target = read_link(AT_FDCWD, marker_path(home, job_id)).value_or("");
+    const auto expiry = parse_timestamp(split(target, ' ').front());
+    if (!expiry || *expiry >= cutoff) continue;
+    horizon = std::max(horizon, *expiry);
+    expired.push_back(job_id);
+  }
+  if (!expired.empty())
+    TRY(replace_file_durably(horizon_path(home), to_string(horizon) + "\n", 0600));
+  for (const std::string& job_id : expired) TRY(remove_tree(marker_path(home, job_id)));
+  return expired.size();
 }
 
 }  // namespace policyc

@@ -1,5 +1,6 @@
 // An approval starts one job, once. used/JOB_ID in the home is a link whose target is the request's
-// expiry: making one is atomic, and costs the same however many there are.
+// expiry and the attempt that used it. Making one is atomic, and costs the same however many there
+// are.
 #pragma once
 
 #include <string>
@@ -16,5 +17,11 @@ Result<> check_usable(const std::string& home, const Request& request);
 // Expiry and revocations are checked again, since staging may have taken long. On failure the
 // approval stays usable.
 Result<> use_approval(const std::string& home, const Request& request, const Receipt& admitted);
+
+bool was_used_by(const std::string& home, const std::string& job_id, std::string_view attempt);
+
+// Forgets the approvals that expired before `cutoff`, and returns how many. Whatever expired by
+// then stays refused even if the clock is set back.
+Result<std::size_t> forget_expired(const std::string& home, Timestamp cutoff);
 
 }  // namespace policyc

@@ -6,7 +6,7 @@
 
 #include "runtime/admission/host_settings.h"
 #include "runtime/evidence/log.h"
-#include "runtime/format/home.h"
+
 #include "runtime/format/json_fields.h"
 #include "runtime/support/file_lock.h"
 
@@ -38,11 +38,6 @@ Result<TrustStore> parse_trust(std::string_view text) {
   return decode<TrustStore>(json);
 }
 
-Result<> record(const std::string& home, Json change) {
-  return TRY(LockedLog::open(home))
-      .append(Event::trust, std::move(change), TRY(read_host_private_key(home)));
-}
-
 // The store, with other writers kept out while this lives.
 struct LockedTrust {
   Fd lock;
@@ -61,7 +56,8 @@ struct LockedTrust {
   // Unlike a grant, a revocation must hold even if the log is broken.
   [[nodiscard]] Result<> save_revocation(const std::string& home, Json change) const {
     TRY(save(home));
-    return within("it is revoked, but that is not recorded", record(home, std::move(change)));
+    return within("it is revoked, but that is not recorded",
+                  record_event(home, Event::trust, std::move(change)));
   }
 };
 
@@ -98,7 +94,7 @@ Result<> trust_key(const std::string& home, const PublicKey& key, const std::str
     TRY(check_role_name(role));
     if (std::ranges::find(entry.roles, role) == entry.roles.end()) entry.roles.push_back(role);
   }
-  TRY(record(home, Json::Object{{"add", key.id()}, {"roles", encode(roles)}}));
+  TRY(record_event(home, Event::trust, Json::Object{{"add", key.id()}, {"roles", encode(roles)}}));
   return trust.save(home);
 }
 

@@ -10,6 +10,13 @@ Command run_command();
 Command trust_command();
 Command show_command();
 Command verify_command();
+Command jobs_command();
+Command stop_command();
+Command reconcile_command();
+Command audit_command();
+Command invalidate_command();
+Command prune_command();
+Command doctor_command();
 
 inline constexpr int finding_status = 1;
 inline constexpr int trouble_status = 2;

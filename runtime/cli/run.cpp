@@ -3,6 +3,7 @@
 #include "runtime/supervisor/job.h"
 #include "runtime/supervisor/verdicts.h"
 #include "runtime/support/console.h"
+#include "runtime/support/text.h"
 
 namespace policyc {
 namespace {
@@ -28,6 +29,8 @@ Result<int> run(const Arguments& arguments) {
        .stdout_file = arguments.find("--stdout"),
        .stderr_file = arguments.find("--stderr"),
        .allow_degraded = arguments.has("--allow-degraded")});
+  for (const std::string& warning : outcome.warnings)
+    print_err("policyrun: " + printable(warning) + "\n");
   if (outcome.exit_status != 0 || !arguments.has("--quiet")) {
     print_err("policyrun: " + summarise_receipt(outcome.receipt));
   }

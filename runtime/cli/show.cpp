@@ -1,4 +1,5 @@
 #include "runtime/cli/commands.h"
+#include "runtime/evidence/invalidation.h"
 #include "runtime/evidence/log.h"
 #include "runtime/evidence/receipt_text.h"
 #include "runtime/support/console.h"
@@ -16,6 +17,8 @@ Result<int> show(const Arguments& arguments) {
   if (const auto file = arguments.find("--save"))
     TRY(replace_file(*file, encode_envelope(envelope)));
   print_out(arguments.has("--json") ? pretty_json(to_json(receipt)) : describe_receipt(receipt));
+  if (is_job && is_invalidated(TRY(home_of(arguments)), receipt))
+    print_err("This job was invalidated.\n");
   return 0;
 }
 

@@ -1,4 +1,5 @@
 #include "runtime/cli/commands.h"
+#include "runtime/evidence/invalidation.h"
 #include "runtime/evidence/receipt_text.h"
 #include "runtime/evidence/verification.h"
 #include "runtime/format/home.h"
@@ -12,6 +13,8 @@ Result<Receipt> check(const Arguments& arguments, const Envelope& envelope, cons
   if (receipt.self_approved && !arguments.has("--allow-self-approved")) {
     return fail("the job was self-approved; pass --allow-self-approved if that is enough");
   }
+  if (!arguments.has("--key") && is_invalidated(TRY(home_of(arguments)), receipt))
+    return fail("the job was invalidated");
   if (!receipt.accepted && arguments.has("--require-accepted")) {
     return fail("the job was not accepted: {}", receipt.termination.detail);
   }

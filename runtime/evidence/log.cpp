@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdio>
 #include <tuple>
 
 #include "runtime/format/home.h"
@@ -13,11 +14,6 @@
 
 namespace policyc {
 namespace {
-
-struct SavedHead {
-  LogHead head;
-  Size length;
-};
 
 // Of fixed width, so that rewriting it never needs more disk.
 std::string head_text(const LogHead& head, Size length) {
@@ -73,6 +69,19 @@ Envelope sign_statement(const Json& statement, const PrivateKey& key) {
 }  // namespace
 
 std::string log_path(const std::string& home) { return home + "/evidence/log.jsonl"; }
+
+SavedHead read_saved_head(const std::string& home) {
+  const auto file = open_file(home + "/evidence/head", O_RDWR);
+  if (!file || !lock_file(file->get())) return {};
+  return parse_head(read_all(file->get(), kibibytes(1)).value_or(""));
+}
+
+Result<> check_log_available(const std::string& home) {
+  struct stat status{};
+  if (lstat(log_path(home).c_str(), &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0)
+    return {};
+  return fail("the evidence log is gone");
+}
 
 Result<LockedLog> LockedLog::open(const std::string& home) {
   TRY(make_folders(home + "/evidence", 0700));
@@ -143,6 +152,25 @@ Result<> LockedLog::append(Event event, Json data, const PrivateKey& host_key) {
   return {};
 }
 
+Result<> LockedLog::drop_before(const std::string& home, Size offset) {
+  const std::string draft = home + "/evidence/shorter";
+  Fd shorter = TRY(open_file(draft, O_RDWR | O_APPEND | O_CREAT | O_TRUNC, 0600));
+  const Size kept{length_.bytes - offset.bytes};
+  if (lseek(log_.get(), static_cast<off_t>(offset.bytes), SEEK_SET) < 0)
+    return fail_errno("cannot read the log");
+  const auto copied = measure_file(log_.get(), kept, shorter.get());
+  if (!copied || copied->size != kept || fsync(shorter.get()) != 0 ||
+      rename(draft.c_str(), log_path(home).c_str()) != 0) {
+    const Failure failure = fail_errno("cannot write a shorter log");
+    unlink(draft.c_str());
+    return failure;
+  }
+  log_ = std::move(shorter);
+  length_ = kept;
+  save_head();
+  return sync_path(home + "/evidence");
+}
+
 // If this fails, the next writer recovers as after a crash.
 void LockedLog::save_head() {
   const std::string text = head_text(head_, length_);
@@ -156,6 +184,20 @@ Result<> for_each_line(const std::string& home,
   if (!file) return Failure(file.error());
   TRY(read_lines(file->get(), visit));
   return {};
+}
+
+Result<> for_each_record(const std::string& home, Event event, std::string_view needle,
+                         const std::function<Result<>(const Record&)>& visit) {
+  return for_each_line(home, [&](std::string_view line) -> Result<> {
+    if (!may_be(line, event) || !line.contains(needle)) return {};
+    const Record record = TRY(within("the evidence log is damaged", parse_record(line)));
+    return record.event == event ? visit(record) : Result<>();
+  });
+}
+
+Result<> record_event(const std::string& home, Event event, Json data) {
+  return TRY(LockedLog::open(home))
+      .append(event, std::move(data), TRY(read_host_private_key(home)));
 }
 
 Result<Envelope> record_receipt(const std::string& home, Receipt& receipt) {
@@ -186,19 +228,15 @@ Result<Envelope> find_receipt(const std::string& home, std::string_view job) {
   }
   std::optional<Envelope> best;
   Receipt best_receipt;
-  TRY(for_each_line(home, [&](std::string_view line) -> Result<> {
-    if (!line.contains(job)) return {};
-    const Record record = TRY(parse_record(line));
-    if (record.event != Event::receipt) return {};
-    Envelope envelope = TRY(envelope_in(record));
-    Receipt receipt = TRY(receipt_in(envelope));
+  TRY(for_each_record(home, Event::receipt, job, [&](const Record& record) -> Result<> {
+    Receipt receipt = TRY(receipt_in(record));
     if (!receipt.job_id.value_or("").starts_with(job) && !receipt.attempt.starts_with(job))
       return {};
     if (best && receipt.job_id != best_receipt.job_id)
       return fail("more than one job starts with {}", job);
     if (!best || best_receipt.termination.reason == EndReason::refused ||
         best_receipt.attempt == receipt.attempt) {
-      best = std::move(envelope);
+      best = TRY(envelope_in(record));
       best_receipt = std::move(receipt);
     }
     return {};

@@ -17,6 +17,16 @@ inline constexpr Size record_size_limit = mebibytes(64);
 
 std::string log_path(const std::string& home);
 
+struct SavedHead {
+  LogHead head;
+  Size length;
+};
+
+// What evidence/head says; sequence 0 if it is missing or unreadable. Not while holding the lock.
+SavedHead read_saved_head(const std::string& home);
+// Cheap enough to ask while a job runs.
+Result<> check_log_available(const std::string& home);
+
 // The right to append. Other writers wait while this lives.
 class LockedLog {
  public:
@@ -28,6 +38,9 @@ class LockedLog {
   [[nodiscard]] Size length() const { return length_; }
   // Durable on return. On failure the log is as before.
   Result<> append(Event event, Json data, const PrivateKey& host_key);
+
+  // Replaces the log with its part from `offset` on.
+  Result<> drop_before(const std::string& home, Size offset);
 
  private:
   Result<> recover(const std::string& home);
@@ -43,6 +56,11 @@ class LockedLog {
 Result<> for_each_line(const std::string& home,
                        const std::function<Result<>(std::string_view)>& visit);
 
+// Parses the records of one event whose line holds `needle`.
+Result<> for_each_record(const std::string& home, Event event, std::string_view needle,
+                         const std::function<Result<>(const Record&)>& visit);
+
+Result<> record_event(const std::string& home, Event event, Json data);
 // Sets the receipt's `host` and `log_head`, signs it and appends it.
 Result<Envelope> record_receipt(const std::string& home, Receipt& receipt);
 // For when the log cannot be written: signed, but tied to no log.

@@ -5,7 +5,9 @@
 
 namespace policyc {
 
-constexpr auto names_of(Event /*value*/) { return choices("started", "receipt", "trust"); }
+constexpr auto names_of(Event /*value*/) {
+  return choices("started", "receipt", "trust", "invalidated", "pruned", "alert_failed");
+}
 
 constexpr std::int64_t record_format = 1;
 
@@ -30,6 +32,16 @@ void describe(auto& field, StoredReceipt& stored) {
   field("statement", stored.statement);
   field("keyid", stored.key_id);
   field("sig", stored.signature);
+}
+
+struct StoredStart {
+  Json admitted;
+  std::vector<Digest> files;
+};
+
+void describe(auto& field, StoredStart& stored) {
+  field("admitted", stored.admitted);
+  field("files", stored.files);
 }
 
 namespace {
@@ -57,6 +69,27 @@ Result<Record> parse_record(std::string_view line) {
 bool is_signed_by(Record record, const PublicKey& key) {
   const auto signature = decode_base64(std::exchange(record.signature, ""));
   return signature && key.verifies(bytes_to_sign(encode(record)), *signature);
+}
+
+bool may_be(std::string_view line, Event event) {
+  // The canonical form puts `event` after the long `data`, and only short fields after that.
+  constexpr std::size_t tail = 400;
+  return line.substr(line.size() - std::min(line.size(), tail))
+      .contains(fmt::format(R"("event":"{}")", name_in(event)));
+}
+
+Json to_json(const JobStart& started) {
+  return encode(StoredStart{to_json(started.admitted), started.files});
+}
+
+Result<JobStart> start_in(const Record& record) {
+  auto stored = TRY(decode<StoredStart>(record.data));
+  return JobStart{TRY(parse_predicate(stored.admitted)), std::move(stored.files)};
+}
+
+Result<Receipt> receipt_in(const Record& record) {
+  const Json* statement = record.data.find("statement");
+  return parse_statement(statement != nullptr ? *statement : Json());
 }
 
 Json receipt_record_data(Json statement, const Envelope& envelope) {

@@ -14,7 +14,7 @@
 
 namespace policyc {
 
-enum class Event : std::uint8_t { started, receipt, trust };
+enum class Event : std::uint8_t { started, receipt, trust, invalidated, pruned, alert_failed };
 
 struct Record {
   std::uint64_t sequence = 0;  // from 1
@@ -30,9 +30,21 @@ std::string sign_record(Record record, const PrivateKey& key);
 Result<Record> parse_record(std::string_view line);
 bool is_signed_by(Record record, const PublicKey& key);
 
+// Much quicker than parsing. It is never false for a record of that event.
+bool may_be(std::string_view line, Event event);
+
+// A `started` record's data.
+struct JobStart {
+  Receipt admitted;           // as it stood when the approval was used
+  std::vector<Digest> files;  // of the code, inputs and stdin, so that a file's users can be found
+};
+Json to_json(const JobStart& started);
+Result<JobStart> start_in(const Record& record);
+
 // A `receipt` record's data is the Statement as plain JSON, for tools such as jq, and its
 // signature.
 Json receipt_record_data(Json statement, const Envelope& envelope);
 Result<Envelope> envelope_in(const Record& record);
+Result<Receipt> receipt_in(const Record& record);
 
 }  // namespace policyc

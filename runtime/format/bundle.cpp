@@ -57,6 +57,7 @@ void describe(auto& field, SyscallFilter& filter) {
   field("loaded", filter.loaded);
   field("answers", filter.answers);
   field("refusals", filter.refusals);
+  field("dangerous", filter.dangerous);
 }
 
 void describe(auto& field, PerArchitecture<SyscallFilter>& filters) {

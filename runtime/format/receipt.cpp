@@ -34,6 +34,7 @@ void describe(auto& field, Denial& denial) {
   field("action", denial.action);
   field.optional("allowed_by", denial.allowed_by);
   field("count", denial.count);
+  field("dangerous", denial.dangerous);
 }
 
 void describe(auto& field, LimitEvent& event) {

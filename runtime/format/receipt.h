@@ -53,6 +53,7 @@ struct Denial {
   std::string action;        // "kill", or the errno's name
   std::string allowed_by{};  // the smallest rule that would allow them
   std::uint64_t count = 0;
+  bool dangerous = false;  // a policy could allow it only with a reason
 };
 
 struct LimitEvent {

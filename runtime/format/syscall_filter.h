@@ -29,6 +29,7 @@ struct SyscallFilter {
   BpfProgram loaded;
   BpfProgram answers;  // never loaded, so it may be longer than the kernel allows
   std::vector<Refusal> refusals;
+  BpfProgram dangerous;  // "allows" the calls that need a reason; a denial of one raises an alert
   bool operator==(const SyscallFilter&) const = default;
 };
 

@@ -65,15 +65,20 @@ void DenialLedger::count(const SyscallData& call, const Refusal& refusal) {
   const Architecture architecture = host_architecture();
   const Syscall* known = find_syscall(architecture, call.number);
   const std::string allowed_by = allowing_rule(architecture, call.number, call.arguments);
+  const auto danger = run_bpf(filter_.dangerous, call);
+  const bool dangerous = danger && danger->result == SECCOMP_RET_ALLOW;
   // All unknown numbers share one entry.
-  const std::tuple key{known != nullptr ? call.number : SyscallNumber{~0U}, &refusal, allowed_by};
+  const std::tuple key{known != nullptr ? call.number : SyscallNumber{~0U}, &refusal, allowed_by,
+                       dangerous};
   if (const auto position = positions_.find(key); position != positions_.end()) {
     ++listed_[position->second].count;
     return;
   }
 
   const std::string what(known != nullptr ? known->name : "unknown");
-  const auto variants = std::ranges::count(listed_, what, &Denial::what);
+  const auto variants = std::ranges::count_if(listed_, [&](const Denial& denial) {
+    return denial.what == what && denial.dangerous == dangerous;
+  });
   // Each call's first denial is always listed, and the number of calls bounds those.
   if (variants > 0 && !refusal.kills &&
       (variants >= variants_of_one_call || listed_.size() >= listed_denial_limit)) {
@@ -87,7 +92,8 @@ void DenialLedger::count(const SyscallData& call, const Refusal& refusal) {
                      .reason = refusal.reason,
                      .action = action_of(refusal),
                      .allowed_by = allowed_by,
-                     .count = 1});
+                     .count = 1,
+                     .dangerous = dangerous});
 }
 
 }  // namespace policyc

@@ -32,7 +32,7 @@ class DenialLedger {
 
   const SyscallFilter& filter_;
   std::vector<Denial> listed_;
-  std::map<std::tuple<SyscallNumber, const Refusal*, std::string>, std::size_t> positions_;
+  std::map<std::tuple<SyscallNumber, const Refusal*, std::string, bool>, std::size_t> positions_;
   std::uint64_t unlisted_ = 0;
 };
 

@@ -9,9 +9,13 @@
 
 #include "runtime/admission/single_use.h"
 #include "runtime/admission/staging.h"
+#include "runtime/evidence/alerts.h"
 #include "runtime/evidence/log.h"
+#include "runtime/evidence/quarantine.h"
+#include "runtime/evidence/running.h"
 #include "runtime/supervisor/export.h"
 #include "runtime/supervisor/inspection_run.h"
+#include "runtime/supervisor/recovery.h"
 #include "runtime/supervisor/verdicts.h"
 #include "runtime/supervisor/watch.h"
 #include "runtime/support/path.h"
@@ -41,20 +45,24 @@ class Attempt {
     if (const auto ran = admit_and_run(); ran) {
       destroy_sandbox();
       judge();
+      hold_back_files();
     } else {
       receipt_.termination = {EndReason::refused, {}, {}, ran.error().message};
       destroy_sandbox();
     }
     conclude();
+    note_warning(raise_alerts(options_.home, settings_.alert, receipt_));
     deliver_remaining_log();
     const int status = failures_.empty() ? exit_status_of(receipt_) : refused_status;
-    return {std::move(receipt_), std::move(failures_), status};
+    return {std::move(receipt_), std::move(failures_), std::move(warnings_), status};
   }
 
  private:
   // An error means that the job never started.
   Result<> admit_and_run() {
     settings_ = TRY(read_host_settings(options_.home));
+    for (auto& line : reconcile_abandoned(options_.home, settings_).lines)
+      warnings_.push_back(std::move(line));
     job_ = TRY(admit(options_.home, settings_, options_.submission, receipt_));
     TRY(open_destinations());
     TRY(stop_requests_.hold());
@@ -62,9 +70,10 @@ class Attempt {
     if (const auto& cause = stop_requests_.check())
       return fail("{} before the job started", *cause);
     TRY(use_approval(options_.home, job_.request, receipt_));
-    observe(TRY(within(
-        "the approval is used up, but the job could not start",
-        start_and_watch({job_.bundle, *sandbox_, sealed_, output_, error_, stop_requests_}))));
+    observe(TRY(
+        within("the approval is used up, but the job could not start",
+               start_and_watch({job_.bundle, *sandbox_, sealed_, output_, error_, stop_requests_,
+                                [this] { return check_log_available(options_.home); }}))));
     return {};
   }
 
@@ -89,12 +98,27 @@ class Attempt {
                     .program = job_.request.entry.path,
                     .private_paths = {options_.home},
                     .allow_degraded = options_.allow_degraded || settings_.allow_degraded});
+    TRY(announce());
     sandbox_ = TRY(prepare_sandbox(*plan_));
     TRY(stage_approved_files(job_, *sandbox_));
     sealed_ = TRY(sandbox_->seal());
     TRY(check_entry_program(job_.request.entry, sealed_.program.get()));
     receipt_.enforced = sealed_.protections.enforced;
     receipt_.degraded = sealed_.protections.degraded;
+    return {};
+  }
+
+  // Before anything is made, so that `reconcile` can find it all.
+  Result<> announce() {
+    RunningJob job{.admitted = receipt_,
+                   .process = getpid(),
+                   .out = export_place_.folder,
+                   .draft = export_place_.draft};
+    for (const std::string& parent : cgroups_.distinct_parents()) {
+      job.cgroups.push_back(join_path(parent, plan_->name));
+      job.cgroups.push_back(join_path(parent, inspector_sandbox_name(plan_->name)));
+    }
+    running_ = TRY(RunningFile::create(options_.home, job));
     return {};
   }
 
@@ -129,7 +153,14 @@ class Attempt {
         std::ranges::find(sealed_.writable, MountKind::output,
                           [](const WritableFolder& folder) { return folder.mount->kind; });
     const int folder = out == sealed_.writable.end() ? -1 : out->folder.get();
-    judge_results(receipt_, job_.bundle, inspect(folder));
+    auto inspection = inspect(folder);
+    // The kill switch holds until the outputs have left.
+    if (stop_requests_.check() && receipt_.verdicts.execution == Verdict::pass) {
+      receipt_.termination.reason = EndReason::stopped;
+      receipt_.termination.detail = *stop_requests_.check();
+      judge_conduct(receipt_, job_.bundle);
+    }
+    judge_results(receipt_, job_.bundle, std::move(inspection));
     if (const auto drafted = draft_outputs(folder); !drafted) withhold_outputs(drafted.error());
   }
 
@@ -156,6 +187,23 @@ class Attempt {
     return {};
   }
 
+  // Keeps what was inspected and not exported, and on request the scratch folders too.
+  void hold_back_files() {
+    const auto is_held = [](const OutputRecord& output) {
+      return !output.digest && output.file.status != FileStatus::discarded;
+    };
+    const bool everything = stop_requests_.wants_scratch_preserved() || !receipt_.cleanup_confirmed;
+    if (!everything && std::ranges::none_of(receipt_.outputs, is_held)) return;
+    std::vector<HeldFolder> folders;
+    for (const auto& [mount, folder] : sealed_.writable) {
+      if (everything || mount->kind == MountKind::output)
+        folders.push_back({mount->path, folder.get()});
+    }
+    const auto place = quarantine_folders(options_.home, receipt_, folders);
+    if (place) receipt_.quarantine = *place;
+    if (!place) warnings_.push_back(place.error().message);
+  }
+
   void withhold_outputs(const Error& cause) {
     if (!export_place_.draft.empty()) note_cleanup(remove_tree(export_place_.draft));
     for (OutputRecord& output : receipt_.outputs) output.digest.reset();
@@ -178,6 +226,9 @@ class Attempt {
       receipt_.termination.detail += ", but its outputs could not be delivered";
       envelope = record();
     }
+    // Otherwise it stays for `reconcile`.
+    if (running_ && receipt_.log_head && receipt_.cleanup_confirmed) running_->remove();
+    running_.reset();
     stop_requests_.release();
     if (envelope && options_.receipt_file) {
       note_failure(replace_file(*options_.receipt_file, encode_envelope(*envelope)));
@@ -189,6 +240,10 @@ class Attempt {
     if (envelope) return envelope;
     withhold_outputs(envelope.error());
     return sign_unrecorded_receipt(options_.home, receipt_);
+  }
+
+  void note_warning(const Result<>& result) {
+    if (!result) warnings_.push_back(result.error().message);
   }
 
   void note_failure(const Result<>& result) {
@@ -209,6 +264,8 @@ class Attempt {
   StopRequests stop_requests_;
   Receipt receipt_;
   std::vector<std::string> failures_;
+  std::vector<std::string> warnings_;
+  std::optional<RunningFile> running_;
   HostSettings settings_;
   AdmittedJob job_;
   ExportPlace export_place_;

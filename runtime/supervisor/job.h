@@ -21,6 +21,7 @@ struct RunOptions {
 struct RunOutcome {
   Receipt receipt;
   std::vector<std::string> failures{};  // the runtime's own, after the receipt was signed
+  std::vector<std::string> warnings{};  // they do not change the exit status
   int exit_status = 0;
 };
 

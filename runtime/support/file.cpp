@@ -27,22 +27,31 @@ Failure too_large(Size limit) {
 
 enum class Placing : std::uint8_t { replace, replace_synced, create_synced };
 
-// Writes beside `path`, then renames, so that `path` never holds a part.
+// The file gets its name only when it is whole, so that `path` never holds a part and a crash
+// leaves nothing behind. Replacing a file, or a file system without O_TMPFILE, needs a draft name.
 Result<> write_then_place(const std::string& path, std::string_view bytes, mode_t mode,
                           Placing placing) {
   std::uint64_t nonce = 0;
   if (getrandom(&nonce, sizeof nonce, 0) < 0) return fail_errno("cannot get random bytes");
   const std::string draft = join_path(parent_path(path), fmt::format(".policyc-{:x}", nonce));
-  const Fd file(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+  Fd file(open(parent_path(path).c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, mode));
+  const bool is_nameless = file && path_exists(descriptor_path(file.get()));
+  if (!is_nameless) file.reset(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
   if (!file) return fail_errno("cannot write {}", path);
 
-  const bool exclusive = placing == Placing::create_synced;
+  const std::string source = is_nameless ? descriptor_path(file.get()) : draft;
+  const auto link_as = [&](const std::string& name) {
+    return linkat(AT_FDCWD, source.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
+  };
+  const auto place = [&] {
+    if (placing != Placing::replace && fsync(file.get()) != 0) return false;
+    if (link_as(path)) return true;
+    return placing != Placing::create_synced && (!is_nameless || link_as(draft)) &&
+           rename(draft.c_str(), path.c_str()) == 0;
+  };
   Result<> result = within(path, write_all(file.get(), bytes));
-  if (result && ((placing != Placing::replace && fsync(file.get()) != 0) ||
-                 (exclusive ? link : rename)(draft.c_str(), path.c_str()) != 0)) {
-    result = fail_errno("cannot write {}", path);
-  }
-  if (exclusive || !result) unlink(draft.c_str());
+  if (result && !place()) result = fail_errno("cannot write {}", path);
+  unlink(draft.c_str());
   return result;
 }
 

@@ -47,8 +47,8 @@ Result<pid_t> spawn(const std::vector<std::string>& command, const std::string& 
                            POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETPGROUP);
 
   pid_t child = 0;
-  const int code = posix_spawn(&child, command.front().c_str(), &actions, &attributes,
-                               as_argument_vector(command).data(), environ);
+  const int code = posix_spawnp(&child, command.front().c_str(), &actions, &attributes,
+                                as_argument_vector(command).data(), environ);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   errno = code;

@@ -20,7 +20,7 @@ bool wait_readable(int descriptor, Duration patience);
 // For what the kernel gives no notice of. Asks often at first, then less often.
 bool wait_until(Duration patience, const std::function<bool()>& is_done);
 
-// Runs a trusted program, by its path and with no shell, with `input` as its standard input. It is
+// Runs a trusted program, with no shell, with `input` as its standard input. It is
 // killed after `patience`. Unless it exits 0, the error holds the start of what it printed.
 Result<> run_program(const std::vector<std::string>& command, std::string_view input,
                      Duration patience, const std::string& folder = ".");

@@ -75,6 +75,13 @@ Result<Duration> parse_duration(std::string_view text) {
   return fail("`{}` is not a duration; write one like 500ms, 30s, 5min or 2h", shortened(text, 40));
 }
 
+Result<Duration> parse_age(std::string_view text) {
+  const auto days =
+      text.ends_with('d') ? parse_unsigned(text.substr(0, text.size() - 1)) : std::nullopt;
+  if (days && *days < 1'000'000) return seconds(static_cast<std::int64_t>(*days) * 86'400);
+  return parse_duration(text);
+}
+
 Result<Timestamp> parse_timestamp(std::string_view text) {
   if (text.size() == std::string_view("2026-01-02T03:04:05.678Z").size()) {
     const auto field = [text](std::size_t offset, std::size_t length) {

@@ -47,6 +47,8 @@ std::string to_string(CountRange range);
 std::string to_string(Timestamp time);
 
 Result<Duration> parse_duration(std::string_view text);
+// A duration, or whole days: "30d".
+Result<Duration> parse_age(std::string_view text);
 Result<Timestamp> parse_timestamp(std::string_view text);
 
 Timestamp current_time();

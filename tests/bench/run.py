@@ -31,8 +31,9 @@ def milliseconds(command, environment):
     return elapsed / 1e6
 
 
-def compare(title, ours, theirs, environment, pause):
+def compare(title, ours, theirs, environment, pause=0):
     times = ([], [])
+    os.sync()
     for pair in zip(ours, theirs):
         for command, samples in zip(pair, times):
             time.sleep(pause)
@@ -40,33 +41,56 @@ def compare(title, ours, theirs, environment, pause):
     columns = []
     for samples in times:
         low, median, high = statistics.quantiles(samples)
-        columns.append(f"{median:6.2f} ms ({low:.2f} to {high:.2f})")
+        columns.append(f"{median:7.2f} ms ({low:.2f} to {high:.2f})")
     ratio = statistics.median(times[0]) / statistics.median(times[1])
-    print(f"{title:32} policyrun {columns[0]}   bwrap {columns[1]}   {ratio:.2f}×")
+    print(f"{title:48} {columns[0]}  beside {columns[1]}  {ratio:.2f}×")
+
+
+def approved_runs(host, runs):
+    """Commands that each run `true` once."""
+    host.build(policy('process { run "/usr/bin/true" }', "base.system"))
+    folder = host.work.path
+    for number in range(runs):
+        host.request("true", name=f"job-{number}")
+    run = [BUILD / "bin/policyrun", "run", "--quiet", "--home", host.work.home, folder / "job.bundle"]
+    return [[*run, folder / f"job-{number}.request"] for number in range(runs)]
 
 
 def start_up(host, runs):
-    host.build(policy('process { run "/usr/bin/true" }', "base.system"))
-    folder = host.work.path
     bwrap = [shutil.which("bwrap"), *BWRAP, "/usr/bin/true"]
-    for title, pause in [("true, back to back", 0), ("true, 100 ms apart", 0.1)]:
-        for number in range(runs):
-            host.request("true", name=f"job-{number}")
-        os.sync()
-        ours = [
-            [BUILD / "bin/policyrun", "run", folder / "job.bundle", folder / f"job-{number}.request", "--quiet"]
-            for number in range(runs)
-        ]
-        compare(title, ours, [bwrap] * runs, host.work.environment, pause)
+    for title, pause in [("true, back to back, beside bwrap", 0), ("true, 100 ms apart, beside bwrap", 0.1)]:
+        compare(title, approved_runs(host, runs), [bwrap] * runs, host.work.environment, pause)
+
+
+def old_home(host, runs):
+    """One real job's marker and records are copied 100,000 times, so the log has the size but would fail an audit."""
+    host.shell("true")
+    home = host.work.home
+    (marker,) = (home / "used").iterdir()
+    log = home / "evidence/log.jsonl"
+    records = b"".join(log.read_bytes().splitlines(keepends=True)[-2:])
+    with log.open("ab") as file:
+        for _ in range(100_000):
+            file.write(records)
+            os.symlink(os.readlink(marker), home / "used" / os.urandom(16).hex())
+    host.shell("true")
+    with Workspace() as fresh:
+        ours, theirs = approved_runs(host, runs), approved_runs(Host(fresh), runs)
+        compare("true after 100,000 jobs, beside a new home", ours, theirs, host.work.environment)
+
+
+BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (start_up, old_home)}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=100)
+    parser.add_argument("--only", choices=BENCHMARKS, action="append")
     arguments = parser.parse_args()
     print("Medians, with the first and third quartiles.")
-    with Workspace() as work:
-        start_up(Host(work), arguments.runs)
+    for name in arguments.only or BENCHMARKS:
+        with Workspace() as work:
+            BENCHMARKS[name](Host(work), arguments.runs)
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from jobs import Host
 
 
 def pytest_configure(config):
+    config.addinivalue_line("markers", "soak: too many jobs to run under emulation")
     config.addinivalue_line("markers", "identities(*names): run the test as each of `root` and `user`")
 
 

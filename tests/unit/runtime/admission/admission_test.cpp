@@ -25,6 +25,11 @@ TEST_CASE("an approval is used once, and only in its time") {
   must(use_approval(home, request, {}));
   CHECK(error_of(use_approval(home, request, {})).contains("already used"));
 
+  // As if the clock had been an hour ahead when `prune` ran.
+  CHECK(must(forget_expired(home, in(seconds(7200)))) == 1);
+  must(check_usable(home, request));
+  CHECK(error_of(use_approval(home, request, {})).contains("`prune` has forgotten"));
+
   request = {.job_id = random_hex(16), .expires = current_time()};
   CHECK(error_of(use_approval(home, request, {})).contains("expired"));
 }

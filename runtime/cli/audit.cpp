@@ -1,0 +1,48 @@
+#include "runtime/evidence/audit.h"
+
+#include "runtime/cli/commands.h"
+#include "runtime/evidence/verification.h"
+#include "runtime/format/home.h"
+#include "runtime/support/console.h"
+#include "runtime/support/text.h"
+
+namespace policyc {
+namespace {
+
+Result<int> audit(const Arguments& arguments) {
+  const std::string home = TRY(home_of(arguments));
+  std::vector<LogHead> anchors;
+  for (const std::string& path : arguments.all("--receipt")) {
+    const Envelope envelope = TRY(read_envelope(path, receipt_payload_type));
+    const Receipt receipt =
+        TRY(within(path, verify_receipt(envelope, TRY(read_host_public_key(home)))));
+    if (!receipt.log_head) return fail("{} was signed while the log could not be written", path);
+    anchors.push_back(*receipt.log_head);
+  }
+
+  Audit result = TRY(audit_log(home, anchors));
+  for (const Receipt& admitted : result.unfinished) {
+    result.findings.push_back(
+        fmt::format("job {} started and has no receipt; run `policyrun reconcile`",
+                    admitted.job_id.value_or("")));
+  }
+  for (const std::string& finding : result.findings) print_out(printable(finding) + "\n");
+  if (!result.findings.empty()) return finding_status;
+  print_out(fmt::format("the log is whole: {}, {}\n", count_of(result.records, "record"),
+                        count_of(result.receipts, "receipt")));
+  return 0;
+}
+
+}  // namespace
+
+Command audit_command() {
+  return {.name = "audit",
+          .summary = "Check the evidence log for edited, dropped or reordered records",
+          .example = "policyrun audit --receipt latest.json",
+          .options = {{"--receipt", Arity::any_number, "FILE",
+                       "A receipt kept elsewhere; the log must still lead up to it"},
+                      home_option()},
+          .run = reporting<audit>};
+}
+
+}  // namespace policyc

@@ -1,0 +1,36 @@
+#include "runtime/admission/single_use.h"
+#include "runtime/cli/commands.h"
+#include "runtime/evidence/audit.h"
+#include "runtime/evidence/quarantine.h"
+#include "runtime/support/console.h"
+#include "runtime/support/text.h"
+
+namespace policyc {
+namespace {
+
+Result<int> prune(const Arguments& arguments) {
+  const std::string home = TRY(home_of(arguments));
+  const Duration age = TRY(parse_age(arguments.get("--older-than", "90d")));
+  const Timestamp cutoff{current_time().unix_milliseconds - age.milliseconds};
+  const auto records = prune_log(home, cutoff);
+  if (!records) return report(records.error(), finding_status);
+  const std::size_t approvals = TRY(forget_expired(home, cutoff));
+  const std::size_t held = TRY(prune_quarantine(home, cutoff));
+  print_out(fmt::format("dropped {}, {} and the quarantine of {}\n", count_of(*records, "record"),
+                        count_of(approvals, "expired approval"), count_of(held, "job")));
+  return 0;
+}
+
+}  // namespace
+
+Command prune_command() {
+  return {.name = "prune",
+          .summary = "Drop old records, expired approvals and quarantined files",
+          .example = "policyrun prune --older-than 30d",
+          .options = {{"--older-than", Arity::optional, "AGE",
+                       "Such as 30d or 12h; the default is 90d"},
+                      home_option()},
+          .run = reporting<prune>};
+}
+
+}  // namespace policyc

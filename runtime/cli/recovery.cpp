@@ -1,0 +1,52 @@
+#include "runtime/supervisor/recovery.h"
+
+#include "runtime/cli/commands.h"
+#include "runtime/support/console.h"
+#include "runtime/support/text.h"
+
+namespace policyc {
+namespace {
+
+int print_recovery(const Recovery& recovery, std::string_view if_nothing) {
+  for (const std::string& line : recovery.lines) print_out(printable(line) + "\n");
+  if (recovery.lines.empty()) print_out(if_nothing);
+  return recovery.is_complete ? 0 : finding_status;
+}
+
+Result<int> stop(const Arguments& arguments) {
+  if (arguments.has("JOB") == arguments.has("--all")) return fail("give either a JOB or --all");
+  const auto stopped =
+      stop_jobs(TRY(home_of(arguments)), arguments.find("JOB"), arguments.has("--preserve"));
+  return stopped ? print_recovery(*stopped, "no job is running\n")
+                 : report(stopped.error(), finding_status);
+}
+
+Result<int> reconcile(const Arguments& arguments) {
+  const std::string home = TRY(home_of(arguments));
+  return print_recovery(TRY(reconcile_everything(home, TRY(read_host_settings(home)))),
+                        "nothing to reconcile\n");
+}
+
+}  // namespace
+
+Command stop_command() {
+  return {.name = "stop",
+          .summary = "Stop a running job, or all of them, and wait for the receipts",
+          .example = "policyrun stop --all --preserve",
+          .options = {{"JOB", Arity::optional, "", "A job's id, or its first 8 or more digits"},
+                      {"--all", Arity::flag, "", "Every job of this home"},
+                      {"--preserve", Arity::flag, "",
+                       "Keep the scratch folders and /out in quarantine"},
+                      home_option()},
+          .run = reporting<stop>};
+}
+
+Command reconcile_command() {
+  return {.name = "reconcile",
+          .summary = "Clean up after a crash, and write the missing receipts",
+          .example = "policyrun reconcile",
+          .options = {home_option()},
+          .run = reporting<reconcile>};
+}
+
+}  // namespace policyc

@@ -1,0 +1,162 @@
+#include "runtime/evidence/audit.h"
+
+#include <algorithm>
+#include <map>
+
+#include "runtime/evidence/log.h"
+#include "runtime/evidence/running.h"
+#include "runtime/format/home.h"
+
+namespace policyc {
+namespace {
+
+constexpr std::size_t finding_limit = 100;
+
+class Auditor {
+ public:
+  Auditor(const PublicKey& host, const std::vector<LogHead>& anchors) : host_(host) {
+    for (const LogHead& anchor : anchors) {
+      if (anchor.sequence > 0) anchors_.emplace(anchor.sequence, anchor.digest);
+    }
+  }
+
+  void take(std::string_view line) {
+    ++audit_.records;
+    const auto record = parse_record(line);
+    const auto checked = record ? check(*record) : Failure(record.error());
+    if (!checked) add_finding(fmt::format("line {}: {}", audit_.records, checked.error().message));
+    audit_.head = {record ? record->sequence : audit_.head.sequence + 1, digest_of(line)};
+    if (audit_.records == 1) first_ = audit_.head.sequence;
+
+    const auto [begin, end] = anchors_.equal_range(audit_.head.sequence);
+    if (std::any_of(begin, end,
+                    [this](auto& anchor) { return anchor.second != audit_.head.digest; })) {
+      add_finding(
+          fmt::format("line {}: it is not the record that was the log's head", audit_.records));
+    }
+    anchors_.erase(begin, end);
+  }
+
+  Audit finish() && {
+    if (first_ > first_kept_) {
+      add_finding(fmt::format("records {} to {} are missing, and were not pruned", first_kept_,
+                              first_ - 1));
+    }
+    if (!anchors_.empty() && anchors_.rbegin()->first >= first_kept_) {
+      add_finding(fmt::format("record {} is missing; the log ends at record {}",
+                              anchors_.rbegin()->first, audit_.head.sequence));
+    }
+    for (auto& [attempt, admitted] : started_) audit_.unfinished.push_back(std::move(admitted));
+    return std::move(audit_);
+  }
+
+  void add_finding(std::string finding) {
+    if (audit_.findings.size() < finding_limit) audit_.findings.push_back(std::move(finding));
+  }
+
+ private:
+  Result<> check(const Record& record) {
+    if (!is_signed_by(record, host_))
+      return fail("record {} is not as this host signed it", record.sequence);
+    TRY(follow(record));
+    if (audit_.records == 1) return {};
+    if (record.sequence != audit_.head.sequence + 1) {
+      return fail("record {} follows record {}", record.sequence, audit_.head.sequence);
+    }
+    if (record.previous != audit_.head.digest)
+      return fail("record {} does not follow from the line before", record.sequence);
+    return {};
+  }
+
+  // A record's signature covers the receipt in it, so that needs no check of its own.
+  Result<> follow(const Record& record) {
+    if (record.event == Event::started) {
+      Receipt admitted = TRY(start_in(record)).admitted;
+      started_[std::string(admitted.attempt)] = std::move(admitted);
+    } else if (record.event == Event::receipt) {
+      ++audit_.receipts;
+      started_.erase(TRY(receipt_in(record)).attempt);
+    } else if (const Json* kept = record.data.find("first_kept");
+               kept != nullptr && record.event == Event::pruned) {
+      first_kept_ = std::max(first_kept_, static_cast<std::uint64_t>(kept->number()));
+    }
+    return {};
+  }
+
+  const PublicKey& host_;
+  std::multimap<std::uint64_t, Digest> anchors_;
+  std::map<std::string, Receipt> started_;
+  std::uint64_t first_ = 1;
+  std::uint64_t first_kept_ = 1;
+  Audit audit_;
+};
+
+// The log is read without a lock, so a job may have finished since. Its running file goes only
+// after its receipt is written, so these two looks, in this order, settle it.
+Result<bool> is_seen_to(const std::string& home, const Receipt& admitted) {
+  bool found = has_running_file(home, admitted.attempt);
+  if (found) return true;
+  TRY(for_each_record(home, Event::receipt, admitted.attempt,
+                      [&](const Record& record) -> Result<> {
+                        found = found || TRY(receipt_in(record)).attempt == admitted.attempt;
+                        return {};
+                      }));
+  return found;
+}
+
+}  // namespace
+
+Result<Audit> audit_log(const std::string& home, const std::vector<LogHead>& anchors) {
+  const PublicKey host = TRY(read_host_public_key(home));
+  const bool had_records = check_log_available(home).has_value();
+  std::vector<LogHead> heads = anchors;
+  heads.push_back(read_saved_head(home).head);
+
+  Auditor auditor(host, heads);
+  if (had_records && heads.back().sequence == 0)
+    auditor.add_finding("evidence/head is missing or damaged");
+  TRY(for_each_line(home, [&](std::string_view line) -> Result<> {
+    auditor.take(line);
+    return {};
+  }));
+  Audit audit = std::move(auditor).finish();
+  std::erase_if(audit.unfinished, [&](const Receipt& admitted) {
+    return is_seen_to(home, admitted).value_or(false);
+  });
+  return audit;
+}
+
+Result<std::uint64_t> prune_log(const std::string& home, Timestamp cutoff) {
+  const Audit audit = TRY(audit_log(home));
+  if (!audit.findings.empty())
+    return fail("the log fails `policyrun audit`: {}", audit.findings.front());
+  if (!audit.unfinished.empty())
+    return fail("a job has no receipt; run `policyrun reconcile` first");
+
+  LockedLog log = TRY(LockedLog::open(home));
+  const auto running = running_attempts(home);
+  std::uint64_t dropped = 0;
+  std::uint64_t first_kept = 0;
+  Size offset;
+  bool is_done = false;
+  TRY(for_each_line(home, [&](std::string_view line) -> Result<> {
+    if (is_done) return {};
+    const Record record = TRY(parse_record(line));
+    is_done = record.time >= cutoff || record.sequence > audit.head.sequence ||
+              std::ranges::any_of(running,
+                                  [line](const auto& attempt) { return line.contains(attempt); });
+    if (is_done) return {};
+    ++dropped;
+    first_kept = record.sequence + 1;
+    offset.bytes += line.size() + 1;
+    return {};
+  }));
+  if (dropped == 0) return 0;
+  // Announced first: after a crash in between, the log is only longer than it says.
+  TRY(log.append(Event::pruned, Json::Object{{"first_kept", first_kept}},
+                 TRY(read_host_private_key(home))));
+  TRY(log.drop_before(home, offset));
+  return dropped;
+}
+
+}  // namespace policyc

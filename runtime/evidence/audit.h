@@ -1,0 +1,27 @@
+// Checks the whole evidence log, and shortens it in a way that can still be checked.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "runtime/format/receipt.h"
+
+namespace policyc {
+
+struct Audit {
+  std::uint64_t records = 0;
+  std::uint64_t receipts = 0;
+  LogHead head;
+  std::vector<std::string> findings;  // the first hundred
+  // Jobs that started and have no receipt, and that no runtime is seeing to.
+  std::vector<Receipt> unfinished;
+};
+
+// The log must still hold each of the `anchors`: heads from receipts that were kept elsewhere.
+Result<Audit> audit_log(const std::string& home, const std::vector<LogHead>& anchors = {});
+
+// Drops the records from before `cutoff`, and returns how many. It refuses a log with findings,
+// which pruning could hide.
+Result<std::uint64_t> prune_log(const std::string& home, Timestamp cutoff);
+
+}  // namespace policyc

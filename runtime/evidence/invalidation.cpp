@@ -1,0 +1,104 @@
+#include "runtime/evidence/invalidation.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <map>
+#include <set>
+
+#include "runtime/evidence/log.h"
+#include "runtime/evidence/verification.h"
+#include "runtime/format/home.h"
+#include "runtime/support/path.h"
+
+namespace policyc {
+namespace {
+
+std::string place_of(const std::string& home, const std::string& job_id) {
+  return home + "/invalidated/" + job_id;
+}
+
+// It copies, because the home may be on another file system. The original goes only once the copy
+// is safe and is known to be the exported file.
+Result<> withdraw(const std::string& folder, const OutputRecord& output, const std::string& place) {
+  const std::string& path = output.file.path;
+  const Fd parent = TRY(open_beneath(TRY(open_file(folder, O_PATH | O_DIRECTORY)).get(),
+                                     parent_path(path), O_PATH | O_DIRECTORY));
+  const Fd source = TRY(open_beneath(parent.get(), base_name(path), O_RDONLY | O_NONBLOCK));
+  const Size limit{output.file.size.bytes + 1};
+  if (TRY(measure_file(source.get(), limit)).digest != output.digest)
+    return fail("it has changed since it was exported");
+
+  const std::string target = join_path(place, path);
+  TRY(make_folders(parent_path(target), 0700));
+  const Fd copy = TRY(open_file(target, O_WRONLY | O_CREAT | O_TRUNC, 0600));
+  lseek(source.get(), 0, SEEK_SET);
+  TRY(measure_file(source.get(), limit, copy.get()));
+  if (fsync(copy.get()) != 0 || unlinkat(parent.get(), base_name(path).c_str(), 0) != 0)
+    return fail_errno("cannot move it");
+  return {};
+}
+
+// One pass is enough: a file is exported before any job that uses it starts.
+Result<std::vector<Dependent>> find_dependents(const std::string& home, const std::string& job_id) {
+  std::vector<Dependent> dependents;
+  std::set<std::string> tainted_jobs{job_id};
+  std::map<Digest, std::pair<std::string, std::string>> tainted_files;  // to their name and job
+  TRY(for_each_line(home, [&](std::string_view line) -> Result<> {
+    if (tainted_files.empty() && !line.contains(job_id)) return {};
+    const Record record = TRY(parse_record(line));
+    if (record.event == Event::receipt) {
+      const Receipt receipt = TRY(receipt_in(record));
+      if (!tainted_jobs.contains(receipt.job_id.value_or(""))) return {};
+      for (const auto& [file, digest] : receipt.outputs) {
+        if (digest) tainted_files.try_emplace(*digest, file.path, *receipt.job_id);
+      }
+    } else if (record.event == Event::started) {
+      const auto [admitted, files] = TRY(start_in(record));
+      for (const Digest& digest : files) {
+        const auto used = tainted_files.find(digest);
+        if (used == tainted_files.end() ||
+            !tainted_jobs.insert(admitted.job_id.value_or("")).second)
+          continue;
+        dependents.push_back({admitted.job_id.value_or(""), admitted.policy, used->second.first,
+                              used->second.second});
+      }
+    }
+    return {};
+  }));
+  return dependents;
+}
+
+}  // namespace
+
+Result<Invalidation> invalidate_job(const std::string& home, std::string_view job) {
+  // The receipt says which files to remove, so it must be this host's own.
+  const Receipt receipt =
+      TRY(verify_receipt(TRY(find_receipt(home, job)), TRY(read_host_public_key(home))));
+  if (receipt.termination.reason == EndReason::refused || !receipt.job_id)
+    return fail("job {} never started", job);
+  Invalidation result{*receipt.job_id, place_of(home, *receipt.job_id)};
+  TRY(record_event(home, Event::invalidated, Json::Object{{"job_id", result.job_id}}));
+  TRY(make_folders(result.place, 0700));
+
+  for (const OutputRecord& output : receipt.outputs) {
+    if (!output.digest || !receipt.exported_to) continue;
+    const auto moved = withdraw(*receipt.exported_to, output, result.place);
+    if (moved) {
+      result.withdrawn.push_back(output.file.path);
+    } else if (moved.error().system_code != ENOENT ||
+               !path_exists(join_path(result.place, output.file.path))) {
+      result.left.push_back(join_path(*receipt.exported_to, output.file.path) + ": " +
+                            moved.error().message);
+    }
+  }
+  result.dependents = TRY(find_dependents(home, result.job_id));
+  return result;
+}
+
+bool is_invalidated(const std::string& home, const Receipt& receipt) {
+  return receipt.job_id && path_exists(place_of(home, *receipt.job_id));
+}
+
+}  // namespace policyc

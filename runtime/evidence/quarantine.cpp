@@ -1,0 +1,176 @@
+#include "runtime/evidence/quarantine.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <map>
+
+#include "runtime/support/file.h"
+#include "runtime/support/file_lock.h"
+#include "runtime/support/path.h"
+#include "runtime/support/text.h"
+
+namespace policyc {
+namespace {
+
+constexpr Size job_size_limit = mebibytes(256);
+constexpr std::size_t job_entry_limit = 10'000;
+constexpr int depth_limit = 32;
+constexpr Size total_size_limit = mebibytes(1024);
+constexpr std::size_t job_limit = 100;
+constexpr std::uint64_t block = 4096;  // what even an empty entry costs
+
+std::string harmless(const std::string& name) {
+  return name.starts_with('-') ? "\\x2d" + printable(name.substr(1)) : printable(name);
+}
+
+class Copier {
+ public:
+  Copier(int target, const Receipt& receipt) : target_(target) {
+    for (const OutputRecord& output : receipt.outputs)
+      outputs_["out/" + output.file.path] = &output;
+  }
+
+  void copy_folder(int folder, const std::string& path, const std::string& shown, int depth) {
+    const auto names = depth < depth_limit ? list_folder(folder) : fail("it is too deep");
+    if (!names) return note(path, shown, Failure(names.error()));
+    for (const std::string& name : *names) {
+      if (++entries_ > job_entry_limit)
+        return note(path, shown, fail("the rest of its entries are over the limit"));
+      copy_entry(folder, name, join_path(path, name), join_path(shown, harmless(name)), depth);
+    }
+  }
+
+  Json::Array index;
+  Size size;
+
+ private:
+  void copy_entry(int folder, const std::string& name, const std::string& path,
+                  const std::string& shown, int depth) {
+    size.bytes += block;
+    struct stat status{};
+    if (fstatat(folder, name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0)
+      return note(path, shown, fail_errno("cannot examine it"));
+    if (S_ISDIR(status.st_mode)) {
+      const auto inner = open_beneath(folder, name, O_PATH | O_DIRECTORY);
+      return inner ? copy_folder(inner->get(), path, shown, depth + 1)
+                   : note(path, shown, Failure(inner.error()));
+    }
+    const auto output = outputs_.find(path);
+    if (output == outputs_.end() || !output->second->digest)
+      note(path, shown, copy_file(folder, name, status, shown));
+  }
+
+  Result<> copy_file(int folder, const std::string& name, const struct stat& status,
+                     const std::string& shown) {
+    if (S_ISLNK(status.st_mode))
+      return fail("it is a link to {}", shortened(read_link(folder, name).value_or(""), 200));
+    if (!S_ISREG(status.st_mode)) return fail("it is not a regular file");
+    const Size length{static_cast<std::uint64_t>(status.st_size)};
+    if (length > job_size_limit || size.bytes + length.bytes > job_size_limit.bytes) {
+      return fail("its {} bytes are over the limit", length.bytes);
+    }
+    size.bytes += length.bytes;
+    const Fd source = TRY(open_beneath(folder, name, O_RDONLY | O_NONBLOCK));
+    const Fd parent = TRY(make_folders_beneath(target_, parent_path(shown), 0700));
+    const Fd copy =
+        TRY(open_beneath(parent.get(), base_name(shown), O_WRONLY | O_CREAT | O_EXCL, 0600));
+    TRY(measure_file(source.get(), length, copy.get()));
+    return {};
+  }
+
+  void note(const std::string& path, const std::string& shown, const Result<>& copied) {
+    Json::Object entry{{"path", "/" + shortened(printable(path), 1024)}};
+    entry[copied ? "copy" : "not_copied"] = copied ? shown : copied.error().message;
+    auto output = outputs_.find(path);
+    if (output == outputs_.end()) output = outputs_.find(printable(path));
+    if (output != outputs_.end()) {
+      const auto& findings = output->second->file.findings;
+      entry["findings"] = Json::Array(findings.begin(), findings.end());
+    }
+    index.emplace_back(std::move(entry));
+  }
+
+  int target_;
+  std::map<std::string, const OutputRecord*> outputs_;
+  std::size_t entries_ = 0;
+};
+
+struct HeldJob {
+  Timestamp time;
+  std::string place;
+  Size size;
+};
+
+// Newest first.
+std::vector<HeldJob> held_jobs(const std::string& home) {
+  std::vector<HeldJob> jobs;
+  for (const auto& name : list_folder(home + "/quarantine").value_or(std::vector<std::string>{})) {
+    const std::string place = home + "/quarantine/" + name;
+    struct stat status{};
+    if (lstat(place.c_str(), &status) != 0 || !S_ISDIR(status.st_mode)) continue;
+    // One that was never finished counts as full.
+    const auto size = parse_unsigned(read_file(place + "/size", kibibytes(1)).value_or(""));
+    jobs.push_back({{status.st_mtim.tv_sec * 1000 + status.st_mtim.tv_nsec / 1'000'000},
+                    place,
+                    {size.value_or(job_size_limit.bytes)}});
+  }
+  std::ranges::sort(jobs, std::greater{}, &HeldJob::time);
+  return jobs;
+}
+
+Result<Fd> lock_quarantine(const std::string& home) {
+  Fd lock = TRY(open_file(home + "/quarantine.lock", O_RDWR | O_CREAT, 0600));
+  TRY(lock_file(lock.get()));
+  return lock;
+}
+
+// Leaves room for one more full job.
+Result<> make_room(const std::string& home) {
+  std::uint64_t total = job_size_limit.bytes;
+  std::size_t count = 1;
+  for (const HeldJob& job : held_jobs(home)) {
+    total += job.size.bytes;
+    if (++count > job_limit || total > total_size_limit.bytes) TRY(remove_tree(job.place));
+  }
+  return {};
+}
+
+Result<std::string> hold(const std::string& home, const Receipt& receipt,
+                         const std::vector<HeldFolder>& folders) {
+  const Fd lock = TRY(lock_quarantine(home));
+  TRY(make_room(home));
+  const std::string place = home + "/quarantine/" + receipt.job_id.value_or(receipt.attempt);
+  TRY(make_folders(place, 0700));
+  const Fd target = TRY(open_file(place, O_PATH | O_DIRECTORY));
+  Copier copier(target.get(), receipt);
+  for (const auto& [path, descriptor] : folders)
+    copier.copy_folder(descriptor, path.substr(1), "files" + path, 0);
+
+  const std::string index = pretty_json(Json::Object{
+      {"format", 1}, {"cause", receipt.termination.detail}, {"files", std::move(copier.index)}});
+  TRY(replace_file(place + "/index.json", index, 0600));
+  TRY(replace_file(place + "/size", std::to_string(copier.size.bytes + index.size()), 0600));
+  return place;
+}
+
+}  // namespace
+
+Result<std::string> quarantine_folders(const std::string& home, const Receipt& receipt,
+                                       const std::vector<HeldFolder>& folders) {
+  return within("the quarantine", hold(home, receipt, folders));
+}
+
+Result<std::size_t> prune_quarantine(const std::string& home, Timestamp cutoff) {
+  const Fd lock = TRY(lock_quarantine(home));
+  std::size_t dropped = 0;
+  for (const HeldJob& job : held_jobs(home)) {
+    if (job.time >= cutoff) continue;
+    TRY(remove_tree(job.place));
+    ++dropped;
+  }
+  return dropped;
+}
+
+}  // namespace policyc

@@ -1,0 +1,175 @@
+#include "runtime/supervisor/recovery.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "runtime/admission/single_use.h"
+#include "runtime/evidence/alerts.h"
+#include "runtime/evidence/audit.h"
+#include "runtime/evidence/log.h"
+#include "runtime/evidence/running.h"
+#include "runtime/sandbox/cgroup.h"
+#include "runtime/supervisor/export.h"
+#include "runtime/supervisor/stop_requests.h"
+#include "runtime/support/process.h"
+
+namespace policyc {
+namespace {
+
+// Longer than the longest inspection. A runtime that takes longer still is killed.
+constexpr Duration stop_patience = seconds(120);
+
+struct Recorded {
+  std::optional<Receipt> start;
+  std::optional<Receipt> receipt;
+};
+
+Result<Recorded> recorded_of(const std::string& home, const std::string& attempt) {
+  Recorded recorded;
+  TRY(for_each_record(home, Event::started, attempt, [&](const Record& record) -> Result<> {
+    if (Receipt start = TRY(start_in(record)).admitted; start.attempt == attempt)
+      recorded.start = std::move(start);
+    return {};
+  }));
+  TRY(for_each_record(home, Event::receipt, attempt, [&](const Record& record) -> Result<> {
+    if (Receipt receipt = TRY(receipt_in(record)); receipt.attempt == attempt)
+      recorded.receipt = std::move(receipt);
+    return {};
+  }));
+  return recorded;
+}
+
+Result<> remove_leftovers(const RunningJob& job, const std::optional<Receipt>& receipt) {
+  for (const std::string& cgroup : job.cgroups) TRY(remove_cgroup(cgroup));
+  const std::string exported_to = receipt ? receipt->exported_to.value_or("") : "";
+  if (exported_to == job.draft || !path_exists(job.draft)) return {};
+  // With a receipt in the log, only the last rename was missing.
+  return exported_to == job.out ? publish_draft({job.out, job.draft}) : remove_tree(job.draft);
+}
+
+Result<std::string> write_late_receipt(const std::string& home, const HostSettings& settings,
+                                       Receipt receipt, bool may_have_started,
+                                       const Result<>& cleanup) {
+  receipt.termination = {may_have_started ? EndReason::uncertain : EndReason::refused,
+                         {},
+                         {},
+                         may_have_started ? "the runtime died, and the job with it"
+                                          : "the runtime died before the job started"};
+  if (may_have_started) receipt.verdicts.execution = Verdict::fail;
+  receipt.ended = current_time();
+  receipt.cleanup_confirmed = cleanup.has_value();
+  if (!cleanup) receipt.cleanup_detail = cleanup.error().message;
+  TRY(record_receipt(home, receipt));
+  const auto alerted = raise_alerts(home, settings.alert, receipt);
+  return receipt.termination.detail + (alerted ? "" : "; " + alerted.error().message);
+}
+
+Result<std::string> reconcile(const std::string& home, const HostSettings& settings,
+                              const RunningJob& job) {
+  const Receipt& admitted = job.admitted;
+  const auto recorded = recorded_of(home, admitted.attempt);
+  if (!recorded) {
+    for (const std::string& cgroup : job.cgroups) std::ignore = remove_cgroup(cgroup);
+    return Failure(recorded.error());
+  }
+  const Result<> cleanup = remove_leftovers(job, recorded->receipt);
+  std::string done = "its clean-up is now complete";
+  if (!recorded->receipt) {
+    const bool may_have_started =
+        recorded->start || was_used_by(home, admitted.job_id.value_or(""), admitted.attempt);
+    done = TRY(write_late_receipt(home, settings, recorded->start.value_or(admitted),
+                                  may_have_started, cleanup));
+  }
+  TRY(cleanup);
+  return done;
+}
+
+void add(Recovery& recovery, std::string_view verb, const Receipt& admitted,
+         const Result<std::string>& result) {
+  recovery.lines.push_back(fmt::format("{}{} job {}: {}", result ? "" : "not ", verb,
+                                       admitted.job_id.value_or(""),
+                                       result ? *result : result.error().message));
+  recovery.is_complete = recovery.is_complete && result;
+}
+
+// The lock is asked about again once the process is open, in case its number has been reused. A
+// holder with another number is only reconciling, or is in another pid namespace.
+Result<Fd> open_runtime(const std::string& home, const ObservedJob& observed) {
+  const auto is_held_by_runtime = [&](const ObservedJob& other) {
+    return other.job.admitted.attempt == observed.job.admitted.attempt &&
+           other.lock_holder == other.job.process;
+  };
+  if (!is_held_by_runtime(observed))
+    return fail("its runtime is not in this pid namespace, or it is being reconciled");
+  auto process = open_process(*observed.lock_holder);
+  if (!process || std::ranges::none_of(observe_running(home), is_held_by_runtime)) return Fd();
+  return process;
+}
+
+std::string wait_for_end(const std::string& home, const Receipt& admitted, const Fd& runtime) {
+  const bool ended = wait_until(stop_patience, [&] {
+    return !has_running_file(home, admitted.attempt) || wait_readable(runtime.get(), {});
+  });
+  if (ended) return admitted.policy;
+  std::ignore = send_signal(runtime.get(), SIGKILL);
+  wait_readable(runtime.get(), stop_patience);
+  return "its runtime did not answer, and was killed";
+}
+
+}  // namespace
+
+Recovery reconcile_abandoned(const std::string& home, const HostSettings& settings) {
+  Recovery recovery;
+  for (const std::string& attempt : running_attempts(home)) {
+    const auto file = RunningFile::claim_abandoned(home, attempt);
+    if (!file) continue;
+    // The file is written whole before anything is made, so a torn one stands for nothing.
+    const auto job = file->read();
+    const auto done = job ? reconcile(home, settings, *job) : Result<std::string>();
+    if (job) add(recovery, "reconciled", job->admitted, done);
+    if (done) file->remove();
+  }
+  return recovery;
+}
+
+Result<Recovery> reconcile_everything(const std::string& home, const HostSettings& settings) {
+  Recovery recovery = reconcile_abandoned(home, settings);
+  for (const Receipt& admitted : TRY(audit_log(home)).unfinished) {
+    add(recovery, "reconciled", admitted, write_late_receipt(home, settings, admitted, true, {}));
+  }
+  return recovery;
+}
+
+Result<Recovery> stop_jobs(const std::string& home, const std::optional<std::string>& job,
+                           bool preserve_scratch) {
+  auto running = observe_running(home);
+  std::erase_if(running, [&](const ObservedJob& observed) {
+    return job && (job->size() < 8 || !observed.job.admitted.job_id.value_or("").starts_with(*job));
+  });
+  if (job && running.empty())
+    return fail("no running job's id starts with the 8 or more digits `{}`", *job);
+
+  // All are told before any is waited for.
+  Recovery stopped;
+  std::vector<std::pair<const Receipt*, Fd>> told;
+  for (const ObservedJob& observed : running) {
+    auto runtime = observed.lock_holder ? open_runtime(home, observed) : Fd();
+    if (!runtime) add(stopped, "stopped", observed.job.admitted, Failure(runtime.error()));
+    if (!runtime || !*runtime) continue;
+    std::ignore =
+        send_signal(runtime->get(), preserve_scratch ? stop_and_preserve_signal : stop_signal);
+    std::ignore = send_signal(runtime->get(), SIGCONT);
+    told.emplace_back(&observed.job.admitted, std::move(*runtime));
+  }
+  for (const auto& [admitted, runtime] : told)
+    add(stopped, "stopped", *admitted, wait_for_end(home, *admitted, runtime));
+
+  // A mistake in host.json must not disable the kill switch.
+  const Recovery rest =
+      reconcile_abandoned(home, read_host_settings(home).value_or(HostSettings{}));
+  stopped.lines.insert(stopped.lines.end(), rest.lines.begin(), rest.lines.end());
+  stopped.is_complete = stopped.is_complete && rest.is_complete;
+  return stopped;
+}
+
+}  // namespace policyc
