@@ -1,2 +1,11 @@
 policyc_library(sandbox USES format)
+
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS policyrun.apparmor)
+file(READ policyrun.apparmor profile)
+file(CONFIGURE OUTPUT shipped_apparmor_profile.cpp @ONLY CONTENT [[
+#include "runtime/sandbox/apparmor.h"
+std::string_view policyc::shipped_apparmor_profile() { return R"profile(@profile@)profile"; }
+]])
+target_sources(sandbox PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/shipped_apparmor_profile.cpp)
+
 policyc_unit_tests(sandbox_test sandbox)

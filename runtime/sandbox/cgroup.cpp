@@ -27,10 +27,14 @@ struct Control {
 };
 
 constexpr std::array<Control, 4> controls{{
-    {"memory", "memory", "resident memory is sampled, so a job can pass the limit between samples"},
+    {"memory", "memory",
+     "resident memory is sampled, so a job can pass the limit between samples; without /proc, "
+     "RLIMIT_DATA bounds each process instead"},
     {"pids", "processes", "RLIMIT_NPROC holds the count, and reaching it may go unreported"},
     {"cpu", "cpu", "the job starts on as many cores as its limit, rounded up"},
-    {"cpuacct", "cpu_time", "CPU time is sampled, and may miss processes that have ended"},
+    {"cpuacct", "cpu_time",
+     "RLIMIT_CPU bounds each process, and their sum is sampled, which may miss those that have "
+     "ended"},
 }};
 
 bool host_has_swap() {

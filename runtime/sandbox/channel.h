@@ -21,7 +21,7 @@ enum class Signal : std::uint8_t {
   standard_output,  // from init
   standard_error,   // from init
   enforced,         // from init: a control's name
-  degraded,         // from init
+  degraded,         // from init: a Shortfall's fields, with a NUL between them
   sealed,           // from init
   start,            // to init
   started,          // from init: the seccomp listener

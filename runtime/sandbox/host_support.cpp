@@ -3,6 +3,7 @@
 #include <sys/prctl.h>
 #include <sys/utsname.h>
 
+#include <array>
 #include <cerrno>
 #include <cstring>
 
@@ -16,27 +17,43 @@ bool setting_is(const std::string& name, std::string_view value) {
   return trim(read_file("/proc/sys/" + name, kibibytes(1)).value_or("")) == value;
 }
 
-std::string_view explain_refusal(int error) {
-  if (error == ENOSPC || error == EUSERS) {
-    return "this host's quota of namespaces is zero or used up. Raise the user.max_*_namespaces "
-           "sysctls";
+struct Obstacle {
+  bool is_present;
+  const char* cause;
+  const char* remedy;
+};
+
+// The errno does not tell these apart, and a container on Ubuntu has two of them, so each one that
+// is present is named.
+std::string explain_refusal(int error) {
+  const bool is_forbidden = error == EPERM || error == EACCES || error == ENOSYS;
+  const std::array<Obstacle, 4> obstacles{{
+      {error == ENOSPC || error == EUSERS, "this host's quota of namespaces is zero or used up",
+       "raise the user.max_*_namespaces sysctls"},
+      {is_forbidden && setting_is("kernel/apparmor_restrict_unprivileged_userns", "1"),
+       "AppArmor restricts them on this host",
+       "install what `policyrun doctor --apparmor-profile` prints as /etc/apparmor.d/policyrun, "
+       "and load it with `apparmor_parser -r`"},
+      {is_forbidden && setting_is("kernel/unprivileged_userns_clone", "0"),
+       "this host keeps them from ordinary users",
+       "set the sysctl kernel.unprivileged_userns_clone to 1"},
+      {is_forbidden && prctl(PR_GET_SECCOMP) > 0,
+       "a seccomp filter around this process may forbid them",
+       "in Docker, pass `--security-opt seccomp=unconfined --security-opt apparmor=unconfined`"},
+  }};
+  std::vector<std::string> causes;
+  std::vector<std::string> remedies;
+  for (const auto& [is_present, cause, remedy] : obstacles) {
+    if (!is_present) continue;
+    causes.emplace_back(cause);
+    remedies.emplace_back(remedy);
   }
-  if (error != EPERM && error != EACCES && error != ENOSYS) return "the kernel may lack them";
-  if (setting_is("kernel/apparmor_restrict_unprivileged_userns", "1")) {
-    return "AppArmor restricts them on this host. Install the profile that `policyrun doctor "
-           "--apparmor-profile` prints as /etc/apparmor.d/policyrun, and load it with "
-           "`apparmor_parser -r`";
-  }
-  if (setting_is("kernel/unprivileged_userns_clone", "0")) {
-    return "this host keeps them from ordinary users. Set the sysctl "
-           "kernel.unprivileged_userns_clone to 1";
-  }
-  if (prctl(PR_GET_SECCOMP) > 0) {
-    return "a seccomp filter around this process forbids them. In Docker, pass `--security-opt "
-           "seccomp=unconfined --security-opt apparmor=unconfined`";
-  }
-  return "a chroot or a security module forbids them. Run outside it, or let it allow user "
-         "namespaces";
+  if (!causes.empty())
+    return join(causes, ", and ") + std::string(before_remedy) + join(remedies, "; or ");
+  if (!is_forbidden) return "the kernel may lack them";
+  return fmt::format(
+      "a chroot or a security module forbids them{}run outside it, or let it allow user namespaces",
+      before_remedy);
 }
 
 }  // namespace

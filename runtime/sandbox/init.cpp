@@ -27,6 +27,7 @@
 #include "runtime/sandbox/job_root.h"
 #include "runtime/sandbox/job_start.h"
 #include "runtime/sandbox/privileges.h"
+#include "runtime/support/text.h"
 
 namespace policyc {
 namespace {
@@ -76,8 +77,7 @@ Result<> enter_remaining_namespaces() {
   if (unshare(CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP) != 0) {
     return namespaces_refused(errno);
   }
-  if (sethostname("job", 3) != 0 || setdomainname("", 0) != 0)
-    return fail_errno("cannot set the host name");
+  if (sethostname("job", 3) != 0 || setdomainname("", 0) != 0) return namespaces_refused(errno);
   const Fd probe(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
   ifreq loopback{.ifr_ifrn = {"lo"}};
   loopback.ifr_flags = IFF_UP;
@@ -136,7 +136,9 @@ Result<> report_world(const Channel& channel, const JobRoot& root, const Protect
   }
   if (root.proc) TRY(channel.send_descriptor(Signal::proc, root.proc.get()));
   for (const auto& control : protections.enforced) TRY(channel.send(Signal::enforced, 0, control));
-  for (const auto& control : protections.degraded) TRY(channel.send(Signal::degraded, 0, control));
+  for (const auto& [control, cause, remedy, substitute] : protections.shortfalls) {
+    TRY(channel.send(Signal::degraded, 0, join({control, cause, remedy, substitute}, {"\0", 1})));
+  }
   return {};
 }
 
@@ -171,6 +173,9 @@ Result<> become_like_job(const SandboxPlan& plan, const Cgroup& cgroup, World& w
   if (may_allow(filter, SYS_keyctl) || may_allow(filter, SYS_add_key) ||
       may_allow(filter, SYS_request_key)) {
     TRY(leave_session_keyring());
+  }
+  if (plan.bundle.limits.open_files <= readable_folder_descriptor) {
+    return fail("`open_files` must be at least 4, since starting a job takes one descriptor");
   }
   TRY(drop_capabilities());
   const std::string& workdir = plan.bundle.process.workdir;
@@ -233,6 +238,8 @@ Result<> live(const SandboxPlan& plan, const HostIdentity& identity, const Cgrou
 
   TRY(channel.expect(Signal::start));
   TRY(world.check_entry());
+  // This leaves the filter's listener a number below any `open_files`.
+  if (plan.readable_folder < 0) close(readable_folder_descriptor);
   StartedJob job = TRY(start_job(plan, world.landlock, world.program()));
   TRY(world.check_entry());  // from here on, the kernel keeps writers out of a running binary
   TRY(channel.send_descriptor(Signal::started, job.listener.get()));

@@ -113,6 +113,11 @@ Result<> JobRoot::attach(const PreparedMount& prepared) {
 
 Result<> JobRoot::attach_tree(const PreparedMount& prepared) {
   const Mount& mount = prepared.mount;
+  // It is about to be covered, so a mount beneath its source must not refuse the job.
+  if (prepared.is_covered) {
+    TRY(mount_point(mount.path, prepared.is_folder));
+    return {};
+  }
   const MountAccess access{.executable = mount.executable};
   const Grant grant = mount.executable ? Grant::read_execute : Grant::read;
   // A socket or FIFO seen through a read-only bind mount still reaches the host. Seen through an
@@ -125,7 +130,7 @@ Result<> JobRoot::attach_tree(const PreparedMount& prepared) {
     TRY(protections_.do_without(
         {"overlay",
          overlay.error().message + ", as happens when the folder has another mount beneath it",
-         "mount folders that have none",
+         "mount folders that have none, or hide this one",
          fmt::format("{} is bound read-only, so sockets and FIFOs beneath it reach the host",
                      mount.source)}));
   }

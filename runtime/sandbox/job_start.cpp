@@ -14,6 +14,7 @@
 #include <cerrno>
 #include <csignal>
 
+#include "runtime/sandbox/privileges.h"
 #include "runtime/support/process.h"
 
 namespace policyc {
@@ -69,8 +70,8 @@ void reset_signals() {
 }
 
 // Returns the step that failed.
-const char* become_job(const BpfProgram& filter, const Landlock& landlock, const SyscallData& exec,
-                       Report& report) {
+const char* become_job(const BpfProgram& filter, const Limits& limits, const Landlock& landlock,
+                       const SyscallData& exec, Report& report) {
   const BpfProgram guard = listener_guard();
   const sock_fprog guard_program = for_kernel(guard);
   const sock_fprog program = for_kernel(filter);
@@ -86,6 +87,7 @@ const char* become_job(const BpfProgram& filter, const Landlock& landlock, const
 
   reset_signals();
   if (setsid() < 0) return "cannot start a session";
+  if (!limit_open_files(limits)) return "cannot limit open files";
   if (!landlock.enforce()) return "cannot enforce the Landlock rules";
   // With the second flag (Linux 5.19) a signal cannot snatch back a call that we have received.
   constexpr unsigned long listen = SECCOMP_FILTER_FLAG_NEW_LISTENER;
@@ -133,7 +135,7 @@ Result<StartedJob> start_job(const SandboxPlan& plan, const Landlock& landlock, 
   const long child = syscall(SYS_clone, CLONE_VFORK | CLONE_FILES | SIGCHLD, 0, 0, 0, 0);
   if (child < 0) return fail_errno("cannot start the job's process");
   if (child == 0) {
-    report.failed_step = become_job(filter, landlock, exec, report);
+    report.failed_step = become_job(filter, plan.bundle.limits, landlock, exec, report);
     report.error = errno;
     if (may_exit) perform(native_call(SYS_exit_group, {1}));
     asm volatile("" ::: "memory");  // the report is written before the trap

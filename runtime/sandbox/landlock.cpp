@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 
 namespace policyc {
 namespace {
@@ -58,6 +59,20 @@ int landlock_abi() {
   const long abi =
       syscall(SYS_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION);
   return static_cast<int>(std::max(abi, 0L));
+}
+
+std::vector<std::string> landlock_gaps(int abi) {
+  constexpr std::array<std::pair<int, const char*>, 4> closed_in{{
+      {2, "refuses every move or link of a file into another folder"},
+      {3, "does not guard truncation"},
+      {5, "does not guard ioctl on devices"},
+      {6, "does not confine signals and abstract sockets"},
+  }};
+  std::vector<std::string> gaps;
+  for (const auto& [version, gap] : closed_in) {
+    if (abi < version) gaps.emplace_back(gap);
+  }
+  return gaps;
 }
 
 Result<Landlock> Landlock::create() {

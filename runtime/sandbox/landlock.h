@@ -12,6 +12,8 @@ enum class Grant : std::uint8_t { list, read, read_execute, write, write_execute
 
 // Zero if this kernel has no Landlock.
 int landlock_abi();
+// How that ABI falls short of the newest that is used, as phrases: "does not guard truncation".
+std::vector<std::string> landlock_gaps(int abi);
 
 // Handles every file right and scope that the kernel's ABI has. Without Landlock it does nothing.
 class Landlock {

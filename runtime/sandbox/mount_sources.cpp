@@ -75,7 +75,23 @@ Result<> open_source(PreparedMount& prepared, const MountTable& table,
   for (const auto& path : private_paths) TRY(check_exposure(table, mount, real, path));
   prepared.is_folder = S_ISDIR(status.st_mode);
   prepared.is_system_tree = is_in_system_tree(real);
+  prepared.is_covered = std::ranges::any_of(table, [&](const Mount& other) {
+    return other.kind == MountKind::hidden && other.path == mount.path;
+  });
   return {};
+}
+
+// With /etc mounted, /etc/localtime is already there, as a link that nothing can be mounted on.
+bool is_link_in_mounted_tree(const Mount& mount, const MountTable& table) {
+  const auto is_in_place = [](const Mount& it) {
+    return (it.kind == MountKind::image || it.kind == MountKind::host) && it.source == it.path;
+  };
+  const std::string folder = parent_path(mount.path);
+  const auto shows_it = [&](const Mount& tree) {
+    return is_in_place(tree) && is_within(folder, tree.path);
+  };
+  return is_in_place(mount) && folder != "/" && std::ranges::any_of(table, shows_it) &&
+         read_link(AT_FDCWD, mount.source);
 }
 
 // The job's root is always the runtime's own, because it must hold /code, /in and /out.
@@ -119,7 +135,7 @@ Result<std::vector<PreparedMount>> open_mount_sources(
       const int code = opened ? 0 : opened.error().system_code;
       if (written.optional && (code == ENOENT || code == ENOTDIR)) continue;
       if (!opened) return Failure(within(cannot_mount(prepared.mount), std::move(opened)).error());
-      mounts.push_back(std::move(prepared));
+      if (!is_link_in_mounted_tree(prepared.mount, table)) mounts.push_back(std::move(prepared));
     }
   }
   return mounts;

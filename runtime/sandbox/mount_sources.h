@@ -16,6 +16,7 @@ struct PreparedMount {
   bool is_folder = true;
   // Holds only what the administrator installed, so no socket or FIFO.
   bool is_system_tree = false;
+  bool is_covered = false;  // the table hides exactly this path
 };
 
 // Leaves out optional mounts that the host lacks, and turns a mount at "/" into one for each entry.

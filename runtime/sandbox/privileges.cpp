@@ -71,11 +71,14 @@ Result<> leave_session_keyring() {
   return fail_errno("cannot leave the session keyring");
 }
 
+bool limit_open_files(const Limits& limits) {
+  return lower_limit(RLIMIT_NOFILE, limits.open_files).has_value();
+}
+
 Result<> set_process_limits(const Limits& limits, const Cgroup& cgroup, bool has_proc) {
   // The kernel ignores a core size of 0 when the host pipes cores to a program, but not of 1.
   TRY(lower_limit(RLIMIT_CORE, 1));
   TRY(lower_limit(RLIMIT_RTPRIO, 0));  // real-time scheduling is outside the cpu limit
-  TRY(lower_limit(RLIMIT_NOFILE, limits.open_files));
   if (!cgroup.has("pids")) TRY(lower_limit(RLIMIT_NPROC, limits.processes + 1));
   if (!cgroup.has("cpu")) TRY(keep_cores((limits.cpu_millicores + 999) / 1000));
   if (!cgroup.has("cpuacct")) {

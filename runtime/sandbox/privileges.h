@@ -12,5 +12,8 @@ Result<> drop_capabilities();
 Result<> leave_session_keyring();
 // Process limits, with stand-ins for the controllers that `cgroup` lacks.
 Result<> set_process_limits(const Limits& limits, const Cgroup& cgroup, bool has_proc);
+// For the job's process alone. The limit also bounds the descriptors that all of a user's processes
+// have in flight, so under it init could fail to send its own. False with errno set on failure.
+bool limit_open_files(const Limits& limits);
 
 }  // namespace policyc

@@ -36,6 +36,13 @@ long fork_into_namespaces(const Fd& cgroup, int& process_descriptor) {
   return syscall(SYS_clone3, &arguments, sizeof arguments);
 }
 
+Shortfall shortfall_in(std::string_view message) {
+  auto fields = split(message, '\0');
+  fields.resize(4);
+  return {std::string(fields[0]), std::string(fields[1]), std::string(fields[2]),
+          std::string(fields[3])};
+}
+
 class ProcessSandbox final : public Sandbox {
  public:
   explicit ProcessSandbox(const SandboxPlan& plan)
@@ -194,7 +201,7 @@ class ProcessSandbox final : public Sandbox {
         sealed.protections.enforced.push_back(message.text);
         break;
       case Signal::degraded:
-        sealed.protections.degraded.push_back(message.text);
+        std::ignore = sealed.protections.do_without(shortfall_in(message.text));  // init has asked
         break;
       case Signal::sealed:
         sealed.program = std::move(given);

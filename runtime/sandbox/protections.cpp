@@ -4,10 +4,12 @@ namespace policyc {
 
 Result<> Protections::do_without(const Shortfall& shortfall) {
   if (!allow_degraded) {
-    return fail("this host cannot enforce `{}`: {}. To fix that, {}. With --allow-degraded, {}",
-                shortfall.control, shortfall.cause, shortfall.remedy, shortfall.substitute);
+    return fail("this host cannot enforce `{}`: {}{}{}. With --allow-degraded, {}",
+                shortfall.control, shortfall.cause, before_remedy, shortfall.remedy,
+                shortfall.substitute);
   }
   degraded.push_back(fmt::format("{}: {}", shortfall.control, shortfall.substitute));
+  shortfalls.push_back(shortfall);
   return {};
 }
 

@@ -9,6 +9,9 @@
 
 namespace policyc {
 
+// In a message, this stands between a cause and its remedy.
+inline constexpr std::string_view before_remedy = ". To fix that, ";
+
 // A control that this host cannot give.
 struct Shortfall {
   std::string control;  // "memory"
@@ -21,6 +24,7 @@ struct Protections {
   bool allow_degraded = false;
   std::vector<std::string> enforced{};
   std::vector<std::string> degraded{};  // "memory: what stands in for it"
+  std::vector<Shortfall> shortfalls{};  // the same, in full
 
   // The only way to go on without a control: it fails unless the operator allowed that.
   Result<> do_without(const Shortfall& shortfall);

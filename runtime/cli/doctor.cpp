@@ -1,0 +1,68 @@
+#include "runtime/supervisor/doctor.h"
+
+#include <algorithm>
+
+#include "runtime/admission/host_settings.h"
+#include "runtime/cli/commands.h"
+#include "runtime/format/json.h"
+#include "runtime/sandbox/apparmor.h"
+#include "runtime/sandbox/protections.h"
+#include "runtime/support/console.h"
+#include "runtime/support/file.h"
+#include "runtime/support/text.h"
+
+namespace policyc {
+namespace {
+
+std::string as_text(const std::vector<Diagnosis>& diagnoses, bool is_ready) {
+  std::string text;
+  for (const auto& [control, health, detail, remedy, substitute] : diagnoses) {
+    std::string line = fmt::format("{:<9} {:<10} {}", to_string(health), control, detail);
+    if (!remedy.empty()) line += std::string(before_remedy) + remedy;
+    if (!substitute.empty()) line += ". With --allow-degraded, " + substitute;
+    text += printable(line) + "\n";
+  }
+  return text + (is_ready ? "This host can run jobs.\n" : "This host would refuse jobs.\n");
+}
+
+std::string as_json(const std::vector<Diagnosis>& diagnoses, bool is_ready) {
+  Json::Array controls;
+  for (const auto& [control, health, detail, remedy, substitute] : diagnoses) {
+    controls.emplace_back(Json::Object{{"control", control},
+                                       {"status", to_string(health)},
+                                       {"detail", detail},
+                                       {"remedy", remedy},
+                                       {"substitute", substitute}});
+  }
+  return pretty_json(Json::Object{{"ready", is_ready}, {"controls", std::move(controls)}});
+}
+
+Result<int> doctor(const Arguments& arguments) {
+  if (arguments.has("--apparmor-profile")) {
+    if (arguments.has("--json")) return fail("--apparmor-profile has no --json form");
+    print_out(TRY(apparmor_profile_for(TRY(real_path("/proc/self/exe")))));
+    return 0;
+  }
+  const HostSettings settings = TRY(read_host_settings(TRY(home_of(arguments))));
+  const auto diagnoses = examine_host(settings.allow_degraded || arguments.has("--allow-degraded"));
+  const bool is_ready = std::ranges::count(diagnoses, Health::missing, &Diagnosis::health) == 0;
+  print_out(arguments.has("--json") ? as_json(diagnoses, is_ready) : as_text(diagnoses, is_ready));
+  return is_ready ? 0 : finding_status;
+}
+
+}  // namespace
+
+Command doctor_command() {
+  return {
+      .name = "doctor",
+      .summary = "Find out what this host can enforce, and how to fix what it cannot",
+      .example = "policyrun doctor",
+      .options = {{"--json", Arity::flag, "", "Print the findings as JSON"},
+                  {"--allow-degraded", Arity::flag, "", "Judge the host for runs with this flag"},
+                  {"--apparmor-profile", Arity::flag, "",
+                   "Only print the AppArmor profile that this program needs on Ubuntu"},
+                  home_option()},
+      .run = reporting<doctor>};
+}
+
+}  // namespace policyc
