@@ -1,0 +1,189 @@
+"""Each limit holds and is named in the receipt, and a job that is stopped is gone."""
+
+import os
+import signal
+from contextlib import suppress
+
+import pytest
+
+from hostile import RESULT, WRITE_RESULT, host  # noqa: F401
+from jobs import wait_until
+
+pytestmark = pytest.mark.identities("root", "user")
+
+MIB = 1 << 20
+FORK = """
+import os, signal, sys
+children = 0
+try:
+    while children < int(sys.argv[1]):
+        if os.fork() == 0:
+            signal.pause()
+        children += 1
+except BlockingIOError:
+    pass
+print(children)
+"""
+
+
+def reached(outcome, limit):
+    """The only limit event of a job that exported nothing."""
+    assert [event["limit"] for event in outcome.receipt["limit_events"]] == [limit]
+    assert outcome.receipt["verdicts"]["compliance"] == "fail" and outcome.exported == []
+    event = outcome.limit(limit)
+    assert f"limit      {limit}" in outcome.stderr
+    return event["allowed"], event["peak"], event["unit"]
+
+
+def test_processes(host):
+    host.prepare_python(FORK, "limits { processes = 8 }", ["7"])
+    assert host.run().stdout == "7\n"
+    host.prepare_python(FORK, "limits { processes = 8 }", ["100"])
+    outcome = host.run(status=123)
+    assert outcome.stdout == "7\n"
+    allowed, peak, unit = reached(outcome, "processes")
+    # Where the kernel keeps no peak, it is sampled.
+    assert (allowed, unit) == (8, "processes") and 0 < peak <= 8
+
+
+@pytest.mark.parametrize("target", ["/dev/null bs=48M count=1", "/tmp/leftover bs=1M count=48"], ids=["heap", "scratch"])
+def test_memory(host, target):
+    script = f"{WRITE_RESULT}; dd if=/dev/zero of={target}"
+    assert host.shell(script, RESULT + "\nlimits { memory = 128MiB }").exported == ["result.json"]
+    outcome = host.shell(script, RESULT + "\nlimits { memory = 24MiB }", status=124)
+    allowed, peak, unit = reached(outcome, "memory")
+    assert (outcome.reason, allowed, unit) == ("memory", 24 * MIB, "bytes") and 12 * MIB < peak < 26 * MIB
+
+
+@pytest.mark.parametrize(
+    "fill, allowed, unit",
+    [("head -c {}000 /dev/zero > leftover", 64 << 10, "bytes"), ("for n in $(seq {}); do true > leftover$n; done", 64, "files")],
+    ids=["bytes", "files"],
+)
+def test_scratch(host, fill, allowed, unit):
+    body = RESULT + '\nfilesystem { scratch "/work" { size = 64KiB; files = 64 } }'
+    script = f"{WRITE_RESULT}; cd /work; {fill}; :"
+    assert host.shell(script.format(50), body).exported == ["result.json"]
+    outcome = host.shell(script.format(70), body, status=123)
+    assert reached(outcome, "scratch") == (allowed, allowed, unit) and outcome.limit("scratch")["path"] == "/work"
+    assert "No space left" in outcome.stderr
+
+
+@pytest.mark.parametrize(
+    "fill, unit",
+    [("head -c 64M /dev/zero > filler", "bytes"), ("for n in $(seq 20000); do true > filler$n || break; done", "files")],
+    ids=["bytes", "files"],
+)
+def test_out(host, fill, unit):
+    body = 'undeclared_outputs = discard\noutput result { path = "result.json"; type = json; size = 1KiB }'
+    assert host.shell(f"{WRITE_RESULT}; echo > /out/leftover", body).exported == ["result.json"]
+    outcome = host.shell(f"{WRITE_RESULT}; cd /out; {fill}; :", body, status=123)
+    allowed, peak, measured = reached(outcome, "output")
+    assert measured == unit and allowed <= peak < allowed + 65536 and "No space left" in outcome.stderr
+
+
+def test_log(host):
+    body = "limits { log = 1KiB }"
+    assert host.shell("printf %512s; printf %512s >&2", body).receipt["limit_events"] == []
+    outcome = host.shell("yes", body, status=124)
+    allowed, peak, unit = reached(outcome, "log")
+    assert (outcome.reason, outcome.stdout, allowed, unit) == ("log", "y\n" * 512, 1024, "bytes") and peak > 1024
+
+
+def test_cpu_time_counts_every_process(host):
+    host.shell(":", "limits { cpu_time = 30s }")
+    outcome = host.shell("(while :; do :; done) & wait", "limits { cpu_time = 300ms }", status=124)
+    allowed, peak, unit = reached(outcome, "cpu_time")
+    assert (outcome.reason, allowed, unit) == ("cpu_time", 300, "ms") and peak > 300
+
+
+def test_cpu_slows_a_job_down(host):
+    outcome = host.shell("while :; do :; done", "limits { cpu = 0.25; cpu_time = 500ms; time = 5min }", status=124)
+    assert reached(outcome, "cpu_time")
+    # A slow or busy host only makes this truer. At full speed it would take 500 ms.
+    assert outcome.receipt["usage"]["wall_ms"] > 1000
+
+
+def test_open_files(host):
+    script = "ulimit -Hn; ulimit -n 9; test -e /proc/self/fd/5 5< /dev/null && echo opened"
+    assert host.shell(script, "limits { open_files = 16 }").stdout == "16\nopened\n"
+    outcome = host.shell(script, "limits { open_files = 4 }", status=None)
+    assert outcome.stdout == "4\n" and "open_files" in outcome.receipt["enforced"]
+    host.prepare_shell(script, "limits { open_files = 3 }")
+    assert "at least 4" in host.refusal()
+
+
+# The child leaves the session, keeps the pipes and ignores TERM. The parent reports TERM and goes on.
+STUBBORN = f"""
+{WRITE_RESULT}; : > /tmp/leftover
+trap '' TERM; setsid sleep 600 &
+trap 'echo TERM > /dev/stderr' TERM; echo ready
+while :; do wait; done
+"""
+
+
+def test_time(host):
+    host.shell(WRITE_RESULT, RESULT)
+    script = f"trap '' TERM; {WRITE_RESULT}; setsid sleep 600 & sleep 600"
+    outcome = host.shell(script, RESULT + "\nlimits { time = 2s; grace = 200ms }", status=124)
+    allowed, peak, unit = reached(outcome, "time")
+    assert (outcome.reason, allowed, unit) == ("time", 2000, "ms") and peak >= 2200
+
+
+def close_stdout(process):
+    process.stdout.close()
+    process.stdout = None
+
+
+@pytest.mark.parametrize(
+    "stop, cause",
+    [
+        (lambda process: os.killpg(process.pid, signal.SIGINT), "SIGINT"),
+        (lambda process: process.terminate(), "SIGTERM"),
+        (close_stdout, "the reader of its output has gone"),
+    ],
+    ids=["ctrl-c", "sigterm", "closed-stdout"],
+)
+def test_a_stop_gives_term_then_grace_then_kill(host, stop, cause):
+    host.prepare_shell(STUBBORN, RESULT + "\nlimits { grace = 1500ms }")
+    process = host.start(start_new_session=True)
+    assert process.stdout.readline() == "ready\n"
+    stop(process)
+    outcome = host.finish(process, 124)
+    assert outcome.reason == "stopped" and cause in outcome.receipt["termination"]["detail"]
+    assert outcome.stderr.startswith("TERM\n") and outcome.receipt["usage"]["wall_ms"] >= 1500
+    assert outcome.exported == []
+
+
+def test_a_job_that_obeys_term_does_not_wait_for_the_grace(host):
+    host.prepare_shell("trap 'exit 0' TERM; echo ready; while :; do :; done", "limits { grace = 1h }")
+    process = host.start()
+    process.stdout.readline()
+    process.terminate()
+    assert host.finish(process, 124).reason == "stopped"
+
+
+def test_a_stalled_reader_does_not_hold_up_the_deadline(host):
+    host.prepare_shell("trap '' TERM; yes", "limits { time = 2s; grace = 100ms }")
+    process = host.start()
+    wait_until((host.work.path / process.args[-1]).exists)
+    assert host.processes() == [process.pid] or process.poll() is not None
+    assert host.finish(process, 124).reason == "time"
+
+
+def test_output_cannot_control_a_terminal(host):
+    script = r"printf 'é\033]0;title\007\033[6n\302\233\233\r\010\016\342\200\256.\n' | tee /dev/stderr; echo > /dev/tty; :"
+    assert "\x1b]0;title\x07" in host.shell(script).stdout
+    host.prepare_shell(script)
+    ours, theirs = os.openpty()
+    process = host.start("--quiet", stdin=theirs, stdout=theirs, stderr=theirs)
+    os.close(theirs)
+    shown = b""
+    with suppress(OSError):
+        while chunk := os.read(ours, 4096):
+            shown += chunk
+    host.finish(process, 0)
+    os.close(ours)
+    lines = shown.decode().split("\r\n")
+    assert all(line.isprintable() for line in lines)
+    assert sum(line.startswith(r"é\x1b]0;title") for line in lines) == 2 and "/dev/tty" in shown.decode()

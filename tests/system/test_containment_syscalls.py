@@ -1,0 +1,127 @@
+"""A forbidden call never executes, and explains itself."""
+
+import errno
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from hostile import LANDLOCK_CREATE_RULESET, RESULT, WRITE_RESULT, host, with_failing_call, x86_64_only  # noqa: F401
+from jobs import policy
+
+pytestmark = pytest.mark.identities("root", "user")
+
+
+@pytest.fixture(scope="session")
+def forbidden_calls(tmp_path_factory):
+    program = tmp_path_factory.mktemp("program") / "calls"
+    subprocess.run(["cc", "-o", program, Path(__file__).with_name("forbidden_calls.c")], check=True)
+    return program
+
+
+@pytest.fixture
+def prepare(host, forbidden_calls):
+    host.work.write("calls", forbidden_calls.read_bytes()).chmod(0o755)
+
+    def prepare_route(route, rules=""):
+        host.build(policy(f'filesystem {{ execute "/code" }}\nprocess {{ run "/code/calls" }}\nsyscalls {{ {rules} }}'))
+        host.request("/code/calls", route, options=["--code", "calls"])
+
+    return prepare_route
+
+
+def test_a_descendant_s_denial_is_explained_and_its_line_allows_it(host):
+    script = """
+import os, socket
+if os.fork() or os.fork():
+    os._exit(os.waitstatus_to_exitcode(os.wait()[1]))
+for attempt in range(3):
+    try:
+        socket.socket(socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_SCTP)
+    except PermissionError:
+        pass
+try:
+    os.nice(1)
+except PermissionError:
+    os._exit(7)
+"""
+    host.prepare_python(script)
+    outcome = host.run(status=7)
+    denial = outcome.denial("socket")
+    assert (denial["count"], denial["rule"], denial["action"]) == (3, "default", "EPERM")
+    assert "AF_INET" in denial["call"] and "SOCK_STREAM" in denial["call"]
+    assert f"{denial['call']} → EPERM, 3 times (default)" in outcome.stderr
+    line = f"syscalls {{ {outcome.denial('setpriority')['allowed_by']} }}"
+    assert f"to allow it: {line}" in outcome.stderr
+    host.prepare_python(script, line)
+    assert "setpriority" not in str(host.run().receipt["denials"])
+
+
+def test_a_denied_call_has_no_effect(host):
+    script = "mkdir /tmp/made; test -d /tmp/made"
+    host.shell(script)
+    outcome = host.shell(script, 'syscalls { deny [mkdir, mkdirat] with EROFS because "no folders" }', status=1)
+    assert "Read-only file system" in outcome.stderr and "(job.policy:7: no folders)" in outcome.stderr
+
+
+def test_a_kill_rule_ends_the_whole_job(host):
+    script = f"trap '' TERM; {WRITE_RESULT}; (uname; :); echo survived"
+    assert host.shell(script, RESULT).exported == ["result.json"]
+    outcome = host.shell(script, "syscalls { kill uname }\n" + RESULT, status=123)
+    assert (outcome.reason, outcome.stdout, outcome.exported) == ("syscall", "", [])
+    assert (outcome.denial("uname")["action"], outcome.denial("uname")["rule"]) == ("kill", "job.policy:7")
+
+
+@pytest.mark.parametrize("entry", ["i386", "x32"])
+def test_a_foreign_entry_is_killed(host, prepare, forbidden_calls, entry):
+    x86_64_only()
+    if subprocess.run([forbidden_calls, entry], capture_output=True).returncode != 0:
+        pytest.skip(f"this kernel has no {entry} entry")
+    prepare("native")
+    assert host.run().stdout == "survived\n"
+    prepare(entry)
+    outcome = host.run(status=123)
+    assert (outcome.reason, outcome.stdout, outcome.receipt["denials"]) == ("syscall", "", [])
+    assert outcome.receipt["termination"]["signal"] == signal.SIGSYS
+
+
+def test_an_allowed_call_still_has_no_capability(host, prepare):
+    lines = host.shell("grep ^Cap /proc/self/status").stdout.splitlines()
+    assert [int(line.split()[1], 16) for line in lines] == [0] * 5
+    prepare("chroot", 'allow chroot because "a test"')
+    outcome = host.run()
+    assert (outcome.stdout, outcome.receipt["denials"]) == ("chroot EPERM\nsurvived\n", [])
+
+
+def test_a_job_s_own_filter_cannot_let_a_denied_call_through(host, prepare):
+    prepare("stack", 'allow seccomp because "a test"')
+    assert host.run().stdout == "listener EBUSY\naccess done\nsurvived\n"
+    prepare("stack", 'allow seccomp because "a test"; deny mkdirat')
+    outcome = host.run()
+    assert outcome.stdout == "listener EBUSY\naccess ENOENT\nsurvived\n"
+    # The last two filters outrank ours, so those calls fail unrecorded.
+    assert outcome.denial("mkdirat")["count"] == 3
+
+
+def test_a_flood_of_denials_is_counted_in_a_short_list(host, prepare):
+    prepare("flood")
+    outcome = host.run()
+    denials = outcome.receipt["denials"]
+    assert len(denials) == 10 and outcome.denial("sync_file_range")["count"] == 1
+    assert sum(denial["count"] for denial in denials) + outcome.receipt["unlisted_denials"] == 4001
+
+
+def test_landlock_stops_what_the_filter_and_the_mounts_allow(host, prepare):
+    rules = 'allow [unshare, mount] because "a test"'
+    prepare("mount", rules)
+    outcome = host.run()
+    assert (outcome.stdout, outcome.receipt["denials"]) == ("unshare done\nmount EPERM\nsurvived\n", [])
+    assert any(control.startswith("landlock_abi_") for control in outcome.receipt["enforced"])
+
+    prepare("mount", rules)
+    without = with_failing_call(host.work, LANDLOCK_CREATE_RULESET, errno.ENOSYS)
+    assert "`lsm=`" in host.refusal(**without)
+    outcome = host.run("--allow-degraded", **without)
+    assert outcome.stdout == "unshare done\nmount done\nsurvived\n"
+    assert [entry.split(":")[0] for entry in outcome.receipt["degraded"]] == ["landlock"]
