@@ -47,7 +47,7 @@ Bundle probe_bundle(const std::string& host_folder) {
 
 Result<std::string> make_empty_folder() {
   const char* chosen = secure_getenv("TMPDIR");
-  const std::string folder = fmt::format(
+  std::string folder = fmt::format(
       "{}/policyrun-doctor-{}", TRY(real_path(chosen != nullptr ? chosen : "/tmp")), random_hex(8));
   // Whatever the umask, a borrowed identity must be able to read it.
   if (mkdir(folder.c_str(), 0755) != 0 || chmod(folder.c_str(), 0755) != 0) {
