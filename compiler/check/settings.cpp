@@ -51,7 +51,7 @@ constexpr SettingInfo settings[] = {
     {Block::limits, "cpu", Type::cores, defaulted, "2", "Cores. A job that wants more is slowed down",
      10, 4'096'000},
     {Block::limits, "open_files", Type::count, defaulted, "1024", "Open descriptors in each process",
-     3, 1'048'576},
+     4, 1'048'576},
     {Block::limits, "code", Type::size, defaulted, "16MiB", "All the files in `/code` together",
      1, tebibyte},
     {Block::limits, "time", Type::duration, defaulted, "60s", "Time by the clock", 1, year},

@@ -1,6 +1,7 @@
 #include "runtime/evidence/audit.h"
 
 #include "runtime/cli/commands.h"
+#include "runtime/evidence/running.h"
 #include "runtime/evidence/verification.h"
 #include "runtime/format/home.h"
 #include "runtime/support/console.h"
@@ -11,25 +12,31 @@ namespace {
 
 Result<int> audit(const Arguments& arguments) {
   const std::string home = TRY(home_of(arguments));
-  std::vector<LogHead> anchors;
+  std::vector<Receipt> kept;
   for (const std::string& path : arguments.all("--receipt")) {
     const Envelope envelope = TRY(read_envelope(path, receipt_payload_type));
     const Receipt receipt =
         TRY(within(path, verify_receipt(envelope, TRY(read_host_public_key(home)))));
     if (!receipt.log_head) return fail("{} was signed while the log could not be written", path);
-    anchors.push_back(*receipt.log_head);
+    kept.push_back(receipt);
   }
 
-  Audit result = TRY(audit_log(home, anchors));
+  Audit result = TRY(audit_log(home, kept));
   for (const Receipt& admitted : result.unfinished) {
     result.findings.push_back(
         fmt::format("job {} started and has no receipt; run `policyrun reconcile`",
                     admitted.job_id.value_or("")));
   }
+  for (const auto& [job, lock_holder] : observe_running(home)) {
+    if (!lock_holder && has_running_file(home, job.admitted.attempt)) {
+      result.findings.push_back(fmt::format("job {} was abandoned; run `policyrun reconcile`",
+                                            job.admitted.job_id.value_or("")));
+    }
+  }
   for (const std::string& finding : result.findings) print_out(printable(finding) + "\n");
   if (!result.findings.empty()) return finding_status;
-  print_out(fmt::format("the log is whole: {}, {}\n", count_of(result.records, "record"),
-                        count_of(result.receipts, "receipt")));
+  print_out(fmt::format("the log is whole: {}, {} in {}\n", count_of(result.records, "record"),
+                        count_of(result.receipts, "receipt"), printable(home)));
   return 0;
 }
 

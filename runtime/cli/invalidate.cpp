@@ -18,7 +18,7 @@ Result<int> invalidate(const Arguments& arguments) {
   }
   if (result.dependents.empty()) lines.emplace_back("  no later job of this home used its outputs");
   for (const auto& line : lines) print_out(printable(line) + "\n");
-  return 0;
+  return result.left.empty() ? 0 : finding_status;
 }
 
 }  // namespace

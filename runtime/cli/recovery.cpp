@@ -1,6 +1,7 @@
 #include "runtime/supervisor/recovery.h"
 
 #include "runtime/cli/commands.h"
+#include "runtime/format/home.h"
 #include "runtime/support/console.h"
 #include "runtime/support/text.h"
 
@@ -15,9 +16,9 @@ int print_recovery(const Recovery& recovery, std::string_view if_nothing) {
 
 Result<int> stop(const Arguments& arguments) {
   if (arguments.has("JOB") == arguments.has("--all")) return fail("give either a JOB or --all");
-  const auto stopped =
-      stop_jobs(TRY(home_of(arguments)), arguments.find("JOB"), arguments.has("--preserve"));
-  return stopped ? print_recovery(*stopped, "no job is running\n")
+  const std::string home = TRY(open_existing_home(arguments.find("--home")));
+  const auto stopped = stop_jobs(home, arguments.find("JOB"), arguments.has("--preserve"));
+  return stopped ? print_recovery(*stopped, "no job is running in " + printable(home) + "\n")
                  : report(stopped.error(), finding_status);
 }
 

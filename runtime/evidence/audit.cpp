@@ -14,10 +14,10 @@ constexpr std::size_t finding_limit = 100;
 
 class Auditor {
  public:
-  Auditor(const PublicKey& host, const std::vector<LogHead>& anchors) : host_(host) {
-    for (const LogHead& anchor : anchors) {
-      if (anchor.sequence > 0) anchors_.emplace(anchor.sequence, anchor.digest);
-    }
+  Auditor(const PublicKey& host, const LogHead& saved, const std::vector<Receipt>& kept)
+      : host_(host), saved_(saved) {
+    for (const Receipt& receipt : kept)
+      kept_.emplace(receipt.log_head.value_or(LogHead{}).sequence + 1, &receipt);
   }
 
   void take(std::string_view line) {
@@ -28,13 +28,8 @@ class Auditor {
     audit_.head = {record ? record->sequence : audit_.head.sequence + 1, digest_of(line)};
     if (audit_.records == 1) first_ = audit_.head.sequence;
 
-    const auto [begin, end] = anchors_.equal_range(audit_.head.sequence);
-    if (std::any_of(begin, end,
-                    [this](auto& anchor) { return anchor.second != audit_.head.digest; })) {
-      add_finding(
-          fmt::format("line {}: it is not the record that was the log's head", audit_.records));
-    }
-    anchors_.erase(begin, end);
+    if (audit_.head.sequence == saved_.sequence)
+      has_saved_head_ = audit_.head.digest == saved_.digest;
   }
 
   Audit finish() && {
@@ -42,9 +37,14 @@ class Auditor {
       add_finding(fmt::format("records {} to {} are missing, and were not pruned", first_kept_,
                               first_ - 1));
     }
-    if (!anchors_.empty() && anchors_.rbegin()->first >= first_kept_) {
-      add_finding(fmt::format("record {} is missing; the log ends at record {}",
-                              anchors_.rbegin()->first, audit_.head.sequence));
+    if (saved_.sequence > 0 && !has_saved_head_) {
+      add_finding(fmt::format("the log lacks its head, record {}; it ends at record {}",
+                              saved_.sequence, audit_.head.sequence));
+    }
+    for (const auto& [sequence, receipt] : kept_) {
+      if (sequence >= first_kept_)
+        add_finding(fmt::format("record {} should be the receipt of attempt {}", sequence,
+                                receipt->attempt));
     }
     for (auto& [attempt, admitted] : started_) audit_.unfinished.push_back(std::move(admitted));
     return std::move(audit_);
@@ -75,7 +75,12 @@ class Auditor {
       started_[std::string(admitted.attempt)] = std::move(admitted);
     } else if (record.event == Event::receipt) {
       ++audit_.receipts;
-      started_.erase(TRY(receipt_in(record)).attempt);
+      const Receipt receipt = TRY(receipt_in(record));
+      started_.erase(receipt.attempt);
+      // A receipt names the record before it, so this pins the whole chain up to here.
+      std::erase_if(kept_, [&](const auto& kept) {
+        return kept.first == record.sequence && to_json(*kept.second) == to_json(receipt);
+      });
     } else if (const Json* kept = record.data.find("first_kept");
                kept != nullptr && record.event == Event::pruned) {
       first_kept_ = std::max(first_kept_, static_cast<std::uint64_t>(kept->number()));
@@ -84,7 +89,9 @@ class Auditor {
   }
 
   const PublicKey& host_;
-  std::multimap<std::uint64_t, Digest> anchors_;
+  LogHead saved_;
+  bool has_saved_head_ = false;
+  std::multimap<std::uint64_t, const Receipt*> kept_;  // not yet found, by their record's number
   std::map<std::string, Receipt> started_;
   std::uint64_t first_ = 1;
   std::uint64_t first_kept_ = 1;
@@ -106,15 +113,12 @@ Result<bool> is_seen_to(const std::string& home, const Receipt& admitted) {
 
 }  // namespace
 
-Result<Audit> audit_log(const std::string& home, const std::vector<LogHead>& anchors) {
+Result<Audit> audit_log(const std::string& home, const std::vector<Receipt>& kept) {
   const PublicKey host = TRY(read_host_public_key(home));
   const bool had_records = check_log_available(home).has_value();
-  std::vector<LogHead> heads = anchors;
-  heads.push_back(read_saved_head(home).head);
-
-  Auditor auditor(host, heads);
-  if (had_records && heads.back().sequence == 0)
-    auditor.add_finding("evidence/head is missing or damaged");
+  const auto saved = read_saved_head(home);
+  Auditor auditor(host, saved ? saved->head : LogHead{}, kept);
+  if (had_records && !saved) auditor.add_finding("evidence/head is missing or damaged");
   TRY(for_each_line(home, [&](std::string_view line) -> Result<> {
     auditor.take(line);
     return {};

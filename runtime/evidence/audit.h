@@ -17,8 +17,8 @@ struct Audit {
   std::vector<Receipt> unfinished;
 };
 
-// The log must still hold each of the `anchors`: heads from receipts that were kept elsewhere.
-Result<Audit> audit_log(const std::string& home, const std::vector<LogHead>& anchors = {});
+// The log must still hold each of the receipts that were `kept` elsewhere, and lead up to it.
+Result<Audit> audit_log(const std::string& home, const std::vector<Receipt>& kept = {});
 
 // Drops the records from before `cutoff`, and returns how many. It refuses a log with findings,
 // which pruning could hide.

@@ -40,6 +40,19 @@ Result<> withdraw(const std::string& folder, const OutputRecord& output, const s
   return {};
 }
 
+// Has a later job exported to the same folder? Equal bytes there are then that job's.
+Result<bool> is_folder_reused(const std::string& home, const Receipt& receipt) {
+  bool reused = false;
+  TRY(for_each_record(home, Event::receipt, canonical_json(*receipt.exported_to),
+                      [&](const Record& record) -> Result<> {
+                        const Receipt other = TRY(receipt_in(record));
+                        if (other.exported_to == receipt.exported_to)
+                          reused = other.job_id != receipt.job_id;
+                        return {};
+                      }));
+  return reused;
+}
+
 // One pass is enough: a file is exported before any job that uses it starts.
 Result<std::vector<Dependent>> find_dependents(const std::string& home, const std::string& job_id) {
   std::vector<Dependent> dependents;
@@ -82,9 +95,11 @@ Result<Invalidation> invalidate_job(const std::string& home, std::string_view jo
   TRY(record_event(home, Event::invalidated, Json::Object{{"job_id", result.job_id}}));
   TRY(make_folders(result.place, 0700));
 
+  const bool reused = receipt.exported_to && TRY(is_folder_reused(home, receipt));
   for (const OutputRecord& output : receipt.outputs) {
     if (!output.digest || !receipt.exported_to) continue;
-    const auto moved = withdraw(*receipt.exported_to, output, result.place);
+    const auto moved = reused ? fail("a later job has exported to that folder")
+                              : withdraw(*receipt.exported_to, output, result.place);
     if (moved) {
       result.withdrawn.push_back(output.file.path);
     } else if (moved.error().system_code != ENOENT ||

@@ -20,14 +20,14 @@ std::string head_text(const LogHead& head, Size length) {
   return fmt::format("{:020} {:020} {}\n", head.sequence, length.bytes, to_string(head.digest));
 }
 
-// A head that is missing or torn is rebuilt from the log.
-SavedHead parse_head(std::string_view text) {
+std::optional<SavedHead> parse_head(std::string_view text) {
   const auto fields = split(trim(text), ' ');
   if (fields.size() != 3) return {};
   const auto sequence = parse_unsigned(fields[0]);
   const auto length = parse_unsigned(fields[1]);
   const auto digest = parse_digest(fields[2]);
-  return sequence && length && digest ? SavedHead{{*sequence, *digest}, {*length}} : SavedHead{};
+  if (!sequence || !length || !digest) return {};
+  return SavedHead{{*sequence, *digest}, {*length}};
 }
 
 // Returns the length of the complete lines.
@@ -70,7 +70,7 @@ Envelope sign_statement(const Json& statement, const PrivateKey& key) {
 
 std::string log_path(const std::string& home) { return home + "/evidence/log.jsonl"; }
 
-SavedHead read_saved_head(const std::string& home) {
+std::optional<SavedHead> read_saved_head(const std::string& home) {
   const auto file = open_file(home + "/evidence/head", O_RDWR);
   if (!file || !lock_file(file->get())) return {};
   return parse_head(read_all(file->get(), kibibytes(1)).value_or(""));
@@ -88,11 +88,19 @@ Result<LockedLog> LockedLog::open(const std::string& home) {
   LockedLog log;
   log.head_file_ = TRY(open_file(home + "/evidence/head", O_RDWR | O_CREAT, 0600));
   TRY(lock_file(log.head_file_.get()));
-  const SavedHead saved = parse_head(read_all(log.head_file_.get(), kibibytes(1)).value_or(""));
-  log.head_ = saved.head;
-  log.length_ = saved.length;
+  const auto saved = parse_head(read_all(log.head_file_.get(), kibibytes(1)).value_or(""));
+  if (saved) {
+    log.head_ = saved->head;
+    log.length_ = saved->length;
+  } else {
+    // A head is on disk before the first record, so that deleting it cannot hide a cut.
+    if (check_log_available(home)) return lost_records(home);
+    if (!log.save_head() || fsync(log.head_file_.get()) != 0) {
+      return fail_errno("cannot write {}/evidence/head", home);
+    }
+  }
 
-  const bool is_new = saved.head.sequence == 0;
+  const bool is_new = log.head_.sequence == 0;
   auto file =
       open_file(log_path(home), O_RDWR | O_APPEND | O_NOFOLLOW | (is_new ? O_CREAT : 0), 0600);
   if (!file && file.error().system_code == ENOENT) return lost_records(home);
@@ -171,10 +179,10 @@ Result<> LockedLog::drop_before(const std::string& home, Size offset) {
   return sync_path(home + "/evidence");
 }
 
-// If this fails, the next writer recovers as after a crash.
-void LockedLog::save_head() {
+// If this fails after an append, the next writer recovers as after a crash.
+bool LockedLog::save_head() {
   const std::string text = head_text(head_, length_);
-  std::ignore = pwrite(head_file_.get(), text.data(), text.size(), 0);
+  return pwrite(head_file_.get(), text.data(), text.size(), 0) == std::ssize(text);
 }
 
 Result<> for_each_line(const std::string& home,
@@ -200,9 +208,8 @@ Result<> record_event(const std::string& home, Event event, Json data) {
       .append(event, std::move(data), TRY(read_host_private_key(home)));
 }
 
-Result<Envelope> record_receipt(const std::string& home, Receipt& receipt) {
+Result<Envelope> record_receipt(const std::string& home, LockedLog& log, Receipt& receipt) {
   const PrivateKey key = TRY(read_host_private_key(home));
-  LockedLog log = TRY(LockedLog::open(home));
   receipt.host = key.public_key().id();
   receipt.log_head = log.head();
   Json statement = statement_of(receipt);

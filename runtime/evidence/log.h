@@ -22,8 +22,8 @@ struct SavedHead {
   Size length;
 };
 
-// What evidence/head says; sequence 0 if it is missing or unreadable. Not while holding the lock.
-SavedHead read_saved_head(const std::string& home);
+// What evidence/head says; nothing if it is missing or damaged. Not while holding the lock.
+std::optional<SavedHead> read_saved_head(const std::string& home);
 // Cheap enough to ask while a job runs.
 Result<> check_log_available(const std::string& home);
 
@@ -44,7 +44,7 @@ class LockedLog {
 
  private:
   Result<> recover(const std::string& home);
-  void save_head();
+  bool save_head();
 
   Fd head_file_;
   Fd log_;
@@ -62,7 +62,7 @@ Result<> for_each_record(const std::string& home, Event event, std::string_view 
 
 Result<> record_event(const std::string& home, Event event, Json data);
 // Sets the receipt's `host` and `log_head`, signs it and appends it.
-Result<Envelope> record_receipt(const std::string& home, Receipt& receipt);
+Result<Envelope> record_receipt(const std::string& home, LockedLog& log, Receipt& receipt);
 // For when the log cannot be written: signed, but tied to no log.
 Result<Envelope> sign_unrecorded_receipt(const std::string& home, Receipt& receipt);
 

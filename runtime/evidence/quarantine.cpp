@@ -33,6 +33,8 @@ class Copier {
   }
 
   void copy_folder(int folder, const std::string& path, const std::string& shown, int depth) {
+    // Without root, a job could shut us out of its files, but they are ours to open up.
+    chmod(descriptor_path(folder).c_str(), 0700);
     const auto names = depth < depth_limit ? list_folder(folder) : fail("it is too deep");
     if (!names) return note(path, shown, Failure(names.error()));
     for (const std::string& name : *names) {
@@ -72,6 +74,7 @@ class Copier {
       return fail("its {} bytes are over the limit", length.bytes);
     }
     size.bytes += length.bytes;
+    chmod(descriptor_path(TRY(open_beneath(folder, name, O_PATH)).get()).c_str(), 0600);
     const Fd source = TRY(open_beneath(folder, name, O_RDONLY | O_NONBLOCK));
     const Fd parent = TRY(make_folders_beneath(target_, parent_path(shown), 0700));
     const Fd copy =
@@ -131,6 +134,7 @@ Result<> make_room(const std::string& home) {
   std::uint64_t total = job_size_limit.bytes;
   std::size_t count = 1;
   for (const HeldJob& job : held_jobs(home)) {
+    if (path_exists(job.place + "/preserved")) continue;
     total += job.size.bytes;
     if (++count > job_limit || total > total_size_limit.bytes) TRY(remove_tree(job.place));
   }
@@ -138,11 +142,12 @@ Result<> make_room(const std::string& home) {
 }
 
 Result<std::string> hold(const std::string& home, const Receipt& receipt,
-                         const std::vector<HeldFolder>& folders) {
+                         const std::vector<HeldFolder>& folders, bool preserve) {
   const Fd lock = TRY(lock_quarantine(home));
   TRY(make_room(home));
   const std::string place = home + "/quarantine/" + receipt.job_id.value_or(receipt.attempt);
   TRY(make_folders(place, 0700));
+  if (preserve) TRY(replace_file(place + "/preserved", "", 0600));
   const Fd target = TRY(open_file(place, O_PATH | O_DIRECTORY));
   Copier copier(target.get(), receipt);
   for (const auto& [path, descriptor] : folders)
@@ -158,8 +163,8 @@ Result<std::string> hold(const std::string& home, const Receipt& receipt,
 }  // namespace
 
 Result<std::string> quarantine_folders(const std::string& home, const Receipt& receipt,
-                                       const std::vector<HeldFolder>& folders) {
-  return within("the quarantine", hold(home, receipt, folders));
+                                       const std::vector<HeldFolder>& folders, bool preserve) {
+  return within("the quarantine", hold(home, receipt, folders, preserve));
 }
 
 Result<std::size_t> prune_quarantine(const std::string& home, Timestamp cutoff) {

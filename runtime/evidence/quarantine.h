@@ -16,9 +16,9 @@ struct HeldFolder {
   int descriptor;
 };
 
-// Returns the job's place in the quarantine.
+// Returns the job's place in the quarantine. With `preserve`, only pruning ever drops it.
 Result<std::string> quarantine_folders(const std::string& home, const Receipt& receipt,
-                                       const std::vector<HeldFolder>& folders);
+                                       const std::vector<HeldFolder>& folders, bool preserve);
 
 // Returns how many jobs' files were dropped.
 Result<std::size_t> prune_quarantine(const std::string& home, Timestamp cutoff);

@@ -15,7 +15,8 @@ class Lines {
     if (!text.empty()) text_ += fmt::format("  {:<10} {}\n", label, printable(text));
   }
   void add_each(std::string_view label, const std::vector<std::string>& rows, std::size_t most) {
-    for (std::size_t row = 0; row < std::min(rows.size(), most); ++row) add(label, rows[row]);
+    for (std::size_t row = 0; row < std::min(rows.size(), most); ++row)
+      add(label, shortened(rows[row], 500));
     if (rows.size() > most) add(label, fmt::format("and {} more", rows.size() - most));
   }
   [[nodiscard]] const std::string& text() const { return text_; }

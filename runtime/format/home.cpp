@@ -62,6 +62,12 @@ Result<std::string> open_home(const std::optional<std::string>& option) {
   return home;
 }
 
+Result<std::string> open_existing_home(const std::optional<std::string>& option) {
+  const std::string given = option ? *option : TRY(default_home());
+  if (!path_exists(given)) return fail("there is no home at {}", given);
+  return open_home(given);
+}
+
 Result<PublicKey> read_host_public_key(const std::string& home) {
   return read_public_key(home + "/host.pub");
 }

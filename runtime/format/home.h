@@ -11,6 +11,8 @@ namespace policyc {
 // The absolute path of the home: `option` (--home), $POLICYC_HOME, or $XDG_STATE_HOME/policyc. The
 // first use creates it, private to the user, with `host.key` and `host.pub`.
 Result<std::string> open_home(const std::optional<std::string>& option);
+// For commands that would mislead if a mistyped home were simply created.
+Result<std::string> open_existing_home(const std::optional<std::string>& option);
 Result<PublicKey> read_host_public_key(const std::string& home);
 Result<PrivateKey> read_host_private_key(const std::string& home);
 

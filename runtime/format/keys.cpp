@@ -129,7 +129,7 @@ Result<PrivateKey> read_private_key(const std::string& path) {
 }
 
 Result<PrivateKey> create_key_pair(const std::string& stem) {
-  const PrivateKey key = PrivateKey::generate();
+  PrivateKey key = PrivateKey::generate();
   TRY(create_file(stem + ".key", key.pem(), 0600));
   TRY(replace_file(stem + ".pub", key.public_key().pem()));
   return key;

@@ -115,6 +115,7 @@ Result<StartedJob> start_job(const SandboxPlan& plan, const Landlock& landlock, 
   const BpfProgram& filter = plan.bundle.filters[host_architecture()].loaded;
   if (filter.size() > kernel_instruction_limit) return fail("the syscall filter is too long");
   std::vector<std::string> variables;
+  variables.reserve(plan.bundle.process.environment.size());
   for (const auto& [name, value] : plan.bundle.process.environment)
     variables.push_back(name + "=" + value);
   const auto environment = as_argument_vector(variables);

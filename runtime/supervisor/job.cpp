@@ -51,7 +51,7 @@ class Attempt {
       destroy_sandbox();
     }
     conclude();
-    note_warning(raise_alerts(options_.home, settings_.alert, receipt_));
+
     deliver_remaining_log();
     const int status = failures_.empty() ? exit_status_of(receipt_) : refused_status;
     return {std::move(receipt_), std::move(failures_), std::move(warnings_), status};
@@ -153,15 +153,10 @@ class Attempt {
         std::ranges::find(sealed_.writable, MountKind::output,
                           [](const WritableFolder& folder) { return folder.mount->kind; });
     const int folder = out == sealed_.writable.end() ? -1 : out->folder.get();
-    auto inspection = inspect(folder);
-    // The kill switch holds until the outputs have left.
-    if (stop_requests_.check() && receipt_.verdicts.execution == Verdict::pass) {
-      receipt_.termination.reason = EndReason::stopped;
-      receipt_.termination.detail = *stop_requests_.check();
-      judge_conduct(receipt_, job_.bundle);
-    }
-    judge_results(receipt_, job_.bundle, std::move(inspection));
-    if (const auto drafted = draft_outputs(folder); !drafted) withhold_outputs(drafted.error());
+    judge_results(receipt_, job_.bundle, inspect(folder));
+    const auto drafted = draft_outputs(folder);
+    if (!drafted) withhold_outputs();
+    note_failure(drafted);
   }
 
   Result<InspectionReport> inspect(int folder) {
@@ -199,17 +194,25 @@ class Attempt {
       if (everything || mount->kind == MountKind::output)
         folders.push_back({mount->path, folder.get()});
     }
-    const auto place = quarantine_folders(options_.home, receipt_, folders);
+    const auto place = quarantine_folders(options_.home, receipt_, folders,
+                                          stop_requests_.wants_scratch_preserved());
     if (place) receipt_.quarantine = *place;
     if (!place) warnings_.push_back(place.error().message);
   }
 
-  void withhold_outputs(const Error& cause) {
+  // The kill switch holds until the receipt is signed.
+  void stop_late() {
+    receipt_.termination.reason = EndReason::stopped;
+    receipt_.termination.detail = *stop_requests_.check();
+    receipt_.verdicts.execution = Verdict::fail;
+    withhold_outputs();
+  }
+
+  void withhold_outputs() {
     if (!export_place_.draft.empty()) note_cleanup(remove_tree(export_place_.draft));
     for (OutputRecord& output : receipt_.outputs) output.digest.reset();
     receipt_.exported_to.reset();
     receipt_.accepted = false;
-    failures_.push_back(cause.message);
   }
 
   // Nothing is published until its receipt is in the log.
@@ -226,6 +229,7 @@ class Attempt {
       receipt_.termination.detail += ", but its outputs could not be delivered";
       envelope = record();
     }
+    note_warning(raise_alerts(options_.home, settings_.alert, receipt_));
     // Otherwise it stays for `reconcile`.
     if (running_ && receipt_.log_head && receipt_.cleanup_confirmed) running_->remove();
     running_.reset();
@@ -236,9 +240,13 @@ class Attempt {
   }
 
   Result<Envelope> record() {
-    auto envelope = record_receipt(options_.home, receipt_);
+    auto log = LockedLog::open(options_.home);
+    if (receipt_.verdicts.execution == Verdict::pass && failures_.empty() && stop_requests_.check())
+      stop_late();
+    auto envelope = log ? record_receipt(options_.home, *log, receipt_) : Failure(log.error());
     if (envelope) return envelope;
-    withhold_outputs(envelope.error());
+    withhold_outputs();
+    failures_.push_back(envelope.error().message);
     return sign_unrecorded_receipt(options_.home, receipt_);
   }
 

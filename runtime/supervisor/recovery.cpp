@@ -6,8 +6,10 @@
 #include "runtime/admission/single_use.h"
 #include "runtime/evidence/alerts.h"
 #include "runtime/evidence/audit.h"
+#include "runtime/evidence/invalidation.h"
 #include "runtime/evidence/log.h"
 #include "runtime/evidence/running.h"
+#include "runtime/evidence/verification.h"
 #include "runtime/sandbox/cgroup.h"
 #include "runtime/supervisor/export.h"
 #include "runtime/supervisor/stop_requests.h"
@@ -39,12 +41,15 @@ Result<Recorded> recorded_of(const std::string& home, const std::string& attempt
   return recorded;
 }
 
-Result<> remove_leftovers(const RunningJob& job, const std::optional<Receipt>& receipt) {
+Result<> remove_leftovers(const std::string& home, const RunningJob& job,
+                          const std::optional<Receipt>& receipt) {
   for (const std::string& cgroup : job.cgroups) TRY(remove_cgroup(cgroup));
   const std::string exported_to = receipt ? receipt->exported_to.value_or("") : "";
   if (exported_to == job.draft || !path_exists(job.draft)) return {};
-  // With a receipt in the log, only the last rename was missing.
-  return exported_to == job.out ? publish_draft({job.out, job.draft}) : remove_tree(job.draft);
+  // With a receipt in the log only the last rename was missing, unless a power cut tore the files.
+  const bool is_due = exported_to == job.out && !is_invalidated(home, *receipt) &&
+                      verify_outputs(*receipt, job.draft);
+  return is_due ? publish_draft({job.out, job.draft}) : remove_tree(job.draft);
 }
 
 Result<std::string> write_late_receipt(const std::string& home, const HostSettings& settings,
@@ -59,7 +64,10 @@ Result<std::string> write_late_receipt(const std::string& home, const HostSettin
   receipt.ended = current_time();
   receipt.cleanup_confirmed = cleanup.has_value();
   if (!cleanup) receipt.cleanup_detail = cleanup.error().message;
-  TRY(record_receipt(home, receipt));
+  {
+    LockedLog log = TRY(LockedLog::open(home));
+    TRY(record_receipt(home, log, receipt));
+  }
   const auto alerted = raise_alerts(home, settings.alert, receipt);
   return receipt.termination.detail + (alerted ? "" : "; " + alerted.error().message);
 }
@@ -72,7 +80,7 @@ Result<std::string> reconcile(const std::string& home, const HostSettings& setti
     for (const std::string& cgroup : job.cgroups) std::ignore = remove_cgroup(cgroup);
     return Failure(recorded.error());
   }
-  const Result<> cleanup = remove_leftovers(job, recorded->receipt);
+  const Result<> cleanup = remove_leftovers(home, job, recorded->receipt);
   std::string done = "its clean-up is now complete";
   if (!recorded->receipt) {
     const bool may_have_started =
@@ -106,11 +114,17 @@ Result<Fd> open_runtime(const std::string& home, const ObservedJob& observed) {
   return process;
 }
 
-std::string wait_for_end(const std::string& home, const Receipt& admitted, const Fd& runtime) {
+Result<std::string> wait_for_end(const std::string& home, const Receipt& admitted,
+                                 const Fd& runtime) {
   const bool ended = wait_until(stop_patience, [&] {
     return !has_running_file(home, admitted.attempt) || wait_readable(runtime.get(), {});
   });
-  if (ended) return admitted.policy;
+  if (ended) {
+    const auto recorded = recorded_of(home, admitted.attempt);
+    if (recorded && recorded->receipt && recorded->receipt->accepted)
+      return fail("it had already been accepted");
+    return admitted.policy;
+  }
   std::ignore = send_signal(runtime.get(), SIGKILL);
   wait_readable(runtime.get(), stop_patience);
   return "its runtime did not answer, and was killed";

@@ -50,6 +50,13 @@ def test_audit_names_the_edited_line(host, log):
     assert "fails `policyrun audit`" in host.work.run("policyrun", "prune", "--older-than", "0s", status=1).stderr
 
 
+def test_deleting_the_head_hides_nothing(host, log):
+    log.with_name("head").unlink()
+    host.prepare_shell("echo ran")
+    assert "has lost records" in host.refusal()
+    assert "head is missing" in host.work.run("policyrun", "audit", status=1).stdout
+
+
 def test_a_receipt_kept_elsewhere_shows_a_home_that_was_rolled_back(host, log):
     head = log.with_name("head")
     saved = log.read_text(), head.read_text()
@@ -58,7 +65,7 @@ def test_a_receipt_kept_elsewhere_shows_a_home_that_was_rolled_back(host, log):
     log.write_text(saved[0])
     head.write_text(saved[1])
     host.work.run("policyrun", "audit")
-    assert "record 7 is missing" in host.work.run("policyrun", "audit", "--receipt", "receipt-3.json", status=1).stdout
+    assert "record 8 should be the receipt" in host.work.run("policyrun", "audit", "--receipt", "receipt-3.json", status=1).stdout
 
 
 def test_prune_keeps_the_log_checkable_and_reopens_no_replay(host, log):
@@ -97,16 +104,25 @@ def test_invalidate_withdraws_outputs_and_lists_the_jobs_that_used_them(host):
     assert states == ["invalidated", "accepted", "accepted", "accepted"]
 
     (second.out / "a.json").write_text("edited")
-    assert "has changed" in host.work.run("policyrun", "invalidate", ids[1]).stdout
+    assert "has changed" in host.work.run("policyrun", "invalidate", ids[1], status=1).stdout
     assert second.exported == ["a.json"]
+
+    (third.out / "a.json").unlink()
+    host.prepare_shell("echo 3 > /out/a.json", COPY)
+    host.work.run("policyrun", "run", "job.bundle", "job.request", "--out", third.out)
+    assert "a later job has exported" in host.work.run("policyrun", "invalidate", ids[2], status=1).stdout
+    assert third.exported == ["a.json"]
     host.work.run("policyrun", "audit")
 
 
 def test_the_quarantine_is_bounded(host):
     for number in range(100):
         host.work.write(f"home/quarantine/{number}/size", "1")
+    host.work.write("home/quarantine/0/preserved", "")
+    os.utime(host.work.home / "quarantine/0", (0, 0))
+    host.work.write("home/quarantine/100/size", "1")
     outcome = host.shell("truncate -s 1T /out/sparse; touch /out/-rf", status=123)
-    assert len(os.listdir(host.work.home / "quarantine")) == 100
+    assert len(os.listdir(host.work.home / "quarantine")) == 101 and (host.work.home / "quarantine/0").exists()
     place = Path(outcome.receipt["quarantine"])
     assert os.listdir(place / "files/out") == ["\\x2drf"]
     assert all(entry["findings"] for entry in json.loads((place / "index.json").read_text())["files"])

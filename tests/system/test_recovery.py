@@ -1,8 +1,10 @@
 """The kill switch, crashes, and an evidence log that is not there."""
 
+import fcntl
 import json
 import os
 import random
+import signal
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -15,7 +17,7 @@ from jobs import cgroups_of, payload_of, policy, wait_until
 pytestmark = pytest.mark.identities("root", "user")
 
 OUTPUT = 'output result { path = "a.json"; type = json; when = always }\nlimits { time = 10min; grace = 30s }'
-WAITS = "echo 1 > /out/a.json; echo clue > /tmp/clue; ln -s /etc /tmp/link; echo started; sleep 600"
+WAITS = "echo 1 > /out/a.json; echo clue > /tmp/clue; chmod 0 /tmp/clue; ln -s /etc /tmp/link; echo started; sleep 600"
 
 
 def started(host, name="job"):
@@ -87,6 +89,7 @@ def test_the_job_dies_with_the_runtime(host, recover):
     assert cgroups_of(attempt)
     wait_until(lambda: not cgroup_members(attempt))
     assert [job["state"] for job in listed(host)] == ["abandoned"]
+    assert "was abandoned" in host.work.run("policyrun", "audit", status=1).stdout
 
     if recover == "reconcile":
         assert "the runtime died" in host.work.run("policyrun", "reconcile").stdout
@@ -102,13 +105,32 @@ def cgroup_members(attempt):
 
 
 def test_reconcile_finds_a_job_whose_running_file_was_lost(host):
+    head = (host.work.home / "evidence/head").read_text()
     host.shell("true")
     log = host.work.home / "evidence/log.jsonl"
     log.write_text("".join(log.read_text().splitlines(keepends=True)[:-1]))
-    (host.work.home / "evidence/head").write_text("")
+    (host.work.home / "evidence/head").write_text(head)
     assert "has no receipt" in host.work.run("policyrun", "audit", status=1).stdout
     host.work.run("policyrun", "reconcile")
     assert [job["state"] for job in listed(host)] == ["uncertain"]
+    assert "should be the receipt" in host.work.run("policyrun", "audit", "--receipt", "receipt-1.json", status=1).stdout
+
+
+def test_the_kill_switch_holds_until_the_receipt_is_signed(host):
+    host.prepare_shell("echo 1 > /out/a.json; trap exit USR1; echo started; sleep 600 & wait $!", OUTPUT + "\nexpect { exit >= 0 }")
+    process = host.start()
+    process.stdout.readline()
+    with open(host.work.home / "evidence/head", "r+") as head:
+        attempt = listed(host)[0]["attempt"]
+        fcntl.lockf(head, fcntl.LOCK_EX)
+        for pid in set(cgroup_members(attempt)):
+            if Path(f"/proc/{pid}/comm").read_text() == "sh\n":
+                os.kill(int(pid), signal.SIGUSR1)
+        wait_until(lambda: list(host.work.path.glob(".policyrun-*/a.json")))
+        process.terminate()
+    outcome = host.finish(process, 124)
+    assert (outcome.verdicts, outcome.exported) == ("fail pass pass pass", [])
+    assert "no home" in host.work.run("policyrun", "stop", "--all", "--home", "typo", status=2).stderr
 
 
 def test_no_evidence_no_start(host):

@@ -53,6 +53,7 @@ TEST_CASE("a log that has lost records takes no more") {
   const std::string first = log.read("log.jsonl");
   must(log.append());
   SUBCASE("cut") { log.folder.write("evidence/log.jsonl", first); }
+  SUBCASE("headless") { must(remove_tree(log.home + "/evidence/head")); }
   SUBCASE("removed") { must(remove_tree(log_path(log.home))); }
   CHECK(error_of(log.append()).contains("has lost records"));
 }
