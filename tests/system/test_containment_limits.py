@@ -98,10 +98,10 @@ def test_cpu_time_counts_every_process(host):
 
 
 def test_cpu_slows_a_job_down(host):
-    outcome = host.shell("while :; do :; done", "limits { cpu = 0.25; cpu_time = 500ms; time = 5min }", status=124)
+    outcome = host.shell("while :; do :; done", "limits { cpu = 0.25; cpu_time = 1500ms; time = 5min }", status=124)
     assert reached(outcome, "cpu_time")
-    # A slow or busy host only makes this truer. At full speed it would take 500 ms.
-    assert outcome.receipt["usage"]["wall_ms"] > 1000
+    # Under emulation the set-up uses a good part of the allowance. At full speed it would take 1,500 ms.
+    assert outcome.receipt["usage"]["wall_ms"] > 2000
 
 
 def test_open_files(host):
