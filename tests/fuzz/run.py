@@ -68,7 +68,8 @@ def fuzz(program, findings, seed, times):
     with tempfile.TemporaryDirectory(prefix="policyc-fuzz-") as corpus:
         for number, content in enumerate(seeds):
             Path(corpus, str(number)).write_bytes(content)
-        options = [f"-seed={seed}", f"-runs={runs * times}", f"-max_len={LONGEST_INPUT}", "-timeout=120", "-reload=0"]
+        options = [f"-seed={seed}", f"-runs={runs * times}", f"-max_len={LONGEST_INPUT}"]
+        options += ["-timeout=120", "-reload=0", "-print_funcs=0"]
         command = [program, *options, f"-artifact_prefix={findings}/{program.name}-", corpus]
         result = subprocess.run(command, capture_output=True, text=True, errors="replace")
     if result.returncode != 0:

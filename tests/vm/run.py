@@ -71,8 +71,9 @@ def boot(scratch, unpacked):
     """The tests' exit status, or None if the guest did not report one."""
     with open(scratch / "swap", "wb") as swap:
         swap.truncate(SWAP_BYTES)
+    command = qemu_command(unpacked)
     try:
-        subprocess.run(qemu_command(unpacked), cwd=scratch, stdin=subprocess.DEVNULL, timeout=PATIENCE_SECONDS, check=True)
+        subprocess.run(command, cwd=scratch, stdin=subprocess.DEVNULL, timeout=PATIENCE_SECONDS, check=True)
     except subprocess.TimeoutExpired:
         print(f"vm: the guest did not finish within {PATIENCE_SECONDS} seconds", file=sys.stderr)
     status = (scratch / "status").read_text().strip()

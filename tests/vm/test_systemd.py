@@ -105,8 +105,8 @@ def test_without_a_manager_a_user_is_refused_or_degraded(host):
         pytest.param(IN_A_SESSION, f"{MANAGER}/app.slice/policyrun-*.scope", id="user-session"),
         pytest.param(AS_TESTER, f"{MANAGER}/app.slice/policyrun-*.scope", id="user-service"),
         pytest.param(AS_TESTER + DELEGATED, "system.slice/caller.service", id="user-delegated"),
-        pytest.param(UNDER_THE_USER_MANAGER, f"{MANAGER}/app.slice/policyrun-*.scope", id="user-manager"),
-        pytest.param(UNDER_THE_USER_MANAGER + DELEGATED, f"{MANAGER}/app.slice/caller.service", id="user-manager-delegated"),
+        pytest.param(UNDER_THE_USER_MANAGER, f"{MANAGER}/app.slice/policyrun-*.scope", id="manager-service"),
+        pytest.param(UNDER_THE_USER_MANAGER + DELEGATED, f"{MANAGER}/app.slice/caller.service", id="manager-delegated"),
     ],
     indirect=["host"],
 )
