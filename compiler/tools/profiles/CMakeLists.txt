@@ -1,0 +1,1 @@
+policyc_library(profiles USES model syscall_analysis)
