@@ -6,8 +6,9 @@
 
 namespace policyc {
 
-Result<Compilation> compile_policy(const std::string& path) {
-  LoadedPolicy loaded = TRY(load_policy(path));
+Result<Compilation> compile_policy(const std::string& path, const FileReader& reader,
+                                   const CompileOptions& /*options*/) {
+  LoadedPolicy loaded = TRY(load_policy(path, reader));
   Compilation result{std::move(loaded.sources), std::move(loaded.diagnostics)};
   if (!loaded.policy) return result;
   Policy& policy = *loaded.policy;

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "compiler/check/load.h"
 #include "compiler/diagnostics/diagnostic.h"
 #include "compiler/diagnostics/sources.h"
 #include "compiler/model/policy.h"
@@ -22,7 +23,16 @@ struct Compilation {
   std::optional<CompiledPolicy> compiled{};
 };
 
+enum class SeccompBackend : std::uint8_t { builtin, libseccomp };
+
+struct CompileOptions {
+  SeccompBackend seccomp_backend = SeccompBackend::builtin;
+};
+
 // Fails only if `path` itself cannot be read. Everything else is a diagnostic.
-Result<Compilation> compile_policy(const std::string& path);
+// The filters are not proved yet: whoever writes or signs them calls `prove_bundle`.
+Result<Compilation> compile_policy(const std::string& path,
+                                   const FileReader& reader = read_regular_file,
+                                   const CompileOptions& options = {});
 
 }  // namespace policyc
