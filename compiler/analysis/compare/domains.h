@@ -1,0 +1,46 @@
+// Each domain answers one question: what does `after` grant that `before` does not? Narrowings are
+// the same question with the sides swapped, and a ceiling is a `before` whose defaults do not bind.
+#pragma once
+
+#include "compiler/analysis/compare/change.h"
+#include "compiler/analysis/syscalls/solver.h"
+#include "compiler/model/policy.h"
+
+namespace policyc {
+
+struct Sides {
+  const Policy& before;
+  const Policy& after;
+  Solver& solver;
+  bool is_ceiling = false;
+
+  // Does a setting of `before` that has this origin bound `after`?
+  [[nodiscard]] bool binds(const Origin& origin) const {
+    return !is_ceiling || origin.is_written();
+  }
+};
+
+// The line of a setting, or of its block if it is a default.
+inline const Origin& written_or(const Origin& setting, const Origin& block) {
+  return setting.is_written() ? setting : block;
+}
+
+Changes wider_syscalls(const Sides& sides);
+Changes wider_paths(const Sides& sides);
+Changes wider_scratch(const Sides& sides);
+Changes wider_programs(const Sides& sides);
+Changes wider_environment(const Sides& sides);
+Changes wider_settings(const Sides& sides);
+Changes wider_limits(const Sides& sides);
+Changes wider_inputs(const Sides& sides);
+Changes wider_outputs(const Sides& sides);
+Changes wider_approval(const Sides& sides);
+Changes wider_postconditions(const Sides& sides);
+
+// Differences that grant and remove nothing.
+Changes neutral_syscalls(const Sides& sides);
+Changes neutral_paths(const Sides& sides);
+Changes neutral_settings(const Sides& sides);
+Changes removed_assertions(const Sides& sides);
+
+}  // namespace policyc

@@ -1,0 +1,273 @@
+// Outputs are compared by the files that they let out, never by name. A file must satisfy every
+// output that it matches, so an old output's demand is kept if each of its files that can still
+// leave matches some new output that demands as much.
+//
+// With "*.json" of 1MiB before, and "*.json" of 2MiB beside "a*" of 1MiB after, "a.json" is as it
+// was, and the example is ".json".
+#include <algorithm>
+#include <functional>
+#include <set>
+
+#include "compiler/analysis/compare/domains.h"
+#include "compiler/analysis/compare/pattern_search.h"
+#include "runtime/format/digest.h"
+#include "runtime/format/pattern.h"
+#include "runtime/support/text.h"
+
+namespace policyc {
+namespace {
+
+using Outputs = std::vector<OutputBlock>;
+using OutputTest = std::function<bool(const OutputBlock&)>;
+using Amount = std::uint64_t (*)(const OutputBlock&);
+
+Patterns patterns_of(const Outputs& outputs, const OutputTest& chosen) {
+  Patterns patterns;
+  for (const OutputBlock& output : outputs) {
+    const Patterns& own = output.paths.value;
+    if (chosen(output)) patterns.insert(patterns.end(), own.begin(), own.end());
+  }
+  return patterns;
+}
+
+bool any_output(const OutputBlock& /*output*/) { return true; }
+
+bool matches(const OutputBlock& output, const std::string& path) {
+  return std::ranges::any_of(output.paths.value, [&](const std::string& pattern) {
+    return pattern_matches(pattern, path);
+  });
+}
+
+// How many paths match, if there are only so many.
+std::uint64_t path_count(const OutputBlock& output) {
+  const Patterns& paths = output.paths.value;
+  if (std::ranges::any_of(paths, has_wildcard)) return largest_quantity;
+  return std::set(paths.begin(), paths.end()).size();
+}
+
+std::uint64_t most_files(const OutputBlock& output) {
+  return std::min(output.count.value.most, path_count(output));
+}
+
+std::uint64_t largest_file(const OutputBlock& output) {
+  return std::min(output.size.value.bytes, output.total.value.bytes);
+}
+
+std::uint64_t most_bytes(const OutputBlock& output) {
+  return std::min(output.total.value.bytes, output.size.value.bytes * most_files(output));
+}
+
+bool is_forbidden(const OutputBlock& output) { return most_files(output) == 0; }
+
+bool has_type(const OutputBlock& output, OutputType type) {
+  return std::ranges::find(output.types.value, type) != output.types.value.end();
+}
+
+// Equal for schemas that differ only in spacing and the order of keys.
+bool has_schema(const OutputBlock& output, const std::string& schema) {
+  if (!output.schema.value) return false;
+  if (*output.schema.value == schema) return true;
+  const auto own = parse_json(*output.schema.value);
+  const auto other = parse_json(schema);
+  return own && other && *own == *other;
+}
+
+std::string schema_name(const OutputBlock& output) {
+  static constexpr std::size_t shown_length = 19;
+  if (!output.schema.value) return "none";
+  return to_string(digest_of(*output.schema.value)).substr(0, shown_length);
+}
+
+// The demands of one old output, held against the new ones.
+class Demands {
+ public:
+  Demands(const Sides& sides, const OutputBlock& old, Changes& changes)
+      : sides_(sides), old_(old), outputs_(sides.after.outputs), changes_(changes) {
+    const Patterns forbidden = patterns_of(outputs_, is_forbidden);
+    for (const OutputBlock& output : outputs_) {
+      if (find_path({output.paths.value, old.paths.value}, forbidden)) heirs_.push_back(&output);
+    }
+  }
+
+  void check() {
+    if (heirs_.empty()) return;
+    check_types();
+    if (old_.schema.value) check_schema();
+    if (sides_.binds(old_.size.origin)) check_size();
+    if (sides_.binds(old_.when.origin) && old_.when.value == ExportWhen::accepted) check_when();
+    if (sides_.binds(old_.count.origin)) check_most_files();
+    if (sides_.binds(old_.total.origin)) check_total();
+    if (!sides_.is_ceiling) check_least_files();
+  }
+
+ private:
+  struct Escape {
+    FoundPath file;
+    const OutputBlock* through;
+  };
+
+  // A file of the old output that can leave without matching any output that is `strict`.
+  [[nodiscard]] std::optional<Escape> escape_from(const OutputTest& strict) const {
+    const Patterns held = patterns_of(outputs_, [&](const OutputBlock& output) {
+      return is_forbidden(output) || strict(output);
+    });
+    for (const OutputBlock* heir : heirs_) {
+      if (auto file = find_path({heir->paths.value, old_.paths.value}, held)) {
+        return Escape{std::move(*file), heir};
+      }
+    }
+    return std::nullopt;
+  }
+
+  template <typename T>
+  void report(std::string_view name, Setting<T> OutputBlock::* setting, const OutputBlock& output,
+              std::pair<std::string, std::string> values, std::string example, bool certain) {
+    changes_.push_back(
+        {.subject = fmt::format("{} of output {}", name, output.name),
+         .before = {std::move(values.first), written_or((old_.*setting).origin, old_.origin)},
+         .after = {std::move(values.second), written_or((output.*setting).origin, output.origin)},
+         .example = std::move(example),
+         .certain = certain});
+  }
+
+  void check_types() {
+    std::set<OutputType> types;
+    for (const OutputBlock* heir : heirs_) {
+      types.insert(heir->types.value.begin(), heir->types.value.end());
+    }
+    for (const OutputType type : types) {
+      if (has_type(old_, type)) continue;
+      const auto found =
+          escape_from([&](const OutputBlock& output) { return !has_type(output, type); });
+      if (!found) continue;
+      const std::string name(to_string(type));
+      report("type", &OutputBlock::types, *found->through, {"not " + name, name},
+             fmt::format("export {} as {}", found->file.path, name), found->file.certain);
+    }
+  }
+
+  void check_schema() {
+    const auto found = escape_from(
+        [&](const OutputBlock& output) { return has_schema(output, *old_.schema.value); });
+    if (!found) return;
+    const bool is_replaced = std::ranges::any_of(outputs_, [&](const OutputBlock& output) {
+      return output.schema.value && matches(output, found->file.path);
+    });
+    report(
+        "schema", &OutputBlock::schema, *found->through,
+        {schema_name(old_), schema_name(*found->through)},
+        fmt::format("export {} with content that only one side's schema accepts", found->file.path),
+        found->file.certain && !is_replaced);
+  }
+
+  void check_size() {
+    const std::uint64_t bound = sides_.is_ceiling ? old_.size.value.bytes : largest_file(old_);
+    const auto found =
+        escape_from([&](const OutputBlock& output) { return largest_file(output) <= bound; });
+    if (!found) return;
+    report("size", &OutputBlock::size, *found->through,
+           {to_string(Size{bound}), to_string(Size{largest_file(*found->through)})},
+           fmt::format("export {} with {} bytes", found->file.path, bound + 1),
+           found->file.certain);
+  }
+
+  void check_when() {
+    const auto found = escape_from(
+        [](const OutputBlock& output) { return output.when.value == ExportWhen::accepted; });
+    if (!found) return;
+    report("when", &OutputBlock::when, *found->through, {"accepted", "always"},
+           fmt::format("export {} after failing", found->file.path), found->file.certain);
+  }
+
+  // No less than the new outputs let the old one's files come to. Exact when there is one heir.
+  [[nodiscard]] std::uint64_t bound_on(Amount amount) const {
+    std::uint64_t bound = 0;
+    for (const OutputBlock* heir : heirs_)
+      bound = std::min(bound + amount(*heir), largest_quantity);
+    for (const OutputBlock* heir : heirs_) {
+      const auto is_heir = [&](const OutputBlock& output) { return &output == heir; };
+      if (amount(*heir) < bound && !escape_from(is_heir)) bound = amount(*heir);
+    }
+    return bound;
+  }
+
+  [[nodiscard]] bool has_one_heir_within() const {
+    return heirs_.size() == 1 && is_subset(heirs_.front()->paths.value, old_.paths.value);
+  }
+
+  void check_most_files() {
+    const std::uint64_t most = std::min(bound_on(most_files), path_count(old_));
+    if (most <= old_.count.value.most) return;
+    report("count", &OutputBlock::count, *heirs_.front(),
+           {fmt::format("at most {}", old_.count.value.most), fmt::format("at most {}", most)},
+           fmt::format("export {} matching {}", count_of(most, "file"), old_paths()),
+           has_one_heir_within());
+  }
+
+  void check_total() {
+    // Then it can be passed only with more or larger files, which are reported.
+    const bool is_implied = old_.total.value.bytes >= largest_file(old_) * most_files(old_);
+    const Size total{bound_on(most_bytes)};
+    if ((is_implied && !sides_.is_ceiling) || total <= old_.total.value) return;
+    report("total", &OutputBlock::total, *heirs_.front(),
+           {to_string(old_.total.value), to_string(total)},
+           fmt::format("export {} in files matching {}", to_string(total), old_paths()),
+           has_one_heir_within());
+  }
+
+  void check_least_files() {
+    std::set<std::string> required;
+    std::uint64_t least = 0;
+    for (const OutputBlock* heir : heirs_) {
+      const std::uint64_t own = heir->count.value.least;
+      if (own > least && is_subset(heir->paths.value, old_.paths.value)) least = own;
+      if (own < path_count(*heir)) continue;
+      for (const std::string& path : heir->paths.value) {
+        if (matches(old_, path)) required.insert(path);
+      }
+    }
+    least = std::max<std::uint64_t>(least, required.size());
+    if (least >= old_.count.value.least) return;
+    report("count", &OutputBlock::count, *heirs_.front(),
+           {fmt::format("at least {}", old_.count.value.least), fmt::format("at least {}", least)},
+           fmt::format("be accepted with {} matching {}", count_of(least, "file"), old_paths()),
+           has_one_heir_within());
+  }
+
+  [[nodiscard]] std::string old_paths() const { return join(old_.paths.value, " or "); }
+
+  const Sides& sides_;
+  const OutputBlock& old_;
+  const Outputs& outputs_;
+  Changes& changes_;
+  std::vector<const OutputBlock*> heirs_;  // the new outputs that let out some of its files
+};
+
+Changes new_paths(const Sides& sides) {
+  Patterns known = patterns_of(sides.before.outputs, any_output);
+  for (std::string& pattern : patterns_of(sides.after.outputs, is_forbidden)) {
+    known.push_back(std::move(pattern));
+  }
+  Changes changes;
+  for (const OutputBlock& output : sides.after.outputs) {
+    if (const auto found = find_path({output.paths.value}, known)) {
+      changes.push_back({.subject = "path of output " + output.name,
+                         .before = {"undeclared"},
+                         .after = {join(output.paths.value, ", "), output.paths.origin},
+                         .example = "export " + found->path,
+                         .certain = found->certain});
+    }
+  }
+  return changes;
+}
+
+}  // namespace
+
+Changes wider_outputs(const Sides& sides) {
+  if (sides.is_ceiling && sides.before.outputs.empty()) return {};
+  Changes changes = new_paths(sides);
+  for (const OutputBlock& old : sides.before.outputs) Demands(sides, old, changes).check();
+  return changes;
+}
+
+}  // namespace policyc

@@ -1,0 +1,81 @@
+#include "compiler/analysis/compare/review.h"
+#include "compiler/cli/commands.h"
+#include "compiler/cli/common.h"
+#include "runtime/format/digest.h"
+#include "runtime/support/console.h"
+
+namespace policyc {
+namespace {
+
+Result<Policy> read_ceiling(const std::string& path) {
+  Compilation compilation = TRY(compile_policy(path));
+  if (compilation.compiled) return std::move(compilation.compiled->policy);
+  print_diagnostics(compilation);
+  return fail("the ceiling {} has no policy that compiles", path);
+}
+
+// The policy is read again only for the text that the errors quote.
+void print_excess(const std::string& source, const Policy& ceiling) {
+  auto again = compile_policy(source);
+  if (!again || !again->compiled) return;
+  again->diagnostics = check_within(again->compiled->policy, ceiling);
+  print_diagnostics(*again);
+}
+
+// Both checks judge one compilation, so the source cannot be swapped between them.
+Result<> check_source(const Arguments& arguments, const CompiledPolicy& compiled,
+                      const Envelope& bundle, const std::optional<Policy>& ceiling) {
+  const std::string rebuilt = encode_bundle(compiled.bundle);
+  if (rebuilt != bundle.payload) {
+    return fail(
+        "{} builds to {}, but {} is {}; use the same files, file names, policyc release and "
+        "--seccomp-backend as the publisher",
+        arguments.get("--source"), to_string(digest_of(rebuilt)), arguments.get("BUNDLE"),
+        to_string(digest_of(bundle.payload)));
+  }
+  if (!ceiling || check_within(compiled.policy, *ceiling).empty()) return {};
+  print_excess(arguments.get("--source"), *ceiling);
+  return fail("{} is not within the ceiling {}", arguments.get("--source"),
+              arguments.get("--within"));
+}
+
+Result<Status> sign(const Arguments& arguments) {
+  const std::string path = arguments.get("BUNDLE");
+  Envelope bundle = TRY(read_envelope(path, bundle_payload_type));
+  const PrivateKey key = TRY(read_private_key(arguments.get("--key")));
+  std::optional<Policy> ceiling;
+  if (const auto file = arguments.find("--within")) ceiling = TRY(read_ceiling(*file));
+
+  const auto compiled =
+      TRY(compile_and_report(arguments.get("--source"), chosen_compile_options(arguments)));
+  if (!compiled) return Status::finding;
+  if (const auto checked = check_source(arguments, *compiled, bundle, ceiling); !checked) {
+    return report({"not signed: " + checked.error().message}, Status::finding);
+  }
+  bundle.sign(key);
+  if (bundle.signatures.size() > signature_count_limit) {
+    return fail("{} already has the most signatures that a bundle may have", path);
+  }
+  TRY(write_envelope(path, bundle));
+  print_out(to_string(digest_of(bundle.payload)) + "\n");
+  return Status::fine;
+}
+
+}  // namespace
+
+Command sign_command() {
+  return {.name = "sign",
+          .summary = "Add a signature to a bundle that rebuilds from its source, within a ceiling",
+          .example =
+              "policyc sign report.bundle --source report.policy --key security.key "
+              "--within ceiling.policy",
+          .options = {{"BUNDLE", Arity::required, "", "The bundle; it is signed in place"},
+                      {"--source", Arity::required, "FILE", "The policy that it was built from"},
+                      {"--key", Arity::required, "KEY", "The signer's private key"},
+                      {"--within", Arity::optional, "CEILING",
+                       "Refuse whatever this policy does not allow"},
+                      seccomp_backend_option()},
+          .run = exit_status_of<sign>};
+}
+
+}  // namespace policyc
