@@ -1,5 +1,6 @@
 #include "compiler/cli/commands.h"
 #include "compiler/cli/common.h"
+#include "compiler/prove/prove.h"
 #include "runtime/format/digest.h"
 #include "runtime/support/console.h"
 
@@ -11,8 +12,11 @@ Result<Status> build(const Arguments& arguments) {
   for (const char* input : {"FILE", "--key"})
     TRY(check_not_overwriting(output, arguments.get(input)));
   const PrivateKey key = TRY(read_private_key(arguments.get("--key")));
-  const auto compiled = TRY(compile_and_report(arguments.get("FILE")));
+  const auto compiled =
+      TRY(compile_and_report(arguments.get("FILE"), chosen_compile_options(arguments)));
   if (!compiled) return Status::finding;
+  const Result<> proved = prove_bundle(compiled->policy, compiled->bundle);
+  if (!proved) return report(proved.error(), Status::finding);
   Envelope bundle{std::string(bundle_payload_type), encode_bundle(compiled->bundle)};
   bundle.sign(key);
   TRY(write_envelope(output, bundle));
@@ -24,11 +28,12 @@ Result<Status> build(const Arguments& arguments) {
 
 Command build_command() {
   return {.name = "build",
-          .summary = "Check, compile and sign a policy, and print the bundle's digest",
+          .summary = "Check, compile, prove and sign a policy, and print the bundle's digest",
           .example = "policyc build report.policy --key publisher.key -o report.bundle",
           .options = {{"FILE", Arity::required, "", "The policy"},
                       {"--key", Arity::required, "KEY", "The publisher's private key"},
-                      {"-o,--output", Arity::required, "BUNDLE", "The bundle to write"}},
+                      {"-o,--output", Arity::required, "BUNDLE", "The bundle to write"},
+                      seccomp_backend_option()},
           .run = exit_status_of<build>};
 }
 

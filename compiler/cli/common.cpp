@@ -18,13 +18,35 @@ void print_diagnostics(const Compilation& compilation) {
   print_err(render_text(compilation.diagnostics, compilation.sources, colour));
 }
 
-Result<std::optional<CompiledPolicy>> compile_and_report(const std::string& path) {
-  Compilation compilation = TRY(compile_policy(path));
+Result<std::optional<CompiledPolicy>> compile_and_report(const std::string& path,
+                                                         const CompileOptions& options) {
+  Compilation compilation = TRY(compile_policy(path, read_regular_file, options));
   print_diagnostics(compilation);
   if (!compilation.compiled && !has_errors(compilation.diagnostics)) {
     print_error("policyc", fmt::format("{} has no `policy` block; name a file that has one", path));
   }
   return std::move(compilation.compiled);
+}
+
+Option architecture_option() {
+  return {"--arch", Arity::optional, "ARCH", "By default, this machine's", {"x86_64", "aarch64"}};
+}
+
+Architecture chosen_architecture(const Arguments& arguments) {
+  return find_architecture(arguments.get("--arch")).value_or(host_architecture());
+}
+
+Option seccomp_backend_option() {
+  return {"--seccomp-backend",
+          Arity::optional,
+          "BACKEND",
+          "What builds the syscall filter; by default, builtin",
+          {"builtin", "libseccomp"}};
+}
+
+CompileOptions chosen_compile_options(const Arguments& arguments) {
+  const bool wants_library = arguments.get("--seccomp-backend") == "libseccomp";
+  return {.seccomp_backend = wants_library ? SeccompBackend::libseccomp : SeccompBackend::builtin};
 }
 
 Result<> write_envelope(const std::string& path, const Envelope& envelope) {

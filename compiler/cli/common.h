@@ -27,7 +27,13 @@ int exit_status_of(const Arguments& arguments) {
 
 void print_diagnostics(const Compilation& compilation);
 // Prints the diagnostics, and gives nothing if the file has errors or holds no policy.
-Result<std::optional<CompiledPolicy>> compile_and_report(const std::string& path);
+Result<std::optional<CompiledPolicy>> compile_and_report(const std::string& path,
+                                                         const CompileOptions& options = {});
+
+Option architecture_option();
+Architecture chosen_architecture(const Arguments& arguments);
+Option seccomp_backend_option();
+CompileOptions chosen_compile_options(const Arguments& arguments);
 
 // Refuses an envelope that would be too large to read again.
 Result<> write_envelope(const std::string& path, const Envelope& envelope);

@@ -7,6 +7,7 @@
 #include "compiler/tools/emit.h"
 #include "runtime/support/console.h"
 #include "runtime/support/file.h"
+#include "runtime/support/text.h"
 
 namespace policyc {
 namespace {
@@ -14,22 +15,24 @@ namespace {
 Result<Status> emit(const Arguments& arguments) {
   const EmitTarget& target =
       *std::ranges::find(emit_targets(), arguments.get("--target"), &EmitTarget::name);
-  const Architecture architecture =
-      find_architecture(arguments.get("--arch")).value_or(host_architecture());
   const auto output = arguments.find("--output");
   if (output) {
     TRY(check_not_overwriting(*output, arguments.get("FILE")));
   } else if (target.is_exact_bytes && isatty(STDOUT_FILENO) != 0) {
     return fail("`{}` is for programs, not for a terminal; add -o FILE", target.name);
   }
-  const auto compiled = TRY(compile_and_report(arguments.get("FILE")));
+  const auto compiled =
+      TRY(compile_and_report(arguments.get("FILE"), chosen_compile_options(arguments)));
   if (!compiled) return Status::finding;
-  const auto bytes = target.emit(*compiled, architecture);
-  if (!bytes) return report(bytes.error(), Status::finding);
+  const auto emitted = target.emit(*compiled, chosen_architecture(arguments));
+  if (!emitted) return report(emitted.error(), Status::finding);
+  for (const std::string& warning : emitted->warnings) {
+    print_err(fmt::format("policyc: warning: {}\n", printable(warning)));
+  }
   if (output) {
-    TRY(replace_file(*output, *bytes));
+    TRY(replace_file(*output, emitted->bytes));
   } else {
-    print_out(*bytes);
+    print_out(emitted->bytes);
   }
   return Status::fine;
 }
@@ -39,16 +42,15 @@ Result<Status> emit(const Arguments& arguments) {
 Command emit_command() {
   std::vector<std::string> targets;
   for (const EmitTarget& target : emit_targets()) targets.emplace_back(target.name);
-  return {
-      .name = "emit",
-      .summary = "Write one part of a compiled policy",
-      .example = "policyc emit report.policy --target bpf --arch x86_64 -o report.bpf",
-      .options =
-          {{"FILE", Arity::required, "", "The policy"},
-           {"--target", Arity::required, "TARGET", "The part", targets},
-           {"--arch", Arity::optional, "ARCH", "By default, this machine's", {"x86_64", "aarch64"}},
-           {"-o,--output", Arity::optional, "FILE", "By default, standard output"}},
-      .run = exit_status_of<emit>};
+  return {.name = "emit",
+          .summary = "Write one part of a compiled policy",
+          .example = "policyc emit report.policy --target bpf --arch x86_64 -o report.bpf",
+          .options = {{"FILE", Arity::required, "", "The policy"},
+                      {"--target", Arity::required, "TARGET", "The part", targets},
+                      architecture_option(),
+                      seccomp_backend_option(),
+                      {"-o,--output", Arity::optional, "FILE", "By default, standard output"}},
+          .run = exit_status_of<emit>};
 }
 
 }  // namespace policyc

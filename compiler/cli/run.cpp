@@ -7,6 +7,7 @@
 #include "compiler/cli/commands.h"
 #include "compiler/cli/common.h"
 #include "compiler/cli/job_options.h"
+#include "compiler/prove/prove.h"
 #include "runtime/support/path.h"
 
 namespace policyc {
@@ -60,6 +61,7 @@ Result<> become_policyrun(std::vector<std::string> words, const Arguments& argum
 Result<> run(const Arguments& arguments) {
   const auto compiled = TRY(compile_and_report(arguments.get("FILE")));
   if (!compiled) return fail("the job was not started");
+  TRY(prove_bundle(compiled->policy, compiled->bundle));
   const Envelope bundle{std::string(bundle_payload_type), encode_bundle(compiled->bundle)};
   const Proposal proposal = TRY(read_proposal(arguments));
   const FrozenJob job =

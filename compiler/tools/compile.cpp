@@ -2,12 +2,27 @@
 
 #include "compiler/analysis/analyse.h"
 #include "compiler/backend/bundle.h"
+#include "compiler/backend/libseccomp/libseccomp.h"
 #include "compiler/check/load.h"
 
 namespace policyc {
+namespace {
+
+// The supervisor's own programs never reach the kernel, so the choice leaves them alone.
+Result<Bundle> generate_with(SeccompBackend backend, const Policy& policy) {
+  Bundle bundle = TRY(generate_bundle(policy));
+  if (backend == SeccompBackend::builtin) return bundle;
+  for (const Architecture architecture : all_architectures) {
+    bundle.filters[architecture].loaded =
+        TRY(generate_supervised_libseccomp_filter(policy.syscalls, architecture));
+  }
+  return bundle;
+}
+
+}  // namespace
 
 Result<Compilation> compile_policy(const std::string& path, const FileReader& reader,
-                                   const CompileOptions& /*options*/) {
+                                   const CompileOptions& options) {
   LoadedPolicy loaded = TRY(load_policy(path, reader));
   Compilation result{std::move(loaded.sources), std::move(loaded.diagnostics)};
   if (!loaded.policy) return result;
@@ -16,8 +31,8 @@ Result<Compilation> compile_policy(const std::string& path, const FileReader& re
   for (Diagnostic& found : analyse(policy)) result.diagnostics.push_back(std::move(found));
   if (has_errors(result.diagnostics)) return result;
 
-  if (auto bundle = generate_bundle(policy)) {
-    result.compiled = {std::move(policy), std::move(*bundle)};
+  if (auto bundle = generate_with(options.seccomp_backend, policy)) {
+    result.compiled = {std::move(policy), std::move(*bundle), options.seccomp_backend};
   } else {
     result.diagnostics.push_back({Code::filter_too_long, policy.origin.span, bundle.error().message,
                                   "each listed value takes at least one instruction"});

@@ -11,9 +11,12 @@
 
 namespace policyc {
 
+enum class SeccompBackend : std::uint8_t { builtin, libseccomp };
+
 struct CompiledPolicy {
   Policy policy;
   Bundle bundle;
+  SeccompBackend seccomp_backend = SeccompBackend::builtin;
 };
 
 struct Compilation {
@@ -22,8 +25,6 @@ struct Compilation {
   // Empty when there are errors, and for a file of constants and profiles only.
   std::optional<CompiledPolicy> compiled{};
 };
-
-enum class SeccompBackend : std::uint8_t { builtin, libseccomp };
 
 struct CompileOptions {
   SeccompBackend seccomp_backend = SeccompBackend::builtin;

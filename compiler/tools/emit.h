@@ -4,14 +4,21 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "compiler/tools/compile.h"
 
 namespace policyc {
 
+struct Emitted {
+  std::string bytes;
+  std::vector<std::string> warnings{};
+};
+
+// A target that holds a filter fails unless the filter is proved.
 struct EmitTarget {
   std::string_view name;
-  Result<std::string> (*emit)(const CompiledPolicy&, Architecture);
+  Result<Emitted> (*emit)(const CompiledPolicy&, Architecture);
   bool is_exact_bytes = false;  // for programs: not safe to show on a terminal
 };
 

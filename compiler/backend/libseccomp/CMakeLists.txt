@@ -1,0 +1,1 @@
+policyc_library(libseccomp_backend USES model LIBRARIES libseccomp.a)

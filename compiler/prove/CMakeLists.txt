@@ -1,0 +1,2 @@
+policyc_library(prove USES model LIBRARIES z3)
+policyc_unit_tests(prove_test prove backend check libseccomp_backend)
