@@ -10,6 +10,7 @@
 #include <set>
 #include <utility>
 
+#include "runtime/support/path.h"
 #include "runtime/support/text.h"
 
 namespace policyc {
@@ -165,7 +166,7 @@ std::optional<FoundPath> find_path(std::vector<Patterns> inside, const Patterns&
   inside.push_back(outside);
   auto found = search(Automaton(inside));
   if (found && !found->certain) found->path = first;
-  if (found && found->certain && first.starts_with('/')) found->path.insert(0, "/");
+  if (found && found->certain && first.starts_with('/')) found->path = join_path("/", found->path);
   return found;
 }
 
