@@ -1,0 +1,14 @@
+// An imported rule's condition in the policy language, with named arguments and constants.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "compiler/tools/profiles/resolve.h"
+
+namespace policyc {
+
+// To be joined with `or`.
+std::vector<std::string> alternative_texts(const ResolvedRule& rule, Architecture architecture);
+
+}  // namespace policyc

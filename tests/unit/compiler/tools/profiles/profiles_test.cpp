@@ -1,0 +1,213 @@
+// Import and export, judged by running libseccomp's filter and ours on the same calls.
+#include "compiler/analysis/syscalls/syscall_analysis.h"
+#include "compiler/backend/seccomp/seccomp.h"
+#include "compiler/tools/profiles/import.h"
+#include "compiler/tools/profiles/oci_export.h"
+#include "tests/unit/compiler/check/loading.h"
+#include "tests/unit/compiler/model/sample_rules.h"
+#include "tests/unit/compiler/tools/profiles/runc_filter.h"
+
+namespace policyc {
+namespace {
+
+BpfProgram filter_of(const ImportedPolicy& imported, Architecture architecture) {
+  INFO(imported.text);
+  const Policy policy = policy_of(load_files({{"main.policy", imported.text}}));
+  REQUIRE_FALSE(has_errors(analyse_syscalls(policy)));
+  return must(generate_filter(policy.syscalls, architecture));
+}
+
+std::vector<std::uint64_t> boundaries(const std::set<std::uint64_t>& tested) {
+  std::vector<std::uint64_t> values{0, 0x7fff'ffff, 0x8000'0000, ~0ULL};
+  for (const std::uint64_t value : tested) {
+    values.insert(values.end(),
+                  {value - 1, value, value, value, value + 1, ~value, value ^ (1ULL << 32)});
+    for (std::uint64_t rest = value; rest != 0 && values.size() < 64; rest &= rest - 1) {
+      if (tested.size() <= 2) values.push_back(rest & -rest);
+    }
+  }
+  return values;
+}
+
+// The first call on which the filters differ, leaving out the bits that the kernel ignores.
+std::string first_difference(const BpfProgram& ours, const RuncFilter& theirs,
+                             Architecture architecture) {
+  RandomRules random(1);
+  for (const auto& [name, tested] : theirs.tested) {
+    const Syscall* syscall = find_syscall(architecture, name);
+    if (syscall == nullptr) continue;
+    std::vector<std::vector<std::uint64_t>> values;
+    for (const auto& at_position : tested) values.push_back(boundaries(at_position));
+    const bool is_plain =
+        std::ranges::all_of(tested, [](const auto& each) { return each.empty(); });
+    for (int round = 0; round < (is_plain ? 2 : 1000); ++round) {
+      SyscallData call = call_to(name, {}, architecture);
+      for (std::size_t position = 0; position < values.size(); ++position) {
+        call.arguments[position] = values[position][random.below(values[position].size())];
+      }
+      for (const SyscallArgument& argument : syscall->arguments) {
+        call.arguments[argument.position] &= low_bits(argument.bits);
+      }
+      if (must(run_bpf(ours, call)).result != must(run_bpf(theirs.program, call)).result) {
+        return fmt::format("{}({:#x}, {:#x}, {:#x})", name, call.arguments[0], call.arguments[1],
+                           call.arguments[2]);
+      }
+    }
+  }
+  return "";
+}
+
+TEST_CASE("real profiles agree with libseccomp on every call that they name") {
+  const auto folder = shared_data("seccomp-profiles");
+  if (!folder) return;
+  const std::vector<Container> containers{
+      {Architecture::x86_64},
+      {Architecture::aarch64},
+      {Architecture::x86_64, {"CAP_SYS_ADMIN", "CAP_AUDIT_WRITE", "CAP_SYSLOG"}},
+      {Architecture::aarch64, {"CAP_BPF", "CAP_SYS_PTRACE", "CAP_SYS_CHROOT"}}};
+  int compared = 0;
+  for (const std::string& name : must(list_folder(*folder))) {
+    if (!name.ends_with(".json") || name.contains("notify")) continue;
+    INFO(name);
+    const std::string text = must(read_file(*folder + "/" + name, profile_size_limit));
+    for (const Container& container : containers) {
+      const RuncFilter theirs = runc_filter(text, container);
+      // Its errno is 12345, which libseccomp refuses.
+      CHECK(theirs.refused.size() == (name == "moby-example.json" ? 1 : 0));
+      const BpfProgram ours =
+          filter_of(must(import_profile(text, name, container)), container.architecture);
+      CHECK(first_difference(ours, theirs, container.architecture) == std::string());
+    }
+    ++compared;
+  }
+  CHECK(compared >= 7);
+}
+
+TEST_CASE("the containers profile takes at most 90 instructions, 9 on average, and is cacheable") {
+  const auto path = shared_data("seccomp-profiles/containers-common.json");
+  if (!path) return;
+  const ImportedPolicy imported =
+      must(import_profile(must(read_file(*path, profile_size_limit)), "containers", {}));
+  const BpfProgram program = filter_of(imported, Architecture::x86_64);
+  const auto run = [&](SyscallNumber number) {
+    return must(run_bpf(program, {audit_value(Architecture::x86_64), number}));
+  };
+  std::size_t executed = 0;
+  for (std::uint32_t number = 0; number <= 460; ++number)
+    executed += run(SyscallNumber{number}).executed;
+  const double mean = static_cast<double>(executed) / 461;
+  CHECK(program.size() <= 90);
+  CHECK(mean <= 9.0);
+
+  int cached = 0;
+  const Policy policy = policy_of(load_files({{"main.policy", imported.text}}));
+  for (const SyscallRule& rule : policy.syscalls.rules) {
+    for (const CallMatch& match : rule.calls.x86_64) {
+      if (rule.effect != Effect::allow || !match.condition.is_unconditional()) continue;
+      const BpfRun result = run(match.number);
+      CHECK((result.constant && result.result == SCMP_ACT_ALLOW));
+      ++cached;
+    }
+  }
+  CHECK(cached > 280);
+}
+
+Node random_profile(RandomRules& random) {
+  const auto pick = [&](const std::vector<std::string>& words) {
+    return words[random.below(words.size())];
+  };
+  const std::vector<std::string> actions{"ALLOW", "ALLOW", "ERRNO", "ERRNO", "KILL_PROCESS"};
+  Node profile{{"defaultAction", "SCMP_ACT_" + pick(actions)}};
+  const std::string name = pick({"socket", "openat", "clone", "mmap", "fchmod", "prctl", "ioctl"});
+  for (std::uint64_t left = 1 + random.below(3); left > 0; --left) {
+    Node entry{{"name", name}, {"action", "SCMP_ACT_" + pick(actions)}};
+    if (entry["action"] == "SCMP_ACT_ERRNO") entry["errnoRet"] = 1 + random.below(3);
+    for (std::uint64_t tests = random.below(8) == 0 ? 0 : 1 + random.below(2); tests > 0; --tests) {
+      entry["args"].push_back(
+          {{"index", random.below(3)},
+           {"op", "SCMP_CMP_" + pick({"EQ", "EQ", "NE", "LT", "LE", "GT", "GE", "MASKED_EQ"})},
+           {"value", random.below(2) == 0 ? random.below(20) : random.value()},
+           {"valueTwo", random.value()}});
+    }
+    profile["syscalls"].push_back(entry);
+  }
+  return profile;
+}
+
+TEST_CASE("random profiles, contradictory ones too, agree with libseccomp or are refused") {
+  int imported_count = 0;
+  for (std::uint64_t seed = 0; seed < 200; ++seed) {
+    RandomRules random(seed);
+    const std::string text = random_profile(random).dump();
+    INFO(text);
+    const auto imported = import_profile(text, "random", {});
+    if (!imported) {
+      CHECK_MESSAGE(error_of(imported).contains("libseccomp"), error_of(imported));
+      continue;
+    }
+    if (join(imported->warnings, "\n").contains("libseccomp builds a wrong filter")) continue;
+    INFO(imported->text);
+    const RuncFilter theirs = runc_filter(text, {});
+    CHECK(first_difference(filter_of(*imported, Architecture::x86_64), theirs,
+                           Architecture::x86_64) == std::string());
+    ++imported_count;
+  }
+  CHECK(imported_count > 170);
+}
+
+// On every call that libseccomp knows, and in all 64 bits of each argument.
+void check_export(const SyscallRules& rules, const OciExport& exported, Architecture architecture,
+                  RandomRules& random) {
+  const RuncFilter theirs = runc_filter(exported.profile, {architecture});
+  REQUIRE(theirs.refused.empty());
+  REQUIRE(theirs.program.size() <= kernel_instruction_limit);
+  const BpfProgram ours = must(generate_filter(rules, architecture));
+  for (const SyscallRule& rule : rules.rules) {
+    for (const CallMatch& match : rule.calls[architecture]) {
+      for (int round = 0; round < 100; ++round) {
+        const SyscallData call{audit_value(architecture), match.number,
+                               random.arguments_near(match.condition)};
+        REQUIRE(must(run_bpf(ours, call)).result == must(run_bpf(theirs.program, call)).result);
+      }
+    }
+  }
+}
+
+TEST_CASE("libseccomp's filter for an exported random policy equals ours") {
+  int exported_count = 0;
+  for (std::uint64_t seed = 0; seed < 300; ++seed) {
+    INFO(seed);
+    RandomRules random(seed);
+    const Architecture architecture = all_architectures[seed % 2];
+    const Policy policy{.syscalls =
+                            random.rules({"read", "socket", "mmap", "ioctl"}, 1 + (seed % 4))};
+    const auto exported = export_oci_seccomp(policy, architecture);
+    if (!exported) {
+      CHECK(error_of(exported).starts_with("an OCI profile cannot express the conditions on"));
+      continue;
+    }
+    check_export(policy.syscalls, *exported, architecture, random);
+    ++exported_count;
+  }
+  CHECK(exported_count > 200);
+}
+
+TEST_CASE("the standard profiles export exactly, and import again") {
+  for (const std::string profile : {"base.system", "python.script"}) {
+    const Policy policy =
+        policy_with("use " + profile, "import std." + profile.substr(0, profile.find('.')));
+    for (const Architecture architecture : all_architectures) {
+      RandomRules random(7);
+      const OciExport exported = must(export_oci_seccomp(policy, architecture));
+      check_export(policy.syscalls, exported, architecture, random);
+      const ImportedPolicy again = must(import_profile(exported.profile, "again", {architecture}));
+      CHECK(again.warnings.empty());
+      CHECK(first_difference(filter_of(again, architecture),
+                             runc_filter(exported.profile, {architecture}),
+                             architecture) == std::string());
+    }
+  }
+}
+
+}  // namespace
+}  // namespace policyc
