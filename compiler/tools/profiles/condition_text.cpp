@@ -74,7 +74,9 @@ class ConditionWriter {
     const std::string call = describe_call(architecture_, rule_.call->number, arguments);
     const auto place = static_cast<std::size_t>(argument - rule_.call->arguments.data());
     const std::string_view rest = split(call, '=')[place + 1];
-    return std::string(rest.substr(0, rest.find_first_of(",)")));
+    const std::string_view text = rest.substr(0, rest.find_first_of(",)"));
+    // With bits left over it is hardly a set of flags: personality(0xffffffff) is a query.
+    return text.contains("|0x") ? number_text(value) : std::string(text);
   }
 
   // Only names that mean the same bits everywhere: the policy is checked for both architectures.
