@@ -17,8 +17,9 @@ foreach(folder
     runtime/support runtime/format runtime/format/syscalls runtime/format/schema
     runtime/format/proposal
     compiler/diagnostics compiler/model grammar stdlib-policies compiler/syntax compiler/check
-    compiler/analysis/syscalls compiler/analysis compiler/backend/seccomp compiler/backend
-    compiler/tools compiler/cli
+    compiler/analysis/syscalls compiler/analysis compiler/analysis/compare
+    compiler/backend/seccomp compiler/backend/libseccomp compiler/backend compiler/prove
+    compiler/tools/profiles compiler/tools compiler/cli
     runtime/evidence runtime/sandbox runtime/admission runtime/inspector runtime/supervisor
     runtime/cli tests)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)

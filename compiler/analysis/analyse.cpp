@@ -4,6 +4,7 @@
 #include "compiler/analysis/dangerous_mounts.h"
 #include "compiler/analysis/startable.h"
 #include "compiler/analysis/syscalls/syscall_analysis.h"
+#include "compiler/analysis/syscalls/syscall_lints.h"
 
 namespace policyc {
 namespace {
@@ -15,6 +16,20 @@ std::size_t count_questions(const Policy& policy) {
   std::size_t count = policy.process.run.size() + policy.assertions.syscalls.size();
   for (const PathAssertion& assertion : policy.assertions.paths) count += assertion.patterns.size();
   return count;
+}
+
+Diagnostics check_writable_and_executable(const Policy& policy) {
+  Diagnostics found;
+  for (const PathRule& rule : policy.paths) {
+    const Origin& origin = rule.executable.origin;
+    if (rule.kind != PathRuleKind::scratch || !rule.executable.value || !origin.reason.empty() ||
+        !rule.origin.reason.empty())
+      continue;
+    found.push_back({Code::writable_and_executable, origin.span,
+                     fmt::format("the job can write any program to `{}` and run it", rule.path),
+                     "remove this, or say why the job needs it with `because \"…\"`"});
+  }
+  return found;
 }
 
 }  // namespace
@@ -40,6 +55,8 @@ Diagnostics analyse(const Policy& policy) {
   add(check_path_assertions(policy, layout, tree));
   add(check_limit_assertions(policy));
   add(analyse_syscalls(policy));
+  add(lint_syscalls(policy));
+  add(check_writable_and_executable(policy));
   return all;
 }
 

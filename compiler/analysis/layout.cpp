@@ -173,7 +173,9 @@ std::optional<Diagnostic> check_nesting(const Placement& inner, const Placement*
     if (outer->mount.kind == MountKind::hidden) {
       return unreachable_error(inner, *outer, "hidden path", "hide less, or choose another place");
     }
-    if (inner.mount.kind == MountKind::link && is_tree(outer->mount)) {
+    // Even when "/" is mounted, /dev is the job's own.
+    const bool is_own_folder = outer->mount.path == "/" && is_within(inner.mount.path, "/dev");
+    if (inner.mount.kind == MountKind::link && is_tree(outer->mount) && !is_own_folder) {
       return unreachable_error(inner, *outer, "read-only tree",
                                "a link cannot be added to a read-only tree; put it elsewhere");
     }

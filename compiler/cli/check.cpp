@@ -1,10 +1,15 @@
 #include <algorithm>
+#include <cerrno>
 
+#include "compiler/analysis/compare/review.h"
 #include "compiler/cli/commands.h"
 #include "compiler/cli/common.h"
-#include "compiler/diagnostics/render.h"
+#include "compiler/diagnostics/findings.h"
 #include "compiler/tools/find_policies.h"
+#include "compiler/tools/git_revision.h"
 #include "runtime/support/console.h"
+#include "runtime/support/file.h"
+#include "runtime/support/path.h"
 
 namespace policyc {
 namespace {
@@ -12,54 +17,90 @@ namespace {
 // One bad path does not stop the others from being checked.
 class Checker {
  public:
-  explicit Checker(bool as_json) : as_json_(as_json) {}
+  explicit Checker(const Arguments& arguments)
+      : format_(arguments.get("--format", "text")), base_(arguments.find("--base")) {}
+
+  Result<> set_ceiling(const std::string& path) {
+    Compilation compilation = TRY(compile_policy(path));
+    if (!compilation.compiled) {
+      print_diagnostics(compilation);
+      return fail("the ceiling {} has no policy that compiles", path);
+    }
+    ceiling_ = std::move(compilation.compiled->policy);
+    ceiling_file_ = real_path(path).value_or(path);
+    return {};
+  }
 
   void check_path(const std::string& path) {
     const auto files = find_policies(path);
-    if (!files) {
-      unreadable(files.error());
-      return;
+    if (!files) return unreadable(files.error());
+    for (const std::string& file : *files) {
+      if (const auto checked = check_file(file); !checked) unreadable(checked.error());
     }
-    for (const std::string& file : *files) check_file(file);
   }
 
   Status finish() {
-    if (as_json_) {
-      print_out(pretty_json(Json::Object{{"diagnostics", std::move(diagnostics_)},
-                                         {"unreadable", std::move(unreadable_)}}));
-    }
+    if (format_ == "json") print_out(pretty_json(report_as_json(report_)));
+    if (format_ == "sarif") print_out(pretty_json(report_as_sarif(report_)));
+    if (format_ == "github") print_out(report_as_github(report_));
     return worst_;
   }
 
  private:
-  void check_file(const std::string& file) {
-    const auto compilation = compile_policy(file);
-    if (!compilation) {
-      unreadable(compilation.error());
-      return;
+  Result<> check_file(const std::string& file) {
+    Compilation compilation = TRY(compile_policy(file));
+    Diagnostics& found = compilation.diagnostics;
+    if (compilation.compiled) {
+      const Policy& policy = compilation.compiled->policy;
+      if (ceiling_) std::ranges::move(check_within(policy, *ceiling_), std::back_inserter(found));
+      if (base_) std::ranges::move(TRY(compare_with_base(file, policy)), std::back_inserter(found));
     }
-    if (has_errors(compilation->diagnostics)) worst_ = std::max(worst_, Status::finding);
-    if (as_json_) {
-      std::ranges::move(render_json(compilation->diagnostics, compilation->sources),
-                        std::back_inserter(diagnostics_));
-    } else {
-      print_diagnostics(*compilation);
+    if (ceiling_ && real_path(file) == ceiling_file_) {
+      std::erase_if(found, [](const Diagnostic& one) { return one.code == Code::nothing_to_run; });
     }
+    if (has_errors(found)) worst_ = std::max(worst_, Status::finding);
+    if (format_ == "text") print_diagnostics(compilation);
+    report_.add(file, found, compilation.sources);
+    return {};
+  }
+
+  Result<Diagnostics> compare_with_base(const std::string& file, const Policy& policy) {
+    const std::string folder = parent_path(file);
+    if (!revisions_.contains(folder))
+      revisions_.emplace(folder, TRY(GitRevision::find(folder, *base_)));
+    const auto before = compile_policy(
+        file, [&revision = revisions_.at(folder)](const std::string& path, Size limit) {
+          return revision.read(path, limit);
+        });
+    if (!before && before.error().system_code != ENOENT) return Failure(before.error());
+    if (before && before->compiled) return check_widenings(before->compiled->policy, policy);
+    std::string message = fmt::format("this policy is new since `{}`", *base_);
+    if (before && has_errors(before->diagnostics)) {
+      const auto error = std::ranges::find(before->diagnostics, Severity::error,
+                                           [](auto& one) { return severity_of(one.code); });
+      message = fmt::format("this policy does not compile at `{}`: {}", *base_, error->message);
+    }
+    return Diagnostics{
+        {Code::no_base_to_compare, policy.origin.span, message, "review all that it grants"}};
   }
 
   void unreadable(const Error& error) {
     worst_ = report(error, Status::unusable);
-    unreadable_.emplace_back(error.message);
+    report_.unreadable.push_back(error.message);
   }
 
-  bool as_json_;
+  std::string format_;
+  std::optional<std::string> base_;
+  std::map<std::string, GitRevision> revisions_;  // by folder
+  std::optional<Policy> ceiling_;
+  std::string ceiling_file_;
   Status worst_ = Status::fine;
-  Json::Array diagnostics_;
-  Json::Array unreadable_;
+  Report report_;
 };
 
 Result<Status> check(const Arguments& arguments) {
-  Checker checker(arguments.get("--format") == "json");
+  Checker checker(arguments);
+  if (const auto ceiling = arguments.find("--within")) TRY(checker.set_ceiling(*ceiling));
   for (const std::string& path : arguments.all("PATH")) checker.check_path(path);
   return checker.finish();
 }
@@ -67,13 +108,20 @@ Result<Status> check(const Arguments& arguments) {
 }  // namespace
 
 Command check_command() {
-  return {
-      .name = "check",
-      .summary = "Check the types, assertions and grants of policies",
-      .example = "policyc check policies/",
-      .options = {{"PATH", Arity::at_least_one, "", "Policy files, or folders of them"},
-                  {"--format", Arity::optional, "FORMAT", "By default, text", {"text", "json"}}},
-      .run = exit_status_of<check>};
+  return {.name = "check",
+          .summary = "Check the types, assertions and grants of policies",
+          .example = "policyc check policies/ --within ceiling.policy --base origin/main",
+          .options = {{"PATH", Arity::at_least_one, "", "Policy files, or folders of them"},
+                      {"--within", Arity::optional, "CEILING",
+                       "Fail on whatever this policy does not allow"},
+                      {"--base", Arity::optional, "GIT_REF",
+                       "Fail on whatever was not granted in this revision"},
+                      {"--format",
+                       Arity::optional,
+                       "FORMAT",
+                       "By default, text",
+                       {"text", "json", "sarif", "github"}}},
+          .run = exit_status_of<check>};
 }
 
 }  // namespace policyc

@@ -6,9 +6,15 @@
 namespace policyc {
 
 Command check_command();
+Command diff_command();
+Command query_command();
+Command explain_command();
 Command emit_command();
+Command prove_command();
+Command import_command();
 Command keygen_command();
 Command build_command();
+Command sign_command();
 Command request_command();
 Command approve_command();
 Command show_command();

@@ -1,5 +1,7 @@
 #include "compiler/diagnostics/render.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <set>
 #include <tuple>
@@ -10,33 +12,11 @@
 namespace policyc {
 namespace {
 
-// A message may quote a name or string of any length.
-constexpr std::size_t longest_message = 1000;
-
 constexpr std::string_view bold = "1";
 constexpr std::string_view red = "1;31";
 constexpr std::string_view green = "1;32";
 constexpr std::string_view yellow = "1;33";
 constexpr std::string_view cyan = "1;36";
-
-// A profile that is used twice yields its errors twice.
-std::vector<const Diagnostic*> in_reading_order(const Diagnostics& diagnostics) {
-  std::set<std::tuple<Span, Code, std::string_view>> seen;
-  std::vector<const Diagnostic*> ordered;
-  for (const Diagnostic& diagnostic : diagnostics) {
-    if (seen.emplace(diagnostic.span, diagnostic.code, diagnostic.message).second) {
-      ordered.push_back(&diagnostic);
-    }
-  }
-  std::ranges::stable_sort(ordered, {}, [](const Diagnostic* diagnostic) {
-    return std::pair{diagnostic->span.source, diagnostic->span.begin};
-  });
-  return ordered;
-}
-
-std::string_view severity_name(Code code) {
-  return severity_of(code) == Severity::error ? "error" : "warning";
-}
 
 std::string safe_message(std::string_view message) {
   return printable(shortened(message, longest_message));
@@ -77,20 +57,26 @@ struct TextRenderer {
   }
 };
 
-Json::Object placed_message(Span span, std::string_view message, const Sources& sources) {
-  Json::Object object{{"message", shortened(message, longest_message)}};
-  if (span.source == SourceId::none) return object;
-  const Position begin = sources.position(span);
-  const Position end = sources.position({span.source, span.end, span.end});
-  object.insert({{"file", sources.name(span.source)},
-                 {"line", begin.line},
-                 {"column", begin.column},
-                 {"end_line", end.line},
-                 {"end_column", end.column}});
-  return object;
+}  // namespace
+
+// A profile that is used twice yields its errors twice.
+std::vector<const Diagnostic*> in_reading_order(const Diagnostics& diagnostics) {
+  std::set<std::tuple<Span, Code, std::string_view>> seen;
+  std::vector<const Diagnostic*> ordered;
+  for (const Diagnostic& diagnostic : diagnostics) {
+    if (seen.emplace(diagnostic.span, diagnostic.code, diagnostic.message).second) {
+      ordered.push_back(&diagnostic);
+    }
+  }
+  std::ranges::stable_sort(ordered, {}, [](const Diagnostic* diagnostic) {
+    return std::pair{diagnostic->span.source, diagnostic->span.begin};
+  });
+  return ordered;
 }
 
-}  // namespace
+std::string_view severity_name(Code code) {
+  return severity_of(code) == Severity::error ? "error" : "warning";
+}
 
 std::string render_text(const Diagnostics& diagnostics, const Sources& sources, Colour colour) {
   const TextRenderer renderer{&sources, colour};
@@ -99,23 +85,6 @@ std::string render_text(const Diagnostics& diagnostics, const Sources& sources, 
     text += renderer.render(*diagnostic);
   }
   return text;
-}
-
-Json::Array render_json(const Diagnostics& diagnostics, const Sources& sources) {
-  Json::Array rendered;
-  for (const Diagnostic* diagnostic : in_reading_order(diagnostics)) {
-    Json::Array notes;
-    for (const Note& note : diagnostic->notes) {
-      notes.emplace_back(placed_message(note.span, note.message, sources));
-    }
-    Json::Object object = placed_message(diagnostic->span, diagnostic->message, sources);
-    object.insert({{"code", name_of(diagnostic->code)},
-                   {"severity", severity_name(diagnostic->code)},
-                   {"hint", shortened(diagnostic->hint, longest_message)},
-                   {"notes", std::move(notes)}});
-    rendered.emplace_back(std::move(object));
-  }
-  return rendered;
 }
 
 }  // namespace policyc

@@ -1,4 +1,4 @@
-// Diagnostics for people and for programs. Both forms are ordered by place, without repeats.
+// Diagnostics for people.
 #pragma once
 
 #include <cstdint>
@@ -6,7 +6,6 @@
 
 #include "compiler/diagnostics/diagnostic.h"
 #include "compiler/diagnostics/sources.h"
-#include "runtime/format/json.h"
 
 namespace policyc {
 
@@ -21,7 +20,11 @@ enum class Colour : std::uint8_t { off, on };
 std::string render_text(const Diagnostics& diagnostics, const Sources& sources,
                         Colour colour = Colour::off);
 
-// One object for each diagnostic.
-Json::Array render_json(const Diagnostics& diagnostics, const Sources& sources);
+// A message may quote a name or string of any length.
+inline constexpr std::size_t longest_message = 1000;
+
+// By place, without repeats.
+std::vector<const Diagnostic*> in_reading_order(const Diagnostics& diagnostics);
+std::string_view severity_name(Code code);
 
 }  // namespace policyc

@@ -27,12 +27,12 @@ Result<Fd> memory_file(std::string_view content) {
 }
 
 Result<pid_t> spawn(const std::vector<std::string>& command, const std::string& folder, int input,
-                    int output) {
+                    int output, int errors) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
   posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
   posix_spawn_file_actions_addchdir_np(&actions, folder.c_str());
 
   // It must not inherit our blocked and ignored signals, and gets a group to be killed by.
@@ -54,6 +54,25 @@ Result<pid_t> spawn(const std::vector<std::string>& command, const std::string& 
   errno = code;
   if (code != 0) return fail_errno("cannot start {}", command.front());
   return child;
+}
+
+Result<> run_to_end(const std::vector<std::string>& command, std::string_view input,
+                    Duration patience, const std::string& folder, const Fd& output,
+                    const Fd& errors) {
+  const Fd given = TRY(memory_file(input));
+  const pid_t child = TRY(spawn(command, folder, given.get(), output.get(), errors.get()));
+  const auto process = open_process(child);
+  const bool ended = process && wait_readable(process->get(), patience);
+  if (!ended) kill(-child, SIGKILL);
+  int status = -1;
+  TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
+  if (!ended) return fail("{} did not finish within {}", command.front(), to_string(patience));
+  if (status == 0) return {};
+
+  std::array<char, 300> start{};
+  const ssize_t length = std::max<ssize_t>(pread(errors.get(), start.data(), start.size(), 0), 0);
+  const auto said = trim({start.data(), static_cast<std::size_t>(length)});
+  return fail("{} failed{}{}", command.front(), said.empty() ? "" : ": ", said);
 }
 
 }  // namespace
@@ -86,21 +105,16 @@ bool wait_until(Duration patience, const std::function<bool()>& is_done) {
 
 Result<> run_program(const std::vector<std::string>& command, std::string_view input,
                      Duration patience, const std::string& folder) {
-  const Fd given = TRY(memory_file(input));
   const Fd printed = TRY(memory_file(""));
-  const pid_t child = TRY(spawn(command, folder, given.get(), printed.get()));
-  const auto process = open_process(child);
-  const bool ended = process && wait_readable(process->get(), patience);
-  if (!ended) kill(-child, SIGKILL);
-  int status = -1;
-  TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
-  if (!ended) return fail("{} did not finish within {}", command.front(), to_string(patience));
-  if (status == 0) return {};
+  return run_to_end(command, input, patience, folder, printed, printed);
+}
 
-  std::array<char, 300> start{};
-  const ssize_t length = std::max<ssize_t>(pread(printed.get(), start.data(), start.size(), 0), 0);
-  const auto said = trim({start.data(), static_cast<std::size_t>(length)});
-  return fail("{} failed{}{}", command.front(), said.empty() ? "" : ": ", said);
+Result<std::string> capture_program(const std::vector<std::string>& command, std::string_view input,
+                                    Duration patience, const std::string& folder, Size limit) {
+  const Fd output = TRY(memory_file(""));
+  TRY(run_to_end(command, input, patience, folder, output, TRY(memory_file(""))));
+  lseek(output.get(), 0, SEEK_SET);
+  return read_all(output.get(), limit);
 }
 
 std::vector<char*> as_argument_vector(const std::vector<std::string>& words) {

@@ -25,6 +25,10 @@ bool wait_until(Duration patience, const std::function<bool()>& is_done);
 Result<> run_program(const std::vector<std::string>& command, std::string_view input,
                      Duration patience, const std::string& folder = ".");
 
+// The same, and gives its standard output. Fails with system_code EFBIG beyond `limit`.
+Result<std::string> capture_program(const std::vector<std::string>& command, std::string_view input,
+                                    Duration patience, const std::string& folder, Size limit);
+
 // The form that execve takes. It points into `words`.
 std::vector<char*> as_argument_vector(const std::vector<std::string>& words);
 

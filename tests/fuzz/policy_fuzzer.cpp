@@ -1,6 +1,7 @@
 #include "compiler/analysis/analyse.h"
 #include "compiler/backend/bundle.h"
 #include "compiler/check/load.h"
+#include "compiler/diagnostics/findings.h"
 #include "compiler/diagnostics/render.h"
 #include "runtime/support/text.h"
 #include "tests/fuzz/fuzz.h"
@@ -11,7 +12,9 @@ namespace {
 void require_safe_report(const Diagnostics& diagnostics, const Sources& sources) {
   const std::string text = render_text(diagnostics, sources);
   require(printable_lines(text) == text, "diagnostics cannot control a terminal");
-  required(parse_json(pretty_json(render_json(diagnostics, sources))), "diagnostics are JSON");
+  Report report;
+  report.add("fuzz.policy", diagnostics, sources);
+  required(parse_json(pretty_json(report_as_json(report))), "diagnostics are JSON");
 }
 
 }  // namespace

@@ -1,0 +1,140 @@
+#include "compiler/analysis/syscalls/syscall_lints.h"
+
+#include <algorithm>
+#include <map>
+
+#include "compiler/analysis/syscalls/formulas.h"
+#include "compiler/analysis/syscalls/solver.h"
+#include "compiler/model/evaluate.h"
+#include "runtime/format/syscalls/syscall_table.h"
+
+namespace policyc {
+namespace {
+
+// Each question reads all of one call's rules. Past this many rules read, the rest go unjudged,
+// which keeps the time linear; these are only warnings.
+constexpr std::size_t reading_budget = 50'000;
+
+class Lints {
+ public:
+  explicit Lints(const Policy& policy) : policy_(policy) {
+    for (const Architecture architecture : all_architectures) {
+      by_call_[architecture] = rules_by_call(policy.syscalls, architecture);
+    }
+  }
+
+  Diagnostics run() {
+    // A profile that is used with different arguments gives one line several rules.
+    std::map<Span, std::vector<const SyscallRule*>> lines;
+    for (const SyscallRule& rule : policy_.syscalls.rules) lines[rule.origin.span].push_back(&rule);
+    for (const auto& [span, rules] : lines) {
+      // To override a rule of an imported profile is ordinary.
+      const bool is_own = span.source == policy_.origin.span.source;
+      winner_ = nullptr;
+      if (is_own && std::ranges::none_of(rules, [this](auto* rule) { return may_decide(*rule); }))
+        report_idle(span);
+      check_dodge(*rules.front());
+    }
+    return std::move(diagnostics_);
+  }
+
+ private:
+  bool may_hold(const Condition& formula) {
+    const auto witness = solver_.find_arguments(formula);
+    if (!witness) read_ = reading_budget;
+    return !witness || witness->has_value();
+  }
+
+  bool spend(const CallRules& rules) { return (read_ += rules.size()) <= reading_budget; }
+
+  bool may_decide(const SyscallRule& rule) {
+    bool names_a_call = false;
+    for (const Architecture architecture : all_architectures) {
+      for (const auto& [number, condition] : rule.calls[architecture]) {
+        names_a_call = true;
+        const CallRules& rules = by_call_[architecture][number];
+        if (!spend(rules)) return true;
+        // A `deny` with an errno is stronger than one without, but does not make it idle.
+        const Condition overruled =
+            matched_by(rules, [&](const SyscallRule& other) { return other.effect > rule.effect; });
+        if (may_hold(all_of({condition, negation(overruled)}))) return true;
+        if (winner_ == nullptr) find_winner(rules, condition);
+      }
+    }
+    return !names_a_call;
+  }
+
+  void find_winner(const CallRules& rules, const Condition& condition) {
+    const auto example = solver_.find_arguments(condition).value_or(std::nullopt);
+    if (!example) return;
+    winner_ = std::ranges::find_if(rules, [&](const CallRule& other) {
+                return holds(*other.condition, *example);
+              })->rule;
+  }
+
+  void report_idle(Span span) {
+    if (winner_ == nullptr) {
+      diagnostics_.push_back({Code::rule_never_decides, span, "this rule's condition never holds",
+                              "correct it, or remove the rule"});
+      return;
+    }
+    diagnostics_.push_back({Code::rule_never_decides,
+                            span,
+                            "this rule never decides a call",
+                            "remove it, or narrow the stronger rule; order does not matter",
+                            {{winner_->origin.span, "this one is stronger"}}});
+  }
+
+  void check_dodge(const SyscallRule& rule) {
+    if (rule.effect == Effect::allow) return;
+    for (const Architecture architecture : all_architectures) {
+      for (const auto& [number, condition] : rule.calls[architecture]) {
+        const CallRules& rules = by_call_[architecture][number];
+        Condition meant = condition;
+        const std::string hint = ignore_idle_bits(meant, *find_syscall(architecture, number));
+        if (hint.empty() || !spend(rules)) continue;
+        if (!may_hold(all_of({meant, permitted(rules, policy_.syscalls.default_action.value)})))
+          continue;
+        diagnostics_.push_back(
+            {Code::deny_can_be_dodged, rule.origin.span,
+             "a job can get past this rule by setting bits that it does not expect", hint});
+        return;
+      }
+    }
+  }
+
+  // Rewrites equalities to look only at the bits that select what the call does, and says how.
+  static std::string ignore_idle_bits(Condition& condition, const Syscall& call) {
+    std::string hint;
+    for (Condition& operand : condition.operands)
+      hint = std::max(hint, ignore_idle_bits(operand, call));
+    ArgumentTest& test = condition.test;
+    if (condition.kind != Condition::Kind::test || test.comparison != Comparison::equal)
+      return hint;
+    const auto argument =
+        std::ranges::find(call.arguments, test.position, &SyscallArgument::position);
+    if (argument == call.arguments.end()) return hint;
+
+    const bool is_socket_type = call.name.starts_with("socket") && argument->name == "type";
+    const std::uint64_t selecting = is_socket_type ? 0xf : low_bits(argument->bits);
+    if ((test.mask & ~selecting) == 0 || (test.value & ~selecting) != 0) return hint;
+    test.mask &= selecting;
+    return is_socket_type
+               ? "write `(type & 0xf)`, because flags such as SOCK_CLOEXEC share the argument"
+               : fmt::format("write `{}`, because the kernel reads only {} bits of it",
+                             argument->name, argument->bits);
+  }
+
+  const Policy& policy_;
+  PerArchitecture<std::map<SyscallNumber, CallRules>> by_call_;
+  Solver solver_;
+  std::size_t read_ = 0;
+  const SyscallRule* winner_ = nullptr;
+  Diagnostics diagnostics_;
+};
+
+}  // namespace
+
+Diagnostics lint_syscalls(const Policy& policy) { return Lints(policy).run(); }
+
+}  // namespace policyc

@@ -1,0 +1,57 @@
+#include "compiler/tools/query.h"
+
+#include "compiler/cli/commands.h"
+#include "compiler/cli/common.h"
+#include "runtime/support/console.h"
+
+namespace policyc {
+namespace {
+
+Result<Answer> ask(const Policy& policy, const Arguments& arguments) {
+  const std::string kind = arguments.get("KIND");
+  const auto words = arguments.all("WHAT");
+  if (kind == "syscall") {
+    return query_syscall(
+        policy, find_architecture(arguments.get("--arch")).value_or(host_architecture()), words);
+  }
+  if (words.size() != 1) return fail("`{}` takes one path", kind);
+  const std::map<std::string, Access> accesses{
+      {"read", Access::read}, {"write", Access::write}, {"execute", Access::execute}};
+  return query_path(policy, accesses.at(kind), words.front());
+}
+
+// 1 means "denied", so a policy that does not compile exits 2.
+Result<Status> query(const Arguments& arguments) {
+  const Compilation compilation = TRY(compile_policy(arguments.get("FILE")));
+  if (!compilation.compiled) {
+    print_diagnostics(compilation);
+    return fail("{} has no policy that compiles", arguments.get("FILE"));
+  }
+  const Answer answer = TRY(ask(compilation.compiled->policy, arguments));
+  print_out(answer_text(answer, compilation.sources));
+  return answer.allowed ? Status::fine : Status::finding;
+}
+
+}  // namespace
+
+Command query_command() {
+  return {.name = "query",
+          .summary = "Ask whether a policy allows one call or path, and by which rule",
+          .example = "policyc query report.policy syscall socket AF_INET6 SOCK_STREAM",
+          .options = {{"FILE", Arity::required, "", "A policy"},
+                      {"KIND",
+                       Arity::required,
+                       "",
+                       "What to ask about",
+                       {"syscall", "read", "write", "execute"}},
+                      {"WHAT", Arity::at_least_one, "",
+                       "A syscall and its arguments, or a path in the job"},
+                      {"--arch",
+                       Arity::optional,
+                       "ARCH",
+                       "By default, this machine's",
+                       {"x86_64", "aarch64"}}},
+          .run = exit_status_of<query>};
+}
+
+}  // namespace policyc

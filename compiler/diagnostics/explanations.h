@@ -1,0 +1,14 @@
+// The reason and the fix behind each code.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "compiler/diagnostics/diagnostic.h"
+
+namespace policyc {
+
+std::vector<Code> all_codes();
+std::string_view explanation_of(Code code);
+
+}  // namespace policyc

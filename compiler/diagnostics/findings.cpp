@@ -1,0 +1,193 @@
+#include "compiler/diagnostics/findings.h"
+
+#include <algorithm>
+#include <cctype>
+
+#include "compiler/diagnostics/explanations.h"
+#include "compiler/diagnostics/render.h"
+#include "runtime/support/path.h"
+#include "runtime/support/text.h"
+
+namespace policyc {
+namespace {
+
+PlacedMessage placed(Span span, std::string_view message, const Sources& sources) {
+  PlacedMessage result{shortened(message, longest_message), std::nullopt};
+  if (span.source == SourceId::none) return result;
+  result.place = {std::string(sources.name(span.source)), sources.position(span),
+                  sources.position({span.source, span.end, span.end})};
+  return result;
+}
+
+Json::Object as_json(const PlacedMessage& placed) {
+  Json::Object object{{"message", placed.message}};
+  if (const auto& place = placed.place) {
+    object.insert({{"file", place->file},
+                   {"line", place->begin.line},
+                   {"column", place->begin.column},
+                   {"end_line", place->end.line},
+                   {"end_column", place->end.column}});
+  }
+  return object;
+}
+
+bool is_in_a_file(const PlacedMessage& placed) {
+  return placed.place &&
+         (!placed.place->file.starts_with("std.") || placed.place->file.ends_with(".policy"));
+}
+
+// Review tools can point only into the repository, so a std module's line goes into the text.
+SourcePlace anchor_of(const Finding& finding) {
+  return is_in_a_file(finding.what) ? *finding.what.place : SourcePlace{finding.policy};
+}
+
+std::string with_place(const PlacedMessage& placed) {
+  const std::string message = printable(placed.message);
+  if (!placed.place) return message;
+  return fmt::format("{} ({}:{})", message, printable(placed.place->file),
+                     placed.place->begin.line);
+}
+
+std::string text_of(const Finding& finding) {
+  std::string text =
+      is_in_a_file(finding.what) ? printable(finding.what.message) : with_place(finding.what);
+  if (!finding.hint.empty()) text += "\nhelp: " + printable(finding.hint);
+  for (const PlacedMessage& note : finding.notes) text += "\nnote: " + with_place(note);
+  return text;
+}
+
+std::string percent_encoded(std::string_view text, bool (*must_encode)(char)) {
+  std::string encoded;
+  for (const char letter : text) {
+    encoded += must_encode(letter) ? fmt::format("%{:02X}", static_cast<unsigned char>(letter))
+                                   : std::string(1, letter);
+  }
+  return encoded;
+}
+
+// In a SARIF message, square brackets make links and braces make placeholders.
+Json sarif_text(std::string_view text) {
+  std::string escaped;
+  for (const char letter : text) {
+    if (std::string_view("[]\\").contains(letter)) escaped += '\\';
+    escaped.append(letter == '{' || letter == '}' ? 2 : 1, letter);
+  }
+  return Json::Object{{"text", escaped}};
+}
+
+Json sarif_location(const SourcePlace& place) {
+  const std::string path = percent_encoded(normalise_path(place.file), [](char letter) {
+    return std::isalnum(static_cast<unsigned char>(letter)) == 0 &&
+           !std::string_view("/-._~").contains(letter);
+  });
+  const Json::Object region{{"startLine", place.begin.line},
+                            {"startColumn", place.begin.column},
+                            {"endLine", place.end.line},
+                            {"endColumn", place.end.column}};
+  const Json::Object artifact{{"uri", (path.starts_with('/') ? "file://" : "") + path}};
+  return Json::Object{
+      {"physicalLocation", Json::Object{{"artifactLocation", artifact}, {"region", region}}}};
+}
+
+Json sarif_rule(Code code) {
+  return Json::Object{{"id", name_of(code)},
+                      {"fullDescription", sarif_text(explanation_of(code))},
+                      {"defaultConfiguration", Json::Object{{"level", severity_name(code)}}}};
+}
+
+std::string github_data(std::string_view text) {
+  return percent_encoded(text,
+                         [](char letter) { return std::string_view("%\r\n").contains(letter); });
+}
+
+std::string github_property(std::string_view text) {
+  return percent_encoded(printable(text),
+                         [](char letter) { return std::string_view("%:,").contains(letter); });
+}
+
+}  // namespace
+
+void Report::add(const std::string& policy, const Diagnostics& diagnostics,
+                 const Sources& sources) {
+  for (const Diagnostic* diagnostic : in_reading_order(diagnostics)) {
+    Finding finding{diagnostic->code,
+                    policy,
+                    placed(diagnostic->span, diagnostic->message, sources),
+                    shortened(diagnostic->hint, longest_message),
+                    {}};
+    for (const Note& note : diagnostic->notes)
+      finding.notes.push_back(placed(note.span, note.message, sources));
+    findings.push_back(std::move(finding));
+  }
+}
+
+Json report_as_json(const Report& report) {
+  Json::Array diagnostics;
+  for (const Finding& finding : report.findings) {
+    Json::Array notes;
+    for (const PlacedMessage& note : finding.notes) notes.emplace_back(as_json(note));
+    Json::Object object = as_json(finding.what);
+    object.insert({{"code", name_of(finding.code)},
+                   {"severity", severity_name(finding.code)},
+                   {"policy", finding.policy},
+                   {"hint", finding.hint},
+                   {"notes", std::move(notes)}});
+    diagnostics.emplace_back(std::move(object));
+  }
+  return Json::Object{
+      {"diagnostics", std::move(diagnostics)},
+      {"unreadable", Json::Array(report.unreadable.begin(), report.unreadable.end())}};
+}
+
+Json report_as_sarif(const Report& report) {
+  std::vector<Code> codes;
+  Json::Array rules;
+  Json::Array results;
+  for (const Finding& finding : report.findings) {
+    const auto index = std::ranges::find(codes, finding.code) - codes.begin();
+    if (index == std::ssize(codes)) {
+      codes.push_back(finding.code);
+      rules.push_back(sarif_rule(finding.code));
+    }
+    results.emplace_back(
+        Json::Object{{"ruleId", name_of(finding.code)},
+                     {"ruleIndex", index},
+                     {"level", severity_name(finding.code)},
+                     {"message", sarif_text(text_of(finding))},
+                     {"locations", Json::Array{sarif_location(anchor_of(finding))}}});
+  }
+  Json::Array notifications;
+  for (const std::string& message : report.unreadable) {
+    notifications.emplace_back(
+        Json::Object{{"level", "error"}, {"message", sarif_text(printable(message))}});
+  }
+  const Json invocation = Json::Object{{"executionSuccessful", notifications.empty()},
+                                       {"toolExecutionNotifications", notifications}};
+  const Json driver = Json::Object{{"name", "policyc"}, {"rules", std::move(rules)}};
+  const Json run = Json::Object{{"tool", Json::Object{{"driver", driver}}},
+                                {"columnKind", "unicodeCodePoints"},
+                                {"invocations", Json::Array{invocation}},
+                                {"results", std::move(results)}};
+  return Json::Object{{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"},
+                      {"version", "2.1.0"},
+                      {"runs", Json::Array{run}}};
+}
+
+std::string report_as_github(const Report& report) {
+  std::string text;
+  for (const Finding& finding : report.findings) {
+    const auto [file, begin, end] = anchor_of(finding);
+    // Columns are taken only for an annotation within one line.
+    const std::string columns =
+        begin.line == end.line ? fmt::format(",col={},endColumn={}", begin.column, end.column) : "";
+    text +=
+        fmt::format("::{} file={},line={},endLine={}{},title={}::{}\n", severity_name(finding.code),
+                    github_property(normalise_path(file)), begin.line, end.line, columns,
+                    name_of(finding.code), github_data(text_of(finding)));
+  }
+  for (const std::string& message : report.unreadable)
+    text += "::error::" + github_data(printable(message)) + "\n";
+  return text;
+}
+
+}  // namespace policyc

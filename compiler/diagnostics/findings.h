@@ -1,0 +1,46 @@
+// Diagnostics for programs: cut loose from their sources, so that many files can share one report.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "compiler/diagnostics/diagnostic.h"
+#include "compiler/diagnostics/sources.h"
+#include "runtime/format/json.h"
+
+namespace policyc {
+
+struct SourcePlace {
+  std::string file;
+  Position begin{};
+  Position end{};  // exclusive
+};
+
+struct PlacedMessage {
+  std::string message;
+  std::optional<SourcePlace> place;
+};
+
+struct Finding {
+  Code code;
+  std::string policy;  // the file being checked, which the place may be an import of
+  PlacedMessage what;
+  std::string hint;
+  std::vector<PlacedMessage> notes;
+};
+
+struct Report {
+  std::vector<Finding> findings;
+  std::vector<std::string> unreadable;
+
+  void add(const std::string& policy, const Diagnostics& diagnostics, const Sources& sources);
+};
+
+Json report_as_json(const Report& report);
+// SARIF 2.1.0.
+Json report_as_sarif(const Report& report);
+// Workflow commands, which GitHub Actions turns into annotations.
+std::string report_as_github(const Report& report);
+
+}  // namespace policyc

@@ -1,0 +1,155 @@
+#include "compiler/tools/query.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include "compiler/analysis/job_tree.h"
+#include "compiler/diagnostics/suggest.h"
+#include "compiler/model/evaluate.h"
+#include "runtime/format/syscalls/describe.h"
+#include "runtime/format/syscalls/syscall_table.h"
+#include "runtime/support/text.h"
+
+namespace policyc {
+namespace {
+
+std::optional<std::uint64_t> parse_integer(std::string_view text) {
+  const bool negative = text.starts_with('-');
+  text.remove_prefix(negative ? 1 : 0);
+  int base = 10;
+  if (text.starts_with("0x")) base = 16;
+  if (text.starts_with("0o")) base = 8;
+  text.remove_prefix(base == 10 ? 0 : 2);
+  std::uint64_t value = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value, base);
+  if (error != std::errc{} || end != text.end()) return std::nullopt;
+  return negative ? 0 - value : value;
+}
+
+template <typename Entries>
+Failure unknown_name(std::string_view what, std::string_view name, const Entries& known) {
+  std::vector<std::string_view> names;
+  names.reserve(known.size());
+  for (const auto& entry : known) names.push_back(entry.name);
+  const std::string hint = did_you_mean(name, names);
+  return fail("`{}` is not {}{}{}", name, what, hint.empty() ? "" : "; ", hint);
+}
+
+Result<std::uint64_t> parse_value(std::string_view text, Architecture architecture) {
+  std::uint64_t value = 0;
+  for (const std::string_view part : split(text, '|')) {
+    const std::string_view word = trim(part);
+    const SyscallConstant* constant = find_constant(word);
+    if (constant != nullptr && constant->value[architecture]) {
+      value |= static_cast<std::uint64_t>(*constant->value[architecture]);
+    } else if (const auto number = parse_integer(word == "null" ? "0" : word)) {
+      value |= *number;
+    } else {
+      return unknown_name("a number or a constant", word, all_constants());
+    }
+  }
+  return value;
+}
+
+Result<std::size_t> position_of(std::string_view name, const Syscall* call) {
+  if (name.size() == 4 && name.starts_with("arg") && name[3] >= '0' && name[3] <= '5')
+    return name[3] - '0';
+  const auto arguments = call != nullptr ? call->arguments : std::span<const SyscallArgument>{};
+  const auto argument = std::ranges::find(arguments, name, &SyscallArgument::name);
+  if (argument == arguments.end()) return unknown_name("an argument of this call", name, arguments);
+  return argument->position;
+}
+
+Result<SyscallData> parse_call(Architecture architecture, const std::vector<std::string>& words) {
+  if (words.empty()) return fail("name a syscall");
+  SyscallData data{audit_value(architecture)};
+  const Syscall* call = find_syscall(architecture, words.front());
+  const auto number = parse_integer(words.front());
+  if (call == nullptr && (!number || (*number > UINT32_MAX && *number != UINT64_MAX))) {
+    return unknown_name(fmt::format("a syscall on {}", to_string(architecture)), words.front(),
+                        all_syscalls(architecture));
+  }
+  data.number = call != nullptr ? call->number : static_cast<SyscallNumber>(*number);
+
+  std::array<bool, 6> given{};
+  for (std::size_t index = 1; index < words.size(); ++index) {
+    const std::string_view word = words[index];
+    const std::size_t equals = word.find('=');
+    const std::size_t position =
+        equals == std::string_view::npos
+            ? index - 1
+            : TRY(position_of(word.substr(0, equals), find_syscall(architecture, data.number)));
+    if (position >= given.size()) return fail("a syscall has at most 6 arguments");
+    if (std::exchange(given[position], true))
+      return fail("`{}` gives an argument a second value", word);
+    data.arguments[position] = TRY(parse_value(word.substr(equals + 1), architecture));
+  }
+  return data;
+}
+
+std::string outcome_of(Action action) {
+  if (action.effect == Effect::kill) return "denied, and kills the job";
+  if (action.effect == Effect::deny)
+    return fmt::format("denied with {}", error_name(action.error_number));
+  return action.effect == Effect::log ? "allowed, and logged" : "allowed";
+}
+
+}  // namespace
+
+Result<Answer> query_syscall(const Policy& policy, Architecture architecture,
+                             const std::vector<std::string>& words) {
+  const SyscallData call = TRY(parse_call(architecture, words));
+  const Decision decision = evaluate(policy.syscalls, architecture, call);
+  Answer answer{lets_through(decision.action.effect),
+                describe_call(architecture, call.number, call.arguments),
+                outcome_of(decision.action)};
+  switch (decision.cause) {
+    case DecisionCause::rule:
+      answer.rule = decision.rule->origin;
+      break;
+    case DecisionCause::by_default:
+      answer.rule = policy.syscalls.default_action.origin;
+      answer.cause = "no rule matches, so the default decides";
+      break;
+    case DecisionCause::unknown_number:
+      answer.cause = "no syscall has this number";
+      break;
+    case DecisionCause::foreign_entry:
+      answer.cause = "it is an x32 number";
+      break;
+  }
+  return answer;
+}
+
+Result<Answer> query_path(const Policy& policy, Access access, const std::string& path) {
+  if (!path.starts_with('/')) return fail("give an absolute path, as the job would see it");
+  constexpr std::array verbs{"read", "write", "execute"};
+  Answer answer{false, fmt::format("{} {}", verbs.at(std::to_underlying(access)), path), "denied"};
+  const Layout layout = lay_out(policy);
+  const JobTree tree(layout.placements);
+  const auto place = tree.follow(path, {});
+  if (!place || tree.node(place->node).visible.empty()) {
+    answer.cause = place ? "nothing is mounted there" : "its links go round in a circle";
+    return answer;
+  }
+  const Placement* granting = tree.grant(*place, access, nullptr);
+  const Placement& deciding =
+      granting != nullptr ? *granting : *tree.node(place->node).visible.front();
+  answer.allowed = granting != nullptr;
+  if (answer.allowed) answer.outcome = "allowed";
+  answer.rule = deciding.origin;
+  if (!deciding.origin.is_written())
+    answer.cause = fmt::format("the runtime provides {}", deciding.mount.path);
+  return answer;
+}
+
+std::string answer_text(const Answer& answer, const Sources& sources) {
+  std::string text = printable(answer.subject) + ": " + answer.outcome + "\n";
+  if (!answer.cause.empty()) text += "  " + printable(answer.cause) + "\n";
+  if (!answer.rule.is_written()) return text;
+  const std::string_view line = trim(sources.text(sources.whole_line(answer.rule.span)));
+  return text + "  " + printable(answer.rule.location + ": " + shortened(line, 200)) + "\n";
+}
+
+}  // namespace policyc
