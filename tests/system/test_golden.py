@@ -13,6 +13,8 @@ from harness import BUILD, PROJECT
 
 GOLDEN = PROJECT / "golden"
 TARGETS = ["bpf-text", "mounts", "cgroup", "broker", "bundle"]
+# `check --base` reports these, and tests that make a git repository cover them.
+NEED_A_REPOSITORY = {"widening", "no-base-to-compare"}
 SEVERITIES = {
     name: severity
     for table in (PROJECT / "compiler/diagnostics").glob("codes_*.def")
@@ -43,6 +45,12 @@ def policyc(policy, *words):
     return result.returncode, result.stderr.decode(), result.stdout.decode()
 
 
+def options_of(policy):
+    """The words of a first line such as `# check: --within support/ceiling.policy`."""
+    found = re.match(rb"# check: (.*)", policy.read_bytes())
+    return found[1].decode().split() if found else []
+
+
 def compare(policy, actual):
     expected = policy.with_suffix(".expected")
     if os.environ.get("POLICYC_UPDATE_GOLDEN") == "1":
@@ -53,7 +61,7 @@ def compare(policy, actual):
 
 @pytest.mark.parametrize("policy", policies("diagnostics"))
 def test_diagnostic(policy):
-    status, errors, output = policyc(policy, "check")
+    status, errors, output = policyc(policy, "check", *options_of(policy))
     code = code_of(policy)
     assert code in SEVERITIES, f"{policy.name} is not named after a diagnostic"
     assert f"{SEVERITIES[code]}[{code}]" in errors, errors
@@ -72,7 +80,7 @@ def test_back_end(policy):
 def test_every_diagnostic_has_a_golden_file():
     covered = {code_of(path) for path in (GOLDEN / "diagnostics").glob("*.policy")}
     assert SEVERITIES
-    assert sorted(SEVERITIES.keys() - covered) == []
+    assert sorted(SEVERITIES.keys() - covered - NEED_A_REPOSITORY) == []
 
 
 def test_every_back_end_has_a_golden_file():

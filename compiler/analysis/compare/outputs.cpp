@@ -57,8 +57,6 @@ std::uint64_t most_bytes(const OutputBlock& output) {
   return std::min(output.total.value.bytes, output.size.value.bytes * most_files(output));
 }
 
-bool is_forbidden(const OutputBlock& output) { return most_files(output) == 0; }
-
 bool has_type(const OutputBlock& output, OutputType type) {
   return std::ranges::find(output.types.value, type) != output.types.value.end();
 }
@@ -83,9 +81,8 @@ class Demands {
  public:
   Demands(const Sides& sides, const OutputBlock& old, Changes& changes)
       : sides_(sides), old_(old), outputs_(sides.after.outputs), changes_(changes) {
-    const Patterns forbidden = patterns_of(outputs_, is_forbidden);
     for (const OutputBlock& output : outputs_) {
-      if (find_path({output.paths.value, old.paths.value}, forbidden)) heirs_.push_back(&output);
+      if (find_path({output.paths.value, old.paths.value}, {})) heirs_.push_back(&output);
     }
   }
 
@@ -108,9 +105,7 @@ class Demands {
 
   // A file of the old output that can leave without matching any output that is `strict`.
   [[nodiscard]] std::optional<Escape> escape_from(const OutputTest& strict) const {
-    const Patterns held = patterns_of(outputs_, [&](const OutputBlock& output) {
-      return is_forbidden(output) || strict(output);
-    });
+    const Patterns held = patterns_of(outputs_, strict);
     for (const OutputBlock* heir : heirs_) {
       if (auto file = find_path({heir->paths.value, old_.paths.value}, held)) {
         return Escape{std::move(*file), heir};
@@ -244,10 +239,7 @@ class Demands {
 };
 
 Changes new_paths(const Sides& sides) {
-  Patterns known = patterns_of(sides.before.outputs, any_output);
-  for (std::string& pattern : patterns_of(sides.after.outputs, is_forbidden)) {
-    known.push_back(std::move(pattern));
-  }
+  const Patterns known = patterns_of(sides.before.outputs, any_output);
   Changes changes;
   for (const OutputBlock& output : sides.after.outputs) {
     if (const auto found = find_path({output.paths.value}, known)) {

@@ -10,6 +10,7 @@
 #include <set>
 #include <utility>
 
+#include "runtime/format/pattern.h"
 #include "runtime/support/path.h"
 #include "runtime/support/text.h"
 
@@ -154,6 +155,20 @@ std::optional<FoundPath> search(const Automaton& automaton) {
   return std::nullopt;
 }
 
+// Most patterns are plain paths, and those need no automaton.
+std::optional<FoundPath> find_among(const Patterns& paths, const std::vector<Patterns>& inside,
+                                    const Patterns& outside) {
+  for (const std::string& path : paths) {
+    const auto holds_it = [&](const Patterns& set) {
+      return std::ranges::any_of(
+          set, [&](const std::string& one) { return pattern_matches(one, path); });
+    };
+    if (path != "/" && std::ranges::all_of(inside, holds_it) && !holds_it(outside))
+      return FoundPath{path};
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<FoundPath> find_path(std::vector<Patterns> inside, const Patterns& outside) {
@@ -161,6 +176,9 @@ std::optional<FoundPath> find_path(std::vector<Patterns> inside, const Patterns&
   for (Patterns& set : inside) {
     std::erase_if(set, [&](const std::string& pattern) { return excluded.contains(pattern); });
     if (set.empty()) return std::nullopt;
+  }
+  for (const Patterns& set : inside) {
+    if (std::ranges::none_of(set, has_wildcard)) return find_among(set, inside, outside);
   }
   const std::string first = inside.front().front();
   inside.push_back(outside);

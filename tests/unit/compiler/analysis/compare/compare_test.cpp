@@ -1,0 +1,415 @@
+#include <algorithm>
+#include <random>
+
+#include "compiler/analysis/compare/diff.h"
+#include "compiler/analysis/compare/job_files.h"
+#include "compiler/analysis/compare/pattern_search.h"
+#include "compiler/analysis/compare/review.h"
+#include "compiler/check/settings.h"
+#include "compiler/model/evaluate.h"
+#include "runtime/format/pattern.h"
+#include "runtime/format/syscalls/syscall_table.h"
+#include "tests/unit/compiler/check/loading.h"
+
+namespace policyc {
+namespace {
+
+using Words = std::vector<std::string>;
+
+Policy load(const std::string& body) {
+  return policy_of(load_files({{"main.policy", policy_text(body)},
+                               {"a.json", R"({"type": "object", "minProperties": 1})"},
+                               {"spaced.json", R"({ "minProperties":1,"type":"object" })"},
+                               {"b.json", R"({"type": "array"})"}}));
+}
+
+// The subjects between semicolons; a doubtful one ends in "?".
+std::string subjects(const Changes& changes) {
+  Words all;
+  for (const Change& change : changes) all.push_back(change.subject + (change.certain ? "" : "?"));
+  return join(all, "; ");
+}
+
+std::string output(const std::string& name, const std::string& path, const std::string& more = "") {
+  return fmt::format("output {} {{ path = {}; type = json; {} }}\n", name, path, more);
+}
+
+std::string files(const std::string& rules) { return "filesystem { " + rules + " }\n"; }
+std::string calls(const std::string& rules) { return "syscalls { " + rules + " }\n"; }
+std::string expect(const std::string& lines) {
+  return output("r", "\"r\"") + "expect { " + lines + " }\n";
+}
+
+struct Case {
+  std::string before;
+  std::string after;
+  std::string found;
+};
+
+class Dice {
+ public:
+  explicit Dice(unsigned seed) : engine_(seed) {}
+  std::size_t below(std::size_t bound) { return engine_() % bound; }
+  std::string pick(const Words& words) { return words[below(words.size())]; }
+
+  // Two lists of lines that have most in common.
+  std::pair<std::string, std::string> similar(std::size_t count, const auto& line) {
+    std::pair<std::string, std::string> texts;
+    for (std::size_t index = 0; index < count; ++index) {
+      const std::string text = line() + "\n";
+      const std::size_t side = below(5);
+      if (side != 0) texts.first += text;
+      if (side != 1) texts.second += text;
+    }
+    return texts;
+  }
+
+ private:
+  std::mt19937 engine_;
+};
+
+// Every path of up to `depth` of these names.
+Words paths_of(const Words& names, int depth) {
+  Words all;
+  if (depth == 0) return all;
+  const Words rest = paths_of(names, depth - 1);
+  for (const std::string& name : names) {
+    all.push_back("/" + name);
+    for (const std::string& tail : rest) all.push_back("/" + name + tail);
+  }
+  return all;
+}
+
+TEST_CASE("each domain finds its widenings, and nothing else") {
+  const std::string all = "\"*.json\"";
+  const std::vector<Case> cases{
+      {calls("kill chroot"), "", "chroot"},
+      {calls("deny chroot with EACCES"), "", ""},
+      {"", calls("allow open"), "open"},
+      {calls("allow close if fd < 3"), calls("allow close if fd <= 3"), "close"},
+      {files(R"(read "/a"; hide "/a/k")"), files(R"(read "/a")"), "/a/k"},
+      {files(R"(read "/a")"), files(R"(execute "/a")"), "/a"},
+      {files(R"(read "/a" as "/m")"), files(R"(read "/b" as "/m")"), "/m"},
+      {files(R"(read "/a"; read "/b" as "/a/k")"),
+       files(R"(read "/a"; read "/b" as "/a/k" optional)"), "/a/k"},
+      {files(R"(read "/a"; read "/b" as "/a/k" optional)"), files(R"(read "/a")"), "/a/k"},
+      {files(R"(read ["/a", "/b"]; link "/l" to "a")"),
+       files(R"(read ["/a", "/b"]; link "/l" to "b")"), "/l"},
+      {files(R"(read "/dev/null")"), files(R"(device "/dev/null")"), "/dev/null"},
+      {files(R"(scratch "/t")"), files(R"(scratch "/t"; scratch "/t/u")"),
+       "size of /t; files of /t"},
+      {R"(process { run "/a/*" })", R"(process { run ["/a/b*", "/a/**"] })", "run /a/**"},
+      {R"(process { env A = "1" })", "", ""},
+      {"", "limits { time = 2min }", "time"},
+      {"limits { cpu_time = 1s }", "", "cpu_time"},
+      {R"(input a { files = "*.csv" })", R"(input a { files = "*.CSV"; count = 0..5 })",
+       "count of input a"},
+      {"input a {}", "input b {}", "input b"},
+      {"approval { require 2 a }", "approval { require 1 a; require 9 b }", "require a"},
+      {"", "approval { require 1 gateway }", "require approver"},
+      {output("a", all), "", ""},
+      {output("a", all) + output("b", "\"b*.json\"", "count = 0..1; size = 1kB"), output("a", all),
+       "size of output a"},
+      {output("a", all, "count = 0..2"),
+       output("a", "\"a*.json\"", "count = 0..2") + output("b", "\"b*.json\"", "count = 0..1"),
+       "count of output a?"},
+      {output("a", all, "count = 2..3"), output("a", all, "count = 1..3"), "count of output a"},
+      {output("a", all),
+       output("a", all) + output("b", "\"b.json\"", "count = 0..1; when = always"), ""},
+      {output("a", all, "schema = \"a.json\""), output("a", all, "schema = \"b.json\""),
+       "schema of output a?"},
+      {output("a", all, "schema = \"a.json\""), output("a", all), "schema of output a"},
+      {expect("output.r.n >= 1"), expect("output.r.n > 0"), "expect"},
+      {expect("output.r.n >= 1"), expect("output.r.n in 2..5"), ""},
+      {expect("output.r.n != \"a\""), expect("output.r.n in [\"b\", \"c\"]"), ""},
+      {expect("output.r.n == 1"), expect("output.r.n == 1 or denials == 0"), "expect"},
+      {expect("output.r.n <= output.r.m"), expect("output.r.n < output.r.m"), "expect?"},
+      {expect("output.r.n == 1"),
+       output("r", "\"r\"") + output("s", "\"s\"") + "expect { output.s.n == 1 }",
+       "path of output s; expect"},
+      {"", "expect { exit in 0..1 }", "expect"},
+      {"", "expect { denials == 0 }", ""},
+  };
+  for (const Case& each : cases) {
+    INFO(each.before, " → ", each.after);
+    const Policy before = load(each.before);
+    const Policy after = load(each.after);
+    CHECK(subjects(diff_policies(before, after).widenings) == each.found);
+    CHECK(check_widenings(before, after).empty() == each.found.empty());
+  }
+}
+
+TEST_CASE("a refactoring is no change") {
+  const std::vector<std::pair<std::string, std::string>> pairs{
+      {calls("allow [read, write]"),
+       calls("allow write; allow read if fd < 3; allow read if fd >= 3")},
+      {calls("allow close; deny close if fd == 1"), calls("allow close if fd != 1")},
+      {files(R"(read "/a")"), files(R"(read ["/a/b", "/a"])")},
+      {files(R"(read "/a"; link "/l" to "a")"), files(R"(read host "/a"; link "/l" to "/a")")},
+      {R"(process { run "/a/**/*" })", R"(process { run ["/a/*", "/a/*/*/**"] })"},
+      {"", "limits { memory = 512MiB; cpu_time = 2min }\nexpect { exit < 1 }"},
+      {output("a", "\"**/*\"", "schema = \"a.json\""),
+       output("b", "\"**\"", "schema = \"spaced.json\"")},
+      {output("a", "\"a\"") + output("b", "\"b\""), output("c", R"(["a", "b"])", "count = 2")},
+      {expect("output.r.n in 1..3"),
+       output("s", "\"r\"") + "expect { output.s.n >= 1; not output.s.n > 3 }"},
+      {"assert never syscall [bpf, ptrace]",
+       "assert never syscall bpf\nassert never syscall ptrace"},
+  };
+  for (const auto& pair : pairs) {
+    INFO(pair.first, " → ", pair.second);
+    const PolicyDiff diff = diff_policies(load(pair.first), load(pair.second));
+    CHECK(subjects(diff.widenings) + subjects(diff.narrowings) + subjects(diff.neutral) == "");
+  }
+}
+
+TEST_CASE("errnos and removed assertions are neutral") {
+  const PolicyDiff diff = diff_policies(
+      load(calls("deny chroot with EACCES") + "assert never read \"/k\"\nassert never network"),
+      load(""));
+  CHECK(subjects(diff.neutral) == "chroot; assert never read /k; assert never network");
+  CHECK(diff.narrowings.empty());
+}
+
+TEST_CASE("a ceiling binds what it grants and what it sets") {
+  const std::string models = files(R"(read host "/srv/m" as "/m"; hide "/m/a/key")");
+  const std::vector<Case> cases{
+      {"", "limits { memory = 9GiB }\napproval { require 1 gateway }", ""},
+      {"limits { memory = 1MiB }", "", "memory"},
+      {"limits { cpu_time = 1s }", "", "cpu_time"},
+      {"approval { require 1 approver }", "approval { require 1 gateway }", "require approver"},
+      {calls("kill chroot"), "", ""},
+      {"", calls("allow ptrace because \"we must\""), "ptrace"},
+      {models, files(R"(read host "/srv/m/b" as "/m/b")"), ""},
+      {models, files(R"(read host "/srv/m/b" as "/m/c")"), ""},
+      {models, files(R"(read host "/srv/m/b" as "/other")"), "/other"},
+      {models, files(R"(read host "/srv/keys" as "/m/b")"), "the host's /srv/keys"},
+      {models, files(R"(read host "/srv/m/a" as "/m/b")"), "the host's /srv/m/a/key"},
+      {files(R"(scratch "/t")"), files(R"(scratch "/t/u" { size = 9GiB })"), ""},
+      {files(R"(scratch "/t" { size = 64MiB })"), files(R"(scratch "/t/u"; scratch "/t/v")"),
+       "size of /t"},
+      {"", "process { run \"/a\"; env A = \"1\" }\ninput a {}\n" + output("a", "\"a\""), ""},
+      {"process { run \"/b\" }", "process { run \"/a\" }", "run /a"},
+      {"", "input a { executable = true }", "executable of input a"},
+      {"input any { size = 150MiB }", "input a {}", ""},
+      {"input any { size = 150MiB }", "input a {}\ninput b {}", "size of input b"},
+      {output("any", "\"*.json\""), output("a", "\"a*.json\"", "count = 0..9; size = 1GiB"), ""},
+      {output("any", "\"*.json\"", "size = 1MiB"), output("a", "\"a*\""),
+       "path of output a; size of output a"},
+  };
+  for (const Case& each : cases) {
+    INFO(each.after, " within ", each.before);
+    CHECK(subjects(find_excess(load(each.after), load(each.before))) == each.found);
+  }
+}
+
+// Two values that the setting accepts, or fewer if it has no more.
+Words samples_of(const SettingInfo& setting) {
+  switch (setting.type) {
+    case SettingType::text:
+    case SettingType::variable:
+    case SettingType::patterns:
+      return {"\"a\"", "\"b\""};
+    case SettingType::boolean:
+      return setting.name == "writable" ? Words{} : Words{"false", "true"};
+    case SettingType::count:
+    case SettingType::cores:
+    case SettingType::range:
+      return {"5", "6"};
+    case SettingType::size:
+      return {"2MiB", "3MiB"};
+    case SettingType::duration:
+      return {"1s", "2s"};
+    case SettingType::choice:
+    case SettingType::choices: {
+      const auto choices = split(setting.choices, ' ');
+      return {choices.begin(), choices.end()};
+    }
+    case SettingType::path:
+      return {"\"/a\"", "\"/b\""};
+    case SettingType::schema:
+      return {"\"a.json\"", "\"b.json\""};
+    case SettingType::action:
+      return {"kill", "EPERM"};
+    case SettingType::unsupported:
+      return {};
+  }
+  return {};
+}
+
+Policy policy_setting(const SettingInfo& setting, const std::string& value) {
+  std::string line = fmt::format("{} = {}", setting.name, value);
+  if (setting.name == "env") line = "env A = " + value;
+  if (setting.name == "require") line = "require " + value + " role";
+  const std::string opening = setting.block == Block::scratch ? "filesystem { scratch \"/t\""
+                              : setting.block == Block::input ? "input a"
+                              : setting.block == Block::output
+                                  ? "output a"
+                                  : std::string(to_string(setting.block));
+  if (setting.block != Block::policy) line = opening + " { " + line + " }";
+  if (setting.block == Block::scratch) line += " }";
+  const std::string base = "profile base { purpose = \"p\"\n" + output("a", "\"*\"") + "}\n";
+  return policy_of(load_files({{"main.policy", base + "policy p { use base\n" + line + "\n}"},
+                               {"a.json", "{}"},
+                               {"b.json", "false"}}));
+}
+
+TEST_CASE("every setting of the table is compared") {
+  CHECK(errors_in("input a { writable = true }") != "");
+  for (const SettingInfo& setting : all_settings()) {
+    const Words values = samples_of(setting);
+    for (std::size_t index = 1; index < values.size(); ++index) {
+      INFO(to_string(setting.block), ".", setting.name, " = ", values[index]);
+      const PolicyDiff diff = diff_policies(policy_setting(setting, values[index - 1]),
+                                            policy_setting(setting, values[index]));
+      const bool is_label = setting.name == "version" ||
+                            (setting.name == "purpose" && setting.block == Block::policy);
+      CHECK((is_label ? diff.neutral.size() : diff.widenings.size() + diff.narrowings.size()) > 0);
+    }
+  }
+}
+
+bool any_matches(const Patterns& patterns, const std::string& path) {
+  return std::ranges::any_of(patterns, [&](auto& one) { return pattern_matches(one, path); });
+}
+
+TEST_CASE("pattern searches agree with the matcher") {
+  Dice dice(1);
+  const Words samples = paths_of({"a", "b", "ab", "ba", "x"}, 3);
+  const auto patterns = [&] {
+    Patterns set(1 + dice.below(2));
+    for (std::string& pattern : set) {
+      for (std::size_t count = 1 + dice.below(3); count > 0; --count) {
+        pattern += "/" + dice.pick({"a", "b", "*", "**", "**", "a*", "*a", "*b*"});
+      }
+    }
+    return set;
+  };
+  int proofs = 0;
+  for (int round = 0; round < 300; ++round) {
+    const Patterns first = patterns();
+    const Patterns second = patterns();
+    const Patterns outside = patterns();
+    const auto fits = [&](const std::string& path) {
+      return any_matches(first, path) && any_matches(second, path) && !any_matches(outside, path);
+    };
+    INFO(join(first, " "), " and ", join(second, " "), " without ", join(outside, " "));
+    const auto found = find_path({first, second}, outside);
+    proofs += found ? 0 : 1;
+    CHECK((found ? fits(found->path) : std::ranges::none_of(samples, fits)));
+  }
+  CHECK(proofs > 50);
+  CHECK(proofs < 280);
+}
+
+TEST_CASE("a pattern search that is too hard says so") {
+  Patterns outside{"*"};
+  for (char letter = 'a'; letter <= 'w'; ++letter) outside.push_back(fmt::format("*{}*/z", letter));
+  const auto found = find_path({{"*x*"}}, outside);
+  REQUIRE(found);
+  CHECK_FALSE(found->certain);
+}
+
+bool allows(const Policy& policy, Architecture architecture, const std::string& name,
+            const SyscallArguments& arguments) {
+  const Syscall* call = find_syscall(architecture, name);
+  return call != nullptr &&
+         lets_through(evaluate(policy.syscalls, architecture,
+                               {audit_value(architecture), call->number, arguments})
+                          .action.effect);
+}
+
+TEST_CASE("random syscall rules: examples are true, and sampling finds nothing more") {
+  Dice dice(2);
+  const Words names{"read", "close", "dup2"};
+  const auto test = [&] {
+    return fmt::format("{} {} {}", dice.pick({"arg0", "arg1", "arg0 & 6"}),
+                       dice.pick({"==", "!=", "<", ">="}), dice.pick({"0", "2", "4"}));
+  };
+  const auto rule = [&] {
+    return dice.pick({"allow ", "allow ", "deny ", "kill "}) + dice.pick(names) +
+           dice.pick(
+               {"", " if " + test(), " if " + test() + dice.pick({" and ", " or "}) + test()});
+  };
+  int examples = 0;
+  for (int round = 0; round < 300; ++round) {
+    const auto texts = dice.similar(7, rule);
+    INFO(texts.first, "→\n", texts.second);
+    const Policy before = load(calls(texts.first));
+    const Policy after = load(calls(texts.second));
+    const auto is_new = [&](Architecture on, const std::string& name, SyscallArguments arguments) {
+      return allows(after, on, name, arguments) && !allows(before, on, name, arguments);
+    };
+    std::string reported;
+    for (const Change& change : find_widenings(before, after)) {
+      if (change.query.empty()) continue;
+      SyscallArguments arguments{};
+      for (std::size_t index = 2; index + 2 < change.query.size(); ++index) {
+        arguments.at(index - 2) = std::stoull(change.query[index], nullptr, 0);
+      }
+      CHECK(is_new(*find_architecture(change.query.back()), change.query[1], arguments));
+      reported += change.subject;
+      ++examples;
+    }
+    for (const std::string& name : names) {
+      bool is_wider = false;
+      for (std::uint64_t sample = 0; sample < 256; ++sample) {
+        is_wider |=
+            is_new(all_architectures.at(sample / 128), name, {sample % 16, sample / 16 % 8});
+      }
+      CHECK(is_wider == reported.contains(name));
+    }
+  }
+  CHECK(examples > 100);
+}
+
+bool gives(const JobFiles& files, const std::string& verb, const std::string& path) {
+  const Access access = verb == "read"    ? Access::read
+                        : verb == "write" ? Access::write
+                                          : Access::execute;
+  const auto place = files.tree().follow(path, {});
+  return place && files.tree().grant(*place, access, nullptr) != nullptr;
+}
+
+TEST_CASE("random path rules: examples are true, and sampling finds nothing more") {
+  Dice dice(3);
+  const Words places = paths_of({"a", "b", "c"}, 2);
+  const Words samples = paths_of({"a", "b", "c", "y"}, 3);
+  const auto rule = [&] {
+    const std::string path = '"' + dice.pick(places) + '"';
+    const std::string other = '"' + dice.pick(places) + '"';
+    return dice.pick({"read " + path, "execute " + path, "hide " + path, "scratch " + path,
+                      "read " + other + " as " + path + " optional", "device " + path,
+                      "link " + path + " to " + other, "link " + path + " to \"..\""});
+  };
+  int pairs = 0;
+  int unchanged = 0;
+  while (pairs < 300) {
+    const auto texts = dice.similar(5, rule);
+    INFO(texts.first, "→\n", texts.second);
+    const Policy before = load(files(texts.first));
+    const Policy after = load(files(texts.second));
+    if (!lay_out(before).diagnostics.empty() || !lay_out(after).diagnostics.empty()) continue;
+    ++pairs;
+    const JobFiles old_files(before);
+    const JobFiles new_files(after);
+    const auto is_new = [&](const std::string& verb, const std::string& path) {
+      return gives(new_files, verb, path) && !gives(old_files, verb, path);
+    };
+    const Changes changes = find_widenings(before, after);
+    for (const Change& change : changes) {
+      if (!change.query.empty()) CHECK(is_new(change.query[0], change.query[1]));
+    }
+    const bool is_wider = std::ranges::any_of(samples, [&](const std::string& path) {
+      return is_new("read", path) || is_new("write", path) || is_new("execute", path);
+    });
+    unchanged += changes.empty() ? 1 : 0;
+    CHECK((!is_wider || (!changes.empty() && !find_excess(after, before).empty())));
+    CHECK(diff_policies(after, after).is_empty());
+  }
+  CHECK(unchanged > 50);
+  CHECK(unchanged < 250);
+}
+
+}  // namespace
+}  // namespace policyc
