@@ -52,15 +52,41 @@ Result<BpfProgram> export_program(const Context& context) {
   return decode_bpf(bytes);
 }
 
+// libseccomp 2.5.4 merges tests that look alike, and then may skip loading the argument for one of
+// them, so that it judges another argument instead. No two tests look alike if each case returns a
+// value of its own, so these stand in for the results until the filter is built.
+class StandIns {
+ public:
+  Result<std::uint32_t> add(std::uint32_t result) {
+    if (results_.size() >= kernel_instruction_limit) return fail("there are too many cases");
+    results_.push_back(result);
+    return SCMP_ACT_TRACE(static_cast<std::uint32_t>(results_.size() - 1));
+  }
+
+  [[nodiscard]] BpfProgram replaced_in(BpfProgram program) const {
+    for (BpfInstruction& instruction : program) {
+      const std::uint32_t which = instruction.operand - SCMP_ACT_TRACE(0);
+      if (instruction.code == (BPF_RET | BPF_K) && which < results_.size()) {
+        instruction.operand = results_[which];
+      }
+    }
+    return program;
+  }
+
+ private:
+  std::vector<std::uint32_t> results_;
+};
+
 Result<> add_cases(const Context& context, SyscallNumber number, const CallRules& rules,
-                   const CaseResults& results) {
+                   const CaseResults& results, StandIns& stand_ins) {
   for (const MaskedCase& part : TRY(disjoint_cases(rules, results))) {
     std::vector<scmp_arg_cmp> tests;
     for (unsigned position = 0; position < part.masks.size(); ++position) {
       if (part.masks[position] == 0) continue;
       tests.push_back({position, SCMP_CMP_MASKED_EQ, part.masks[position], part.values[position]});
     }
-    TRY(check(seccomp_rule_add_exact_array(context.get(), part.result, static_cast<int>(number),
+    const std::uint32_t result = tests.empty() ? part.result : TRY(stand_ins.add(part.result));
+    TRY(check(seccomp_rule_add_exact_array(context.get(), result, static_cast<int>(number),
                                            static_cast<unsigned>(tests.size()), tests.data())));
   }
   return {};
@@ -71,12 +97,13 @@ Result<BpfProgram> build_by_number(const SyscallRules& rules, Architecture archi
                                    const CaseResults& results, std::uint32_t foreign_entry) {
   const Context context = TRY(make_context(results.omitted, foreign_entry));
   TRY(check(seccomp_attr_set(context.get(), SCMP_FLTATR_CTL_OPTIMIZE, binary_tree_layout)));
+  StandIns stand_ins;
   auto by_call = rules_by_call(rules, architecture);
   for (const Syscall& call : all_syscalls(architecture)) {
     TRY(within(fmt::format("`{}`", call.name),
-               add_cases(context, call.number, by_call[call.number], results)));
+               add_cases(context, call.number, by_call[call.number], results, stand_ins)));
   }
-  return export_program(context);
+  return stand_ins.replaced_in(TRY(export_program(context)));
 }
 
 // Kills foreign entries, and runs off its end for all other calls.

@@ -260,6 +260,10 @@ TEST_CASE("libseccomp's filters of random policies are proved, unless they are t
     if (program) {
       must(require_proved(prove_filter(rules, architecture, encode_bpf(*program), search),
                           architecture));
+      SyscallFilter supervised = must(generate_supervised_filter(rules, architecture));
+      supervised.loaded = must(generate_supervised_libseccomp_filter(rules, architecture));
+      must(require_proved(prove_supervised_filter(rules, architecture, supervised, search),
+                          architecture));
       ++proved;
     } else {
       CHECK(program.error().message.starts_with("libseccomp cannot express"));
