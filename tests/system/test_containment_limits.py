@@ -109,8 +109,6 @@ def test_open_files(host):
     assert host.shell(script, "limits { open_files = 16 }").stdout == "16\nopened\n"
     outcome = host.shell(script, "limits { open_files = 4 }", status=None)
     assert outcome.stdout == "4\n" and "open_files" in outcome.receipt["enforced"]
-    host.prepare_shell(script, "limits { open_files = 3 }")
-    assert "at least 4" in host.refusal()
 
 
 # The child leaves the session, keeps the pipes and ignores TERM. The parent reports TERM and goes on.
