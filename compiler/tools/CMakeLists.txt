@@ -1,1 +1,1 @@
-policyc_library(tools USES analysis backend check)
+policyc_library(tools USES analysis backend check compare libseccomp_backend profiles prove)
