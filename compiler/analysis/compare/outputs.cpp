@@ -116,12 +116,13 @@ class Demands {
 
   template <typename T>
   void report(std::string_view name, Setting<T> OutputBlock::* setting, const OutputBlock& output,
-              std::pair<std::string, std::string> values, std::string example, bool certain) {
+              std::pair<std::string, std::string> values, const std::string& example,
+              bool certain) {
     changes_.push_back(
         {.subject = fmt::format("{} of output {}", name, output.name),
          .before = {std::move(values.first), written_or((old_.*setting).origin, old_.origin)},
          .after = {std::move(values.second), written_or((output.*setting).origin, output.origin)},
-         .example = std::move(example),
+         .example = example,
          .certain = certain});
   }
 

@@ -6,6 +6,7 @@
 // "/models" differs at "/models", though the path was readable before.
 #include <algorithm>
 #include <array>
+#include <deque>
 #include <set>
 #include <tuple>
 
@@ -109,8 +110,9 @@ class Walk {
 
   // Breadth first, so the examples are short.
   Changes run() {
-    for (std::size_t index = 0; index < queue_.size(); ++index) {
-      const Visit visit = std::move(queue_[index]);
+    while (!queue_.empty()) {
+      const Visit visit = std::move(queue_.front());
+      queue_.pop_front();
       judge(visit);
       if (!is_worth_entering(visit)) continue;
       for (const std::string& name : names_beneath(visit)) enter(visit, name);
@@ -174,7 +176,7 @@ class Walk {
   }
 
   bool is_ceiling_;
-  std::vector<Visit> queue_;
+  std::deque<Visit> queue_;
   std::set<std::pair<std::string, std::string>> entered_;
   std::map<std::pair<std::size_t, std::size_t>, int> visits_;
   std::set<std::pair<const Placement*, const Placement*>> reported_;

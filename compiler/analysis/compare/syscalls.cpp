@@ -16,7 +16,7 @@ namespace policyc {
 namespace {
 
 // One example settles that a call changed. The rest only name more lines.
-constexpr int examples_for_each_call = 64;
+constexpr int examples_for_each_call = 32;
 
 using ActionTest = std::function<bool(Action)>;
 
@@ -115,14 +115,12 @@ class Findings {
     std::vector<Condition> parts{formula};
     for (int round = 0; round < examples_for_each_call; ++round) {
       const auto found = solve(all_of(parts));
-      if (!found) {
-        const Change unknown{
-            .before = {"too hard to compare"}, .after = {"too hard to compare"}, .certain = false};
-        add({nullptr, nullptr, false}, call, unknown);
-      }
-      if (!found || !*found) return;
+      if (!found) break;
+      if (!*found) return;
       parts.push_back(negation(record(call, **found)));
     }
+    const Stance unknown{"too much to compare in full"};
+    add({nullptr, nullptr, false}, call, {.before = unknown, .after = unknown, .certain = false});
   }
 
   Changes take() {

@@ -310,6 +310,13 @@ TEST_CASE("a pattern search that is too hard says so") {
   CHECK_FALSE(found->certain);
 }
 
+TEST_CASE("a call with too many changed lines says that more are left") {
+  std::string rules;
+  for (int number = 0; number < 40; ++number)
+    rules += fmt::format("allow close if fd == {}\n", number);
+  CHECK(subjects(find_widenings(load(""), load(calls(rules)))).contains("close?"));
+}
+
 bool allows(const Policy& policy, Architecture architecture, const std::string& name,
             const SyscallArguments& arguments) {
   const Syscall* call = find_syscall(architecture, name);
