@@ -60,6 +60,37 @@ std::set<std::uint32_t> codes_of(const Candidates& candidates) {
   return codes;
 }
 
+bool is_equality(const ArgumentTest& test) { return test.comparison == Comparison::equal; }
+
+bool plainly_exclusive(const Tests& left, const Tests& right) {
+  for (const ArgumentTest& one : left) {
+    for (const ArgumentTest& other : right) {
+      if (one.position == other.position && is_equality(one) && is_equality(other) &&
+          ((one.value ^ other.value) & one.mask & other.mask) != 0) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
+// Those that may overlap one with another action. This spares the solver long lists of `==`.
+Candidates contested(const Candidates& candidates) {
+  std::map<std::uint32_t, std::vector<const Tests*>> by_code;
+  for (const Candidate& each : candidates) by_code[each.code()].push_back(&each.alternative.tests);
+  Candidates kept;
+  for (const Candidate& each : candidates) {
+    const auto may_overlap = [&](const Tests* rival) {
+      return !plainly_exclusive(each.alternative.tests, *rival);
+    };
+    const auto has_rival = [&](const auto& group) {
+      return group.first != each.code() && std::ranges::any_of(group.second, may_overlap);
+    };
+    if (std::ranges::any_of(by_code, has_rival)) kept.push_back(each);
+  }
+  return kept;
+}
+
 std::vector<Tests> rules_of_entry(const ProfileEntry& entry, Warnings& warnings) {
   std::set<std::uint8_t> positions;
   for (const ArgumentTest& test : entry.tests) positions.insert(test.position);
@@ -99,7 +130,7 @@ class CallResolver {
   Result<std::vector<ResolvedRule>> resolve(Candidates candidates) {
     choose_widths(candidates);
     const bool is_contradictory = TRY(overlap(candidates));
-    const std::string entries = entries_of(candidates);
+    const std::string entries = entries_of(contested(candidates));
     std::erase_if(candidates, [&](const Candidate& each) { return each.code() == default_.code; });
 
     std::string_view outcome = "those with the default action are ignored";
@@ -154,7 +185,8 @@ class CallResolver {
   }
 
   // Do rules with different actions match the same arguments?
-  Result<bool> overlap(const Candidates& candidates) {
+  Result<bool> overlap(const Candidates& all) {
+    const Candidates candidates = contested(all);
     for (const std::uint32_t code : codes_of(candidates)) {
       if (TRY(find(any_candidate(candidates, [&](std::uint32_t other) { return other == code; }),
                    any_candidate(candidates, [&](std::uint32_t other) { return other > code; })))) {
@@ -234,7 +266,9 @@ class CallResolver {
       }
       Alternative narrow{narrowed(alternative.tests)};
       for (const Tests& winner : alternative.unless) narrow.unless.push_back(narrowed(winner));
-      if (!TRY(solver_.find_arguments(condition_of(narrow)))) continue;
+      const bool plainly_matches =
+          narrow.unless.empty() && std::ranges::all_of(narrow.tests, is_equality);
+      if (!plainly_matches && !TRY(solver_.find_arguments(condition_of(narrow)))) continue;
 
       auto rule = std::ranges::find(rules, action, &ResolvedRule::action);
       if (rule == rules.end())
