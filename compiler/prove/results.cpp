@@ -7,6 +7,7 @@
 #include <map>
 #include <tuple>
 
+#include "runtime/format/json.h"
 #include "runtime/format/syscalls/syscall_table.h"
 
 namespace policyc::proof {
@@ -57,8 +58,10 @@ using Answer = std::tuple<RefusalCause, bool, std::uint32_t, std::string, std::s
 
 Answer answer_of(const Refusal& refusal) {
   const bool has_rule = refusal.cause == RefusalCause::rule;
+  // A file's name need not be UTF-8, so texts are compared as a bundle stores them.
+  const auto stored = [&](const std::string& text) { return has_rule ? canonical_json(text) : ""; };
   return {refusal.cause, refusal.kills, refusal.kills ? 0 : refusal.error_number,
-          has_rule ? refusal.rule : "", has_rule ? refusal.reason : ""};
+          stored(refusal.rule), stored(refusal.reason)};
 }
 
 Refusal refusal_of(const Decision& decision) {

@@ -99,6 +99,11 @@ def test_what_the_kernel_would_refuse_is_unreadable(work, content, cause):
     assert cause in prove(work, status=2).stderr
 
 
+def test_a_policy_whose_name_is_not_utf8_is_proved(work):
+    write_policy(work, "deny umask", name="caf\udce9.policy")
+    assert "caf\ufffd.policy" in work.run("policyc", "emit", "caf\udce9.policy", "--target", "bundle").stdout
+
+
 def test_a_missing_filter_is_unreadable(work):
     write_policy(work)
     assert "job.bpf" in prove(work, status=2).stderr

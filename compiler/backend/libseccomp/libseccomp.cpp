@@ -6,6 +6,8 @@
 #include <linux/filter.h>
 #include <seccomp.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -22,6 +24,7 @@ namespace {
 // Stating the level stops libseccomp from asking this kernel, which may not be the job's.
 constexpr unsigned level_with_notification = 5;
 constexpr std::uint32_t binary_tree_layout = 2;
+constexpr rlim_t most_cpu_seconds = 5;
 
 using Context = std::unique_ptr<void, decltype(&seccomp_release)>;
 using ResultOf = std::uint32_t (*)(Action);
@@ -40,10 +43,25 @@ Result<Context> make_context(std::uint32_t by_default, std::uint32_t foreign_ent
   return context;
 }
 
+// On some large sets of cases the library does not finish, so it works in a child with a limit.
+Result<> export_in_child(const Context& context, int descriptor) {
+  const pid_t child = fork();
+  if (child < 0) return fail_errno("cannot start a process");
+  if (child == 0) {
+    const rlimit limit{most_cpu_seconds, most_cpu_seconds};
+    setrlimit(RLIMIT_CPU, &limit);  // fails only if the limit is lower already
+    _exit(-seccomp_export_bpf(context.get(), descriptor));
+  }
+  int status = 0;
+  if (waitpid(child, &status, 0) != child) return fail_errno("cannot wait for a process");
+  if (WIFEXITED(status)) return check(-WEXITSTATUS(status));
+  return fail("the library did not finish, given {} s of CPU time", most_cpu_seconds);
+}
+
 Result<BpfProgram> export_program(const Context& context) {
   const Fd file(memfd_create("filter", MFD_CLOEXEC));
   if (!file) return fail_errno("cannot make a file in memory");
-  TRY(check(seccomp_export_bpf(context.get(), file.get())));
+  TRY(export_in_child(context, file.get()));
   const off_t size = lseek(file.get(), 0, SEEK_END);
   std::string bytes(size < 0 ? 0 : static_cast<std::size_t>(size), '\0');
   if (pread(file.get(), bytes.data(), bytes.size(), 0) != size) {

@@ -272,6 +272,16 @@ TEST_CASE("libseccomp's filters of random policies are proved, unless they are t
   CHECK(proved >= 15);
 }
 
+TEST_CASE("rules on which libseccomp 2.5.4 does not finish give an error") {
+  const SyscallRules rules = RandomRules(128).rules(all_names(), 1);
+  const auto program = generate_libseccomp_filter(rules, x86_64);
+  if (program) {
+    CHECK(prove_filter(rules, x86_64, encode_bpf(*program)).verdict == ProofVerdict::proved);
+  } else {
+    CHECK(program.error().message.starts_with("libseccomp cannot express"));
+  }
+}
+
 // The policy's own filter, after a prefix that may return early or else falls through to it.
 Proof prove_after(BpfProgram prefix, const SyscallRules& rules, proof::Search& search) {
   for (const BpfInstruction& next : must(generate_filter(rules, x86_64))) prefix.push_back(next);
