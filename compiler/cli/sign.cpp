@@ -1,6 +1,7 @@
 #include "compiler/analysis/compare/review.h"
 #include "compiler/cli/commands.h"
 #include "compiler/cli/common.h"
+#include "compiler/prove/prove.h"
 #include "runtime/format/digest.h"
 #include "runtime/support/console.h"
 
@@ -22,7 +23,7 @@ void print_excess(const std::string& source, const Policy& ceiling) {
   print_diagnostics(*again);
 }
 
-// Both checks judge one compilation, so the source cannot be swapped between them.
+// All checks judge one compilation, so the source cannot be swapped between them.
 Result<> check_source(const Arguments& arguments, const CompiledPolicy& compiled,
                       const Envelope& bundle, const std::optional<Policy>& ceiling) {
   const std::string rebuilt = encode_bundle(compiled.bundle);
@@ -33,6 +34,7 @@ Result<> check_source(const Arguments& arguments, const CompiledPolicy& compiled
         arguments.get("--source"), to_string(digest_of(rebuilt)), arguments.get("BUNDLE"),
         to_string(digest_of(bundle.payload)));
   }
+  TRY(prove_bundle(compiled.policy, compiled.bundle));
   if (!ceiling || check_within(compiled.policy, *ceiling).empty()) return {};
   print_excess(arguments.get("--source"), *ceiling);
   return fail("{} is not within the ceiling {}", arguments.get("--source"),
