@@ -43,6 +43,7 @@ void describe(auto& field, Mount& mount) {
   field.optional("files", mount.files);
   field.optional("rule", mount.rule);
   field.optional("reason", mount.reason);
+  field.optional("writable", mount.writable);
 }
 
 void describe(auto& field, Refusal& refusal) {
@@ -72,6 +73,29 @@ void describe(auto& field, StatedReason& stated) {
   field("reason", stated.reason);
 }
 
+Json encode(const FrozenFile& file) {
+  return Json::Object{{"name", file.name}, {"base64", encode_base64(file.content)}};
+}
+
+Result<> read_json(const Json& json, FrozenFile& file) {
+  FieldReader field(json);
+  field("name", file.name);
+  field("base64", file.content);
+  TRY(field.finish());
+  auto content = decode_base64(file.content);
+  if (!content) return fail(".base64: it is not base64");
+  file.content = std::move(*content);
+  return {};
+}
+
+void describe(auto& field, Verifier& verifier) {
+  field("name", verifier.name);
+  field("rule", verifier.rule);
+  field("bundle", verifier.bundle);
+  field("code", verifier.code);
+  field("command", verifier.command);
+}
+
 constexpr std::int64_t bundle_format = 1;
 
 void describe(auto& field, Bundle& bundle) {
@@ -93,6 +117,7 @@ void describe(auto& field, Bundle& bundle) {
   field("approval", bundle.approval);
   field("postconditions", bundle.postconditions);
   field("reasons", bundle.reasons);
+  field.optional("verifiers", bundle.verifiers);
 }
 
 namespace {
@@ -121,10 +146,26 @@ Result<> check_mount(const Mount& mount) {
   }
   // To tmpfs, zero means no limit.
   const bool is_writable = mount.kind == MountKind::scratch || mount.kind == MountKind::output;
-  if (is_writable && (mount.size.bytes == 0 || mount.files == 0)) {
+  if ((is_writable && mount.files == 0) ||
+      ((is_writable || mount.writable) && mount.size.bytes == 0)) {
     return fail("the mount at {} has no bound", mount.path);
   }
   return {};
+}
+
+Result<> check_bundle(const Bundle& bundle);
+
+Result<> check_verifier(const Verifier& verifier) {
+  const Bundle& own = verifier.bundle;
+  if (!own.inputs.empty() || !own.outputs.empty() || !own.postconditions.empty() ||
+      !own.verifiers.empty()) {
+    return fail("a verifier has no inputs, outputs, postconditions or verifiers");
+  }
+  if (verifier.command.empty()) return fail("its command is empty");
+  for (const FrozenFile& file : verifier.code) {
+    if (!is_normal_relative(file.name)) return fail("`{}` cannot name a file", file.name);
+  }
+  return check_bundle(own);
 }
 
 // The compiler never writes these faults, but a signature does not show who wrote a bundle.
@@ -133,13 +174,15 @@ Result<> check_bundle(const Bundle& bundle) {
   for (const Mount& mount : bundle.mounts) TRY(check_mount(mount));
   std::set<std::string_view> input_names;
   for (const InputContract& input : bundle.inputs) {
-    if (!is_normal_relative(input.name) || input.name.contains('/') ||
+    if (!is_normal_relative(input.name) || input.name.contains('/') || input.name == "outputs" ||
         !input_names.insert(input.name).second) {
       return fail("`{}` cannot name an input", input.name);
     }
     TRY(check_patterns(input.files));
   }
   for (const OutputContract& output : bundle.outputs) TRY(check_patterns(output.paths));
+  for (const Verifier& verifier : bundle.verifiers)
+    TRY(within(verifier.name, check_verifier(verifier)));
   const auto& required = bundle.approval.require;
   if (required.empty() ||
       std::ranges::any_of(required, [](auto& role) { return role.second == 0; })) {
@@ -151,6 +194,7 @@ Result<> check_bundle(const Bundle& bundle) {
 }  // namespace
 
 std::string_view to_string(OutputType type) { return name_in(type); }
+std::string_view to_string(Permit permit) { return name_in(permit); }
 std::string_view to_string(MountKind kind) { return name_in(kind); }
 
 Json to_json(const Bundle& bundle) { return encode(bundle); }

@@ -37,6 +37,8 @@ struct StatedReason {
   bool operator==(const StatedReason&) const = default;
 };
 
+struct Verifier;
+
 struct Bundle {
   std::string name;
   std::string version;
@@ -54,7 +56,27 @@ struct Bundle {
   ApprovalRule approval;
   std::vector<Postcondition> postconditions;  // without the implied `exit == 0`
   std::vector<StatedReason> reasons;
+  std::vector<Verifier> verifiers{};  // sorted by name
   bool operator==(const Bundle&) const = default;
+};
+
+// A file in a verifier's /code.
+struct FrozenFile {
+  std::string name;
+  std::string content;  // any bytes
+  bool operator==(const FrozenFile&) const = default;
+};
+
+// A second program, which must exit 0 for the job to be accepted.
+struct Verifier {
+  std::string name;
+  std::string rule;
+  // It has no inputs, outputs, postconditions or verifiers. The runtime adds the job's inputs and
+  // /in/outputs to its mounts.
+  Bundle bundle;
+  std::vector<FrozenFile> code;
+  std::vector<std::string> command;
+  bool operator==(const Verifier&) const = default;
 };
 
 Json to_json(const Bundle& bundle);

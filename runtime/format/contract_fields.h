@@ -7,7 +7,13 @@
 
 namespace policyc {
 
-constexpr auto names_of(OutputType /*value*/) { return choices("json"); }
+constexpr auto names_of(OutputType /*value*/) {
+  return choices("json", "jsonl", "csv", "text", "xml", "patch", "png", "jpeg", "svg", "pdf",
+                 "html", "xlsx", "zip", "tar", "binary");
+}
+constexpr auto names_of(Permit /*value*/) {
+  return choices("formulas", "active_content", "executables");
+}
 constexpr auto names_of(ExportWhen /*value*/) { return choices("accepted", "always"); }
 constexpr auto names_of(UndeclaredOutputs /*value*/) { return choices("reject", "discard"); }
 constexpr auto names_of(Operation /*value*/) {
@@ -26,7 +32,14 @@ void describe(auto& field, InputContract& input) {
   field("count", input.count);
   field("size_bytes", input.size);
   field.optional("executable", input.executable);
+  field.optional("writable", input.writable);
   field("rule", input.rule);
+}
+
+void describe(auto& field, ArchiveLimits& limits) {
+  field("entries", limits.entries);
+  field("expanded_bytes", limits.expanded);
+  field("depth", limits.depth);
 }
 
 void describe(auto& field, OutputContract& output) {
@@ -39,6 +52,9 @@ void describe(auto& field, OutputContract& output) {
   field("total_bytes", output.total);
   field("when", output.when);
   field("rule", output.rule);
+  field.optional("permits", output.permits);
+  field.optional("scan", output.scan);
+  field.optional("archive", output.archive);
 }
 
 void describe(auto& field, ApprovalRule& approval) {

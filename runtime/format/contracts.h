@@ -20,13 +20,39 @@ struct InputContract {
   CountRange count;
   Size size;  // all files together
   bool executable = false;
+  bool writable = false;
   std::string rule{};
   bool operator==(const InputContract&) const = default;
 };
 
-enum class OutputType : std::uint8_t { json };
+enum class OutputType : std::uint8_t {
+  json,
+  jsonl,
+  csv,
+  text,
+  xml,
+  patch,
+  png,
+  jpeg,
+  svg,
+  pdf,
+  html,
+  xlsx,
+  zip,
+  tar,
+  binary
+};
+enum class Permit : std::uint8_t { formulas, active_content, executables };
 enum class ExportWhen : std::uint8_t { accepted, always };
 enum class UndeclaredOutputs : std::uint8_t { reject, discard };
+
+// Of one exported archive, with all the archives inside it.
+struct ArchiveLimits {
+  std::uint64_t entries = 0;
+  Size expanded;
+  std::uint64_t depth = 0;  // 1: no archive inside the archive
+  bool operator==(const ArchiveLimits&) const = default;
+};
 
 struct OutputContract {
   std::string name;
@@ -39,6 +65,9 @@ struct OutputContract {
   Size total;  // all files together
   ExportWhen when = ExportWhen::accepted;
   std::string rule{};
+  std::vector<Permit> permits{};
+  std::optional<std::string> scan{};       // the text of YARA rules
+  std::optional<ArchiveLimits> archive{};  // exactly if a type is zip, tar or xlsx
   bool operator==(const OutputContract&) const = default;
 };
 
@@ -62,5 +91,6 @@ struct Limits {
 };
 
 std::string_view to_string(OutputType type);
+std::string_view to_string(Permit permit);
 
 }  // namespace policyc

@@ -32,6 +32,7 @@ struct InspectedFile {
   FileStatus status = FileStatus::rejected;
   std::vector<std::string> outputs{};  // the names of the contracts that it matches
   std::vector<std::string> findings{};
+  bool executable = false;  // it has an execute bit, and each of its contracts permits that
 };
 
 struct InspectionReport {

@@ -14,6 +14,7 @@ void describe(auto& field, InspectedFile& file) {
   field("status", file.status);
   field("outputs", file.outputs);
   field("findings", file.findings);
+  field.optional("executable", file.executable);
 }
 
 }  // namespace policyc

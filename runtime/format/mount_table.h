@@ -18,7 +18,7 @@ enum class MountKind : std::uint8_t {
   hidden,     // an empty file or folder over part of another mount
   scratch,    // private, writable, bounded by `size` and `files`
   code,       // /code
-  input,      // /in/NAME; `source` is the name
+  input,      // /in/NAME; `source` is the name. If `writable`, a copy that may grow to `size`
   output,     // /out, bounded by `size` and `files`
   proc,       // /proc
   generated,  // /etc/passwd, /etc/group or /etc/hosts
@@ -34,6 +34,7 @@ struct Mount {
   std::uint64_t files = 0;
   std::string rule{};  // empty for what every job has
   std::string reason{};
+  bool writable = false;  // of an input
   bool operator==(const Mount&) const = default;
 };
 

@@ -21,6 +21,7 @@ void describe(auto& field, Request& request) {
   field("bundle_digest", request.bundle_digest);
   field("command", request.command);
   field("entry", request.entry);
+  field.optional("verifier_entries", request.verifier_entries);
   field("code", request.code);
   field("inputs", request.inputs);
   field("stdin", request.standard_input);
@@ -76,11 +77,9 @@ Result<> check_repeated_fields(const Request& request, const Bundle& bundle) {
 }
 
 // Approvers read the command, so the entry program must be the one that the command names.
-bool command_names_entry(const Request& request, const ProcessRules& process) {
-  const std::string& word = request.command.front();
+bool names_entry(const std::string& word, const EntryProgram& entry, const ProcessRules& process) {
   const auto leads_to_entry = [&](std::string_view folder) {
-    return normalise_path(join_path(join_path(process.workdir, folder), word)) ==
-           request.entry.path;
+    return normalise_path(join_path(join_path(process.workdir, folder), word)) == entry.path;
   };
   if (word.contains('/')) return leads_to_entry(".");
   const auto search = process.environment.find("PATH");
@@ -88,17 +87,29 @@ bool command_names_entry(const Request& request, const ProcessRules& process) {
          std::ranges::any_of(split(search->second, ':'), leads_to_entry);
 }
 
-Result<> check_program(const Request& request, const ProcessRules& process) {
-  const auto allows = [&](auto& pattern) { return pattern_matches(pattern, request.entry.path); };
+Result<> check_program(const std::string& word, const EntryProgram& entry,
+                       const ProcessRules& process) {
+  const auto allows = [&](auto& pattern) { return pattern_matches(pattern, entry.path); };
   if (std::ranges::none_of(process.run, allows)) {
-    return fail("the policy does not let a job start with {}; its `run` rules allow {}",
-                request.entry.path, process.run.empty() ? "nothing" : join(process.run, ", "));
+    return fail("the policy does not let a job start with {}; its `run` rules allow {}", entry.path,
+                process.run.empty() ? "nothing" : join(process.run, ", "));
   }
-  if (!command_names_entry(request, process)) {
-    return fail("the command `{}` does not name the entry program {}", request.command.front(),
-                request.entry.path);
+  if (!names_entry(word, entry, process)) {
+    return fail("the command `{}` does not name the entry program {}", word, entry.path);
   }
   return {};
+}
+
+Result<> check_verifier_programs(const Request& request, const Bundle& bundle) {
+  for (const Verifier& verifier : bundle.verifiers) {
+    const auto entry = request.verifier_entries.find(verifier.name);
+    if (entry == request.verifier_entries.end())
+      return fail("the request lacks the program of verifier `{}`", verifier.name);
+    TRY(within(verifier.name,
+               check_program(verifier.command.front(), entry->second, verifier.bundle.process)));
+  }
+  if (request.verifier_entries.size() == bundle.verifiers.size()) return {};
+  return fail("the request names a verifier that the policy lacks");
 }
 
 Result<> check_size(std::string_view what, Size size, Size limit) {
@@ -148,7 +159,8 @@ void repeat_bundle(Request& request, const Bundle& bundle) {
 
 Result<> check_against_bundle(const Request& request, const Bundle& bundle) {
   TRY(check_repeated_fields(request, bundle));
-  TRY(check_program(request, bundle.process));
+  TRY(check_program(request.command.front(), request.entry, bundle.process));
+  TRY(check_verifier_programs(request, bundle));
   TRY(check_inputs(request, bundle));
   TRY(check_size("the code", total_size(request.code), bundle.limits.code));
   if (request.standard_input) {

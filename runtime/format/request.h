@@ -22,6 +22,7 @@ struct Request {
   Digest bundle_digest;
   std::vector<std::string> command;
   EntryProgram entry;
+  std::map<std::string, EntryProgram> verifier_entries;  // by the verifier's name
   FileList code;
   std::map<std::string, FileList> inputs;  // every input of the bundle, possibly empty
   std::optional<ListedFile> standard_input;
