@@ -1,0 +1,38 @@
+// What each type of output may contain. Content decides, never a file's name.
+//
+// A check fails when the bytes are not of its type at all. Otherwise it gives what it found against
+// the rules, which is nothing for a file that passes.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runtime/format/contracts.h"
+#include "runtime/support/result.h"
+
+namespace policyc {
+
+using Findings = std::vector<std::string>;  // printable, and few
+
+struct Permits {
+  bool formulas = false;
+  bool active_content = false;
+  bool executables = false;
+};
+
+Result<Findings> check_csv(std::string_view bytes, const Permits& permits);
+Result<Findings> check_text(std::string_view bytes, const Permits& permits);
+Result<Findings> check_xml(std::string_view bytes, const Permits& permits);
+Result<Findings> check_svg(std::string_view bytes, const Permits& permits);
+Result<Findings> check_html(std::string_view bytes, const Permits& permits);
+Result<Findings> check_patch(std::string_view bytes, const Permits& permits);
+Result<Findings> check_png(std::string_view bytes, const Permits& permits);
+Result<Findings> check_jpeg(std::string_view bytes, const Permits& permits);
+Result<Findings> check_pdf(std::string_view bytes, const Permits& permits);
+
+// The type that the bytes unmistakably have, among html, svg, xml, pdf, png, jpeg and patch.
+std::optional<OutputType> recognise(std::string_view bytes);
+
+}  // namespace policyc
