@@ -20,14 +20,18 @@ std::size_t count_questions(const Policy& policy) {
 
 Diagnostics check_writable_and_executable(const Policy& policy) {
   Diagnostics found;
-  for (const PathRule& rule : policy.paths) {
-    const Origin& origin = rule.executable.origin;
-    if (rule.kind != PathRuleKind::scratch || !rule.executable.value || !origin.reason.empty() ||
-        !rule.origin.reason.empty())
-      continue;
-    found.push_back({Code::writable_and_executable, origin.span,
-                     fmt::format("the job can write any program to `{}` and run it", rule.path),
+  const auto check = [&](const std::string& path, const Setting<bool>& executable,
+                         const Origin& block) {
+    if (!executable.value || !executable.origin.reason.empty() || !block.reason.empty()) return;
+    found.push_back({Code::writable_and_executable, executable.origin.span,
+                     fmt::format("the job can write any program to `{}` and run it", path),
                      "remove this, or say why the job needs it with `because \"…\"`"});
+  };
+  for (const PathRule& rule : policy.paths) {
+    if (rule.kind == PathRuleKind::scratch) check(rule.path, rule.executable, rule.origin);
+  }
+  for (const InputBlock& input : policy.inputs) {
+    if (input.writable.value) check("/in/" + input.name, input.executable, input.origin);
   }
   return found;
 }

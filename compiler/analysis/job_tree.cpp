@@ -28,7 +28,7 @@ bool gives(const Mount& mount, Access access) {
       return kind != MountKind::hidden && kind != MountKind::link;
     case Access::write:
       return kind == MountKind::scratch || kind == MountKind::output || kind == MountKind::device ||
-             kind == MountKind::proc;
+             kind == MountKind::proc || mount.writable;
     case Access::execute:
       return mount.executable;
   }

@@ -30,7 +30,9 @@ Places built_in_places(const Policy& policy) {
          .path = "/in/" + input.name,
          .source = input.name,
          .executable = input.executable.value,
-         .rule = input.origin.location},
+         .size = input.writable.value ? input.size.value : Size{},
+         .rule = input.origin.location,
+         .writable = input.writable.value},
         input.origin);
   }
   return places;

@@ -1,5 +1,6 @@
 #include "compiler/backend/contracts.h"
 
+#include <algorithm>
 #include <set>
 
 namespace policyc {
@@ -35,6 +36,7 @@ std::vector<InputContract> generate_input_contracts(const std::vector<InputBlock
                          .count = input.count.value,
                          .size = input.size.value,
                          .executable = input.executable.value,
+                         .writable = input.writable.value,
                          .rule = input.origin.location});
   }
   return contracts;
@@ -52,7 +54,12 @@ std::vector<OutputContract> generate_output_contracts(const std::vector<OutputBl
                          .size = output.size.value,
                          .total = output.total.value,
                          .when = output.when.value,
-                         .rule = output.origin.location});
+                         .rule = output.origin.location,
+                         .permits = output.permits.value,
+                         .scan = output.scan.value});
+    if (std::ranges::any_of(output.types.value, is_archive)) {
+      contracts.back().archive = {output.entries.value, output.expanded.value, output.depth.value};
+    }
   }
   return contracts;
 }

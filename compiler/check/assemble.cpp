@@ -4,6 +4,7 @@
 
 #include "compiler/check/expectations.h"
 #include "compiler/check/merge.h"
+#include "compiler/check/outputs.h"
 #include "compiler/check/setting_values.h"
 #include "runtime/support/text.h"
 
@@ -160,30 +161,37 @@ InputBlock read_input(BlockReader block, const std::string& name) {
           .count = block.range("count"),
           .size = block.number<Size>("size"),
           .executable = block.number<bool>("executable"),
-          .origin = block.origin()};
+          .origin = block.origin(),
+          .writable = block.number<bool>("writable")};
 }
 
-Setting<std::vector<OutputType>> read_types(BlockReader& block) {
-  const auto choices = split(find_setting(Block::output, "type")->choices, ' ');
-  const auto [names, origin] = block.words("type");
-  std::vector<OutputType> types;
-  types.reserve(names.size());
+template <typename Enum>
+Setting<std::vector<Enum>> read_choices(BlockReader& block, std::string_view setting) {
+  const auto choices = split(find_setting(Block::output, setting)->choices, ' ');
+  const auto [names, origin] = block.words(setting);
+  std::vector<Enum> chosen;
+  chosen.reserve(names.size());
   for (const std::string& name : names) {
-    types.push_back(static_cast<OutputType>(std::ranges::find(choices, name) - choices.begin()));
+    chosen.push_back(static_cast<Enum>(std::ranges::find(choices, name) - choices.begin()));
   }
-  return {types, origin};
+  return {chosen, origin};
 }
 
 OutputBlock read_output(BlockReader block, const std::string& name) {
   OutputBlock output{.name = name,
                      .paths = block.words("path"),
-                     .types = read_types(block),
+                     .types = read_choices<OutputType>(block, "type"),
                      .count = block.range("count"),
                      .size = block.number<Size>("size"),
                      .total = block.number<Size>("total"),
                      .when = block.number<ExportWhen>("when"),
-                     .origin = block.origin()};
+                     .origin = block.origin(),
+                     .permits = read_choices<Permit>(block, "permit"),
+                     .entries = block.number<std::uint64_t>("entries"),
+                     .expanded = block.number<Size>("expanded"),
+                     .depth = block.number<std::uint64_t>("depth")};
   if (auto [text, origin] = block.text("schema"); !text.empty()) output.schema = {text, origin};
+  if (auto [text, origin] = block.text("scan"); !text.empty()) output.scan = {text, origin};
   if (!block.is_written("total")) {
     output.total.value = {std::min(output.size.value.bytes * output.count.value.most,
                                    find_setting(Block::output, "total")->most)};
@@ -212,6 +220,7 @@ Policy assemble_policy(Checker& checker, Draft& draft, const Statement& definiti
     if (kind == Block::input) policy.inputs.push_back(read_input(block, name));
     if (kind == Block::output) policy.outputs.push_back(read_output(block, name));
   }
+  for (const OutputBlock& output : policy.outputs) check_output(checker, output);
   policy.expectations = check_expectations(checker, draft, policy.outputs);
   return policy;
 }

@@ -147,8 +147,7 @@ std::vector<std::string_view> keywords_of(Block block) {
     if (rule.block == block && rule.add != refuse_block) keywords.push_back(rule.keyword);
   }
   for (const SettingInfo& setting : all_settings()) {
-    if (setting.block == block && setting.presence != Presence::keyed &&
-        setting.type != SettingType::unsupported) {
+    if (setting.block == block && setting.presence != Presence::keyed) {
       keywords.push_back(setting.name);
     }
   }
@@ -176,10 +175,6 @@ std::string hint_for_keyword(Block block, const std::string& keyword) {
 
 void add_setting(const Site& site, BlockDraft& block, const Statement& statement,
                  const SettingInfo& setting) {
-  if (setting.type == SettingType::unsupported) {
-    site.checker.report_unsupported(statement.keyword.span, fmt::format("`{}`", setting.name));
-    return;
-  }
   const std::string key(setting.name);
   const std::string example =
       key + " = " +

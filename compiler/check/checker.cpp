@@ -41,6 +41,12 @@ std::optional<Flaw> find_flaw(const Statement& statement, const Form& form) {
 Checker::Checker(LoadedPolicy& result, const FileReader& reader, std::string folder)
     : result_(&result), reader_(&reader), folder_(std::move(folder)) {}
 
+Checker Checker::for_verifier() const {
+  Checker checker(*result_, *reader_, folder_);
+  checker.is_of_verifier = true;
+  return checker;
+}
+
 void Checker::report(Diagnostic diagnostic) {
   if (has_stopped() || !reported_.emplace(diagnostic.span, diagnostic.code).second) return;
   diagnostics().push_back(std::move(diagnostic));

@@ -85,6 +85,8 @@ struct Form {
 class Checker {
  public:
   Checker(LoadedPolicy& result, const FileReader& reader, std::string folder);
+  // For a verifier's policy: it shares the sources and the errors, and no names.
+  [[nodiscard]] Checker for_verifier() const;
 
   // A place gets each kind of error once, however often its profile is used.
   void report(Diagnostic diagnostic);
@@ -112,7 +114,9 @@ class Checker {
   [[nodiscard]] std::string shown_name(const std::string& name) const;
 
   std::size_t evaluation_depth = 0;
-  std::map<std::string, Result<std::string>> schemas;  // by name, each read once
+  // Schemas and scan rules, by setting and file name. Each is read once.
+  std::map<std::pair<std::string_view, std::string>, Result<std::string>> frozen_texts;
+  bool is_of_verifier = false;
 
  private:
   LoadedPolicy* result_;

@@ -8,6 +8,7 @@
 #include "compiler/check/vocabulary.h"
 #include "compiler/diagnostics/suggest.h"
 #include "compiler/syntax/parse.h"
+#include "runtime/format/scan/scan.h"
 #include "runtime/format/schema/schema.h"
 #include "runtime/format/syscalls/syscall_table.h"
 #include "runtime/support/text.h"
@@ -19,13 +20,38 @@ using Kind = Value::Kind;
 using Type = SettingType;
 using Checked = std::optional<SettingValue>;
 
-constexpr Size schema_size_limit = mebibytes(1);
+constexpr Size frozen_text_limit = mebibytes(1);
 constexpr Size variable_size_limit = kibibytes(64);
+constexpr std::size_t command_word_limit = 1000;
 
-Result<std::string> read_schema(const Checker& checker, const std::string& name) {
+// A kind of file whose text goes into the bundle.
+struct FrozenText {
+  Result<> (*check)(std::string_view text);
+  Code code;
+  std::string_view what;
+  std::string_view correction;
+};
+
+Result<> check_schema(std::string_view text) {
+  TRY(Schema::parse(text));
+  return {};
+}
+
+Result<> check_rules(std::string_view text) {
+  if (find_invalid_utf8(text) || text.contains('\0')) return fail("it is not UTF-8 text");
+  return check_scan_rules(text);
+}
+
+constexpr FrozenText schema_file{check_schema, Code::bad_schema, "a JSON Schema file",
+                                 "correct the schema"};
+constexpr FrozenText scan_file{check_rules, Code::bad_scan_rules, "a file of YARA rules",
+                               "correct the rules"};
+
+Result<std::string> read_frozen_text(const Checker& checker, const std::string& name,
+                                     const FrozenText& kind) {
   std::string text =
-      with_plain_line_ends(from_saved_text(TRY(checker.read(name, schema_size_limit))));
-  TRY(within(checker.shown_name(name), Schema::parse(text)));
+      with_plain_line_ends(from_saved_text(TRY(checker.read(name, frozen_text_limit))));
+  TRY(within(checker.shown_name(name), kind.check(text)));
   return text;
 }
 
@@ -45,7 +71,7 @@ class SettingChecker {
       case Type::text:
         return text(value);
       case Type::variable:
-        return variable(value);
+        return variable(value, "a variable");
       case Type::boolean:
         return boolean(value);
       case Type::count:
@@ -59,17 +85,22 @@ class SettingChecker {
         return choice(value);
       case Type::choices:
       case Type::patterns:
+      case Type::files:
         return set_of_words(value);
       case Type::path:
         return one_word(as_path(*checker_, *scope_, value, PathStyle::absolute));
       case Type::schema:
-        return schema(value);
+        return frozen_text(value, schema_file);
+      case Type::scan_rules:
+        return frozen_text(value, scan_file);
+      case Type::file:
+        return file(value);
+      case Type::command:
+        return command(value);
       case Type::action:
         return action(value);
-      case Type::unsupported:
-        break;
     }
-    broken_invariant("an unsupported setting was given a value");
+    broken_invariant("unknown type of setting");
   }
 
  private:
@@ -86,12 +117,12 @@ class SettingChecker {
     return one_word(std::string(value.text));
   }
 
-  Checked variable(const Value& value) {
+  Checked variable(const Value& value, std::string_view what) {
     if (!has_kind(value, Kind::string)) return {};
     if (value.text.contains('\0') || value.text.size() > variable_size_limit.bytes) {
       return refuse(
           {Code::bad_text, value.span,
-           fmt::format("a variable holds no NUL, and at most {}", to_string(variable_size_limit)),
+           fmt::format("{} holds no NUL, and at most {}", what, to_string(variable_size_limit)),
            "pass such data as an input"});
     }
     return one_word(std::string(value.text));
@@ -99,11 +130,6 @@ class SettingChecker {
 
   Checked boolean(const Value& value) {
     if (!has_kind(value, Kind::boolean)) return {};
-    if (setting_->name == "writable" && value.number != 0) {
-      checker_->report_unsupported(value.span, "a writable input",
-                                   "remove it, and let the job copy the files to a scratch folder");
-      return {};
-    }
     return SettingValue{static_cast<std::uint64_t>(value.number)};
   }
 
@@ -174,10 +200,7 @@ class SettingChecker {
     std::set<std::string> words;
     bool is_valid = checker_->spend(4 * value.items().size(), value.span);
     for (const Value& item : value.items()) {
-      const Checked word =
-          setting_->type == Type::choices
-              ? choice(item)
-              : one_word(as_path(*checker_, *scope_, item, PathStyle::relative_pattern));
+      const Checked word = member(item);
       if (word) words.insert(word->words[0]);
       is_valid &= word.has_value();
     }
@@ -185,21 +208,48 @@ class SettingChecker {
     return SettingValue{.words = {words.begin(), words.end()}};
   }
 
-  Checked schema(const Value& value) {
+  Checked member(const Value& item) {
+    if (setting_->type == Type::choices) return choice(item);
+    if (setting_->type == Type::files) return file(item);
+    return one_word(as_path(*checker_, *scope_, item, PathStyle::relative_pattern));
+  }
+
+  Checked file(const Value& value) {
     if (!has_kind(value, Kind::string)) return {};
-    const auto name = resolve_file_name(*checker_, value.text, value.span, value.written_in);
+    return one_word(resolve_file_name(*checker_, value.text, value.span, value.written_in));
+  }
+
+  Checked frozen_text(const Value& value, const FrozenText& kind) {
+    const Checked name = file(value);
     if (!name) return {};
-    if (!checker_->schemas.contains(*name))
-      checker_->schemas[*name] = read_schema(*checker_, *name);
-    const Result<std::string>& text = checker_->schemas[*name];
+    const std::pair key{setting_->name, name->words[0]};
+    auto& known = checker_->frozen_texts;
+    if (!known.contains(key)) known[key] = read_frozen_text(*checker_, key.second, kind);
+    const Result<std::string>& text = known[key];
     if (!text) {
-      return refuse({Code::bad_schema, value.span, text.error().message,
+      return refuse({kind.code, value.span, text.error().message,
                      text.error().system_code != 0
-                         ? "name a JSON Schema file, relative to the folder of this one"
-                         : "correct the schema"});
+                         ? fmt::format("name {}, relative to the folder of this one", kind.what)
+                         : std::string(kind.correction)});
     }
     if (!checker_->spend(text->size() / 8, value.span)) return {};
     return one_word(*text);
+  }
+
+  Checked command(const Value& value) {
+    if (!has_kind(value, Kind::list)) return {};
+    if (value.items().empty() || value.items().size() > command_word_limit) {
+      return refuse({Code::out_of_range, value.span,
+                     fmt::format("a command has from 1 to {} words", command_word_limit),
+                     "write the program and its arguments, as in `[\"python3\", \"/code/x.py\"]`"});
+    }
+    SettingValue command;
+    for (const Value& item : value.items()) {
+      const Checked word = variable(item, "an argument");
+      if (!word || !checker_->spend(4 + item.text.size() / 8, value.span)) return {};
+      command.words.push_back(word->words[0]);
+    }
+    return command;
   }
 
   Checked action(const Value& value) {

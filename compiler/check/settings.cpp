@@ -65,12 +65,13 @@ constexpr SettingInfo settings[] = {
      "Which files are taken. The extension's letter case is ignored"},
     {Block::input, "count", Type::range, defaulted, "1..10_000", "How many files", 0, 100'000},
     {Block::input, "size", Type::size, defaulted, "100MiB", "All its files together", 1, 64 * tebibyte},
-    {Block::input, "writable", Type::boolean, defaulted, "false", "Only `false` is supported"},
+    {Block::input, "writable", Type::boolean, defaulted, "false",
+     "Whether the job gets a private copy that it may change, up to `size`"},
     {Block::input, "executable", Type::boolean, defaulted, "false", "Whether its files may be run"},
 
     {Block::output, "path", Type::patterns, required, "", "Its files, relative to `/out`"},
-    {Block::output, "type", Type::choices, required, "", "What each file must be", 0, 0, "json",
-     "jsonl csv text xml patch png jpeg svg pdf html xlsx zip tar binary"},
+    {Block::output, "type", Type::choices, required, "", "What each file must be", 0, 0,
+     "json jsonl csv text xml patch png jpeg svg pdf html xlsx zip tar binary"},
     {Block::output, "schema", Type::schema, derived, "none",
      "A JSON Schema file, read at compile time and frozen into the bundle"},
     {Block::output, "count", Type::range, defaulted, "1", "How many files", 0, 100'000},
@@ -80,11 +81,22 @@ constexpr SettingInfo settings[] = {
     {Block::output, "when", Type::choice, defaulted, "accepted",
      "With `always`, it is also exported from a job that failed or was stopped", 0, 0,
      "accepted always"},
-    {Block::output, "scan", Type::unsupported},
-    {Block::output, "entries", Type::unsupported},
-    {Block::output, "expanded", Type::unsupported},
-    {Block::output, "depth", Type::unsupported},
-    {Block::output, "permit", Type::unsupported},
+    {Block::output, "scan", Type::scan_rules, derived, "none",
+     "A file of YARA rules, frozen into the bundle. A match rejects the file"},
+    {Block::output, "entries", Type::count, defaulted, "10_000",
+     "Members of one archive, with those of the archives inside it", 1, 1'000'000},
+    {Block::output, "expanded", Type::size, defaulted, "100MiB",
+     "Those members together, unpacked", 1, tebibyte},
+    {Block::output, "depth", Type::count, defaulted, "1",
+     "Levels of archives: 1 allows no archive inside an archive", 1, 8},
+    {Block::output, "permit", Type::choices, derived, "none",
+     "Content that is otherwise rejected. It needs a `because`", 0, 0,
+     "formulas active_content executables"},
+
+    {Block::verify, "policy", Type::file, required, "", "The policy of the verifier's own sandbox"},
+    {Block::verify, "code", Type::files, derived, "none",
+     "Files that are frozen into the bundle, and appear in `/code` under their base names"},
+    {Block::verify, "command", Type::command, required, "", "The program and its arguments"},
 
     {Block::approval, "require", Type::count, keyed, "`require 1 approver`",
      "How many distinct keys with a role must approve", 1, 64},
@@ -105,9 +117,9 @@ const SettingInfo* find_setting(Block block, std::string_view name) {
 }
 
 std::string_view to_string(Block block) {
-  static constexpr std::array<std::string_view, 9> names{"policy",  "process",  "filesystem",
-                                                         "scratch", "syscalls", "limits",
-                                                         "input",   "output",   "approval"};
+  static constexpr std::array<std::string_view, 10> names{
+      "policy", "process", "filesystem", "scratch", "syscalls",
+      "limits", "input",   "output",     "verify",  "approval"};
   return names.at(static_cast<std::size_t>(block));
 }
 

@@ -18,6 +18,7 @@ enum class Block : std::uint8_t {
   limits,
   input,
   output,
+  verify,
   approval,
 };
 
@@ -35,8 +36,11 @@ enum class SettingType : std::uint8_t {
   path,
   patterns,  // relative
   schema,
-  action,  // an errno, or one of the choices
-  unsupported,
+  scan_rules,
+  file,  // named relative to the file that names it
+  files,
+  command,  // strings, in order
+  action,   // an errno, or one of the choices
 };
 
 enum class Presence : std::uint8_t {
@@ -64,7 +68,7 @@ struct SettingInfo {
 struct SettingValue {
   std::uint64_t number = 0;  // a quantity, a boolean, a range's start, an errno or a choice's index
   std::uint64_t most = 0;    // a range's end
-  std::vector<std::string> words{};  // text, choices, sorted patterns or a schema
+  std::vector<std::string> words{};  // text, choices, patterns, names or a file's text
   bool operator==(const SettingValue&) const = default;
 };
 

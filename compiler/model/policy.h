@@ -53,6 +53,7 @@ struct InputBlock {
   Setting<Size> size;
   Setting<bool> executable;
   Origin origin;
+  Setting<bool> writable{};
 };
 
 struct OutputBlock {
@@ -65,6 +66,11 @@ struct OutputBlock {
   Setting<Size> total;
   Setting<ExportWhen> when;
   Origin origin;
+  Setting<std::vector<Permit>> permits{};
+  Setting<std::optional<std::string>> scan{};  // the file's YARA rules, known to compile
+  Setting<std::uint64_t> entries{};            // this and the next two: archives only
+  Setting<Size> expanded{};
+  Setting<std::uint64_t> depth{};
 };
 
 struct ApprovalBlock {
@@ -108,6 +114,8 @@ struct Assertions {
   std::vector<Origin> never_network;
 };
 
+struct VerifierBlock;
+
 struct Policy {
   std::string name;
   Origin origin;  // of the name
@@ -126,6 +134,20 @@ struct Policy {
   std::vector<Expectation> expectations;
   Assertions assertions;
   std::vector<StatedReason> reasons;
+  std::vector<VerifierBlock> verifiers{};  // sorted by name
 };
+
+struct VerifierBlock {
+  std::string name;
+  Policy policy;  // has no inputs, outputs, expectations or verifiers
+  Origin policy_origin;
+  Setting<std::vector<FrozenFile>> code;  // sorted by name
+  Setting<std::vector<std::string>> command;
+  Origin origin;
+};
+
+constexpr bool is_archive(OutputType type) {
+  return type == OutputType::zip || type == OutputType::tar || type == OutputType::xlsx;
+}
 
 }  // namespace policyc

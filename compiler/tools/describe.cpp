@@ -63,18 +63,30 @@ Lines input_file_lines(const Request& request) {
 }
 
 std::string input_line(const InputContract& input) {
-  return fmt::format("{}: {}, count {}, {} in all{}", input.name, join(input.files, " or "),
+  return fmt::format("{}: {}, count {}, {} in all{}{}", input.name, join(input.files, " or "),
                      to_string(input.count), to_string(input.size),
-                     input.executable ? ", executable" : "");
+                     input.writable ? ", writable" : "", input.executable ? ", executable" : "");
+}
+
+std::string inspection_text(const OutputContract& output) {
+  std::string text;
+  if (const auto& archive = output.archive) {
+    text += fmt::format(", archives: entries {}, expanded {}, depth {}", archive->entries,
+                        to_string(archive->expanded), archive->depth);
+  }
+  if (output.scan) text += ", scanned with YARA rules";
+  const Lines permits =
+      each(output.permits, [](Permit permit) { return std::string(to_string(permit)); });
+  return permits.empty() ? text : text + ", PERMITS " + join(permits, " and ");
 }
 
 std::string output_line(const OutputContract& output) {
   const Lines types =
       each(output.types, [](OutputType type) { return std::string(to_string(type)); });
-  return fmt::format("{}: {}, {}{}, count {}, {} each, {} in all{}", output.name,
+  return fmt::format("{}: {}, {}{}, count {}, {} each, {} in all{}{}", output.name,
                      join(output.paths, " or "), join(types, " or "),
                      output.schema ? " with a schema" : "", to_string(output.count),
-                     to_string(output.size), to_string(output.total),
+                     to_string(output.size), to_string(output.total), inspection_text(output),
                      output.when == ExportWhen::always ? ", even if the job fails" : "");
 }
 

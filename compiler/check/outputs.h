@@ -1,0 +1,10 @@
+// What the settings of one output demand of each other.
+#pragma once
+
+#include "compiler/check/checker.h"
+
+namespace policyc {
+
+void check_output(Checker& checker, const OutputBlock& output);
+
+}  // namespace policyc
