@@ -32,7 +32,7 @@ class Checker {
   }
 
   void check_path(const std::string& path) {
-    const auto files = find_policies(path);
+    const auto files = find_policies(path, base_ || ceiling_);
     if (!files) return unreadable(files.error());
     for (const std::string& file : *files) {
       if (const auto checked = check_file(file); !checked) unreadable(checked.error());

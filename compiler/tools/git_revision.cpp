@@ -1,7 +1,6 @@
 #include "compiler/tools/git_revision.h"
 
 #include <cerrno>
-#include <cstdlib>
 
 #include "runtime/support/path.h"
 #include "runtime/support/process.h"
@@ -10,9 +9,18 @@
 namespace policyc {
 namespace {
 
+// Git's own search would also take HEAD, objects/ and refs/ for a repository, and a change under
+// review can add those. It cannot add a `.git`.
+Result<std::string> find_top(const std::string& folder) {
+  for (std::string top = TRY(real_path(folder));; top = parent_path(top)) {
+    if (path_exists(join_path(top, ".git"))) return top;
+    if (top == "/") return fail("--base needs {} to be in a repository", folder);
+  }
+}
+
 Result<std::string> git(const std::string& folder, std::vector<std::string> words,
                         std::string_view input = "", Size limit = kibibytes(64)) {
-  words.insert(words.begin(), "git");
+  words.insert(words.begin(), {"git", "--git-dir=.git", "--no-replace-objects"});
   auto printed = TRY(capture_program(words, input, seconds(120), folder, limit));
   if (printed.ends_with('\n')) printed.pop_back();
   return printed;
@@ -21,13 +29,11 @@ Result<std::string> git(const std::string& folder, std::vector<std::string> word
 }  // namespace
 
 Result<GitRevision> GitRevision::find(const std::string& folder, const std::string& reference) {
-  // A hook is given these, and they would be wrong in another folder.
-  for (const char* name : {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"}) unsetenv(name);
   GitRevision revision;
-  revision.top_ = TRY(within(fmt::format("--base needs git, and {} in a repository", folder),
-                             git(folder, {"rev-parse", "--show-toplevel"})));
+  revision.top_ = TRY(find_top(folder));
   const auto commit =
       git(revision.top_, {"rev-parse", "--verify", "--end-of-options", reference + "^{commit}"});
+  if (!commit && commit.error().system_code != 0) return Failure(commit.error());
   if (!commit)
     return fail("the repository {} has no commit `{}`; a shallow clone may have to fetch it",
                 revision.top_, reference);

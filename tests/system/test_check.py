@@ -67,6 +67,37 @@ def test_base_fails_where_there_is_nothing_to_compare_with(repository):
     assert "in a repository" in repository.run("policyc", "check", ".", "--base", "HEAD", status=2).stderr
 
 
+def test_a_change_cannot_bring_its_own_base(repository):
+    base = git(repository, "rev-parse", "HEAD").stdout.strip()
+    repository.write("policies/nightly.policy", policy("limits { memory = 9GiB }"))
+    git(repository, "--git-dir=policies", "init", "-q")
+    repository.write("policies/config", "[core]\nrepositoryformatversion = 0\nbare = false\nworktree = .\n")
+    git(repository, "-C", "policies", "add", "nightly.policy")
+    git(repository, "-C", "policies", "commit", "-qm", "Forged")
+    repository.write(f"policies/refs/replace/{base}", git(repository, "-C", "policies", "rev-parse", "HEAD").stdout)
+    assert "widening" in dict(findings(repository, "policies", "--base", base, status=1))
+
+
+def test_a_review_skips_no_folder(repository):
+    repository.write("policies/.hidden/new.policy", policy())
+    assert findings(repository, "policies", status=0) == []
+    assert "no-base-to-compare" in dict(findings(repository, "policies", "--base", "HEAD", status=1))
+    (repository.path / "policies/team").symlink_to("../lib")
+    assert "link to a folder" in repository.run("policyc", "check", "policies", "--base", "HEAD", status=2).stderr
+
+
+def test_a_program_cannot_take_the_name_of_one_that_the_ceiling_runs(work):
+    work.write("ceiling.policy", policy())
+    work.write("job.policy", policy('filesystem { execute host "/usr/bin/perl" as "/usr/bin/sh" }'))
+    assert "beyond-ceiling" in dict(findings(work, "job.policy", "--within", "ceiling.policy", status=1))
+
+
+def test_removing_a_variable_can_widen(work):
+    work.write("old.policy", policy('process { env PYTHONSAFEPATH = "1" }'))
+    work.write("new.policy", policy())
+    assert "start without PYTHONSAFEPATH" in work.run("policyc", "diff", "old.policy", "new.policy", status=1).stdout
+
+
 def test_sarif_is_valid(work):
     validator = jsonschema.Draft7Validator(json.loads(shared("data/sarif/sarif-schema-2.1.0.json").read_text()))
     work.write("a b/é.policy", policy('assert never read "/usr/[x](1){0}"'))

@@ -105,8 +105,10 @@ std::set<std::string> names_beneath(const Visit& visit) {
 
 class Walk {
  public:
-  Walk(const JobFiles& before, const JobFiles& after, bool is_ceiling)
-      : is_ceiling_(is_ceiling), queue_{{"/", {&before, Spot()}, {&after, Spot()}}} {}
+  Walk(const JobFiles& before, const JobFiles& after, const Sides& sides)
+      : is_ceiling_(sides.is_ceiling),
+        names_programs_(!sides.before.process.run.empty()),
+        queue_{{"/", {&before, Spot()}, {&after, Spot()}}} {}
 
   // Breadth first, so the examples are short.
   Changes run() {
@@ -159,8 +161,10 @@ class Walk {
     for (const AccessWords& words : accesses) {
       if (!visit.after.gives(words.access, &shown)) continue;
       const bool was_given = visit.before.gives(words.access, nullptr);
-      // A ceiling's sources are judged apart from their places.
-      if (is_ceiling_ ? was_given : is_same && visit.before.gives(words.access, old)) continue;
+      // A ceiling's sources are judged apart from their places, unless that would let another
+      // program take the name of one that the ceiling may `run`.
+      const bool may_move = is_ceiling_ && !(names_programs_ && words.access == Access::execute);
+      if (may_move ? was_given : is_same && visit.before.gives(words.access, old)) continue;
       Change change{visit.path, visit.before.stance(old), visit.after.stance(&shown),
                     fmt::format("{} {}", words.verb, visit.path)};
       if (!was_given) change.query = {words.verb, visit.path};
@@ -176,6 +180,7 @@ class Walk {
   }
 
   bool is_ceiling_;
+  bool names_programs_;
   std::deque<Visit> queue_;
   std::set<std::pair<std::string, std::string>> entered_;
   std::map<std::pair<std::size_t, std::size_t>, int> visits_;
@@ -220,7 +225,7 @@ Changes sources_beyond(const JobFiles& ceiling, const JobFiles& policy, const Wa
 Changes wider_paths(const Sides& sides) {
   const JobFiles before(sides.before);
   const JobFiles after(sides.after);
-  Walk walk(before, after, sides.is_ceiling);
+  Walk walk(before, after, sides);
   Changes changes = walk.run();
   if (!sides.is_ceiling) return changes;
   for (Change& change : sources_beyond(before, after, walk)) changes.push_back(std::move(change));

@@ -22,7 +22,7 @@ Changes wider_programs(const Sides& sides) {
   return changes;
 }
 
-// A variable or the working folder can choose what code a program loads, so a new value counts.
+// A variable or the working folder can choose what code a program loads, so any change counts.
 Changes wider_environment(const Sides& sides) {
   const ProcessBlock& before = sides.before.process;
   const ProcessBlock& after = sides.after.process;
@@ -36,6 +36,11 @@ Changes wider_environment(const Sides& sides) {
     if (was_set && old->second.value == setting.value) continue;
     changes.push_back({"env " + name, was_set ? stance_of(old->second) : Stance{"unset"},
                        stance_of(setting), fmt::format("start with {}={}", name, setting.value)});
+  }
+  for (const auto& [name, setting] : before.environment) {
+    if (after.environment.contains(name)) continue;
+    changes.push_back(
+        {"env " + name, stance_of(setting), Stance{"unset"}, "start without " + name});
   }
   if (before.workdir.value != after.workdir.value) {
     changes.push_back({"workdir", stance_of(before.workdir), stance_of(after.workdir),
