@@ -15,12 +15,14 @@ include(.cmake/targets.cmake)
 # In dependency order: a folder may use only the ones before it that its CMakeLists.txt names.
 foreach(folder
     runtime/support runtime/format runtime/format/syscalls runtime/format/schema
-    runtime/format/proposal
+    runtime/format/scan runtime/format/proposal
     compiler/diagnostics compiler/model grammar stdlib-policies compiler/syntax compiler/check
     compiler/analysis/syscalls compiler/analysis compiler/analysis/compare
     compiler/backend/seccomp compiler/backend/libseccomp compiler/backend compiler/prove
     compiler/tools/profiles compiler/tools compiler/cli
-    runtime/evidence runtime/sandbox runtime/admission runtime/inspector runtime/supervisor
-    runtime/cli tests)
-  add_subdirectory(${folder})
+    runtime/evidence runtime/sandbox runtime/admission runtime/inspector/types runtime/inspector
+    runtime/supervisor runtime/cli tests)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
 endforeach()

@@ -37,13 +37,18 @@ Result<> stage_list(const FileList& files, const std::vector<std::string>& locat
 
 }  // namespace
 
-Result<> stage_approved_files(const AdmittedJob& job, Sandbox& sandbox) {
-  FileLocations locations = job.locations;
-  TRY(within("code", stage_list(job.request.code, locations.code, "/code", sandbox)));
-  for (const auto& [name, files] : job.request.inputs) {
+Result<> stage_inputs(const Request& request, FileLocations locations, Sandbox& sandbox) {
+  for (const auto& [name, files] : request.inputs) {
     TRY(within(fmt::format("input `{}`", name),
                stage_list(files, locations.inputs[name], "/in/" + name, sandbox)));
   }
+  return {};
+}
+
+Result<> stage_approved_files(const AdmittedJob& job, Sandbox& sandbox) {
+  const FileLocations& locations = job.locations;
+  TRY(within("code", stage_list(job.request.code, locations.code, "/code", sandbox)));
+  TRY(stage_inputs(job.request, locations, sandbox));
   if (!job.request.standard_input) return {};
   std::vector<std::string> places;
   if (locations.standard_input) places.push_back(*locations.standard_input);

@@ -30,7 +30,7 @@ struct SandboxPlan {
   bool allow_degraded = false;
 };
 
-// A scratch folder or /out. It stays readable after the job has ended.
+// A scratch folder, a writable input or /out. It stays readable after the job has ended.
 struct WritableFolder {
   const Mount* mount;
   Fd folder;
@@ -62,6 +62,8 @@ class Sandbox {
   virtual Result<Fd> stage_file(const std::string& path, bool executable) = 0;
   virtual Result<> stage_link(const std::string& path, const std::string& target) = 0;
   virtual Result<Fd> stage_standard_input() = 0;
+  // A folder as it was staged, whatever the job does. It stays readable after the job has ended.
+  virtual Result<Fd> staged_folder(const std::string& path) = 0;
   virtual Result<SealedSandbox> seal() = 0;
 
   // Returns the descriptor on which denied calls arrive.

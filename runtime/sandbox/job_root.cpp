@@ -12,10 +12,13 @@
 
 #include "runtime/sandbox/identity.h"
 #include "runtime/sandbox/mount_calls.h"
+#include "runtime/sandbox/tree_copy.h"
 #include "runtime/support/path.h"
 
 namespace policyc {
 namespace {
+
+constexpr std::uint64_t new_entries_in_an_input = 10'000;
 
 // They tell of the host or of its user, and no ordinary program needs them.
 constexpr std::array revealing_proc_files{"/proc/cmdline", "/proc/keys", "/proc/kallsyms",
@@ -193,8 +196,22 @@ Result<> JobRoot::hide(const std::string& path, bool optional) {
   return attach_mount(TRY(bind_mount(empty.get(), {}, false)).get(), target->get());
 }
 
-Result<> JobRoot::expose_staged(const Mount& mount) {
+// Init makes the copy, so that it counts toward the job's memory.
+Result<> JobRoot::attach_private_copy(const PreparedMount& prepared, int staged) {
+  const TreeSize staged_size = TRY(measure_tree(staged));
+  PreparedMount scratch{prepared.mount, prepared.index};
+  // `size` is of the files' content, and tmpfs rounds each file up to whole pages.
+  scratch.mount.size.bytes += staged_size.rounding.bytes + 1;
+  scratch.mount.files = staged_size.entries + new_entries_in_an_input;
+  TRY(attach_scratch(scratch));
+  return copy_tree(staged, writable.back().second.get());
+}
+
+Result<> JobRoot::expose_staged(const PreparedMount& prepared) {
+  const Mount& mount = prepared.mount;
   const Fd folder = TRY(mount_point(mount.path, true));
+  if (mount.writable)
+    return within(cannot_mount(mount), attach_private_copy(prepared, folder.get()));
   if (!mount.executable) return landlock_.allow(folder.get(), Grant::read, true);
   // The root is about to lose its own right to execute.
   return place(TRY(bind_mount(folder.get(), {.executable = true}, false)).get(), mount.path, true,
@@ -203,7 +220,7 @@ Result<> JobRoot::expose_staged(const Mount& mount) {
 
 Result<Fd> JobRoot::seal() {
   for (const PreparedMount& prepared : mounts_) {
-    if (is_staged(prepared.mount)) TRY(expose_staged(prepared.mount));
+    if (is_staged(prepared.mount)) TRY(expose_staged(prepared));
   }
   temporary_names_.emplace_back(staged_standard_input);
   Fd input = TRY(open_beneath(root_.get(), temporary_names_.back(), O_RDONLY));

@@ -40,7 +40,8 @@ class JobRoot {
   Result<> add_link(const Mount& mount);
   Result<> add_generated(const Mount& mount);
   Result<> hide(const std::string& path, bool optional);
-  Result<> expose_staged(const Mount& mount);
+  Result<> expose_staged(const PreparedMount& prepared);
+  Result<> attach_private_copy(const PreparedMount& prepared, int staged);
   Result<> place(int mount, const std::string& path, bool is_folder, Grant grant);
   Result<Fd> mount_point(const std::string& path, bool is_folder);
   Result<Fd> temporary_file(std::string_view content);

@@ -83,6 +83,10 @@ class ProcessSandbox final : public Sandbox {
     return open_beneath(root_.get(), std::string(staged_standard_input), O_WRONLY);
   }
 
+  Result<Fd> staged_folder(const std::string& path) override {
+    return open_beneath(root_.get(), path.substr(1), O_PATH | O_DIRECTORY);
+  }
+
   Result<SealedSandbox> seal() override {
     root_.reset();
     last_folder_.reset();

@@ -63,8 +63,8 @@ Result<Digest> add_to_draft(const ExportPlace& place, int source_folder,
   }
   const Fd folder =
       TRY(make_folders_beneath(TRY(open_draft(place)).get(), parent_path(file.path), 0755));
-  const Fd copy =
-      TRY(open_beneath(folder.get(), base_name(file.path), O_WRONLY | O_CREAT | O_EXCL, 0644));
+  const Fd copy = TRY(open_beneath(folder.get(), base_name(file.path), O_WRONLY | O_CREAT | O_EXCL,
+                                   file.executable ? 0755 : 0644));
   return TRY(within(file.path, measure_file(source.get(), file.size, copy.get()))).digest;
 }
 

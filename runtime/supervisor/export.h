@@ -18,7 +18,7 @@ Result<ExportPlace> choose_export_place(const std::optional<std::string>& out,
                                         const std::string& home, const std::string& job_id,
                                         const std::string& attempt);
 
-// Copies the bytes and nothing else: no mode, owner or attribute comes along.
+// Copies the bytes and a permitted execute bit. No other mode, owner or attribute comes along.
 Result<Digest> add_to_draft(const ExportPlace& place, int source_folder, const InspectedFile& file);
 Result<> publish_draft(const ExportPlace& place);
 

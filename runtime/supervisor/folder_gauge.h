@@ -21,6 +21,8 @@ class FolderGauge {
   const WritableFolder* folder_;
   Size peak_size_;
   std::uint64_t peak_files_ = 0;
+  Size capacity_;
+  std::uint64_t file_capacity_ = 0;
   std::uint64_t last_use_ = 0;
 };
 

@@ -21,8 +21,8 @@ Result<Inspector> find_inspector() {
   return inspector;
 }
 
-std::string inspector_sandbox_name(const std::string& job_sandbox_name) {
-  return job_sandbox_name + "-inspector";
+std::string side_sandbox_name(const std::string& job_sandbox_name) {
+  return job_sandbox_name + "-check";
 }
 
 Result<InspectionReport> run_inspector(const Inspector& inspector, const InspectionTask& task,
@@ -30,7 +30,7 @@ Result<InspectionReport> run_inspector(const Inspector& inspector, const Inspect
                                        StopRequests& stop_requests) {
   const SandboxPlan plan{.bundle = inspector.bundle,
                          .cgroups = job_plan.cgroups,
-                         .name = inspector_sandbox_name(job_plan.name),
+                         .name = side_sandbox_name(job_plan.name),
                          .command = {"policyc-inspector"},
                          .program = inspector.program,
                          .from_host = true,

@@ -20,7 +20,7 @@ Result<InspectionReport> run_inspector(const Inspector& inspector, const Inspect
                                        int folder, const SandboxPlan& job_plan,
                                        StopRequests& stop_requests);
 
-// Of the inspector's sandbox, for the job's.
-std::string inspector_sandbox_name(const std::string& job_sandbox_name);
+// Of the sandboxes that follow a job's, one at a time: the inspector's and the verifiers'.
+std::string side_sandbox_name(const std::string& job_sandbox_name);
 
 }  // namespace policyc

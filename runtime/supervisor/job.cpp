@@ -17,6 +17,7 @@
 #include "runtime/supervisor/inspection_run.h"
 #include "runtime/supervisor/recovery.h"
 #include "runtime/supervisor/verdicts.h"
+#include "runtime/supervisor/verifier_run.h"
 #include "runtime/supervisor/watch.h"
 #include "runtime/support/path.h"
 
@@ -101,6 +102,8 @@ class Attempt {
     TRY(announce());
     sandbox_ = TRY(prepare_sandbox(*plan_));
     TRY(stage_approved_files(job_, *sandbox_));
+    if (!job_.bundle.verifiers.empty())
+      approved_inputs_ = TRY(keep_approved_inputs(job_.request, *sandbox_));
     sealed_ = TRY(sandbox_->seal());
     TRY(check_entry_program(job_.request.entry, sealed_.program.get()));
     receipt_.enforced = sealed_.protections.enforced;
@@ -116,7 +119,7 @@ class Attempt {
                    .draft = export_place_.draft};
     for (const std::string& parent : cgroups_.distinct_parents()) {
       job.cgroups.push_back(join_path(parent, plan_->name));
-      job.cgroups.push_back(join_path(parent, inspector_sandbox_name(plan_->name)));
+      job.cgroups.push_back(join_path(parent, side_sandbox_name(plan_->name)));
     }
     running_ = TRY(RunningFile::create(options_.home, job));
     return {};
@@ -149,14 +152,25 @@ class Attempt {
         std::ranges::count(job_.bundle.outputs, ExportWhen::always, &OutputContract::when) > 0;
     if (receipt_.verdicts.execution != Verdict::pass && !has_always) return;
 
-    const auto out =
-        std::ranges::find(sealed_.writable, MountKind::output,
-                          [](const WritableFolder& folder) { return folder.mount->kind; });
-    const int folder = out == sealed_.writable.end() ? -1 : out->folder.get();
+    const int folder = output_folder();
     judge_results(receipt_, job_.bundle, inspect(folder));
+    for (const Verifier& verifier : job_.bundle.verifiers) {
+      if (receipt_.verdicts.postconditions != Verdict::pass) break;
+      add_postcondition(receipt_,
+                        run_verifier(verifier, {job_.request, *plan_, approved_inputs_, folder},
+                                     receipt_, stop_requests_));
+    }
+    decide_acceptance(receipt_);
     const auto drafted = draft_outputs(folder);
     if (!drafted) withhold_outputs();
     note_failure(drafted);
+  }
+
+  [[nodiscard]] int output_folder() const {
+    const auto out =
+        std::ranges::find(sealed_.writable, MountKind::output,
+                          [](const WritableFolder& folder) { return folder.mount->kind; });
+    return out == sealed_.writable.end() ? -1 : out->folder.get();
   }
 
   Result<InspectionReport> inspect(int folder) {
@@ -184,11 +198,15 @@ class Attempt {
 
   // Keeps what was inspected and not exported, and on request the scratch folders too.
   void hold_back_files() {
+    // A failed inspector lists nothing, and then all of /out is suspect.
+    const bool is_unlisted =
+        receipt_.verdicts.outputs == Verdict::fail && receipt_.outputs.empty() &&
+        !list_folder(output_folder()).value_or(std::vector<std::string>(1)).empty();
     const auto is_held = [](const OutputRecord& output) {
       return !output.digest && output.file.status != FileStatus::discarded;
     };
     const bool everything = stop_requests_.wants_scratch_preserved() || !receipt_.cleanup_confirmed;
-    if (!everything && std::ranges::none_of(receipt_.outputs, is_held)) return;
+    if (!everything && !is_unlisted && std::ranges::none_of(receipt_.outputs, is_held)) return;
     std::vector<HeldFolder> folders;
     for (const auto& [mount, folder] : sealed_.writable) {
       if (everything || mount->kind == MountKind::output)
@@ -218,6 +236,7 @@ class Attempt {
   // Nothing is published until its receipt is in the log.
   void conclude() {
     sealed_ = {};
+    approved_inputs_.clear();
     receipt_.ended = current_time();
     auto envelope = record();
     if (const auto published = receipt_.exported_to ? publish_draft(export_place_) : Result<>();
@@ -282,6 +301,7 @@ class Attempt {
   std::optional<SandboxPlan> plan_;
   std::unique_ptr<Sandbox> sandbox_;
   SealedSandbox sealed_;
+  ApprovedInputs approved_inputs_;
   LogSink output_;
   LogSink error_;
 };

@@ -13,6 +13,14 @@ bool expects_exit(const Bundle& bundle) {
   });
 }
 
+bool all_contracts(const Bundle& bundle, const InspectedFile& file,
+                   bool (*test)(const OutputContract&)) {
+  return std::ranges::all_of(file.outputs, [&](const std::string& name) {
+    const auto output = std::ranges::find(bundle.outputs, name, &OutputContract::name);
+    return output != bundle.outputs.end() && test(*output);
+  });
+}
+
 std::string_view cause_of_rejection(const Verdicts& verdicts) {
   if (verdicts.compliance == Verdict::fail) return "reached a limit";
   return verdicts.outputs == Verdict::fail ? "its outputs were rejected"
@@ -51,9 +59,24 @@ void judge_results(Receipt& receipt, const Bundle& bundle, Result<InspectionRepo
         verdict_of(report.postconditions.size() == bundle.postconditions.size() &&
                    std::ranges::all_of(report.postconditions, &PostconditionResult::holds));
   }
-  for (InspectedFile& file : report.files) receipt.outputs.push_back({std::move(file)});
+  for (InspectedFile& file : report.files) {
+    file.executable =
+        file.executable && all_contracts(bundle, file, [](const OutputContract& output) {
+          return std::ranges::count(output.permits, Permit::executables) > 0;
+        });
+    receipt.outputs.push_back({std::move(file)});
+  }
   receipt.output_findings = std::move(report.findings);
   receipt.postconditions = std::move(report.postconditions);
+}
+
+void add_postcondition(Receipt& receipt, PostconditionResult result) {
+  if (!result.holds) receipt.verdicts.postconditions = Verdict::fail;
+  receipt.postconditions.push_back(std::move(result));
+}
+
+void decide_acceptance(Receipt& receipt) {
+  const Verdicts& verdicts = receipt.verdicts;
 
   receipt.accepted =
       verdicts.postconditions == Verdict::pass && verdicts.compliance == Verdict::pass;
@@ -64,9 +87,8 @@ void judge_results(Receipt& receipt, const Bundle& bundle, Result<InspectionRepo
 
 bool is_exportable(const Receipt& receipt, const Bundle& bundle, const InspectedFile& file) {
   if (file.status != FileStatus::passed || file.outputs.empty()) return false;
-  return receipt.accepted || std::ranges::all_of(file.outputs, [&](const std::string& name) {
-           const auto output = std::ranges::find(bundle.outputs, name, &OutputContract::name);
-           return output != bundle.outputs.end() && output->when == ExportWhen::always;
+  return receipt.accepted || all_contracts(bundle, file, [](const OutputContract& output) {
+           return output.when == ExportWhen::always;
          });
 }
 

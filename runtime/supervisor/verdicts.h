@@ -13,8 +13,10 @@ inline constexpr int refused_status = 125;
 // Sets `execution` and `compliance`, from the termination, denials and limit events.
 void judge_conduct(Receipt& receipt, const Bundle& bundle);
 InspectionTask inspection_task(const Receipt& receipt, const Bundle& bundle);
-// Sets the outputs, the other two verdicts, and `accepted`.
+// Sets the outputs and the other two verdicts.
 void judge_results(Receipt& receipt, const Bundle& bundle, Result<InspectionReport> inspection);
+void add_postcondition(Receipt& receipt, PostconditionResult result);
+void decide_acceptance(Receipt& receipt);
 // Those of an accepted job, or else the `when = always` ones that passed.
 bool is_exportable(const Receipt& receipt, const Bundle& bundle, const InspectedFile& file);
 

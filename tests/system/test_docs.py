@@ -53,3 +53,26 @@ def test_every_policyrun_option_is_in_the_reference(work):
         assert [option for option in re.findall(r"--[a-z-]+", text) if option not in reference] == []
         listed = text.partition("Subcommands:\n")[2].partition("\n\n")[0]
         pending += [[*words, name] for name in re.findall(r"^  (\w+)", listed, re.MULTILINE)]
+
+
+def run_recipe(work, name):
+    shutil.copytree(PROJECT / "docs/examples" / name, work.path, dirs_exist_ok=True)
+    (script,) = [block for block in blocks(PROJECT / "docs/recipes.md", "sh") if f"{name}.policy" in block]
+    return work.run("sh", "-e", "-c", script)
+
+
+def test_the_coding_agent_recipe(work):
+    run_recipe(work, "coding-agent")
+    assert "+    return year % 2 == 0" in (work.path / "first/change.patch").read_text()
+    assert 'failures="0"' in (work.path / "second/junit.xml").read_text()
+    assert "year % 400" in (work.path / "repository/leap.py").read_text()
+
+
+def test_the_code_interpreter_recipe(work):
+    run_recipe(work, "code-interpreter")
+    assert (work.path / "charts/shares.csv").read_text() == "region,share\neast,0.25\nwest,0.75\n"
+    assert sorted(path.name for path in (work.path / "without-upload").iterdir()) == ["chart.svg", "shares.csv"]
+
+    work.write("sales.csv", "region,sales\n=1+1,1\n")
+    command = ["policyc", "run", "code-interpreter.policy", "--code", "answer.py", "--input", "upload=sales.csv"]
+    assert "formula" in work.run(*command, "--", "python3", "/code/answer.py", status=123).stderr

@@ -7,7 +7,7 @@
 #include <map>
 
 #include "runtime/format/pattern.h"
-#include "runtime/format/proposal/link_target.h"
+#include "runtime/support/file.h"
 #include "runtime/support/path.h"
 #include "runtime/support/text.h"
 
@@ -118,7 +118,7 @@ class Gatherer {
   // This catches the plain cases, to name the link's place. `finish` judges chains of links.
   Result<> add_link(const Entry& entry) {
     TRY(claim_name(entry.listed_name, entry.shown));
-    const std::string target = TRY(link_target(entry.folder, entry.base_name));
+    const std::string target = TRY(read_link(entry.folder, entry.base_name));
     const std::string reached = normalise_path(join_path(parent_path(entry.listed_name), target));
     if (target.starts_with('/') || is_within(reached, "..")) {
       return fail(

@@ -9,7 +9,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "runtime/format/proposal/link_target.h"
+#include "runtime/support/file.h"
 #include "runtime/support/path.h"
 #include "runtime/support/text.h"
 
@@ -53,7 +53,7 @@ Result<Step> step_on_host(const Mount& mount, const std::string& inner) {
     return fail_errno("cannot read {}", host_path);
   }
   if (S_ISDIR(status.st_mode)) return Step{Step::Kind::folder};
-  if (S_ISLNK(status.st_mode)) return Step{Step::Kind::link, TRY(link_target(AT_FDCWD, host_path))};
+  if (S_ISLNK(status.st_mode)) return Step{Step::Kind::link, TRY(read_link(AT_FDCWD, host_path))};
   if (!S_ISREG(status.st_mode)) return Step{Step::Kind::other};
   const bool has_execute_bit = (status.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH)) != 0;
   return Step{

@@ -90,6 +90,15 @@ Result<> add_standard_input(FrozenJob& job, const std::string& path, const Proce
   return {};
 }
 
+Result<EntryProgram> find_verifier_program(const Verifier& verifier) {
+  Request own{.command = verifier.command};
+  for (const FrozenFile& file : verifier.code) {
+    own.code.push_back({file.name, {file.content.size()}, true, digest_of(file.content)});
+  }
+  std::ranges::sort(own.code, {}, &ListedFile::name);
+  return find_entry_program(own, verifier.bundle);
+}
+
 }  // namespace
 
 Result<FrozenJob> freeze_job(const Proposal& proposal, const Bundle& bundle,
@@ -113,6 +122,10 @@ Result<FrozenJob> freeze_job(const Proposal& proposal, const Bundle& bundle,
     TRY(within("stdin", add_standard_input(job, *proposal.standard_input, bundle.process)));
   }
   request.entry = TRY(find_entry_program(request, bundle));
+  for (const Verifier& verifier : bundle.verifiers) {
+    request.verifier_entries[verifier.name] =
+        TRY(within(fmt::format("verifier `{}`", verifier.name), find_verifier_program(verifier)));
+  }
   // What the runtime would refuse is refused now, before anybody is asked to approve it.
   const Request as_read = TRY(parse_request(encode_request(request)));
   TRY(check_against_bundle(as_read, bundle));

@@ -1,0 +1,117 @@
+#include "runtime/supervisor/verifier_run.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+
+#include "runtime/admission/staging.h"
+#include "runtime/supervisor/inspection_run.h"
+#include "runtime/supervisor/watch.h"
+#include "runtime/support/path.h"
+#include "runtime/support/text.h"
+
+namespace policyc {
+namespace {
+
+constexpr std::size_t quoted_log_length = 500;
+
+Bundle with_inputs(Bundle bundle, const Request& request) {
+  const auto add = [&](const std::string& name) {
+    bundle.mounts.push_back({MountKind::input, "/in/" + name, name});
+  };
+  for (const auto& [name, files] : request.inputs) add(name);
+  add("outputs");
+  return bundle;
+}
+
+Result<> stage_outputs(const Receipt& receipt, int folder, Sandbox& sandbox) {
+  for (const auto& [file, digest] : receipt.outputs) {
+    if (file.status != FileStatus::passed) continue;
+    if (!is_normal_relative(file.path)) return fail("the inspector passed the path {}", file.path);
+    const Fd source = TRY(open_beneath(folder, file.path, O_RDONLY | O_NONBLOCK));
+    TRY(measure_file(source.get(), file.size,
+                     TRY(sandbox.stage_file("/in/outputs/" + file.path, false)).get()));
+  }
+  return {};
+}
+
+Result<> stage(const Verifier& verifier, const VerifiedJob& job, const Receipt& receipt,
+               Sandbox& sandbox) {
+  // The execute bit does nothing unless the verifier's policy says `execute "/code"`.
+  for (const FrozenFile& file : verifier.code) {
+    TRY(write_all(TRY(sandbox.stage_file("/code/" + file.name, true)).get(), file.content));
+  }
+  FileLocations locations;
+  for (const auto& [name, folder] : job.inputs)
+    locations.inputs[name] = {descriptor_path(folder.get())};
+  TRY(stage_inputs(job.request, std::move(locations), sandbox));
+  return stage_outputs(receipt, job.output_folder, sandbox);
+}
+
+std::string last_words(const LogSink& log) {
+  const std::string_view text = trim(log.collected());
+  return printable(text.substr(text.size() - std::min(text.size(), quoted_log_length)));
+}
+
+Result<> judge_run(const Observation& seen, const LogSink& log) {
+  const bool succeeded =
+      seen.termination.reason == EndReason::exited && seen.termination.exit_code == 0;
+  const bool was_killed = std::ranges::count(seen.denials, "kill", &Denial::action) > 0;
+  if (succeeded && !was_killed && seen.limit_events.empty()) return {};
+  std::vector<std::string> parts{seen.termination.detail};
+  for (const LimitEvent& event : seen.limit_events)
+    parts.push_back(fmt::format("it reached `{}`", event.limit));
+  if (!seen.denials.empty()) parts.push_back("its first denial was " + seen.denials.front().call);
+  if (const std::string words = last_words(log); !words.empty())
+    parts.push_back("it printed: " + words);
+  return fail("{}", join(parts, "; "));
+}
+
+Result<> run(const Verifier& verifier, const VerifiedJob& job, Receipt& receipt,
+             StopRequests& stop_requests) {
+  if (const auto& cause = stop_requests.check()) return fail("{}", *cause);
+  const Bundle bundle = with_inputs(verifier.bundle, job.request);
+  const EntryProgram& entry = job.request.verifier_entries.at(verifier.name);
+  const SandboxPlan plan{.bundle = bundle,
+                         .cgroups = job.plan.cgroups,
+                         .name = side_sandbox_name(job.plan.name),
+                         .command = verifier.command,
+                         .program = entry.path,
+                         .private_paths = job.plan.private_paths,
+                         .allow_degraded = job.plan.allow_degraded};
+  const auto sandbox = TRY(prepare_sandbox(plan));
+  TRY(stage(verifier, job, receipt, *sandbox));
+  SealedSandbox sealed = TRY(sandbox->seal());
+  TRY(check_entry_program(entry, sealed.program.get()));
+  for (const std::string& control : sealed.protections.degraded) {
+    if (std::ranges::count(receipt.degraded, control) == 0) receipt.degraded.push_back(control);
+  }
+
+  LogSink log;
+  const Observation seen =
+      TRY(start_and_watch({bundle, *sandbox, sealed, log, log, stop_requests}));
+  if (auto destroyed = sandbox->destroy(); !destroyed) {
+    receipt.cleanup_confirmed = false;
+    receipt.cleanup_detail = destroyed.error().message;
+    return destroyed;
+  }
+  return judge_run(seen, log);
+}
+
+}  // namespace
+
+Result<ApprovedInputs> keep_approved_inputs(const Request& request, Sandbox& sandbox) {
+  ApprovedInputs inputs;
+  for (const auto& [name, files] : request.inputs)
+    inputs[name] = TRY(sandbox.staged_folder("/in/" + name));
+  return inputs;
+}
+
+PostconditionResult run_verifier(const Verifier& verifier, const VerifiedJob& job, Receipt& receipt,
+                                 StopRequests& stop_requests) {
+  const Result<> passed = run(verifier, job, receipt, stop_requests);
+  return {"verify " + verifier.name, verifier.rule, passed.has_value(),
+          passed ? "" : passed.error().message};
+}
+
+}  // namespace policyc
