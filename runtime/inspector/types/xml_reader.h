@@ -29,11 +29,10 @@ struct XmlEvents {
   std::function<void(std::string_view)> text;  // in pieces
   std::function<void(std::string_view target, std::string_view data)> instruction;
   std::function<void(std::string_view system_id)> external_doctype;  // which is never fetched
-  std::function<void(std::string_view)> comment;
 };
 
-// Fails on XML that is not well formed, is nested too deeply, or declares an entity or a default
-// attribute: those read other files, or make a small file large.
+// Fails on XML that is not well formed, is nested too deeply, or declares an entity or an attribute
+// list: those read other files, or make a small file large.
 Result<> read_xml(std::string_view bytes, const XmlEvents& events);
 
 }  // namespace policyc

@@ -1,0 +1,95 @@
+// XML and SVG. A browser runs SVG and XHTML elements wherever in an XML file they stand, so both
+// types are judged by namespace.
+#include "runtime/inspector/types/findings.h"
+#include "runtime/inspector/types/markup.h"
+#include "runtime/inspector/types/scanning.h"
+#include "runtime/inspector/types/xml_reader.h"
+#include "runtime/support/text.h"
+
+namespace policyc {
+namespace {
+
+constexpr std::string_view include_namespaces =
+    "http://www.w3.org/2001/XInclude http://www.w3.org/2003/XInclude";
+constexpr std::string_view active_namespaces =
+    "http://www.w3.org/1999/XSL/Transform http://www.w3.org/1998/Math/MathML "
+    "http://www.w3.org/2001/xml-events";
+// Drawing programs name these, and readers know them without fetching them.
+constexpr std::string_view known_doctypes =
+    "http://www.w3.org/Graphics/SVG/1.1/DTD/svg11.dtd "
+    "http://www.w3.org/TR/2001/REC-SVG-20010904/DTD/svg10.dtd "
+    "http://www.w3.org/TR/xhtml1/DTD/xhtml1-strict.dtd "
+    "http://www.w3.org/TR/xhtml1/DTD/xhtml1-transitional.dtd";
+
+struct Document {
+  std::optional<bool> is_svg;
+  Findings external;  // which nothing permits
+  Findings active;
+  std::optional<std::string> open_style;
+};
+
+void start_element(Document& document, XmlName name, const std::vector<XmlAttribute>& attributes) {
+  if (!document.is_svg) document.is_svg = name.space == svg_namespace && name.local == "svg";
+  if (document.open_style) add_finding(document.active, "active content: an element in a style");
+  if (is_among(name.space, include_namespaces)) {
+    add_finding(document.external, "it includes an external file with XInclude");
+  }
+  if (is_among(name.space, active_namespaces)) {
+    add_finding(document.active, "active content: an element of " + excerpt(name.space));
+  }
+  const bool is_rendered = name.space == svg_namespace || name.space == xhtml_namespace;
+  if (!is_rendered && !(*document.is_svg && name.space.empty())) return;
+
+  const std::string element = to_lower_ascii(name.local);
+  judge_element(element, document.active);
+  for (const auto& [attribute, value] : attributes) {
+    judge_attribute(element, to_lower_ascii(attribute.local), value, document.active);
+  }
+  if (element == "style") document.open_style.emplace();
+}
+
+Result<Document> read_document(std::string_view bytes) {
+  Document document;
+  XmlEvents events;
+  events.start = [&](XmlName name, const std::vector<XmlAttribute>& attributes) {
+    start_element(document, name, attributes);
+  };
+  events.text = [&](std::string_view text) {
+    if (document.open_style) *document.open_style += text;
+  };
+  events.end = [&](XmlName) {
+    if (document.open_style) judge_css(*document.open_style, document.active);
+    document.open_style.reset();
+  };
+  events.instruction = [&](std::string_view target, std::string_view) {
+    if (!is_among(to_lower_ascii(target), "xml-stylesheet mso-application")) return;
+    add_finding(document.active, "active content: the instruction " + excerpt(target));
+  };
+  events.external_doctype = [&](std::string_view address) {
+    if (is_among(address, known_doctypes)) return;
+    add_finding(document.external, "its DOCTYPE is an external entity: " + excerpt(address));
+  };
+  TRY(read_xml(bytes, events));
+  return document;
+}
+
+Findings findings_of(const Document& document, const Permits& permits) {
+  Findings findings = document.external;
+  if (permits.active_content) return findings;
+  findings.insert(findings.end(), document.active.begin(), document.active.end());
+  return findings;
+}
+
+}  // namespace
+
+Result<Findings> check_xml(std::string_view bytes, const Permits& permits) {
+  return findings_of(TRY(read_document(bytes)), permits);
+}
+
+Result<Findings> check_svg(std::string_view bytes, const Permits& permits) {
+  const Document document = TRY(read_document(bytes));
+  if (!*document.is_svg) return fail("its root is not an svg element of the SVG namespace");
+  return findings_of(document, permits);
+}
+
+}  // namespace policyc
