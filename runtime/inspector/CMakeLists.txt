@@ -1,5 +1,9 @@
-find_library(UTF8PROC_LIBRARY libutf8proc.a REQUIRED)
-policyc_library(inspector USES schema LIBRARIES ${UTF8PROC_LIBRARY})
+# libarchive's zip reader refers to nettle, although encrypted members are refused.
+foreach(name utf8proc archive nettle zstd lzma bz2 z)
+  find_library(STATIC_${name} lib${name}.a REQUIRED)
+  list(APPEND inspector_libraries ${STATIC_${name}})
+endforeach()
+policyc_library(inspector USES schema scan content_types LIBRARIES ${inspector_libraries})
 policyc_static_program(policyc-inspector inspector)
 set_target_properties(policyc-inspector PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/policyc)

@@ -1,45 +1,263 @@
+// A file is judged as the narrowest thing that it is, so that listing a wide type never opens a way
+// round the rules of a narrow one. With `type = [csv, text]`:
+//
+//   <html>…     is unmistakably html, which is not listed
+//   a,=SUM(B1)  is csv and has a formula; that it is also text does not help
+//
+// A member of an archive is judged like a file of `type = binary`.
 #include "runtime/inspector/content.h"
 
 #include <algorithm>
 #include <array>
 
+#include "runtime/inspector/archives.h"
+#include "runtime/inspector/office.h"
+#include "runtime/inspector/signatures.h"
 #include "runtime/support/text.h"
 
 namespace policyc {
 namespace {
 
 constexpr std::size_t parser_message_limit = 300;
+// For an archive under `binary`, whose contract has no limits for it.
+constexpr ArchiveLimits default_archive_limits{10'000, mebibytes(100), 1};
 
-struct ContentType {
+using Types = std::vector<OutputType>;
+
+struct DocumentType {
   OutputType type;
-  Result<ContentVerdict> (*check)(std::string_view bytes, const ContentRules& rules);
+  Result<Findings> (*check)(std::string_view bytes, const Permits& permits);
+  std::array<std::string_view, 2> endings{};  // of names that make programs open a file as this
 };
 
-// The first that recognises a file judges it, so narrower types come first.
-constexpr std::array content_types{
-    ContentType{OutputType::json, check_json},
+constexpr std::array document_types{
+    DocumentType{OutputType::png, check_png},
+    DocumentType{OutputType::jpeg, check_jpeg},
+    DocumentType{OutputType::pdf, check_pdf},
+    DocumentType{OutputType::svg, check_svg, {".svg"}},
+    DocumentType{OutputType::xml, check_xml},
+    DocumentType{OutputType::patch, check_patch},
+    DocumentType{OutputType::csv, check_csv, {".csv", ".tsv"}},
+    DocumentType{OutputType::html, check_html, {".html", ".htm"}},
+    DocumentType{OutputType::text, check_text},
+};
+
+bool lists(const Types& types, OutputType type) { return std::ranges::count(types, type) != 0; }
+
+bool admits(const Types& types, OutputType type) {
+  return lists(types, type) || lists(types, OutputType::binary);
+}
+
+std::string unlisted(std::string_view kind, const Types& types) {
+  std::vector<std::string> names;
+  for (const OutputType type : types) names.emplace_back(to_string(type));
+  return fmt::format("its content is {}, but `type` is {}", kind, join(names, " or "));
+}
+
+std::string is_not(OutputType type, const Error& error) {
+  return fmt::format("it is not {}: {}", to_string(type),
+                     printable(shortened(error.message, parser_message_limit)));
+}
+
+void append(Findings& findings, const Findings& more) {
+  findings.insert(findings.end(), more.begin(), more.end());
+}
+
+Findings findings_of(const Result<>& result) {
+  return result ? Findings() : Findings{printable(shortened(result.error().message, 1000))};
+}
+
+// Its first lines, two at least, have the same number of one separator outside quotes.
+bool looks_like_table(std::string_view bytes) {
+  constexpr std::size_t sample_size = 4096;
+  return std::ranges::any_of(std::string_view(",;\t"), [&](char separator) {
+    std::vector<std::size_t> counts{0};
+    bool quoted = false;
+    for (const char letter : bytes.substr(0, sample_size)) {
+      if (letter == '"') quoted = !quoted;
+      if (!quoted && letter == separator) ++counts.back();
+      if (!quoted && letter == '\n') counts.push_back(0);
+    }
+    if (bytes.size() > sample_size || bytes.ends_with('\n')) counts.pop_back();
+    return counts.size() >= 2 && counts.front() != 0 &&
+           std::ranges::count(counts, counts.front()) == std::ssize(counts);
+  });
+}
+
+// Judges one exported file, with everything inside it.
+class Judge {
+ public:
+  explicit Judge(const ContentRules& rules)
+      : rules_(rules), budget_{rules.contract.archive.value_or(default_archive_limits)} {}
+
+  ContentVerdict judge(std::string_view name, std::string_view bytes, const Types& types) {
+    std::optional<Findings> certain = judge_archive(name, bytes, types);
+    if (!certain) certain = judge_recognised(bytes, types);
+    // A program can carry another format's signature further on.
+    if (certain) append(*certain, check_runnable(bytes));
+    ContentVerdict verdict =
+        certain ? ContentVerdict{std::move(*certain)} : judge_by_trial(name, bytes, types);
+    if (rules_.scanner) append(verdict.findings, rules_.scanner->scan(bytes));
+    return verdict;
+  }
+
+ private:
+  std::optional<Findings> judge_archive(std::string_view name, std::string_view bytes,
+                                        const Types& types) {
+    // A tar comes first, because one whose last member is a zip also ends like a zip.
+    const bool may_be_empty = lists(types, OutputType::tar) && !lists(types, OutputType::binary);
+    if (!bytes.starts_with("PK\3\4") && is_tar(bytes, may_be_empty)) {
+      if (!admits(types, OutputType::tar)) return Findings{unlisted("tar", types)};
+      return one_level_down([&] { return walk_tar(bytes, budget_, member_visitor(false)); });
+    }
+    if (compression_of(bytes)) {
+      if (!lists(types, OutputType::binary) && !lists(types, OutputType::tar)) {
+        return Findings{unlisted("compressed data", types)};
+      }
+      return one_level_down([&] { return check_compressed(name, bytes, types); });
+    }
+    if (is_zip(bytes)) return one_level_down([&] { return check_zip(bytes, types); });
+    if (const auto kind = opaque_archive_kind(bytes)) {
+      return Findings{fmt::format("it is {}, which cannot be inspected", *kind)};
+    }
+    return std::nullopt;
+  }
+
+  Findings one_level_down(const std::function<Result<>()>& walk) {
+    if (budget_.depth == budget_.limits.depth) {
+      return {fmt::format("archives nest deeper than `depth`, which is {}", budget_.limits.depth)};
+    }
+    ++budget_.depth;
+    const Result<> walked = walk();
+    --budget_.depth;
+    return findings_of(walked);
+  }
+
+  Result<> check_zip(std::string_view bytes, const Types& types) {
+    const std::vector<ZipEntry> layout =
+        TRY(within("it is not a sound zip", read_zip_layout(bytes)));
+    const OutputType type = is_workbook(layout) ? OutputType::xlsx : OutputType::zip;
+    if (!admits(types, type)) return fail("{}", unlisted(to_string(type), types));
+    return walk_zip(bytes, layout, budget_, member_visitor(is_office_package(layout)));
+  }
+
+  Result<> check_compressed(std::string_view name, std::string_view bytes, const Types& types) {
+    const std::string content = TRY(decompress(bytes, budget_));
+    if (!lists(types, OutputType::binary)) return fail("{}", unlisted("compressed data", types));
+    return within("once decompressed", check_member(name.substr(0, name.rfind('.')), content));
+  }
+
+  MemberVisitor member_visitor(bool in_office_package) {
+    return [this, in_office_package](std::string_view name, std::string_view bytes) -> Result<> {
+      if (in_office_package) TRY(check_office_part(name, bytes, rules_.permits));
+      return check_member(name, bytes);
+    };
+  }
+
+  Result<> check_member(std::string_view name, std::string_view bytes) {
+    const Findings findings = judge(name, bytes, {OutputType::binary}).findings;
+    if (findings.empty()) return {};
+    return fail("{}", join(findings, "; "));
+  }
+
+  [[nodiscard]] std::optional<Findings> judge_recognised(std::string_view bytes,
+                                                         const Types& types) const {
+    const std::optional<OutputType> type = recognise(bytes);
+    if (!type) return std::nullopt;
+    if (!admits(types, *type)) return Findings{unlisted(to_string(*type), types)};
+    return judge_as(*std::ranges::find(document_types, *type, &DocumentType::type), bytes);
+  }
+
+  [[nodiscard]] Findings judge_as(const DocumentType& type, std::string_view bytes) const {
+    const Result<Findings> findings = type.check(bytes, rules_.permits);
+    return findings ? *findings : Findings{is_not(type.type, findings.error())};
+  }
+
+  [[nodiscard]] ContentVerdict judge_by_trial(std::string_view name, std::string_view bytes,
+                                              const Types& types) const {
+    Findings refusals;
+    for (const auto& [type, check] :
+         {std::pair{OutputType::json, &check_json}, {OutputType::jsonl, &check_json_lines}}) {
+      if (!lists(types, type)) continue;
+      Result<ContentVerdict> verdict = check(bytes, rules_);
+      if (verdict) return std::move(*verdict);
+      refusals.push_back(is_not(type, verdict.error()));
+    }
+    // These overlap, so the file must satisfy every one that can read it.
+    bool was_read = false;
+    for (const DocumentType& type : document_types) {
+      if (!lists(types, type.type)) continue;
+      const Result<Findings> findings = type.check(bytes, rules_.permits);
+      if (findings && !findings->empty()) return {*findings};
+      if (findings)
+        was_read = true;
+      else
+        refusals.push_back(is_not(type.type, findings.error()));
+    }
+    if (was_read) return {check_as_named(name, bytes, types)};
+    if (lists(types, OutputType::binary)) return {check_binary(name, bytes)};
+    for (const OutputType type : {OutputType::zip, OutputType::xlsx, OutputType::tar}) {
+      if (lists(types, type)) refusals.push_back(is_not(type, {"it lacks that format's header"}));
+    }
+    if (refusals.empty()) refusals.emplace_back("the output permits no type");
+    return {refusals};
+  }
+
+  // Only `text` and `binary` say so little that the name could tell the recipient more.
+  [[nodiscard]] Findings check_as_named(std::string_view name, std::string_view bytes,
+                                        const Types& types) const {
+    if (bytes.empty() || !admits(types, OutputType::text)) return {};
+    const std::string lower = to_lower_ascii(name);
+    for (const DocumentType& type : document_types) {
+      for (const std::string_view ending : type.endings) {
+        if (!ending.empty() && lower.ends_with(ending)) return judge_as(type, bytes);
+      }
+    }
+    return {};
+  }
+
+  [[nodiscard]] Findings check_binary(std::string_view name, std::string_view bytes) const {
+    Findings findings = check_runnable(bytes);
+    if (findings.empty()) findings = check_as_named(name, bytes, {OutputType::binary});
+    if (findings.empty() && looks_like_table(bytes)) {
+      findings = check_csv(bytes, rules_.permits).value_or(Findings());
+    }
+    return findings;
+  }
+
+  [[nodiscard]] Findings check_runnable(std::string_view bytes) const {
+    if (const auto kind = executable_kind(bytes); kind && !rules_.permits.executables) {
+      return {fmt::format("it is {}, which needs `permit = [executables]`", *kind)};
+    }
+    if (is_ole_document(bytes) && !rules_.permits.active_content) {
+      return {"it is an OLE document, which needs `permit = [active_content]`"};
+    }
+    return {};
+  }
+
+  const ContentRules& rules_;
+  ArchiveBudget budget_;
 };
 
 }  // namespace
 
 Result<ContentRules> prepare_content_rules(const OutputContract& contract) {
-  ContentRules rules{contract};
+  const auto permits = [&](Permit permit) {
+    return std::ranges::count(contract.permits, permit) != 0;
+  };
+  ContentRules rules{.contract = contract,
+                     .permits = {.formulas = permits(Permit::formulas),
+                                 .active_content = permits(Permit::active_content),
+                                 .executables = permits(Permit::executables)}};
   if (contract.schema) rules.schema = TRY(within("its schema", Schema::parse(*contract.schema)));
+  if (contract.scan)
+    rules.scanner = TRY(within("its scan rules", Scanner::compile(*contract.scan)));
   return rules;
 }
 
-ContentVerdict check_content(std::string_view bytes, const ContentRules& rules) {
-  ContentVerdict refusal;
-  for (const auto& [type, check] : content_types) {
-    if (std::ranges::count(rules.contract.types, type) == 0) continue;
-    Result<ContentVerdict> verdict = check(bytes, rules);
-    if (verdict) return std::move(*verdict);
-    refusal.findings.push_back(
-        fmt::format("it is not {}: {}", to_string(type),
-                    printable(shortened(verdict.error().message, parser_message_limit))));
-  }
-  if (refusal.findings.empty()) refusal.findings.emplace_back("the output permits no type");
-  return refusal;
+ContentVerdict check_content(std::string_view name, std::string_view bytes,
+                             const ContentRules& rules) {
+  return Judge(rules).judge(name, bytes, rules.contract.types);
 }
 
 }  // namespace policyc

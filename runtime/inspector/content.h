@@ -1,32 +1,37 @@
-// Judges a file's bytes. Each output type has a file of its own, and a row in content.cpp.
+// Judges a file's bytes: decides their type, and holds them to that type's rules.
 #pragma once
 
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "runtime/format/contracts.h"
+#include "runtime/format/scan/scan.h"
 #include "runtime/format/schema/schema.h"
+#include "runtime/inspector/types/types.h"
 
 namespace policyc {
 
 // A contract, with what is worked out once for all of its files.
 struct ContentRules {
   OutputContract contract;
+  Permits permits{};
   std::optional<Schema> schema{};
+  std::optional<Scanner> scanner{};
 };
 
 struct ContentVerdict {
-  std::vector<std::string> findings{};  // none if the file passes
-  std::optional<Json> document{};       // what `expect` may read
+  Findings findings{};             // none if the file passes
+  std::optional<Json> document{};  // what `expect` may read
 };
 
 Result<ContentRules> prepare_content_rules(const OutputContract& contract);
-// The content decides which of the contract's types the file has; its name plays no part.
-ContentVerdict check_content(std::string_view bytes, const ContentRules& rules);
+// The content decides which of the contract's types the file has. Its name can only add a check.
+ContentVerdict check_content(std::string_view name, std::string_view bytes,
+                             const ContentRules& rules);
 
-// One for each type. It fails if the bytes are not of that type at all, and the next is tried.
+// Each fails if the bytes are not of that type at all.
 Result<ContentVerdict> check_json(std::string_view bytes, const ContentRules& rules);
+Result<ContentVerdict> check_json_lines(std::string_view bytes, const ContentRules& rules);
 
 }  // namespace policyc

@@ -37,11 +37,7 @@ Result<> check_kind(const FolderEntry& entry) {
     if (entry.links == 1) return {};
     return fail("it is a hard link: the file has {} names", entry.links);
   }
-  const std::string_view kind = S_ISLNK(entry.mode)    ? "symbolic link"
-                                : S_ISFIFO(entry.mode) ? "FIFO"
-                                : S_ISSOCK(entry.mode) ? "socket"
-                                                       : "device";
-  return fail("it is a {}, not a regular file", kind);
+  return fail("it is a {}, not a regular file", name_of_file_kind(entry.mode));
 }
 
 InspectedFile classify(const FolderEntry& entry, const InspectionTask& task) {
@@ -49,9 +45,14 @@ InspectedFile classify(const FolderEntry& entry, const InspectionTask& task) {
   const auto matches = [&](const std::string& pattern) {
     return pattern_matches(pattern, entry.path);
   };
+  bool may_execute = true;
   for (const OutputContract& contract : task.outputs) {
-    if (std::ranges::any_of(contract.paths, matches)) file.outputs.push_back(contract.name);
+    if (!std::ranges::any_of(contract.paths, matches)) continue;
+    file.outputs.push_back(contract.name);
+    if (std::ranges::count(contract.permits, Permit::executables) == 0) may_execute = false;
   }
+  file.executable = may_execute && !file.outputs.empty() && S_ISREG(entry.mode) &&
+                    (entry.mode & (S_IXUSR | S_IXGRP | S_IXOTH)) != 0;
   if (const Result<> name = check_output_path(entry.path); !name) {
     file.path = printable(entry.path);
     reject(file, name.error().message);
@@ -139,7 +140,7 @@ ContentVerdict judge_file(int folder, const InspectedFile& file,
   if (!rules) return {{printable(rules.error().message)}};
   const Result<std::string> bytes = read_output(folder, file);
   if (!bytes) return {{printable(bytes.error().message)}};
-  return check_content(*bytes, *rules);
+  return check_content(file.path, *bytes, *rules);
 }
 
 // Returns the documents that postconditions read.

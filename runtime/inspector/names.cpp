@@ -1,5 +1,6 @@
 #include "runtime/inspector/names.h"
 
+#include <sys/stat.h>
 #include <utf8proc.h>
 
 #include <algorithm>
@@ -7,6 +8,7 @@
 #include <memory>
 #include <set>
 
+#include "runtime/inspector/walk.h"
 #include "runtime/support/text.h"
 
 namespace policyc {
@@ -41,6 +43,28 @@ std::vector<std::string_view> prefixes_of(std::string_view path) {
   for (const std::string_view name : split(path, '/'))
     prefixes.emplace_back(path.begin(), name.end());
   return prefixes;
+}
+
+Result<> check_member_path(std::string_view path) {
+  if (path.size() > output_path_limit) {
+    return fail("the path is longer than {} bytes", output_path_limit);
+  }
+  if (path.starts_with('/') || (path.size() > 1 && path[1] == ':')) {
+    return fail("the path is absolute");
+  }
+  if (path.contains('\\'))
+    return fail("the name has a backslash, which some tools take for a slash");
+  const std::vector<std::string_view> names = split(path, '/');
+  if (names.size() > output_depth_limit + 1) {
+    return fail("folders nest more than {} deep", output_depth_limit);
+  }
+  for (const std::string_view name : names) {
+    // Windows drops trailing dots and spaces, so ".. " leads upwards too.
+    if (name.find_first_not_of(". ") == std::string_view::npos) {
+      return fail("the path has the step \"{}\"", shortened(name, 10));
+    }
+  }
+  return check_output_path(path);
 }
 
 }  // namespace
@@ -83,6 +107,37 @@ std::map<std::string, std::string> find_collisions(const std::vector<std::string
     }
   }
   return collisions;
+}
+
+std::string_view name_of_file_kind(mode_t mode) {
+  if (S_ISLNK(mode)) return "symbolic link";
+  if (S_ISFIFO(mode)) return "FIFO";
+  return S_ISSOCK(mode) ? "socket" : "device";
+}
+
+Result<> MemberNames::add(std::string_view path, bool is_folder) {
+  if (is_folder && path.size() > 1 && path.ends_with('/')) path.remove_suffix(1);
+  if (is_folder && path == ".") return {};
+  TRY(check_member_path(path));
+  if (!is_folder_.emplace(path, is_folder).second) return fail("the name occurs twice");
+  return {};
+}
+
+Result<> MemberNames::check_together() const {
+  std::vector<std::string_view> paths;
+  for (const auto& [path, is_folder] : is_folder_) {
+    paths.emplace_back(path);
+    if (is_folder) continue;
+    const auto next = is_folder_.lower_bound(path + '/');
+    if (next != is_folder_.end() && next->first.starts_with(path + '/')) {
+      return fail("member {}: it is both a file and a folder", shortened(path, 100));
+    }
+  }
+  const std::map<std::string, std::string> collisions = find_collisions(paths);
+  if (collisions.empty()) return {};
+  const auto& [path, rival] = *collisions.begin();
+  return fail("member {}: the name collides with \"{}\" by letter case or Unicode normalisation",
+              shortened(path, 100), shortened(rival, 100));
 }
 
 }  // namespace policyc

@@ -1,0 +1,259 @@
+#include "runtime/inspector/archives.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "runtime/inspector/names.h"
+#include "runtime/inspector/signatures.h"
+#include "runtime/inspector/unpacking.h"
+#include "runtime/support/text.h"
+
+namespace policyc {
+namespace {
+
+// Headers and padding do not count as `expanded`, so they have a bound of their own.
+constexpr std::int64_t tar_framing_base = std::int64_t{4} << 20;
+constexpr std::int64_t tar_framing_per_entry = std::int64_t{16} << 10;
+
+Result<> count_entry(ArchiveBudget& budget) {
+  if (++budget.entries <= budget.limits.entries) return {};
+  return fail("the archive has more members than `entries`, which is {}", budget.limits.entries);
+}
+
+Result<> check_room(const ArchiveBudget& budget, std::uint64_t bytes) {
+  if (bytes <= budget.limits.expanded.bytes - budget.expanded) return {};
+  return fail("the archive unpacks to more than `expanded`, which is {}",
+              to_string(budget.limits.expanded));
+}
+
+Result<> count_bytes(ArchiveBudget& budget, std::uint64_t bytes) {
+  TRY(check_room(budget, bytes));
+  budget.expanded += bytes;
+  return {};
+}
+
+Result<> check_mode(mode_t mode) {
+  if (S_ISDIR(mode)) return {};
+  if ((mode & S_IFMT) != 0 && !S_ISREG(mode)) {
+    return fail("it is a {}, not a regular file", name_of_file_kind(mode));
+  }
+  if ((mode & (S_ISUID | S_ISGID)) != 0) return fail("it has a set-id bit");
+  return {};
+}
+
+Result<> check_kind(archive_entry* entry) {
+  if (archive_entry_hardlink(entry) != nullptr) return fail("it is a hard link");
+  if (archive_entry_is_encrypted(entry) != 0) return fail("it is encrypted");
+  if (archive_entry_sparse_count(entry) != 0) return fail("it is a sparse file");
+  if (archive_entry_filetype(entry) == 0) return fail("it is not a regular file");
+  archive_entry_xattr_reset(entry);
+  const char* name = nullptr;
+  const void* value = nullptr;
+  std::size_t size = 0;
+  while (archive_entry_xattr_next(entry, &name, &value, &size) == ARCHIVE_OK) {
+    const std::string_view attribute = name;
+    if (attribute.starts_with("user.") || attribute.starts_with("com.apple.")) continue;
+    return fail("it has the extended attribute {}", printable(shortened(attribute, 100)));
+  }
+  return check_mode(archive_entry_mode(entry));
+}
+
+// Null at the end.
+Result<archive_entry*> next_entry(archive* reader) {
+  archive_entry* entry = nullptr;
+  const int status = archive_read_next_header(reader, &entry);
+  if (status == ARCHIVE_EOF) return nullptr;
+  if (status == ARCHIVE_OK) return entry;
+  // Our locale is ASCII. We judge the bytes of a name, so it need not be converted.
+  const char* message = archive_error_string(reader);
+  if (status == ARCHIVE_WARN && message != nullptr &&
+      std::string_view(message).contains(" be converted from ")) {
+    return entry;
+  }
+  return archive_failure(reader);
+}
+
+struct Member {
+  std::string_view name;
+  archive_entry* entry;
+  std::uint64_t size;  // as declared
+};
+
+class MemberWalk {
+ public:
+  MemberWalk(archive* reader, ArchiveBudget& budget, const MemberVisitor& visit)
+      : reader_(reader), budget_(budget), visit_(visit) {}
+
+  Result<> take(const Member& member) {
+    TRY(count_entry(budget_));
+    return within("member " + printable(shortened(member.name, 100)), judge(member));
+  }
+  [[nodiscard]] Result<> finish() const { return names_.check_together(); }
+
+ private:
+  Result<> judge(const Member& member) {
+    TRY(check_kind(member.entry));
+    const bool is_folder = archive_entry_filetype(member.entry) == AE_IFDIR;
+    TRY(names_.add(member.name, is_folder));
+    if (is_folder && member.size != 0) return fail("it is a folder with content");
+    const std::string content = TRY(read_content(member.size));
+    return is_folder ? Result<>() : visit_(member.name, content);
+  }
+
+  // The declared size gives a quick refusal, but what counts is what really comes out.
+  Result<std::string> read_content(std::uint64_t size) {
+    TRY(check_room(budget_, size));
+    std::string content;
+    content.reserve(std::min(size, mebibytes(256).bytes));
+    while (content.size() <= size) {
+      const std::string_view piece = TRY(read_piece(reader_, buffer_));
+      if (piece.empty()) break;
+      TRY(count_bytes(budget_, piece.size()));
+      content += piece;
+    }
+    if (content.size() != size)
+      return fail("its size is not the declared {}", count_of(size, "byte"));
+    return content;
+  }
+
+  archive* reader_;
+  ArchiveBudget& budget_;
+  const MemberVisitor& visit_;
+  MemberNames names_;
+  std::string buffer_;
+};
+
+// Feeds the tar reader, and watches the stream for what that reader would pass over.
+class TarStream {
+ public:
+  TarStream(Unpacker unpacker, ArchiveBudget& budget)
+      : unpacker_(std::move(unpacker)), budget_(budget) {}
+
+  static la_ssize_t supply(archive* /*reader*/, void* self, const void** start) {
+    auto& stream = *static_cast<TarStream*>(self);
+    const Result<std::string_view> piece = stream.next();
+    if (!piece) {
+      stream.failure = piece.error();
+      return ARCHIVE_FATAL;
+    }
+    *start = piece->data();
+    return std::ssize(*piece);
+  }
+
+  Result<> check_only_zeros_after(std::int64_t offset) {
+    while (end_of_data_ <= offset) {
+      if (TRY(next()).empty()) return {};
+    }
+    return fail("there is data after the end of the archive");
+  }
+
+  std::optional<Error> failure;
+
+ private:
+  Result<std::string_view> next() {
+    const std::string_view piece = TRY(unpacker_.next());
+    if (const std::size_t last = piece.find_last_not_of('\0'); last != std::string_view::npos) {
+      end_of_data_ = position_ + static_cast<std::int64_t>(last) + 1;
+    }
+    position_ += std::ssize(piece);
+    budget_.tar_framing += std::ssize(piece);
+    const auto entries = static_cast<std::int64_t>(budget_.entries);
+    if (budget_.tar_framing <= tar_framing_base + (entries * tar_framing_per_entry)) return piece;
+    return fail("it has too much in headers and padding");
+  }
+
+  Unpacker unpacker_;
+  ArchiveBudget& budget_;
+  std::int64_t position_ = 0;
+  std::int64_t end_of_data_ = 0;
+};
+
+Result<> walk_tar_members(TarStream& stream, ArchiveBudget& budget, const MemberVisitor& visit) {
+  const ArchiveReader owner = new_archive_reader();
+  archive* reader = owner.get();
+  if (archive_read_support_format_tar(reader) != ARCHIVE_OK ||
+      archive_read_open(reader, &stream, nullptr, TarStream::supply, nullptr) != ARCHIVE_OK) {
+    return archive_failure(reader);
+  }
+  MemberWalk walk(reader, budget, visit);
+  while (archive_entry* entry = TRY(next_entry(reader))) {
+    const char* path = archive_entry_pathname(entry);
+    std::string_view name = path != nullptr ? path : "";
+    if (name.starts_with("./") && name.size() > 2) name.remove_prefix(2);
+    const auto size = static_cast<std::uint64_t>(archive_entry_size(entry));
+    // A size beyond the limit is refused before anything is read.
+    budget.tar_framing -= static_cast<std::int64_t>(std::min(size, budget.limits.expanded.bytes));
+    TRY(walk.take({name, entry, size}));
+  }
+  TRY(stream.check_only_zeros_after(archive_filter_bytes(reader, 0)));
+  return walk.finish();
+}
+
+}  // namespace
+
+bool is_tar(std::string_view bytes, bool even_if_empty) {
+  Result<Unpacker> unpacker = Unpacker::open(bytes);
+  if (!unpacker) return false;
+  const std::string_view start = unpacker->next().value_or("");
+  return starts_with_tar_header(start) || (even_if_empty && start.size() >= 2 * tar_block_size &&
+                                           start.find_first_not_of('\0') == std::string_view::npos);
+}
+
+Result<> walk_zip(std::string_view bytes, const std::vector<ZipEntry>& layout,
+                  ArchiveBudget& budget, const MemberVisitor& visit) {
+  if (layout.empty()) return {};
+  // Before libarchive sees them, because it unpacks a link's target along with the header.
+  ArchiveBudget declared = budget;
+  for (const ZipEntry& entry : layout) {
+    TRY(count_entry(declared));
+    TRY(count_bytes(declared, entry.size));
+    TRY(within("member " + printable(shortened(entry.name, 100)), check_mode(entry.mode)));
+  }
+  const ArchiveReader owner = new_archive_reader();
+  archive* reader = owner.get();
+  if (archive_read_support_format_zip_seekable(reader) != ARCHIVE_OK ||
+      archive_read_open_memory(reader, bytes.data(), bytes.size()) != ARCHIVE_OK) {
+    return archive_failure(reader);
+  }
+  MemberWalk walk(reader, budget, visit);
+  for (const ZipEntry& described : layout) {
+    archive_entry* entry = TRY(next_entry(reader));
+    if (entry == nullptr) return fail("it has fewer members than its central directory lists");
+    TRY(walk.take({described.name, entry, described.size}));
+  }
+  if (TRY(next_entry(reader)) != nullptr) {
+    return fail("it has more members than its central directory lists");
+  }
+  return walk.finish();
+}
+
+Result<> walk_tar(std::string_view bytes, ArchiveBudget& budget, const MemberVisitor& visit) {
+  TarStream stream(TRY(Unpacker::open(bytes)), budget);
+  const Result<> walked = walk_tar_members(stream, budget, visit);
+  if (stream.failure) return Failure(*stream.failure);
+  return walked;
+}
+
+Result<std::string> decompress(std::string_view bytes, ArchiveBudget& budget) {
+  TRY(count_entry(budget));
+  // Nothing declares the size. Counting first means that a bomb is never held in memory.
+  std::size_t size = 0;
+  for (Unpacker counter = TRY(Unpacker::open(bytes));;) {
+    const std::size_t length = TRY(counter.next()).size();
+    if (length == 0) break;
+    TRY(count_bytes(budget, length));
+    size += length;
+  }
+  std::string content;
+  content.reserve(size);
+  for (Unpacker unpacker = TRY(Unpacker::open(bytes)); content.size() < size;) {
+    content += TRY(unpacker.next());
+  }
+  return content;
+}
+
+}  // namespace policyc

@@ -1,0 +1,18 @@
+// An xlsx file is a zip of XML parts. This finds what in them runs, fetches or calculates.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "runtime/inspector/types/types.h"
+#include "runtime/inspector/zip_layout.h"
+
+namespace policyc {
+
+// Also Word and PowerPoint files, which have no type of their own.
+bool is_office_package(const std::vector<ZipEntry>& layout);
+bool is_workbook(const std::vector<ZipEntry>& layout);
+
+Result<> check_office_part(std::string_view name, std::string_view bytes, const Permits& permits);
+
+}  // namespace policyc
