@@ -5,6 +5,8 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <charconv>
+#include <optional>
 #include <utility>
 
 #include "runtime/inspector/names.h"
@@ -159,6 +161,9 @@ class TarStream {
     if (const std::size_t last = piece.find_last_not_of('\0'); last != std::string_view::npos) {
       end_of_data_ = position_ + static_cast<std::int64_t>(last) + 1;
     }
+    for (std::size_t offset = 0; offset < piece.size(); offset += tar_block_size) {
+      TRY(watch_global_headers(piece.substr(offset, tar_block_size)));
+    }
     position_ += std::ssize(piece);
     budget_.tar_framing += std::ssize(piece);
     const auto entries = static_cast<std::int64_t>(budget_.entries);
@@ -166,8 +171,24 @@ class TarStream {
     return fail("it has too much in headers and padding");
   }
 
+  // libarchive ignores a global pax header, but other tools let it rename or resize the members.
+  // Only a single comment may be there, which is what git writes.
+  Result<> watch_global_headers(std::string_view block) {
+    if (const std::optional<std::size_t> size = std::exchange(global_header_size_, std::nullopt)) {
+      if (block.starts_with(fmt::format("{} comment=", *size))) return {};
+      return fail("it has a global header that is more than a comment");
+    }
+    if (block.size() == tar_block_size && block[156] == 'g' && starts_with_tar_header(block)) {
+      std::size_t size = 0;
+      std::from_chars(&block[124], &block[136], size, 8);
+      global_header_size_ = size;
+    }
+    return {};
+  }
+
   Unpacker unpacker_;
   ArchiveBudget& budget_;
+  std::optional<std::size_t> global_header_size_;
   std::int64_t position_ = 0;
   std::int64_t end_of_data_ = 0;
 };

@@ -23,7 +23,7 @@ Result<std::string_view> read_piece(archive* reader, std::string& buffer);
 class Unpacker {
  public:
   static Result<Unpacker> open(std::string_view bytes);
-  // Empty at the end. A piece lasts until the next call.
+  // Empty at the end. A piece lasts until the next call, and all but the last hold 64KiB.
   Result<std::string_view> next();
 
  private:

@@ -1,0 +1,33 @@
+"""Runs the inspector by itself on a folder, which is much quicker than a job."""
+
+import json
+import subprocess
+
+from harness import BUILD
+
+MIB = 1 << 20
+
+
+def contract(types, count=1, size=1024 * MIB, permits=(), entries=10_000, expanded=100 * MIB, depth=1, **more):
+    types = types.split()
+    if {"zip", "tar", "xlsx"} & set(types):
+        more["archive"] = {"entries": entries, "expanded_bytes": expanded, "depth": depth}
+    if permits:
+        more["permits"] = list(permits)
+    return {
+        "name": "all", "paths": ["**/*"], "types": types, "count": {"least": count, "most": count},
+        "size_bytes": size, "total_bytes": size, "when": "accepted", "rule": "test:1", **more,
+    }  # fmt: skip
+
+
+def inspect(folder, *contracts, memory="unlimited"):
+    """The inspector's report. `memory` bounds its address space, in KiB."""
+    task = {
+        "outputs": contracts, "undeclared_outputs": "reject", "postconditions": [], "job_failed": False,
+        "facts": {"exit_code": 0, "denials": 0, "network_requests": 0},
+    }  # fmt: skip
+    program = BUILD / "libexec/policyc/policyc-inspector"
+    command = ["sh", "-c", f'ulimit -v {memory}; exec "$0" 3<"$1"', program, folder]
+    result = subprocess.run(command, input=json.dumps(task), capture_output=True, text=True, timeout=300)
+    assert result.returncode == 0, result.stderr
+    return json.loads(result.stdout)
