@@ -42,6 +42,8 @@ struct Survey {
   std::size_t budget;
   Findings findings;
   bool has_root = false;
+  // A damaged stream does not end the survey, since a later trailer may explain it as encryption.
+  Result<> streams;
   std::set<ObjectNumber> opened;            // what an OpenAction refers to
   std::map<ObjectNumber, bool> only_moves;  // whether all objects of a number just show a page
 };
@@ -164,10 +166,14 @@ Result<> judge_after_each(std::string_view keyword, std::string_view bytes, Surv
     std::string_view text = bytes.substr(at + keyword.size());
     skip_pdf_space(text);
     TRY(spend(survey, bytes.size() - at - text.size()));
-    // A number or a string does nothing by itself.
-    if (!text.starts_with("<<") && !text.starts_with('[') && !text.starts_with('/')) continue;
-    const PdfValue object = TRY(take_object(text, number_before(before), survey));
-    if (skip(text, "stream")) TRY(judge_stream(object, text, survey));
+    const ObjectNumber number = number_before(before);
+    // A number, a string or a reference does nothing by itself.
+    if (!text.starts_with("<<") && !text.starts_with('[') && !text.starts_with('/')) {
+      if (number) survey.only_moves[number] = false;
+      continue;
+    }
+    const PdfValue object = TRY(take_object(text, number, survey));
+    if (survey.streams && skip(text, "stream")) survey.streams = judge_stream(object, text, survey);
   }
   return {};
 }
@@ -180,12 +186,12 @@ Result<Findings> check_pdf(std::string_view bytes, const Permits& permits) {
   if (permits.active_content) return Findings{};
 
   Survey survey{base_budget + budget_per_byte * bytes.size()};
-  // Trailers first: they tell of encryption, which makes object streams look damaged.
   for (const std::string_view keyword : {"trailer", "obj"}) {
     Result<> judged = judge_after_each(keyword, bytes, survey);
     if (!survey.findings.empty()) return survey.findings;
     TRY(std::move(judged));
   }
+  TRY(std::move(survey.streams));
   if (!survey.has_root) return fail("it has no root object");
   for (const ObjectNumber& number : survey.opened) {
     if (!survey.only_moves[number]) add_open_action(survey);

@@ -209,6 +209,8 @@ TEST_CASE("a PDF has no active content") {
       {pdf("", packed("1", "/LZWDecode")), pdf("", packed("1", "[/FlateDecode]")), "filter"},
       {pdf("", packed(std::string(8 << 20, ' '))), pdf("", packed("1  ")), "expands"},
       {pdf("", repeated(" obj%", 100'000)), pdf("", " obj%"), "overlap"},
+      {pdf("/OpenAction 4 0 R", "4 0 obj [] 4 0 obj 5 0 R"), pdf("/OpenAction 4 0 R", "4 0 obj []"),
+       "on opening"},
       {pdf("/S /A /S /B"), pdf("/S /A"), "repeats"},
       {pdf("/A " + repeated("[", 100)), pdf("/A [[]]"), "64 deep"}};
   for (const std::string name :
