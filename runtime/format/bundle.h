@@ -56,7 +56,7 @@ struct Bundle {
   ApprovalRule approval;
   std::vector<Postcondition> postconditions;  // without the implied `exit == 0`
   std::vector<StatedReason> reasons;
-  std::vector<Verifier> verifiers{};  // sorted by name
+  std::vector<Verifier> verifiers;  // sorted by name
   bool operator==(const Bundle&) const = default;
 };
 

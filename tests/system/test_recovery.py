@@ -4,6 +4,7 @@ import fcntl
 import json
 import os
 import random
+import re
 import signal
 import time
 from collections import Counter
@@ -104,6 +105,10 @@ def cgroup_members(attempt):
     return [pid for folder in cgroups_of(attempt) for pid in Path(folder, "cgroup.procs").read_text().split()]
 
 
+def nested_pid(pid):
+    return int(re.search(r"^NSpid:.*\t(\d+)$", Path(f"/proc/{pid}/status").read_text(), re.MULTILINE)[1])
+
+
 def test_reconcile_finds_a_job_whose_running_file_was_lost(host):
     head = (host.work.home / "evidence/head").read_text()
     host.shell("true")
@@ -123,9 +128,8 @@ def test_the_kill_switch_holds_until_the_receipt_is_signed(host):
     with open(host.work.home / "evidence/head", "r+") as head:
         attempt = listed(host)[0]["attempt"]
         fcntl.lockf(head, fcntl.LOCK_EX)
-        for pid in set(cgroup_members(attempt)):
-            if Path(f"/proc/{pid}/comm").read_text() == "sh\n":
-                os.kill(int(pid), signal.SIGUSR1)
+        (shell,) = {pid for pid in cgroup_members(attempt) if nested_pid(pid) == 2}
+        os.kill(int(shell), signal.SIGUSR1)
         wait_until(lambda: list(host.work.path.glob(".policyrun-*/a.json")))
         process.terminate()
     outcome = host.finish(process, 124)
