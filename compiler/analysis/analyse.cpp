@@ -1,10 +1,14 @@
 #include "compiler/analysis/analyse.h"
 
+#include <set>
+#include <tuple>
+
 #include "compiler/analysis/assertions.h"
 #include "compiler/analysis/dangerous_mounts.h"
 #include "compiler/analysis/startable.h"
 #include "compiler/analysis/syscalls/syscall_analysis.h"
 #include "compiler/analysis/syscalls/syscall_lints.h"
+#include "compiler/analysis/verifiers.h"
 
 namespace policyc {
 namespace {
@@ -36,10 +40,8 @@ Diagnostics check_writable_and_executable(const Policy& policy) {
   return found;
 }
 
-}  // namespace
-
 // `assert never network` needs no check, because a Policy has no way to grant network access.
-Diagnostics analyse(const Policy& policy) {
+Diagnostics analyse_sandbox(const Policy& policy) {
   if (count_questions(policy) > question_limit) {
     return {{Code::compiler_limit, policy.origin.span,
              fmt::format("this policy has more than {} syscall assertions, asserted paths and "
@@ -61,6 +63,22 @@ Diagnostics analyse(const Policy& policy) {
   add(analyse_syscalls(policy));
   add(lint_syscalls(policy));
   add(check_writable_and_executable(policy));
+  return all;
+}
+
+}  // namespace
+
+Diagnostics analyse(const Policy& policy) {
+  Diagnostics all = analyse_sandbox(policy);
+  // Verifiers may share a policy.
+  std::set<std::tuple<Span, Code, std::string>> reported;
+  for (const VerifierBlock& verifier : policy.verifiers) {
+    for (Diagnostic& found : check_command(verifier)) all.push_back(std::move(found));
+    for (Diagnostic& found : analyse_sandbox(with_inputs_of(policy, verifier))) {
+      if (reported.emplace(found.span, found.code, found.message).second)
+        all.push_back(std::move(found));
+    }
+  }
   return all;
 }
 

@@ -16,6 +16,19 @@ Result<BpfProgram> generate_danger_test(Architecture architecture) {
   return generate_filter({.rules = {std::move(matching)}}, architecture);
 }
 
+Result<std::vector<Verifier>> generate_verifiers(const std::vector<VerifierBlock>& blocks) {
+  std::vector<Verifier> verifiers;
+  for (const VerifierBlock& block : blocks) {
+    Bundle bundle = TRY(within("the verifier " + block.name, generate_bundle(block.policy)));
+    verifiers.push_back({.name = block.name,
+                         .rule = block.origin.location,
+                         .bundle = std::move(bundle),
+                         .code = block.code.value,
+                         .command = block.command.value});
+  }
+  return verifiers;
+}
+
 }  // namespace
 
 Result<Bundle> generate_bundle(const Policy& policy) {
@@ -24,6 +37,7 @@ Result<Bundle> generate_bundle(const Policy& policy) {
     filters[architecture] = TRY(generate_supervised_filter(policy.syscalls, architecture));
     filters[architecture].dangerous = TRY(generate_danger_test(architecture));
   }
+  std::vector<Verifier> verifiers = TRY(generate_verifiers(policy.verifiers));
   return Bundle{.name = policy.name,
                 .version = policy.version.value,
                 .purpose = policy.purpose.value,
@@ -39,7 +53,8 @@ Result<Bundle> generate_bundle(const Policy& policy) {
                 .undeclared_outputs = policy.undeclared_outputs.value,
                 .approval = generate_approval_rule(policy.approval),
                 .postconditions = generate_postconditions(policy.expectations),
-                .reasons = policy.reasons};
+                .reasons = policy.reasons,
+                .verifiers = std::move(verifiers)};
 }
 
 }  // namespace policyc

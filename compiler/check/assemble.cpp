@@ -6,10 +6,16 @@
 #include "compiler/check/merge.h"
 #include "compiler/check/outputs.h"
 #include "compiler/check/setting_values.h"
+#include "compiler/check/verifiers.h"
 #include "runtime/support/text.h"
 
 namespace policyc {
 namespace {
+
+std::string_view sample_of(const SettingInfo& setting) {
+  if (setting.type == SettingType::command) return "[\"…\"]";
+  return setting.choices.empty() ? "\"…\"" : split(setting.choices, ' ')[0];
+}
 
 // The decided settings of one block, in the model's types. A wrong or missing value is empty.
 class BlockReader {
@@ -77,13 +83,12 @@ class BlockReader {
     std::vector<std::string> lines;
     for (const SettingInfo* setting : missing_) {
       names.emplace_back(setting->name);
-      lines.push_back(
-          fmt::format("{} = {}", setting->name,
-                      setting->choices.empty() ? "\"…\"" : split(setting->choices, ' ')[0]));
+      lines.push_back(fmt::format("{} = {}", setting->name, sample_of(*setting)));
     }
     checker_->report(
         {Code::missing_setting, span,
-         fmt::format("this {} has no `{}`", to_string(kind_), join(names, "` and no `")),
+         fmt::format("this {} has no `{}`", kind_ == Block::verify ? "verifier" : to_string(kind_),
+                     join(names, "` and no `")),
          fmt::format("add `{}`", join(lines, "` and `"))});
   }
 
@@ -200,6 +205,16 @@ OutputBlock read_output(BlockReader block, const std::string& name) {
   return output;
 }
 
+VerifierDraft read_verifier(BlockReader block, const std::string& name) {
+  VerifierDraft verifier{.name = name,
+                         .policy = block.text("policy"),
+                         .code = block.words("code"),
+                         .command = block.words("command"),
+                         .origin = block.origin()};
+  block.report_missing(block.origin().span);
+  return verifier;
+}
+
 }  // namespace
 
 Policy assemble_policy(Checker& checker, Draft& draft, const Statement& definition) {
@@ -213,15 +228,18 @@ Policy assemble_policy(Checker& checker, Draft& draft, const Statement& definiti
   policy.syscalls.default_action = read_default_action(reader(Block::syscalls));
   policy.limits = read_limits(reader(Block::limits));
   policy.approval = read_approval(reader(Block::approval));
+  std::vector<VerifierDraft> verifiers;
   for (const auto& entry : draft.blocks) {
     const auto& [kind, name] = entry.first;
     const BlockReader block(checker, draft, kind, name);
     if (kind == Block::scratch) policy.paths.push_back(read_scratch(block, name));
     if (kind == Block::input) policy.inputs.push_back(read_input(block, name));
     if (kind == Block::output) policy.outputs.push_back(read_output(block, name));
+    if (kind == Block::verify) verifiers.push_back(read_verifier(block, name));
   }
   for (const OutputBlock& output : policy.outputs) check_output(checker, output);
   policy.expectations = check_expectations(checker, draft, policy.outputs);
+  policy.verifiers = load_verifiers(checker, verifiers);
   return policy;
 }
 

@@ -56,9 +56,7 @@ void add_expect(const Site& site, const Statement& statement) {
 void refuse_block(const Site& site, const Statement& statement) {
   site.checker.report_unsupported(statement.keyword.span,
                                   fmt::format("a `{}` block", statement.keyword.text),
-                                  statement.keyword.text == "verify"
-                                      ? "remove it; `schema` and `expect` can check a JSON output"
-                                      : "remove it; give the job what it needs as an `input`");
+                                  "remove it; give the job what it needs as an `input`");
 }
 
 void add_run(const Site& site, const Statement& statement) {
@@ -125,7 +123,7 @@ constexpr Rule rules[] = {
     {Block::policy, "network", refuse_block},
     {Block::policy, "secret", refuse_block},
     {Block::policy, "fetch", refuse_block},
-    {Block::policy, "verify", refuse_block},
+    {Block::policy, "verify", add_named_block<Block::verify>},
     {Block::process, "run", add_run},
     {Block::process, "env", add_variable},
     {Block::filesystem, "read", add_path_rule<PathRuleKind::read>},

@@ -5,45 +5,14 @@
 
 #include <algorithm>
 
-#include "compiler/check/assemble.h"
-#include "compiler/check/evaluate.h"
 #include "compiler/check/modules.h"
-#include "compiler/check/profiles.h"
+#include "compiler/check/whole_file.h"
 #include "compiler/syntax/parse.h"
 #include "runtime/support/file.h"
 #include "runtime/support/path.h"
 
 namespace policyc {
 namespace {
-
-// Those of std are evaluated only when used: tests check the rest.
-void check_constants(Checker& checker) {
-  for (Module& module : checker.modules()) {
-    if (module.is_standard) continue;
-    for (const Statement& statement : module.tree) {
-      if (statement.keyword.text != "const" || statement.arguments.empty()) continue;
-      const auto constant = module.constants.find(statement.arguments[0].text);
-      if (constant != module.constants.end()) evaluate_constant(checker, module, constant->second);
-    }
-  }
-}
-
-// A file that was emptied by accident must not pass. After an error, it may only seem empty.
-void check_not_empty(Checker& checker, const Module& module) {
-  if (module.policy != nullptr || !module.profiles.empty() || !module.constants.empty()) return;
-  if (has_errors(checker.diagnostics())) return;
-  checker.report({Code::empty_file,
-                  {module.source},
-                  "this file has no policy, profile or constant",
-                  "write `policy NAME { … }`, or remove the file"});
-}
-
-std::optional<Policy> check_policy(Checker& checker, Module& module) {
-  if (module.policy == nullptr) return std::nullopt;
-  Draft draft = expand_policy(checker, module);
-  if (checker.has_stopped()) return std::nullopt;
-  return assemble_policy(checker, draft, *module.policy);
-}
 
 void put_in_order(Diagnostics& diagnostics) {
   std::ranges::stable_sort(diagnostics, {}, &Diagnostic::span);
@@ -71,11 +40,8 @@ Result<LoadedPolicy> load_policy(const std::string& path) {
 Result<LoadedPolicy> load_policy(const std::string& path, const FileReader& reader) {
   LoadedPolicy result;
   Checker checker(result, reader, parent_path(path));
-  if (Module* module = TRY(load_modules(checker, path))) {
-    check_constants(checker);
-    result.policy = check_policy(checker, *module);
-    check_remaining_profiles(checker);
-    check_not_empty(checker, *module);
+  if (Module* module = TRY(load_modules(checker, base_name(path), path))) {
+    result.policy = check_whole_file(checker, *module);
   }
   put_in_order(result.diagnostics);
   if (has_errors(result.diagnostics)) result.policy.reset();

@@ -246,8 +246,7 @@ class Loader {
 
 }  // namespace
 
-Result<Module*> load_modules(Checker& checker, const std::string& path) {
-  const std::string name = base_name(path);
+Result<Module*> load_modules(Checker& checker, const std::string& name, const std::string& path) {
   auto text = checker.read(name, policy_size_limit);
   if (text) return Loader(checker).load(name, path, *text, false);
   if (text.error().system_code != EFBIG) return Failure(std::move(text.error()));

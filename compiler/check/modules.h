@@ -17,7 +17,8 @@ struct StandardModule {
 std::span<const StandardModule> standard_modules();
 
 // Null if the file's structure is lost to a syntax error. Fails only if it cannot be read.
-Result<Module*> load_modules(Checker& checker, const std::string& path);
+// `name` is relative to the compiled file's folder, and `path` is what diagnostics call it.
+Result<Module*> load_modules(Checker& checker, const std::string& name, const std::string& path);
 
 // The name, relative to the compiled file's folder, of a file that `written` names at `span`.
 std::optional<std::string> resolve_file_name(Checker& checker, std::string_view written, Span span,

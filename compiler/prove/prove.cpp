@@ -140,16 +140,31 @@ Result<> require_proved(const Proof& proof, Architecture architecture) {
   broken_invariant("an unknown verdict");
 }
 
-Result<> prove_bundle(const Policy& policy, const Bundle& bundle) {
-  const Bundle written =
-      TRY(within("the bundle cannot be read back", parse_bundle(encode_bundle(bundle))));
+namespace {
+
+Result<> prove_filters(const Policy& policy, const Bundle& bundle) {
   Search search({});
   for (const Architecture architecture : all_architectures) {
     TRY(require_proved(prove_supervised_filter(policy.syscalls, architecture,
-                                               written.filters[architecture], search),
+                                               bundle.filters[architecture], search),
                        architecture));
   }
+  if (bundle.verifiers.size() != policy.verifiers.size())
+    return fail("the bundle does not have the policy's verifiers");
+  for (std::size_t index = 0; index < policy.verifiers.size(); ++index) {
+    const VerifierBlock& verifier = policy.verifiers[index];
+    TRY(within("the verifier " + verifier.name,
+               prove_filters(verifier.policy, bundle.verifiers[index].bundle)));
+  }
   return {};
+}
+
+}  // namespace
+
+Result<> prove_bundle(const Policy& policy, const Bundle& bundle) {
+  const Bundle written =
+      TRY(within("the bundle cannot be read back", parse_bundle(encode_bundle(bundle))));
+  return prove_filters(policy, written);
 }
 
 }  // namespace policyc

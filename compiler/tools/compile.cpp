@@ -9,13 +9,22 @@ namespace policyc {
 namespace {
 
 // The supervisor's own programs never reach the kernel, so the choice leaves them alone.
-Result<Bundle> generate_with(SeccompBackend backend, const Policy& policy) {
-  Bundle bundle = TRY(generate_bundle(policy));
-  if (backend == SeccompBackend::builtin) return bundle;
+Result<> use_libseccomp(const Policy& policy, Bundle& bundle) {
   for (const Architecture architecture : all_architectures) {
     bundle.filters[architecture].loaded =
         TRY(generate_supervised_libseccomp_filter(policy.syscalls, architecture));
   }
+  for (std::size_t index = 0; index < policy.verifiers.size(); ++index) {
+    const VerifierBlock& verifier = policy.verifiers[index];
+    TRY(within("the verifier " + verifier.name,
+               use_libseccomp(verifier.policy, bundle.verifiers[index].bundle)));
+  }
+  return {};
+}
+
+Result<Bundle> generate_with(SeccompBackend backend, const Policy& policy) {
+  Bundle bundle = TRY(generate_bundle(policy));
+  if (backend == SeccompBackend::libseccomp) TRY(use_libseccomp(policy, bundle));
   return bundle;
 }
 

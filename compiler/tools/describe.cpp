@@ -143,6 +143,35 @@ std::string reason_line(const StatedReason& stated) {
   return fmt::format("{}: {} because \"{}\"", stated.rule, stated.text, stated.reason);
 }
 
+std::string frozen_file_line(const FrozenFile& file) {
+  return fmt::format("/code/{}  {}  {}", file.name, count_of(file.content.size(), "byte"),
+                     to_string(digest_of(file.content)));
+}
+
+// Its labels are indented, so that they cannot pass for the job's.
+std::string describe_verifier(const Verifier& verifier) {
+  const Bundle& own = verifier.bundle;
+  return field("verifier", fmt::format("{}: {}", verifier.name, own.purpose)) +
+         field("  command", shell_words(verifier.command)) +
+         field("  code", each(verifier.code, frozen_file_line)) +
+         field("  env", each(own.process.environment, variable_line)) +
+         field("  workdir", own.process.workdir) + field("  mounts", mount_lines(own.mounts)) +
+         field("  limits", limit_lines(own.limits)) +
+         field("  reasons", each(own.reasons, reason_line));
+}
+
+std::string describe_verifiers(const Bundle& bundle) {
+  return join(each(bundle.verifiers, describe_verifier), "");
+}
+
+std::string verifier_programs(const Request& request) {
+  if (request.verifier_entries.empty()) return "";
+  return field("verifiers", each(request.verifier_entries, [](const auto& entry) {
+                 return fmt::format("{}: {}  {}", entry.first, entry.second.path,
+                                    to_string(entry.second.digest));
+               }));
+}
+
 }  // namespace
 
 std::string describe_envelope(const Envelope& envelope) {
@@ -161,7 +190,7 @@ std::string describe_grants(const Bundle& bundle) {
          field("workdir", bundle.process.workdir) + field("mounts", mount_lines(bundle.mounts)) +
          field("undeclared", discards ? "other files in /out are discarded"
                                       : "any other file in /out rejects the export") +
-         field("reasons", each(bundle.reasons, reason_line));
+         field("reasons", each(bundle.reasons, reason_line)) + describe_verifiers(bundle);
 }
 
 std::string describe_bundle(const Bundle& bundle) {
@@ -186,7 +215,7 @@ std::string describe_request(const Request& request, Timestamp now) {
          field("inputs", input_file_lines(request)) +
          field("stdin", request.standard_input ? file_line(*request.standard_input) : "none") +
          field("outputs", each(request.outputs, output_line)) +
-         field("expects", expectation_lines(request.postconditions)) +
+         field("expects", expectation_lines(request.postconditions)) + verifier_programs(request) +
          field("limits", limit_lines(request.limits)) +
          field("approval", approval_line(request.approval)) +
          field("host",

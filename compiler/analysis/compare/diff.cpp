@@ -12,34 +12,37 @@ namespace {
 using Comparer = Changes (*)(const Sides&);
 
 enum class UnderCeiling : std::uint8_t { bound, free };
+enum class Part : std::uint8_t { sandbox, contract };
 
 struct Domain {
   std::string_view name;  // in reports; a released name never changes
+  Part part;
   UnderCeiling under_ceiling;
   Comparer wider;
   Comparer neutral = nullptr;
 };
 
 constexpr Domain domains[] = {
-    {"policy", UnderCeiling::bound, wider_settings, neutral_settings},
-    {"syscalls", UnderCeiling::bound, wider_syscalls, neutral_syscalls},
-    {"paths", UnderCeiling::bound, wider_paths, neutral_paths},
-    {"scratch", UnderCeiling::bound, wider_scratch},
-    {"programs", UnderCeiling::bound, wider_programs},
-    {"environment", UnderCeiling::free, wider_environment},
-    {"limits", UnderCeiling::bound, wider_limits},
-    {"inputs", UnderCeiling::bound, wider_inputs},
-    {"outputs", UnderCeiling::bound, wider_outputs},
-    {"approval", UnderCeiling::bound, wider_approval},
-    {"postconditions", UnderCeiling::free, wider_postconditions},
-    {"assertions", UnderCeiling::free, nullptr, removed_assertions},
+    {"policy", Part::sandbox, UnderCeiling::bound, wider_settings, neutral_settings},
+    {"syscalls", Part::sandbox, UnderCeiling::bound, wider_syscalls, neutral_syscalls},
+    {"paths", Part::sandbox, UnderCeiling::bound, wider_paths, neutral_paths},
+    {"scratch", Part::sandbox, UnderCeiling::bound, wider_scratch},
+    {"programs", Part::sandbox, UnderCeiling::bound, wider_programs},
+    {"environment", Part::sandbox, UnderCeiling::free, wider_environment},
+    {"limits", Part::sandbox, UnderCeiling::bound, wider_limits},
+    {"inputs", Part::contract, UnderCeiling::bound, wider_inputs},
+    {"outputs", Part::contract, UnderCeiling::bound, wider_outputs},
+    {"approval", Part::contract, UnderCeiling::bound, wider_approval},
+    {"postconditions", Part::contract, UnderCeiling::free, wider_postconditions},
+    {"verifiers", Part::contract, UnderCeiling::bound, wider_verifiers, neutral_verifiers},
+    {"assertions", Part::sandbox, UnderCeiling::free, nullptr, removed_assertions},
 };
 
-Changes collect(const Sides& sides, Comparer Domain::* kind) {
+Changes collect(const Sides& sides, Comparer Domain::* kind, std::optional<Part> only = {}) {
   Changes all;
   for (const Domain& domain : domains) {
     const bool is_free = sides.is_ceiling && domain.under_ceiling == UnderCeiling::free;
-    if (is_free || domain.*kind == nullptr) continue;
+    if (is_free || domain.*kind == nullptr || (only && domain.part != *only)) continue;
     for (Change& change : (domain.*kind)(sides)) {
       change.domain = domain.name;
       all.push_back(std::move(change));
@@ -64,6 +67,12 @@ Changes narrowings_beside(const Changes& widenings, const Sides& swapped) {
 }
 
 }  // namespace
+
+Changes wider_sandbox(const Sides& sides) { return collect(sides, &Domain::wider, Part::sandbox); }
+
+Changes neutral_sandbox(const Sides& sides) {
+  return collect(sides, &Domain::neutral, Part::sandbox);
+}
 
 PolicyDiff diff_policies(const Policy& before, const Policy& after) {
   Solver solver;

@@ -36,11 +36,17 @@ Changes wider_inputs(const Sides& sides);
 Changes wider_outputs(const Sides& sides);
 Changes wider_approval(const Sides& sides);
 Changes wider_postconditions(const Sides& sides);
+Changes wider_verifiers(const Sides& sides);
+
+// The domains that describe a sandbox, which are all that a verifier's policy has.
+Changes wider_sandbox(const Sides& sides);
+Changes neutral_sandbox(const Sides& sides);
 
 // Differences that grant and remove nothing.
 Changes neutral_syscalls(const Sides& sides);
 Changes neutral_paths(const Sides& sides);
 Changes neutral_settings(const Sides& sides);
+Changes neutral_verifiers(const Sides& sides);
 Changes removed_assertions(const Sides& sides);
 
 }  // namespace policyc

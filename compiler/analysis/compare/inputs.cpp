@@ -43,13 +43,28 @@ std::optional<FoundPath> find_new_file(const Patterns& before, const Patterns& a
   return found;
 }
 
-Change newly_executable(const InputBlock& input, const Origin& old) {
+struct InputGrant {
+  std::string_view name;
+  Setting<bool> InputBlock::* setting;
+  const char* verb;
+};
+
+constexpr InputGrant grants[] = {{"executable", &InputBlock::executable, "execute"},
+                                 {"writable", &InputBlock::writable, "write"}};
+
+// These bind under a ceiling even as defaults.
+Changes new_grants(const InputBlock& old, const InputBlock& input) {
   const std::string folder = "/in/" + input.name;
-  return {fmt::format("executable of input {}", input.name),
-          {"false", old},
-          {"true", input.executable.origin},
-          "execute " + folder,
-          {"execute", folder}};
+  Changes changes;
+  for (const auto& [name, setting, verb] : grants) {
+    if (!(input.*setting).value || (old.*setting).value) continue;
+    changes.push_back({fmt::format("{} of input {}", name, input.name),
+                       {"false", old.origin},
+                       {"true", (input.*setting).origin},
+                       fmt::format("{} {}", verb, folder),
+                       {verb, folder}});
+  }
+  return changes;
 }
 
 Changes compare_input(const Sides& sides, const InputBlock& old, const InputBlock& input) {
@@ -79,9 +94,7 @@ Changes compare_input(const Sides& sides, const InputBlock& old, const InputBloc
   if (input.size.value > old.size.value) {
     add("size", &InputBlock::size, quantity, to_string(input.size.value));
   }
-  if (input.executable.value && !old.executable.value) {
-    changes.push_back(newly_executable(input, old.origin));
-  }
+  for (Change& change : new_grants(old, input)) changes.push_back(std::move(change));
   return changes;
 }
 
@@ -99,8 +112,7 @@ Changes compare_by_name(const Sides& sides, const InputBlock& input) {
 // The input takes its files and bytes out of a block of the ceiling that still has room for it,
 // trying its namesake first. If none has, the nearest miss is reported.
 Changes fit_into(std::vector<InputBlock>& room, const Sides& sides, const InputBlock& input) {
-  if (room.empty())
-    return input.executable.value ? Changes{newly_executable(input, {})} : Changes{};
+  if (room.empty()) return new_grants({}, input);
   std::vector<InputBlock*> blocks;
   for (InputBlock& block : room) {
     blocks.insert(block.name == input.name ? blocks.begin() : blocks.end(), &block);

@@ -70,11 +70,22 @@ bool has_schema(const OutputBlock& output, const std::string& schema) {
   return own && other && *own == *other;
 }
 
-std::string schema_name(const OutputBlock& output) {
-  static constexpr std::size_t shown_length = 19;
-  if (!output.schema.value) return "none";
-  return to_string(digest_of(*output.schema.value)).substr(0, shown_length);
+bool has_permit(const OutputBlock& output, Permit permit) {
+  return std::ranges::count(output.permits.value, permit) > 0;
 }
+
+bool takes_archives(const OutputBlock& output) {
+  return std::ranges::any_of(output.types.value, is_archive);
+}
+
+std::string name_of_text(const Setting<std::optional<std::string>>& text) {
+  static constexpr std::size_t shown_length = 19;
+  if (!text.value) return "none";
+  return to_string(digest_of(*text.value)).substr(0, shown_length);
+}
+
+std::string limit_text(Size limit) { return to_string(limit); }
+std::string limit_text(std::uint64_t limit) { return std::to_string(limit); }
 
 // The demands of one old output, held against the new ones.
 class Demands {
@@ -90,6 +101,11 @@ class Demands {
     if (heirs_.empty()) return;
     check_types();
     if (old_.schema.value) check_schema();
+    if (old_.scan.value) check_scan();
+    check_permits();
+    check_archive_limit("entries", &OutputBlock::entries);
+    check_archive_limit("expanded", &OutputBlock::expanded);
+    check_archive_limit("depth", &OutputBlock::depth);
     if (sides_.binds(old_.size.origin)) check_size();
     if (sides_.binds(old_.when.origin) && old_.when.value == ExportWhen::accepted) check_when();
     if (sides_.binds(old_.count.origin)) check_most_files();
@@ -103,10 +119,12 @@ class Demands {
     const OutputBlock* through;
   };
 
-  // A file of the old output that can leave without matching any output that is `strict`.
-  [[nodiscard]] std::optional<Escape> escape_from(const OutputTest& strict) const {
+  // A file of the old output that can leave through an `open` output, and matches no `strict` one.
+  [[nodiscard]] std::optional<Escape> escape_from(const OutputTest& strict,
+                                                  const OutputTest& open = any_output) const {
     const Patterns held = patterns_of(outputs_, strict);
     for (const OutputBlock* heir : heirs_) {
+      if (!open(*heir)) continue;
       if (auto file = find_path({heir->paths.value, old_.paths.value}, held)) {
         return Escape{std::move(*file), heir};
       }
@@ -126,6 +144,28 @@ class Demands {
          .certain = certain});
   }
 
+  // One file can be of several types, as a CSV file is also text. So an output holds a file to the
+  // old types only if it has no other.
+  [[nodiscard]] bool has_only_old_types(const OutputBlock& output) const {
+    return std::ranges::all_of(output.types.value,
+                               [&](OutputType type) { return has_type(old_, type); });
+  }
+
+  // For a demand on content, which an output of other types might never look at.
+  [[nodiscard]] std::optional<Escape> escape_from_demand(const OutputTest& keeps) const {
+    return escape_from(
+        [&](const OutputBlock& output) { return keeps(output) && has_only_old_types(output); },
+        std::not_fn(keeps));
+  }
+
+  // Is the file let out by one output alone, so that no other can refuse the example?
+  [[nodiscard]] bool is_plain(const Escape& escape) const {
+    const auto is_matched = [&](const OutputBlock& each) {
+      return matches(each, escape.file.path);
+    };
+    return escape.file.certain && std::ranges::count_if(outputs_, is_matched) == 1;
+  }
+
   void check_types() {
     std::set<OutputType> types;
     for (const OutputBlock* heir : heirs_) {
@@ -134,26 +174,70 @@ class Demands {
     for (const OutputType type : types) {
       if (has_type(old_, type)) continue;
       const auto found =
-          escape_from([&](const OutputBlock& output) { return !has_type(output, type); });
+          escape_from_demand([&](const OutputBlock& output) { return !has_type(output, type); });
       if (!found) continue;
+      const bool may_be_covered = has_type(old_, OutputType::binary) ||
+                                  (has_type(old_, OutputType::text) && type != OutputType::binary);
       const std::string name(to_string(type));
       report("type", &OutputBlock::types, *found->through, {"not " + name, name},
-             fmt::format("export {} as {}", found->file.path, name), found->file.certain);
+             fmt::format("export {} as {}", found->file.path, name),
+             is_plain(*found) && !may_be_covered);
     }
   }
 
-  void check_schema() {
-    const auto found = escape_from(
-        [&](const OutputBlock& output) { return has_schema(output, *old_.schema.value); });
+  // A demand that is a file's text: other text may accept more or less.
+  void check_text(std::string_view name, Setting<std::optional<std::string>> OutputBlock::* setting,
+                  const OutputTest& keeps) {
+    const auto found = escape_from_demand(keeps);
     if (!found) return;
     const bool is_replaced = std::ranges::any_of(outputs_, [&](const OutputBlock& output) {
-      return output.schema.value && matches(output, found->file.path);
+      return (output.*setting).value && matches(output, found->file.path);
     });
-    report(
-        "schema", &OutputBlock::schema, *found->through,
-        {schema_name(old_), schema_name(*found->through)},
-        fmt::format("export {} with content that only one side's schema accepts", found->file.path),
-        found->file.certain && !is_replaced);
+    report(name, setting, *found->through,
+           {name_of_text(old_.*setting), name_of_text(found->through->*setting)},
+           fmt::format("export {} with content that only one side's {} accepts", found->file.path,
+                       name),
+           found->file.certain && !is_replaced);
+  }
+
+  void check_schema() {
+    check_text("schema", &OutputBlock::schema,
+               [&](const OutputBlock& output) { return has_schema(output, *old_.schema.value); });
+  }
+
+  void check_scan() {
+    check_text("scan", &OutputBlock::scan,
+               [&](const OutputBlock& output) { return output.scan.value == old_.scan.value; });
+  }
+
+  void check_permits() {
+    std::set<Permit> permits;
+    for (const OutputBlock* heir : heirs_) {
+      permits.insert(heir->permits.value.begin(), heir->permits.value.end());
+    }
+    for (const Permit permit : permits) {
+      if (has_permit(old_, permit)) continue;
+      const auto found = escape_from_demand(
+          [&](const OutputBlock& output) { return !has_permit(output, permit); });
+      if (!found) continue;
+      const std::string name(to_string(permit));
+      report("permit", &OutputBlock::permits, *found->through, {"not " + name, name},
+             fmt::format("export {} with {}", found->file.path, name), is_plain(*found));
+    }
+  }
+
+  template <typename T>
+  void check_archive_limit(std::string_view name, Setting<T> OutputBlock::* limit) {
+    if (!takes_archives(old_) || !sides_.binds((old_.*limit).origin)) return;
+    const T bound = (old_.*limit).value;
+    const auto found = escape_from_demand([&](const OutputBlock& output) {
+      return !takes_archives(output) || (output.*limit).value <= bound;
+    });
+    if (!found) return;
+    const std::string value = limit_text((found->through->*limit).value);
+    report(name, limit, *found->through, {limit_text(bound), value},
+           fmt::format("export {} as an archive with {} = {}", found->file.path, name, value),
+           is_plain(*found));
   }
 
   void check_size() {
@@ -254,11 +338,32 @@ Changes new_paths(const Sides& sides) {
   return changes;
 }
 
+// Those for files that no old output knows. A ceiling without outputs permits nothing.
+Changes permits_of_new_paths(const Sides& sides) {
+  const Patterns known = patterns_of(sides.before.outputs, any_output);
+  Changes changes;
+  for (const OutputBlock& output : sides.after.outputs) {
+    if (output.permits.value.empty()) continue;
+    const auto found = find_path({output.paths.value}, known);
+    if (!found) continue;
+    for (const Permit permit : output.permits.value) {
+      const std::string name(to_string(permit));
+      changes.push_back({.subject = "permit of output " + output.name,
+                         .before = {"not " + name},
+                         .after = {name, output.permits.origin},
+                         .example = fmt::format("export {} with {}", found->path, name),
+                         .certain = found->certain});
+    }
+  }
+  return changes;
+}
+
 }  // namespace
 
 Changes wider_outputs(const Sides& sides) {
-  if (sides.is_ceiling && sides.before.outputs.empty()) return {};
-  Changes changes = new_paths(sides);
+  const bool are_paths_free = sides.is_ceiling && sides.before.outputs.empty();
+  Changes changes = are_paths_free ? Changes{} : new_paths(sides);
+  for (Change& change : permits_of_new_paths(sides)) changes.push_back(std::move(change));
   for (const OutputBlock& old : sides.before.outputs) Demands(sides, old, changes).check();
   return changes;
 }

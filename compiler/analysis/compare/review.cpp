@@ -3,6 +3,7 @@
 #include "compiler/analysis/assertions.h"
 #include "compiler/analysis/compare/diff.h"
 #include "compiler/analysis/syscalls/syscall_analysis.h"
+#include "compiler/analysis/verifiers.h"
 
 namespace policyc {
 namespace {
@@ -70,6 +71,12 @@ Diagnostics check_assertions_of(const Policy& ceiling, Policy policy) {
 
 Diagnostics check_within(const Policy& policy, const Policy& ceiling) {
   Diagnostics errors = check_assertions_of(ceiling, policy);
+  for (const VerifierBlock& verifier : policy.verifiers) {
+    for (Diagnostic& error : check_assertions_of(ceiling, with_inputs_of(policy, verifier))) {
+      error.message += ", in the verifier " + verifier.name;
+      errors.push_back(std::move(error));
+    }
+  }
   for (const Change& change : find_excess(policy, ceiling)) {
     errors.push_back(diagnostic_of(Code::beyond_ceiling, change, policy, "in the ceiling",
                                    "grant less; no reason lifts a ceiling"));

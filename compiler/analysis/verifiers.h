@@ -1,0 +1,15 @@
+// A verifier as the runtime starts it.
+#pragma once
+
+#include "compiler/diagnostics/diagnostic.h"
+#include "compiler/model/policy.h"
+
+namespace policyc {
+
+// Its policy, with the read-only inputs that the runtime adds: the job's, and /in/outputs.
+Policy with_inputs_of(const Policy& job, const VerifierBlock& verifier);
+
+// Can the command's first word name a program that a `run` rule allows?
+Diagnostics check_command(const VerifierBlock& verifier);
+
+}  // namespace policyc

@@ -1,0 +1,162 @@
+#include "compiler/check/verifiers.h"
+
+#include <algorithm>
+#include <cerrno>
+
+#include "compiler/check/modules.h"
+#include "compiler/check/whole_file.h"
+#include "runtime/support/path.h"
+#include "runtime/support/text.h"
+
+namespace policyc {
+namespace {
+
+constexpr std::size_t verifier_limit = 8;
+constexpr std::size_t code_file_limit = 256;    // of one verifier
+constexpr Size code_size_limit = mebibytes(8);  // of all verifiers together
+
+// Nothing would enforce these in a verifier's sandbox.
+void refuse_contracts(Checker& checker, const Policy& policy, const Origin& named_at) {
+  const auto refuse = [&](const Origin& origin, std::string_view what, std::string hint) {
+    if (!origin.is_written()) return;
+    checker.report({Code::bad_verifier,
+                    origin.span,
+                    fmt::format("a verifier's policy cannot have {}", what),
+                    std::move(hint),
+                    {{named_at.span, "it is made a verifier's policy here"}}});
+  };
+  for (const InputBlock& input : policy.inputs) {
+    refuse(input.origin, "an `input`",
+           "remove it; a verifier sees the job's inputs, and the outputs as /in/outputs");
+  }
+  const std::string only_exit = "remove it; a verifier answers only by exiting 0 or not";
+  for (const OutputBlock& output : policy.outputs) refuse(output.origin, "an `output`", only_exit);
+  for (const Expectation& line : policy.expectations) refuse(line.origin, "`expect`", only_exit);
+  const std::string with_job = "remove it; a verifier is approved together with its job";
+  for (const auto& [role, count] : policy.approval.require)
+    refuse(count.origin, "`approval`", with_job);
+  refuse(policy.approval.valid.origin, "`approval`", with_job);
+}
+
+class VerifierLoader {
+ public:
+  explicit VerifierLoader(Checker& checker) : checker_(&checker) {}
+
+  std::optional<VerifierBlock> load(const VerifierDraft& draft) {
+    const auto [entry, is_new] = policies_.try_emplace(draft.policy.value);
+    std::optional<Policy>& policy = entry->second;
+    if (is_new && !draft.policy.value.empty()) policy = read_policy(draft.policy);
+    std::vector<FrozenFile> code = read_code(draft.code);
+    if (!policy) return std::nullopt;
+    check_code_fits(code, draft.code.origin, policy->limits.code);
+    return VerifierBlock{.name = draft.name,
+                         .policy = *policy,
+                         .policy_origin = draft.policy.origin,
+                         .code = {std::move(code), draft.code.origin},
+                         .command = draft.command,
+                         .origin = draft.origin};
+  }
+
+ private:
+  void refuse(const Origin& origin, std::string message, std::string hint) {
+    checker_->report({Code::bad_verifier, origin.span, std::move(message), std::move(hint)});
+  }
+
+  std::optional<Policy> read_policy(const Setting<std::string>& file) {
+    if (file.value == checker_->modules().front().name) {
+      refuse(file.origin, "a policy cannot be its own verifier",
+             "write the verifier's policy in a file of its own");
+      return std::nullopt;
+    }
+    const std::size_t known_errors = checker_->diagnostics().size();
+    Checker own = checker_->for_verifier();
+    const std::string shown = own.shown_name(file.value);
+    const Result<Module*> module = load_modules(own, file.value, shown);
+    if (!module) {
+      refuse(file.origin, module.error().message,
+             "name a policy file, relative to the folder of this one");
+      return std::nullopt;
+    }
+    if (*module == nullptr) return std::nullopt;
+    std::optional<Policy> policy = check_whole_file(own, **module);
+    if (policy) refuse_contracts(own, *policy, file.origin);
+    if (own.diagnostics().size() > known_errors) return std::nullopt;
+    if (!policy) {
+      refuse(file.origin, fmt::format("{} has no policy", shown),
+             "name a file that holds `policy NAME { … }`");
+    }
+    return policy;
+  }
+
+  Result<std::vector<FrozenFile>> freeze(const std::vector<std::string>& paths) {
+    if (paths.size() > code_file_limit)
+      return fail("a verifier has at most {} files of code", code_file_limit);
+    std::vector<FrozenFile> files;
+    for (const std::string& path : paths) {
+      const std::string name = base_name(path);
+      if (std::ranges::count(files, name, &FrozenFile::name) > 0)
+        return fail("two of these files would both be /code/{}", name);
+      Result<std::string> content = checker_->read(path, code_room_);
+      if (!content && content.error().system_code != EFBIG) return Failure(content.error());
+      if (!content || content->size() > code_room_.bytes)
+        return fail("the code of all verifiers passes the limit of {}", to_string(code_size_limit));
+      code_room_.bytes -= content->size();
+      files.push_back({name, std::move(*content)});
+    }
+    std::ranges::sort(files, {}, &FrozenFile::name);
+    return files;
+  }
+
+  std::vector<FrozenFile> read_code(const Setting<std::vector<std::string>>& paths) {
+    auto files = freeze(paths.value);
+    if (files) return std::move(*files);
+    refuse(paths.origin, files.error().message,
+           "name a few small files with different base names, relative to the folder of this one");
+    return {};
+  }
+
+  void check_code_fits(const std::vector<FrozenFile>& code, const Origin& origin,
+                       const Setting<Size>& limit) {
+    std::uint64_t bytes = 0;
+    for (const FrozenFile& file : code) bytes += file.content.size();
+    if (bytes <= limit.value.bytes) return;
+    refuse(origin,
+           fmt::format("this code is {}, and the verifier's `limits.code` is {}",
+                       count_of(bytes, "byte"), to_string(limit.value)),
+           "raise that limit in the verifier's policy");
+  }
+
+  Checker* checker_;
+  std::map<std::string, std::optional<Policy>> policies_;  // by file name, each read once
+  Size code_room_ = code_size_limit;
+};
+
+}  // namespace
+
+std::vector<VerifierBlock> load_verifiers(Checker& checker,
+                                          const std::vector<VerifierDraft>& drafts) {
+  // Stopping here also ends every cycle of verifiers.
+  if (checker.is_of_verifier) {
+    for (const VerifierDraft& draft : drafts) {
+      checker.report({Code::bad_verifier, draft.origin.span,
+                      "a verifier's policy cannot have `verify`",
+                      "move it to the job's policy, which may have several"});
+    }
+    return {};
+  }
+  if (drafts.size() > verifier_limit) {
+    checker.report({Code::compiler_limit, drafts[verifier_limit].origin.span,
+                    fmt::format("a policy has at most {} verifiers", verifier_limit),
+                    "let one verifier make several checks"});
+    return {};
+  }
+  VerifierLoader loader(checker);
+  std::vector<VerifierBlock> verifiers;
+  for (const VerifierDraft& draft : drafts) {
+    if (checker.has_stopped()) break;
+    if (auto verifier = loader.load(draft)) verifiers.push_back(std::move(*verifier));
+  }
+  return verifiers;
+}
+
+}  // namespace policyc

@@ -1,0 +1,11 @@
+// Checks all that a loaded file and its imports declare, whether it is used or not.
+#pragma once
+
+#include "compiler/check/checker.h"
+
+namespace policyc {
+
+// Empty for a library. The result means nothing if an error was reported.
+std::optional<Policy> check_whole_file(Checker& checker, Module& module);
+
+}  // namespace policyc
