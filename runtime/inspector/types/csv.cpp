@@ -25,11 +25,24 @@ constexpr std::array readings{
 };
 constexpr std::string_view padding = " \t\r\n\f\"";
 
+// Digits, with the points and spaces that group them.
+bool skip_digits(std::string_view& text) {
+  const std::size_t before = text.size();
+  while (const std::optional<CodePoint> next = decode_utf8(text)) {
+    const bool is_full_width = next->value >= U'０' && next->value <= U'９';
+    if (!is_full_width &&
+        !std::u32string_view(U"0123456789.． \u00a0\u202f'’").contains(next->value))
+      break;
+    take(text, next->length);
+  }
+  return text.size() < before;
+}
+
 // These three take what follows the sign.
 bool is_number(std::string_view text) {
   if (is_among(text, "inf Inf Infinity")) return true;
   for (const std::string_view currency : {"$", "€", "£"}) skip(text, currency);
-  if (take_while(text, "0123456789. ").empty()) return false;
+  if (!skip_digits(text)) return false;
   if (skip(text, "e") || skip(text, "E")) {
     if (!skip(text, "+")) skip(text, "-");
     if (take_while(text, decimal_digits).empty()) return false;

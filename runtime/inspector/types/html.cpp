@@ -106,7 +106,9 @@ Result<Findings> check_html(std::string_view bytes, const Permits& permits) {
   skip(bytes, byte_order_mark);
   take_while(bytes, markup_spaces);
   if (!bytes.starts_with('<')) return fail("it does not start with a tag");
-  if (permits.active_content) return findings;
+  // XHTML may be read by either parser, so it must satisfy both.
+  if (findings.empty() && bytes.starts_with("<?xml")) findings = TRY(check_xml(bytes, permits));
+  if (permits.active_content || !findings.empty()) return findings;
 
   TRY(check_shape(bytes));
   GumboOptions options = kGumboDefaultOptions;

@@ -13,7 +13,8 @@ namespace {
 // Absent on purpose, besides the plainly active: noscript, template, select, textarea and math,
 // whose content one parser reads as text and another as markup.
 constexpr std::string_view passive_elements =
-    "a abbr address article aside b bdi bdo big blockquote body br caption center cite code col "
+    "a abbr acronym address article aside b bdi bdo big blockquote body br caption center cite "
+    "code col "
     "colgroup data dd del details dfn div dl dt em figcaption figure font footer h1 h2 h3 h4 h5 h6 "
     "head header hgroup hr html i img ins kbd label li main mark meta meter nav ol p pre progress "
     "q rp rt ruby s samp section small span strike strong style sub summary sup table tbody td "

@@ -31,18 +31,22 @@ std::optional<OutputType> recognise_markup(std::string_view bytes) {
   if (is_among(tag, "html head body script iframe meta style")) return OutputType::html;
 
   std::optional<OutputType> root;
+  const bool is_declared = tag.starts_with("?xml");
   bool is_rendered = false;
   XmlEvents events;
   events.start = [&](XmlName name, const std::vector<XmlAttribute>&) {
     const bool is_svg = name.space == svg_namespace;
     is_rendered |= is_svg || name.space == xhtml_namespace;
-    if (!root) root = is_svg && name.local == "svg" ? OutputType::svg : OutputType::xml;
+    if (root) return;
+    root = is_svg && name.local == "svg" ? OutputType::svg : OutputType::xml;
+    if (is_declared && name.space == xhtml_namespace && name.local == "html")
+      root = OutputType::html;
   };
   // A browser runs what comes before an error, so an error changes nothing here.
-  static_cast<void>(read_xml(bytes, events));
+  [[maybe_unused]] const Result<> whole = read_xml(bytes, events);
   if (is_rendered) return root;
   if (tag == "svg") return OutputType::html;  // without its namespace, only HTML draws it
-  if (has_doctype || tag.starts_with("?xml")) return OutputType::xml;
+  if (has_doctype || is_declared) return OutputType::xml;
   return std::nullopt;
 }
 

@@ -113,7 +113,7 @@ TEST_CASE("a CSV has no formula under any separator") {
                {"-5,0+SUM(A1)", "-5,2020-01-01,Smith (Jr)", "semicolons"},
                {"-5,1e3*SUM(A1)", "-5,1e3,f(x)", "semicolons"},
                {"sep=:\na:=1", "a:=1", "declared"},
-               {"＝1", "－1", "formula"}},
+               {"＝1", "－１．５;-1\u00a0234,5;-1'234", "formula"}},
               Permits{.formulas = true});
   CHECK(must(check_csv(repeated("=1\n", 1000), {})).size() == 10);
 }
@@ -179,6 +179,8 @@ TEST_CASE("HTML has no active content") {
       {R"(<p style='background:\75 r\l(a)'>)", R"(<p style='content:"\201c"'>)", "CSS that loads"},
       {"<style>p{background:image-set('a')}</style>", "<style>p>a{top:0}</style>", "image-set"},
       {"<svg><style><img src=a onerror=a>", "<svg><style>a{}</style></svg>", "'onerror'"},
+      {"<?xml version='1.0'?><?xml-stylesheet href='a'?><html/>", "<?xml version='1.0'?><html/>",
+       "xml-stylesheet"},
       {"<!--><script></script>-->", "<!-- <script></script> -->", "'script'"}};
   for (const std::string name : {"iframe", "object", "embed", "base", "form", "link", "noscript",
                                  "template", "math", "select", "frameset", "my-own"}) {
@@ -286,6 +288,7 @@ TEST_CASE("a document is recognised only when it is unmistakable") {
       {"<?xml version='1.0'?>" + svg(""), OutputType::svg},
       {"<a>" + svg("<script/>"), OutputType::xml},
       {"<?xml version='1.0'?><a/>", OutputType::xml},
+      {"<?xml version='1.0'?><html xmlns='http://www.w3.org/1999/xhtml'/>", OutputType::html},
       {pdf(""), OutputType::pdf},
       {"a\n" + pdf(""), OutputType::pdf},
       {png(), OutputType::png},
