@@ -134,7 +134,7 @@ struct Policy {
   std::vector<Expectation> expectations;
   Assertions assertions;
   std::vector<StatedReason> reasons;
-  std::vector<VerifierBlock> verifiers{};  // sorted by name
+  std::vector<VerifierBlock> verifiers;  // sorted by name
 };
 
 struct VerifierBlock {
