@@ -22,7 +22,5 @@ foreach(folder
     compiler/tools/profiles compiler/tools compiler/cli
     runtime/evidence runtime/sandbox runtime/admission runtime/inspector/types runtime/inspector
     runtime/supervisor runtime/cli tests)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+  add_subdirectory(${folder})
 endforeach()

@@ -145,7 +145,7 @@ Result<std::string> hold(const std::string& home, const Receipt& receipt,
                          const std::vector<HeldFolder>& folders, bool preserve) {
   const Fd lock = TRY(lock_quarantine(home));
   TRY(make_room(home));
-  const std::string place = home + "/quarantine/" + receipt.job_id.value_or(receipt.attempt);
+  std::string place = home + "/quarantine/" + receipt.job_id.value_or(receipt.attempt);
   TRY(make_folders(place, 0700));
   if (preserve) TRY(replace_file(place + "/preserved", "", 0600));
   const Fd target = TRY(open_file(place, O_PATH | O_DIRECTORY));

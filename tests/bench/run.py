@@ -11,6 +11,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "system"))
 
 from harness import BUILD, Workspace
+from inspection import inspection
 from jobs import Host, policy
 
 # The mounts of base.system.
@@ -79,7 +80,7 @@ def old_home(host, runs):
         compare("true after 100,000 jobs, beside a new home", ours, theirs, host.work.environment)
 
 
-BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (start_up, old_home)}
+BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (start_up, old_home, inspection)}
 
 
 def main():
