@@ -74,8 +74,32 @@ bool has_permit(const OutputBlock& output, Permit permit) {
   return std::ranges::count(output.permits.value, permit) > 0;
 }
 
+bool has_any_type(const OutputBlock& output, std::initializer_list<OutputType> types) {
+  return std::ranges::any_of(types, [&](OutputType type) { return has_type(output, type); });
+}
+
+// `binary` takes them too, under the default limits.
 bool takes_archives(const OutputBlock& output) {
-  return std::ranges::any_of(output.types.value, is_archive);
+  return std::ranges::any_of(output.types.value, is_archive) ||
+         has_type(output, OutputType::binary);
+}
+
+// Formats that are known by their header get the same inspection under `binary`.
+bool admits(const OutputBlock& output, OutputType type) {
+  const bool has_header = is_archive(type) || type == OutputType::png || type == OutputType::jpeg;
+  return has_type(output, type) || (has_header && has_type(output, OutputType::binary));
+}
+
+// Can listing this type reject a file that another listed type would take?
+bool adds_a_check(const OutputBlock& output, OutputType type) {
+  using enum OutputType;
+  if (type == json || type == jsonl) return output.schema.value.has_value();
+  return type == csv || type == html || type == svg || type == xml || type == patch || type == text;
+}
+
+bool reads_most_text(const OutputBlock& output) {
+  using enum OutputType;
+  return has_any_type(output, {text, binary, csv, html});
 }
 
 std::string name_of_text(const Setting<std::optional<std::string>>& text) {
@@ -100,6 +124,7 @@ class Demands {
   void check() {
     if (heirs_.empty()) return;
     check_types();
+    if (!sides_.is_ceiling) check_dropped_types();
     if (old_.schema.value) check_schema();
     if (old_.scan.value) check_scan();
     check_permits();
@@ -148,7 +173,7 @@ class Demands {
   // old types only if it has no other.
   [[nodiscard]] bool has_only_old_types(const OutputBlock& output) const {
     return std::ranges::all_of(output.types.value,
-                               [&](OutputType type) { return has_type(old_, type); });
+                               [&](OutputType type) { return admits(old_, type); });
   }
 
   // For a demand on content, which an output of other types might never look at.
@@ -172,7 +197,7 @@ class Demands {
       types.insert(heir->types.value.begin(), heir->types.value.end());
     }
     for (const OutputType type : types) {
-      if (has_type(old_, type)) continue;
+      if (admits(old_, type)) continue;
       const auto found =
           escape_from_demand([&](const OutputBlock& output) { return !has_type(output, type); });
       if (!found) continue;
@@ -182,6 +207,21 @@ class Demands {
       report("type", &OutputBlock::types, *found->through, {"not " + name, name},
              fmt::format("export {} as {}", found->file.path, name),
              is_plain(*found) && !may_be_covered);
+    }
+  }
+
+  // [csv, text] rejects a table with a formula, which `text` alone lets out.
+  void check_dropped_types() {
+    for (const OutputType type : old_.types.value) {
+      if (!adds_a_check(old_, type)) continue;
+      const auto found = escape_from_demand([&](const OutputBlock& output) {
+        return has_type(output, type) || !reads_most_text(output) || !has_only_old_types(output);
+      });
+      if (!found) continue;
+      const std::string name(to_string(type));
+      report("type", &OutputBlock::types, *found->through, {name, "not " + name},
+             fmt::format("export {} without its being checked as {}", found->file.path, name),
+             false);
     }
   }
 

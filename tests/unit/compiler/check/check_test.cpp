@@ -36,14 +36,10 @@ std::string reference_row(const SettingInfo& setting) {
 TEST_CASE("the reference has every setting's row, in its block's section") {
   const std::string reference = must(read_file("docs/language.md", mebibytes(1)));
   for (const SettingInfo& setting : all_settings()) {
-    const bool is_supported = setting.type != SettingType::unsupported;
-    const std::size_t begin =
-        reference.find(is_supported ? fmt::format("\n## `{}`\n", to_string(setting.block))
-                                    : "\n## Not supported\n");
+    const std::size_t begin = reference.find(fmt::format("\n## `{}`\n", to_string(setting.block)));
     REQUIRE(begin != std::string::npos);
     const std::string section = reference.substr(begin, reference.find("\n## ", begin + 1) - begin);
-    const std::string row =
-        is_supported ? reference_row(setting) : fmt::format("`{}`", setting.name);
+    const std::string row = reference_row(setting);
     CHECK_MESSAGE(section.contains(row), "ROW ", to_string(setting.block), " ", row);
   }
 }
@@ -205,7 +201,7 @@ TEST_CASE("one mistake gives one error") {
         "type-mismatch");
   CHECK(errors_in("output o { pth = \"o\"; type = json }") == "unknown-setting");
   CHECK(errors_in("output o { path = \"o\"; type = csv }; expect { output.o.x == 1 }") ==
-        "unsupported");
+        "bad-expectation");
 }
 
 TEST_CASE("a failed import hides no other error") {

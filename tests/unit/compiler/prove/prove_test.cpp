@@ -391,6 +391,16 @@ TEST_CASE("a long list is still checked value by value") {
   CHECK(prove_filter(rules, x86_64, bytes).counterexample.arguments[1] == 1234ULL * 7919);
 }
 
+TEST_CASE("a verifier's filters are proved with the bundle") {
+  const Policy policy = policy_of(load_files(
+      {{"main.policy", policy_text(R"(verify v { policy = "v.policy"; command = ["/x"] })")},
+       {"v.policy", policy_text("syscalls { allow read }")}}));
+  Bundle bundle = must(generate_bundle(policy));
+  must(prove_bundle(policy, bundle));
+  bundle.verifiers[0].bundle.filters = bundle.filters;
+  CHECK(error_of(prove_bundle(policy, bundle)).starts_with("the verifier v: the filter for"));
+}
+
 TEST_CASE("a bundle is proved for both architectures") {
   const Policy policy = policy_with("use python.script", "import std.python");
   const Bundle good = must(generate_bundle(policy));

@@ -16,12 +16,19 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-Policy load(const std::string& body) {
-  return policy_of(load_files({{"main.policy", policy_text(body)},
+Policy load_text(const std::string& text) {
+  return policy_of(load_files({{"main.policy", text},
                                {"a.json", R"({"type": "object", "minProperties": 1})"},
                                {"spaced.json", R"({ "minProperties":1,"type":"object" })"},
-                               {"b.json", R"({"type": "array"})"}}));
+                               {"b.json", R"({"type": "array"})"},
+                               {"a.yar", "rule a { condition: true }"},
+                               {"b.yar", "rule b { condition: false }"},
+                               {"a.policy", policy_text("")},
+                               {"b.policy", policy_text("syscalls { allow chroot }")},
+                               {"env.policy", policy_text(R"(process { env A = "1" })")}}));
 }
+
+Policy load(const std::string& body) { return load_text(policy_text(body)); }
 
 // The subjects between semicolons; a doubtful one ends in "?".
 std::string subjects(const Changes& changes) {
@@ -33,6 +40,18 @@ std::string subjects(const Changes& changes) {
 std::string output(const std::string& name, const std::string& path, const std::string& more = "") {
   return fmt::format("output {} {{ path = {}; type = json; {} }}\n", name, path, more);
 }
+
+std::string typed(const std::string& types, const std::string& more = "",
+                  const std::string& name = "a") {
+  return fmt::format("output {} {{ path = \"*\"; type = {}; {} }}\n", name, types, more);
+}
+
+std::string verify(const std::string& name, const std::string& policy,
+                   const std::string& program = "command = [\"x\"]") {
+  return fmt::format("verify {} {{ policy = \"{}.policy\"; {} }}\n", name, policy, program);
+}
+
+constexpr const char* formulas = "permit = formulas because \"sums\"";
 
 std::string files(const std::string& rules) { return "filesystem { " + rules + " }\n"; }
 std::string calls(const std::string& rules) { return "syscalls { " + rules + " }\n"; }
@@ -129,6 +148,34 @@ TEST_CASE("each domain finds its widenings, and nothing else") {
        "path of output s; expect"},
       {"", "expect { exit in 0..1 }", "expect"},
       {"", "expect { denials == 0 }", ""},
+      {"input a {}", "input a { writable = true }", "writable of input a"},
+      {typed("json"), typed("[json, png]"), "type of output a"},
+      {typed("[json, png]"), typed("png"), ""},
+      {typed("json"), typed("binary"), "type of output a"},
+      {typed("binary"), typed("[png, zip]"), ""},
+      {typed("text"), typed("csv"), "type of output a?"},
+      {typed("[csv, text]"), typed("text"), "type of output a?"},
+      {typed("json"), typed("csv") + typed("text", "", "b"),
+       "type of output a?; type of output b?"},
+      {typed("csv"), typed("csv", formulas), "permit of output a"},
+      {typed("csv"), typed("csv", formulas) + typed("csv", "", "b"), ""},
+      {typed("csv", formulas), typed("csv"), ""},
+      {typed("csv", "scan = \"a.yar\""), typed("csv"), "scan of output a"},
+      {typed("csv", "scan = \"a.yar\""), typed("csv", "scan = \"b.yar\""), "scan of output a?"},
+      {typed("csv"), typed("csv", "scan = \"b.yar\""), ""},
+      {typed("zip"), typed("zip", "depth = 2; entries = 5"), "depth of output a"},
+      {typed("[zip, binary]", "entries = 5"), typed("binary"), "entries of output a"},
+      {typed("binary"), typed("tar", "expanded = 1GiB"), "expanded of output a"},
+      {verify("v", "a"), "", "verifier v"},
+      {"", verify("v", "a"), ""},
+      {"", verify("v", "b"), "chroot of verifier v"},
+      {verify("v", "a"), verify("w", "a"), ""},
+      {verify("v", "a") + verify("w", "a"), verify("w", "a"), "verifier v"},
+      {verify("v", "a"), verify("v", "b"), "chroot of verifier v"},
+      {verify("v", "b"), verify("v", "a"), ""},
+      {verify("v", "env"), verify("v", "a"), "env A of verifier v?"},
+      {verify("v", "a"), verify("v", "a", R"(command = ["x", "-q"]; code = "a.json")"),
+       "code of verifier v?; command of verifier v?"},
   };
   for (const Case& each : cases) {
     INFO(each.before, " → ", each.after);
@@ -196,6 +243,17 @@ TEST_CASE("a ceiling binds what it grants and what it sets") {
       {output("any", "\"*.json\""), output("a", "\"a*.json\"", "count = 0..9; size = 1GiB"), ""},
       {output("any", "\"*.json\"", "size = 1MiB"), output("a", "\"a*\""),
        "path of output a; size of output a"},
+      {"", "input a { writable = true }", "writable of input a"},
+      {"input any { writable = true }", "input a { writable = true }", ""},
+      {"", typed("csv", formulas), "permit of output a"},
+      {typed("csv"), typed("csv", formulas), "permit of output a"},
+      {typed("[csv, text]", formulas), typed("text", formulas), ""},
+      {typed("zip"), typed("zip", "depth = 3"), ""},
+      {typed("zip", "depth = 2"), typed("zip", "depth = 3"), "depth of output a"},
+      {"", verify("v", "b"), "chroot of verifier v"},
+      {calls("allow chroot"), verify("v", "b"), ""},
+      {"limits { log = 1kB }", "limits { log = 1kB }\n" + verify("v", "a"), "log of verifier v"},
+      {"approval { require 2 a }", "approval { require 2 a }\n" + verify("v", "a"), ""},
   };
   for (const Case& each : cases) {
     INFO(each.after, " within ", each.before);
@@ -211,7 +269,7 @@ Words samples_of(const SettingInfo& setting) {
     case SettingType::patterns:
       return {"\"a\"", "\"b\""};
     case SettingType::boolean:
-      return setting.name == "writable" ? Words{} : Words{"false", "true"};
+      return {"false", "true"};
     case SettingType::count:
     case SettingType::cores:
     case SettingType::range:
@@ -231,8 +289,13 @@ Words samples_of(const SettingInfo& setting) {
       return {"\"a.json\"", "\"b.json\""};
     case SettingType::action:
       return {"kill", "EPERM"};
-    case SettingType::unsupported:
-      return {};
+    case SettingType::scan_rules:
+      return {"\"a.yar\"", "\"b.yar\""};
+    case SettingType::file:
+    case SettingType::files:
+      return {"\"a.policy\"", "\"b.policy\""};
+    case SettingType::command:
+      return {"[\"a\"]", "[\"b\"]"};
   }
   return {};
 }
@@ -241,21 +304,21 @@ Policy policy_setting(const SettingInfo& setting, const std::string& value) {
   std::string line = fmt::format("{} = {}", setting.name, value);
   if (setting.name == "env") line = "env A = " + value;
   if (setting.name == "require") line = "require " + value + " role";
-  const std::string opening = setting.block == Block::scratch ? "filesystem { scratch \"/t\""
-                              : setting.block == Block::input ? "input a"
+  if (setting.name == "permit") line += " because \"it is needed\"";
+  const std::string opening = setting.block == Block::scratch  ? "filesystem { scratch \"/t\""
+                              : setting.block == Block::input  ? "input a"
+                              : setting.block == Block::verify ? "verify v"
                               : setting.block == Block::output
                                   ? "output a"
                                   : std::string(to_string(setting.block));
   if (setting.block != Block::policy) line = opening + " { " + line + " }";
   if (setting.block == Block::scratch) line += " }";
-  const std::string base = "profile base { purpose = \"p\"\n" + output("a", "\"*\"") + "}\n";
-  return policy_of(load_files({{"main.policy", base + "policy p { use base\n" + line + "\n}"},
-                               {"a.json", "{}"},
-                               {"b.json", "false"}}));
+  const std::string base =
+      "profile base { purpose = \"p\"\n" + typed("[json, zip]") + verify("v", "a") + "}\n";
+  return load_text(base + "policy p { use base\n" + line + "\n}");
 }
 
 TEST_CASE("every setting of the table is compared") {
-  CHECK(errors_in("input a { writable = true }") != "");
   for (const SettingInfo& setting : all_settings()) {
     const Words values = samples_of(setting);
     for (std::size_t index = 1; index < values.size(); ++index) {

@@ -1,0 +1,4 @@
+rule key {
+  strings: $a = "KEY"
+  condition: $b
+}
