@@ -83,10 +83,6 @@ Changes changed_check(const VerifierBlock& old, const VerifierBlock& now) {
     add("command", {shell_words(old.command.value), old.command.origin},
         {shell_words(now.command.value), now.command.origin});
   }
-  for (const auto& [name, setting] : old.policy.process.environment) {
-    if (now.policy.process.environment.contains(name)) continue;
-    add("env " + name, {'"' + setting.value + '"', setting.origin}, {"unset"});
-  }
   return changes;
 }
 

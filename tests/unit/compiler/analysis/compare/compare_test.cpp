@@ -118,7 +118,7 @@ TEST_CASE("each domain finds its widenings, and nothing else") {
       {files(R"(scratch "/t")"), files(R"(scratch "/t"; scratch "/t/u")"),
        "size of /t; files of /t"},
       {R"(process { run "/a/*" })", R"(process { run ["/a/b*", "/a/**"] })", "run /a/**"},
-      {R"(process { env A = "1" })", "", ""},
+      {R"(process { env A = "1" })", "", "env A"},
       {"", "limits { time = 2min }", "time"},
       {"limits { cpu_time = 1s }", "", "cpu_time"},
       {R"(input a { files = "*.csv" })", R"(input a { files = "*.CSV"; count = 0..5 })",
@@ -173,7 +173,7 @@ TEST_CASE("each domain finds its widenings, and nothing else") {
       {verify("v", "a") + verify("w", "a"), verify("w", "a"), "verifier v"},
       {verify("v", "a"), verify("v", "b"), "chroot of verifier v"},
       {verify("v", "b"), verify("v", "a"), ""},
-      {verify("v", "env"), verify("v", "a"), "env A of verifier v?"},
+      {verify("v", "env"), verify("v", "a"), "env A of verifier v"},
       {verify("v", "a"), verify("v", "a", R"(command = ["x", "-q"]; code = "a.json")"),
        "code of verifier v?; command of verifier v?"},
   };
