@@ -32,6 +32,8 @@ bool same_in_both(const VerifierBlock& old, const VerifierBlock& now) {
 std::vector<Pair> pair_up(const Sides& sides) {
   std::vector<Pair> pairs;
   std::vector<const VerifierBlock*> unpaired;
+  pairs.reserve(sides.before.verifiers.size() + sides.after.verifiers.size());
+  unpaired.reserve(sides.after.verifiers.size());
   for (const VerifierBlock& old : sides.before.verifiers) pairs.push_back({&old, nullptr});
   for (const VerifierBlock& now : sides.after.verifiers) unpaired.push_back(&now);
   for (const Likeness is_like : {same_in_both, same_program, same_name}) {
