@@ -96,7 +96,8 @@ class Judge {
     // A program can carry another format's signature further on.
     if (certain) append(*certain, check_runnable(bytes));
     ContentVerdict verdict =
-        certain ? ContentVerdict{std::move(*certain)} : judge_by_trial(name, bytes, types);
+        certain ? ContentVerdict{std::move(*certain)} : judge_by_trial(bytes, types);
+    if (verdict.findings.empty()) verdict.findings = check_as_named(name, bytes, types);
     if (rules_.scanner) append(verdict.findings, rules_.scanner->scan(bytes));
     return verdict;
   }
@@ -173,8 +174,7 @@ class Judge {
     return findings ? *findings : Findings{is_not(type.type, findings.error())};
   }
 
-  [[nodiscard]] ContentVerdict judge_by_trial(std::string_view name, std::string_view bytes,
-                                              const Types& types) const {
+  [[nodiscard]] ContentVerdict judge_by_trial(std::string_view bytes, const Types& types) const {
     Findings refusals;
     for (const auto& [type, check] :
          {std::pair{OutputType::json, &check_json}, {OutputType::jsonl, &check_json_lines}}) {
@@ -194,8 +194,8 @@ class Judge {
       else
         refusals.push_back(is_not(type.type, findings.error()));
     }
-    if (was_read) return {check_as_named(name, bytes, types)};
-    if (lists(types, OutputType::binary)) return {check_binary(name, bytes)};
+    if (was_read) return {};
+    if (lists(types, OutputType::binary)) return {check_binary(bytes)};
     for (const OutputType type : {OutputType::zip, OutputType::xlsx, OutputType::tar}) {
       if (lists(types, type)) refusals.push_back(is_not(type, {"it lacks that format's header"}));
     }
@@ -203,26 +203,41 @@ class Judge {
     return {refusals};
   }
 
-  // Only `text` and `binary` say so little that the name could tell the recipient more.
+  // Whatever a file is, a browser or a spreadsheet opens it as what its name says.
   [[nodiscard]] Findings check_as_named(std::string_view name, std::string_view bytes,
                                         const Types& types) const {
-    if (bytes.empty() || !admits(types, OutputType::text)) return {};
     const std::string lower = to_lower_ascii(name);
-    for (const DocumentType& type : document_types) {
-      for (const std::string_view ending : type.endings) {
-        if (!ending.empty() && lower.ends_with(ending)) return judge_as(type, bytes);
-      }
-    }
-    return {};
+    const auto named = std::ranges::find_if(document_types, [&](const DocumentType& type) {
+      return std::ranges::any_of(
+          type.endings, [&](auto ending) { return !ending.empty() && lower.ends_with(ending); });
+    });
+    // With that as its only type, it has just passed the same check.
+    if (named == document_types.end() || types == Types{named->type}) return {};
+    if (named->type == OutputType::csv) return find_formulas(bytes);
+    const bool may_be_markup = bytes.contains('<') && !rules_.permits.active_content;
+    return may_be_markup ? judge_as(*named, bytes) : Findings();
   }
 
-  [[nodiscard]] Findings check_binary(std::string_view name, std::string_view bytes) const {
-    Findings findings = check_runnable(bytes);
-    if (findings.empty()) findings = check_as_named(name, bytes, {OutputType::binary});
-    if (findings.empty() && looks_like_table(bytes)) {
-      findings = check_csv(bytes, rules_.permits).value_or(Findings());
+  // In any encoding: a spreadsheet also reads Latin-1, and UTF-16 after a byte-order mark.
+  [[nodiscard]] Findings find_formulas(std::string_view bytes) const {
+    if (auto findings = check_csv(bytes, rules_.permits); findings && findings->empty()) return {};
+    std::string plain = from_saved_text(std::string(bytes));
+    std::erase(plain, '\0');
+    if (find_invalid_utf8(plain) || printable_lines(plain) != plain) {
+      std::ranges::replace_if(
+          plain,
+          [](unsigned char byte) {
+            return byte > '~' || (byte < ' ' && byte != '\t' && byte != '\r' && byte != '\n');
+          },
+          '?');
     }
-    return findings;
+    return judge_as(*std::ranges::find(document_types, OutputType::csv, &DocumentType::type),
+                    plain);
+  }
+
+  [[nodiscard]] Findings check_binary(std::string_view bytes) const {
+    Findings findings = check_runnable(bytes);
+    return findings.empty() && looks_like_table(bytes) ? find_formulas(bytes) : findings;
   }
 
   [[nodiscard]] Findings check_runnable(std::string_view bytes) const {

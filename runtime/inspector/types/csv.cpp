@@ -40,7 +40,9 @@ bool skip_digits(std::string_view& text) {
 
 // These three take what follows the sign.
 bool is_number(std::string_view text) {
-  if (is_among(text, "inf Inf Infinity")) return true;
+  const bool is_utc_offset =
+      text.size() == 5 && text[2] == ':' && text.find_first_not_of("0123456789:") == text.npos;
+  if (is_utc_offset || is_among(text, "inf Inf Infinity nan NaN")) return true;
   for (const std::string_view currency : {"$", "€", "£"}) skip(text, currency);
   if (!skip_digits(text)) return false;
   if (skip(text, "e") || skip(text, "E")) {

@@ -98,6 +98,8 @@ void judge_paths(std::string_view names, std::string_view header, Patch& patch) 
 
 void judge_mode(std::string_view mode, bool is_new, Patch& patch) {
   mode = trim(mode);
+  // git reads a number across a line break.
+  if (mode.empty() && is_new) return report(patch, "a mode on another line", mode);
   if (mode.empty() || is_ascii_letter(mode[0])) return;  // prose, such as "new mode of work"
   if (mode == "120000") return report(patch, "a symbolic link", mode);
   if (mode == "160000") return report(patch, "a submodule", mode);

@@ -1,0 +1,31 @@
+"""Files whose name, encoding or layout would make their recipient see more than their type says."""
+
+import pytest
+
+from inspecting import contract, inspect
+
+MIXED = "png svg csv json html"
+SCRIPT = b"<script>alert(1)</script>"
+MODE_CHANGE = b"diff --git a/f b/f\nold mode 100644\nnew mode %s\n"
+
+
+@pytest.mark.parametrize(
+    "types, name, hostile, harmless",
+    [
+        (MIXED, "a.html", b"hi" + SCRIPT, b"hi"),
+        (MIXED, "a.html", b"<div>" * 300 + SCRIPT, b"<div>hi</div>"),
+        (MIXED, "a.html", b'"' + SCRIPT + b'"', b'"hi"'),
+        (MIXED, "a.csv", b'"=1+1"', b'"1+1"'),
+        (MIXED, "a.csv", b"<html>\n=1+1", b"<html>\n1+1"),
+        ("binary", "a.html", b'<?xml version="1.0"?><r>' + SCRIPT + b"</r>", b"<p>hi</p>"),
+        ("binary", "a.txt", b"n,v\nJos\xe9,=1+1\n", b"n,v\nJos\xe9,-1\n"),
+        ("binary", "a.csv", "n,v\na,=1+1\n".encode("utf-16"), "n,v\na,-1\n".encode("utf-16")),
+        ("csv", "a.csv", b"zone\n-05:00+A1\n", b"zone,value\n-05:00,-nan\n"),
+        ("patch", "a.patch", MODE_CHANGE % b"\n100755", MODE_CHANGE % b"100644"),
+    ],
+)
+def test_a_disguise_is_rejected_and_its_twin_passes(work, types, name, hostile, harmless):
+    for content, status in [(hostile, "rejected"), (harmless, "passed")]:
+        folder = work.write(f"out/{name}", content).parent
+        (file,) = inspect(folder, contract(types))["files"]
+        assert file["status"] == status, (content, file["findings"])
