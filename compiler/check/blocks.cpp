@@ -76,10 +76,19 @@ void add_run(const Site& site, const Statement& statement) {
 
 void propose_value(const Site& site, BlockDraft& block, const Statement& statement,
                    const SettingInfo& setting, const std::string& key, const Expression& value) {
+  const Value given = evaluate(site.checker, site.scope(), value);
+  // Where a profile passes a parameter on, the line that chose the value is the argument's.
+  const Span chosen = given.span;
+  const bool is_elsewhere =
+      chosen.source != SourceId::none &&
+      (chosen.source != statement.span.source || chosen.end <= statement.span.begin ||
+       chosen.begin >= statement.span.end);
+  Origin origin = site.checker.origin_of(statement);
+  if (is_elsewhere)
+    origin = {chosen, site.checker.origin_of(Statement{.span = chosen}).location,
+              std::move(origin.reason)};
   propose(site, block, key,
-          {check_setting(site.checker, site.scope(), setting,
-                         evaluate(site.checker, site.scope(), value)),
-           site.checker.origin_of(statement)});
+          {check_setting(site.checker, site.scope(), setting, given), std::move(origin)});
 }
 
 void add_variable(const Site& site, const Statement& statement) {

@@ -119,3 +119,9 @@ def test_the_manuals_example(work):
         work.write(f"{name}.policy", text)
     assert work.run("policyc", "diff", "old.policy", "new.policy", status=1).stdout in page
     assert work.run("policyc", "check", "new.policy", "--within", "ceiling.policy").stderr == ""
+
+
+def test_a_widening_by_an_argument_cites_the_argument(work):
+    review = shared("examples/review")
+    said = work.run("policyc", "diff", "before.policy", "after.policy", cwd=review, status=1).stdout
+    assert "new: 1GiB (after.policy:7)" in said
