@@ -42,7 +42,7 @@ SourcePlace anchor_of(const Finding& finding) {
 }
 
 std::string with_place(const PlacedMessage& placed) {
-  const std::string message = printable(placed.message);
+  std::string message = printable(placed.message);
   if (!placed.place) return message;
   return fmt::format("{} ({}:{})", message, printable(placed.place->file),
                      placed.place->begin.line);
