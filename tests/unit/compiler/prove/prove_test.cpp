@@ -57,8 +57,14 @@ std::uint32_t outcome(const BpfProgram& program, const SyscallData& call) {
   return as_kernel_reads(must(run_bpf(program, call)).result);
 }
 
+// A loaded filter may refuse to let the process exit, and then the trap ends it. ASan would make
+// calls of its own before the trap, and spin for ever when they are refused.
+[[gnu::no_sanitize_address, gnu::noinline]] void load_and_end(const sock_fprog& program) {
+  syscall(SYS_exit_group, syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &program) != 0 ? 1 : 0);
+  __builtin_trap();
+}
+
 bool kernel_loads(BpfProgram program) {
-  // A loaded filter may refuse to let the child exit, and then the trap ends it.
   const pid_t child = fork();
   if (child == 0) {
     const sock_fprog given{static_cast<unsigned short>(program.size()),
@@ -67,8 +73,7 @@ bool kernel_loads(BpfProgram program) {
     prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
     static_cast<void>(signal(SIGILL, SIG_DFL));
     static_cast<void>(signal(SIGTRAP, SIG_DFL));
-    syscall(SYS_exit_group, syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &given) != 0 ? 1 : 0);
-    __builtin_trap();
+    load_and_end(given);
   }
   int status = 0;
   REQUIRE(waitpid(child, &status, 0) == child);
@@ -155,18 +160,20 @@ void try_mutants(const SyscallRules& rules, Architecture architecture, const Bpf
 TEST_CASE("of 1,000 loadable mutants of real filters, each is refuted or behaves the same") {
   const SyscallRules python = varied_rules();
   const SyscallRules shell = standard_rules("shell");
+  const auto scale = std::getenv("POLICYC_SANITIZE") != nullptr ? 3 : 25;
   Tally tally;
   for (const Architecture architecture : all_architectures) {
-    try_mutants(python, architecture, must(generate_filter(python, architecture)), 350, tally);
-    try_mutants(shell, architecture, must(generate_filter(shell, architecture)), 125, tally);
-    try_mutants(shell, architecture, must(generate_libseccomp_filter(shell, architecture)), 25,
+    try_mutants(python, architecture, must(generate_filter(python, architecture)), 14 * scale,
+                tally);
+    try_mutants(shell, architecture, must(generate_filter(shell, architecture)), 5 * scale, tally);
+    try_mutants(shell, architecture, must(generate_libseccomp_filter(shell, architecture)), scale,
                 tally);
   }
   MESSAGE("refuted ", tally[ProofVerdict::differs], ", the same ", tally[ProofVerdict::proved],
           ", unloadable ", tally[ProofVerdict::unloadable]);
   CHECK(tally[ProofVerdict::unknown] == 0);
-  CHECK(tally[ProofVerdict::differs] > 700);
-  CHECK(tally[ProofVerdict::proved] > 20);
+  CHECK(tally[ProofVerdict::differs] > 28 * scale);
+  CHECK(tally[ProofVerdict::proved] > 4 * scale / 5);
 }
 
 // What the kernel does, and what the supervisor answers if it is asked.
