@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "compiler/model/network.h"
 #include "compiler/model/origin.h"
 #include "compiler/model/syscall_rules.h"
 #include "runtime/format/bundle.h"
@@ -111,6 +112,7 @@ struct Assertions {
   std::vector<SyscallAssertion> syscalls;
   std::vector<PathAssertion> paths;
   std::vector<LimitAssertion> limits;
+  std::vector<RequestAssertion> requests;
   std::vector<Origin> never_network;
 };
 
@@ -130,6 +132,9 @@ struct Policy {
   LimitsBlock limits;
   std::vector<InputBlock> inputs;    // sorted by name
   std::vector<OutputBlock> outputs;  // sorted by name
+  std::vector<SecretBlock> secrets;    // sorted by name
+  std::vector<NetworkBlock> networks;  // sorted by name
+  std::vector<FetchBlock> fetches;     // sorted by name
   ApprovalBlock approval;
   std::vector<Expectation> expectations;
   Assertions assertions;

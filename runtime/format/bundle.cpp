@@ -3,6 +3,7 @@
 #include <set>
 
 #include "runtime/format/base64.h"
+#include "runtime/format/broker_fields.h"
 #include "runtime/format/contract_fields.h"
 #include "runtime/format/pattern.h"
 #include "runtime/support/path.h"
@@ -14,7 +15,7 @@ constexpr auto names_of(ImageKind /*value*/) { return choices("host"); }
 constexpr auto names_of(RefusalCause /*value*/) { return choices("rule", "default", "unknown"); }
 constexpr auto names_of(MountKind /*value*/) {
   return choices("image", "host", "device", "link", "hidden", "scratch", "code", "input", "output",
-                 "proc", "generated");
+                 "proc", "generated", "supplied");
 }
 
 Json encode(const BpfProgram& program) { return encode_base64(encode_bpf(program)); }
@@ -64,8 +65,6 @@ void describe(auto& field, SyscallFilter& filter) {
 void describe(auto& field, PerArchitecture<SyscallFilter>& filters) {
   for (const Architecture which : all_architectures) field(to_string(which), filters[which]);
 }
-
-void describe(auto& /*field*/, BrokerRules& /*rules*/) {}
 
 void describe(auto& field, StatedReason& stated) {
   field("rule", stated.rule);
@@ -161,6 +160,7 @@ Result<> check_verifier(const Verifier& verifier) {
       !own.verifiers.empty()) {
     return fail("a verifier has no inputs, outputs, postconditions or verifiers");
   }
+  if (own.broker != BrokerRules{}) return fail("a verifier has no network or secrets");
   if (verifier.command.empty()) return fail("its command is empty");
   for (const FrozenFile& file : verifier.code) {
     if (!is_normal_relative(file.name)) return fail("`{}` cannot name a file", file.name);
@@ -179,6 +179,11 @@ Result<> check_bundle(const Bundle& bundle) {
       return fail("`{}` cannot name an input", input.name);
     }
     TRY(check_patterns(input.files));
+  }
+  TRY(check_broker_rules(bundle.broker));
+  for (const FetchRule& fetch : bundle.broker.fetches) {
+    if (fetch.name == "outputs" || !input_names.insert(fetch.name).second)
+      return fail("`{}` cannot name a fetch", fetch.name);
   }
   for (const OutputContract& output : bundle.outputs) TRY(check_patterns(output.paths));
   for (const Verifier& verifier : bundle.verifiers)

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "runtime/format/broker_rules.h"
 #include "runtime/format/contracts.h"
 #include "runtime/format/json.h"
 #include "runtime/format/mount_table.h"
@@ -22,11 +23,6 @@ struct ProcessRules {
   Size stdin_limit;
   std::string workdir;
   bool operator==(const ProcessRules&) const = default;
-};
-
-// No policy can grant network access, so there is nothing for a broker to do.
-struct BrokerRules {
-  bool operator==(const BrokerRules&) const = default;
 };
 
 // A line of the policy that gives a reason, kept for reviewers and approvers.

@@ -21,7 +21,8 @@ enum class MountKind : std::uint8_t {
   input,      // /in/NAME; `source` is the name. If `writable`, a copy that may grow to `size`
   output,     // /out, bounded by `size` and `files`
   proc,       // /proc
-  generated,  // /etc/passwd, /etc/group or /etc/hosts
+  generated,  // /etc/passwd, /etc/group, /etc/hosts or /etc/resolv.conf
+  supplied,   // a read-only folder that the runtime fills just before the start: a fetch, or the CA
 };
 
 struct Mount {

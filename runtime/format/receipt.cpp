@@ -1,11 +1,12 @@
 #include "runtime/format/receipt.h"
 
+#include "runtime/format/broker_fields.h"
 #include "runtime/format/inspection_fields.h"
 
 namespace policyc {
 
 constexpr auto names_of(Verdict /*value*/) { return choices("skipped", "pass", "fail"); }
-constexpr auto names_of(DenialKind /*value*/) { return choices("syscall"); }
+constexpr auto names_of(DenialKind /*value*/) { return choices("syscall", "network", "dns"); }
 constexpr auto names_of(EndReason /*value*/) {
   return choices("exited", "signalled", "syscall", "time", "cpu_time", "memory", "log", "stopped",
                  "refused", "uncertain");
@@ -37,12 +38,17 @@ void describe(auto& field, Denial& denial) {
   field("dangerous", denial.dangerous);
 }
 
-void describe(auto& field, LimitEvent& event) {
-  field("limit", event.limit);
-  field("allowed", event.allowed);
-  field("peak", event.peak);
-  field("unit", event.unit);
-  field.optional("path", event.path);
+void describe(auto& field, FetchedFile& file) {
+  field("name", file.name);
+  field("url", file.url);
+  field("path", file.path);
+  field("digest", file.digest);
+  field("size_bytes", file.size);
+}
+
+void describe(auto& field, Leak& leak) {
+  field("secret", leak.secret);
+  field("place", leak.place);
 }
 
 void describe(auto& field, Usage& usage) {
@@ -51,6 +57,7 @@ void describe(auto& field, Usage& usage) {
   field("peak_memory_bytes", usage.peak_memory);
   field("peak_processes", usage.peak_processes);
   field("log_bytes", usage.log);
+  field.optional("network_requests", usage.network_requests);
 }
 
 void describe(auto& field, Signer& signer) {
@@ -102,6 +109,12 @@ void describe(auto& field, Receipt& receipt) {
   field("denials", receipt.denials);
   field("unlisted_denials", receipt.unlisted_denials);
   field("limit_events", receipt.limit_events);
+  field.optional("decisions", receipt.decisions);
+  field.optional("unlisted_decisions", receipt.unlisted_decisions);
+  field.optional("uncertain_effects", receipt.uncertain_effects);
+  field.optional("credentials", receipt.credentials);
+  field.optional("fetched", receipt.fetched);
+  field.optional("leaks", receipt.leaks);
   field("usage", receipt.usage);
   field("enforced", receipt.enforced);
   field("degraded", receipt.degraded);

@@ -41,16 +41,16 @@ struct Termination {
   std::string detail{};
 };
 
-enum class DenialKind : std::uint8_t { syscall };
+enum class DenialKind : std::uint8_t { syscall, network, dns };
 
 // Denied calls that one rule decided and one line would allow.
 struct Denial {
   DenialKind kind = DenialKind::syscall;
-  std::string what;  // "socket"
+  std::string what;  // "socket", or a host
   std::string call;  // the first of them, with its arguments
   std::string rule;  // "x.policy:12", "default" or "unknown syscall"
   std::string reason{};
-  std::string action;        // "kill", or the errno's name
+  std::string action;        // "kill", the errno's name, "403" or "NXDOMAIN"
   std::string allowed_by{};  // the smallest rule that would allow them
   std::uint64_t count = 0;
   bool dangerous = false;  // a policy could allow it only with a reason
@@ -60,8 +60,60 @@ struct LimitEvent {
   std::string limit;  // a setting's name, "scratch" or "output"
   std::uint64_t allowed = 0;
   std::uint64_t peak = 0;
-  std::string unit;  // "bytes", "files", "processes" or "ms"
+  std::string unit;  // "bytes", "files", "processes", "requests" or "ms"
   std::string path{};
+  std::string network{};  // the block whose quota it is
+};
+
+// A job's request, one hop of a `fetch`, or a question to the resolver.
+enum class DecisionKind : std::uint8_t { request, fetch, name };
+
+// What the broker did with `count` requests that differ only in their bytes.
+struct NetworkDecision {
+  DecisionKind kind = DecisionKind::request;
+  std::string method{};
+  std::string host{};  // empty if the request could not be read that far
+  std::string url{};
+  bool allowed = false;
+  std::string rule{};        // "x.policy:12", or "default"
+  std::string reason{};      // the rule's own
+  std::string detail{};      // why it was refused, failed or was cut off
+  std::string address{};     // the one connected to, or refused
+  std::string credential{};  // the name of the secret that was added
+  std::uint64_t status = 0;  // of the upstream's answer; 0 if none came
+  Size sent{};               // of bodies, as is the next
+  Size received{};
+  std::uint64_t count = 1;
+};
+
+// A request that may have changed something, and got no answer.
+struct UncertainEffect {
+  std::string method;
+  std::string url;
+  std::string rule;
+  std::string cause;
+};
+
+struct CredentialRecord {
+  std::string secret;
+  std::string source;  // "env", "file" or "command"
+  std::string id{};    // what the `issue` and `revoke` commands were told
+  std::optional<Timestamp> issued{};
+  std::optional<Timestamp> revoked{};
+  std::string detail{};  // why it was not issued, or not revoked
+};
+
+struct FetchedFile {
+  std::string name;  // of the block
+  std::string url;
+  std::string path;  // in the job
+  Digest digest;
+  Size size;
+};
+
+struct Leak {
+  std::string secret;
+  std::string place;  // "stdout", "stderr", or a path in the job
 };
 
 struct Usage {
@@ -70,6 +122,7 @@ struct Usage {
   Size peak_memory;
   std::uint64_t peak_processes = 0;
   Size log;
+  std::uint64_t network_requests = 0;  // the job's own that were forwarded
 };
 
 struct Signer {
@@ -120,6 +173,12 @@ struct Receipt {
   std::vector<Denial> denials;
   std::uint64_t unlisted_denials = 0;  // calls beyond the bound on `denials`
   std::vector<LimitEvent> limit_events;
+  std::vector<NetworkDecision> decisions;
+  std::uint64_t unlisted_decisions = 0;  // beyond the bound on `decisions`
+  std::vector<UncertainEffect> uncertain_effects;
+  std::vector<CredentialRecord> credentials;
+  std::vector<FetchedFile> fetched;
+  std::vector<Leak> leaks;
   Usage usage;
   std::vector<std::string> enforced;
   std::vector<std::string> degraded;

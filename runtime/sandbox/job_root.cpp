@@ -109,6 +109,7 @@ Result<> JobRoot::attach(const PreparedMount& prepared) {
     case MountKind::hidden:
     case MountKind::code:
     case MountKind::input:
+    case MountKind::supplied:
       return {};
   }
   return {};

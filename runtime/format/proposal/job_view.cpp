@@ -98,6 +98,7 @@ Result<Step> step_to(const std::string& path, const MountTable& mounts, const Re
     case MountKind::scratch:
     case MountKind::output:
     case MountKind::proc:
+    case MountKind::supplied:
       return Step{inner.empty() ? Step::Kind::folder : Step::Kind::missing};
     case MountKind::device:
     case MountKind::generated:

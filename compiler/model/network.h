@@ -1,0 +1,79 @@
+// A policy's `network`, `secret` and `fetch` blocks. Values are as runtime/format/broker_rules.h
+// describes them.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "compiler/model/origin.h"
+#include "runtime/format/broker_rules.h"
+
+namespace policyc {
+
+struct SecretBlock {
+  std::string name;
+  Setting<std::string> purpose;
+  Setting<std::string> header;  // empty if `basic_user` is set
+  Setting<std::optional<std::string>> basic_user;
+  Setting<Duration> lifetime;
+  Origin origin;
+};
+
+// An `allow` or a `deny`.
+struct RequestLine {
+  std::vector<std::string> methods;
+  std::vector<std::string> paths;                // patterns, normalised as request paths are
+  Setting<std::optional<std::string>> schema{};  // the file's JSON text, known to compile
+  Origin origin{};
+};
+
+struct NetworkBlock {
+  std::string name;
+  Setting<std::string> purpose;
+  Setting<std::string> host;
+  Setting<Protocol> protocol;
+  Setting<std::uint32_t> port;
+  Setting<std::vector<std::string>> addresses;  // canonical ranges; none means `public`
+  std::vector<RequestLine> allow;
+  std::vector<RequestLine> deny;
+  Setting<QueryRule> query;
+  Setting<Redirects> redirects;
+  Setting<std::string> credential;  // empty, or a declared secret
+  Setting<std::uint64_t> requests;
+  Setting<Size> upload;
+  Setting<Size> download;
+  Setting<Size> response;
+  Setting<Duration> expires;
+  Origin origin;
+};
+
+struct FetchBlock {
+  std::string name;
+  Setting<std::string> url;  // canonical
+  std::string file;
+  Setting<std::optional<Digest>> digest;
+  Setting<Size> size;
+  Setting<Protocol> protocol;  // the same as the URL's
+  Setting<std::vector<std::string>> addresses;
+  Setting<Redirects> redirects;
+  Setting<std::string> credential;
+  Origin origin;
+};
+
+// "https://*.example.com/v1/**"
+struct UrlPattern {
+  Protocol protocol = Protocol::https;
+  std::string host;                     // as NetworkRule::host, or "*" for every host
+  std::optional<std::uint32_t> port{};  // without one, every port
+  std::string path;                     // a pattern
+};
+
+// `assert never request POST "https://*.example.com/**"`
+struct RequestAssertion {
+  std::vector<std::string> methods;
+  std::vector<UrlPattern> urls;
+  Origin origin;
+};
+
+}  // namespace policyc

@@ -1,0 +1,46 @@
+// Finds secrets in a stream of bytes, and masks them with as many `*`, so that lengths still hold.
+// It knows a value as it is, in base64 at every alignment, in hex and percent-encoded.
+#pragma once
+
+#include <memory>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace policyc {
+
+// A shorter value would match innocent text.
+inline constexpr std::size_t shortest_secret = 8;
+inline constexpr std::size_t longest_secret = 16UL * 1024;
+
+struct SecretValue {
+  std::string name;
+  std::string value;
+};
+
+struct SecretForms;
+
+// A copy is cheap, and goes on by itself: make one for each stream.
+class Redactor {
+ public:
+  Redactor() = default;  // masks nothing
+  explicit Redactor(const std::vector<SecretValue>& secrets);
+
+  [[nodiscard]] bool is_idle() const { return !forms_; }
+  // Appends to `clean` all that is settled. Only what may be the start of a secret is held back.
+  void feed(std::string_view bytes, std::string& clean);
+  // Appends the rest.
+  void finish(std::string& clean);
+  // A whole text, apart from the stream.
+  [[nodiscard]] std::string masked(std::string_view text) const;
+  // The names of the secrets that the stream has held so far.
+  [[nodiscard]] const std::set<std::string>& found() const { return found_; }
+
+ private:
+  std::shared_ptr<const SecretForms> forms_;
+  std::string held_;
+  std::set<std::string> found_;
+};
+
+}  // namespace policyc

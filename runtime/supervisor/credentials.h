@@ -1,0 +1,41 @@
+// The secrets of one job, from the host's sources to their revocation.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "runtime/admission/host_settings.h"
+#include "runtime/evidence/running.h"
+#include "runtime/format/bundle.h"
+#include "runtime/format/redaction.h"
+
+namespace policyc {
+
+struct Credential {
+  SecretValue secret;
+  Duration expires;  // by `monotonic_time`
+};
+
+class Credentials {
+ public:
+  Credentials() = default;
+  // Reads the variables and files, and checks that the commands can be run, so that a fault leaves
+  // the approval usable. Secrets that no block uses are left alone. The arguments must outlive it.
+  static Result<Credentials> prepare(const std::string& home, const HostSettings& settings,
+                                     const Bundle& bundle);
+
+  // After the approval is used up. Each intent is in `running`, durably, before its command runs.
+  // The receipt gets a record of each secret that was tried.
+  Result<> issue(RunningFile& running, Receipt& receipt);
+  // Whatever was or may have been issued. Fails if any may still be alive.
+  Result<> revoke(RunningFile& running, Receipt& receipt);
+
+  [[nodiscard]] const std::vector<Credential>& issued() const { return issued_; }
+  // For all that was issued, also as Basic authentication spells it.
+  [[nodiscard]] Redactor redactor() const;
+
+ private:
+  std::vector<Credential> issued_;
+};
+
+}  // namespace policyc
