@@ -10,6 +10,7 @@ import pytest
 from harness import BUILD, Workspace
 from identities import Identity, unprivileged
 from jobs import Host
+from network import private_network
 
 
 def pytest_configure(config):
@@ -58,6 +59,15 @@ def work(identity):
 def host(work):
     """A home in `work` that is ready to run jobs."""
     return Host(work)
+
+
+@pytest.fixture
+def network():
+    """The test runs in a network namespace of its own, with no route out."""
+    if os.geteuid() != 0:
+        pytest.skip("only root can make a network namespace")
+    with private_network() as made:
+        yield made
 
 
 @pytest.hookimpl(hookwrapper=True)
