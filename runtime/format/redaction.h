@@ -1,7 +1,9 @@
 // Finds secrets in a stream of bytes, and masks them with as many `*`, so that lengths still hold.
-// It knows a value as it is, in base64 at every alignment, in hex and percent-encoded.
+// It knows a value as it is, in base64 at every alignment and in hex, with any of its characters
+// percent-encoded or escaped as in JSON.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <set>
 #include <string>
@@ -21,6 +23,25 @@ struct SecretValue {
 
 struct SecretForms;
 
+// Text that is, so far, the start of one form of a secret.
+struct PartialMatch {
+  // What has been read since the last whole character.
+  enum class After : std::uint8_t {
+    character,
+    carriage_return,
+    line_break,
+    backslash,
+    backslash_u,
+    backslash_u0,
+    escape_prefix,  // "%" or "\\u00"
+    first_digit,
+  };
+  std::uint32_t form = 0;
+  std::uint32_t matched = 0;
+  After after = After::character;
+  std::size_t start = 0;
+};
+
 // A copy is cheap, and goes on by itself: make one for each stream.
 class Redactor {
  public:
@@ -36,9 +57,15 @@ class Redactor {
   [[nodiscard]] std::string masked(std::string_view text) const;
   // The names of the secrets that the stream has held so far.
   [[nodiscard]] const std::set<std::string>& found() const { return found_; }
+  // The usual ways to write each secret, for a search that can only compare bytes.
+  [[nodiscard]] std::vector<SecretValue> spellings() const;
 
  private:
+  void advance(char byte, std::size_t place, char* text);
+
   std::shared_ptr<const SecretForms> forms_;
+  std::vector<PartialMatch> matches_;  // they start in `held_`
+  std::vector<PartialMatch> advanced_;
   std::string held_;
   std::set<std::string> found_;
 };
