@@ -33,6 +33,8 @@ Result<AddressRange> parse_address_range(std::string_view text);
 std::string to_string(const Address& address);  // without brackets
 std::string to_string(const AddressRange& range);
 
+// From here on, an IPv4-mapped address or range is its IPv4 address or range.
+
 // Globally reachable by the IANA registries, not multicast, and so is any IPv4 address inside it.
 bool is_public(const Address& address);
 // A cloud's metadata or identity service, also inside an IPv6 address.
@@ -44,7 +46,7 @@ Result<> judge_address(const std::vector<std::string>& ranges, const Address& ad
 // An address that `judge_address` passes with `ranges` and refuses with `bound`, if there is one.
 std::optional<Address> address_beyond(const std::vector<std::string>& ranges,
                                       const std::vector<std::string>& bound);
-// The first of `ranges` that holds an address which is not public.
+// The first of `ranges` that grants an address which `public` does not.
 std::optional<std::string> first_non_public(const std::vector<std::string>& ranges);
 
 }  // namespace policyc

@@ -31,14 +31,15 @@ struct Url {
 Result<Url> parse_url(std::string_view text);
 // From a request's Host header, or CONNECT's target, and a target in origin form.
 Result<Url> parse_url(Protocol protocol, std::string_view authority, std::string_view target);
-// Where a Location header leads.
+// Where a Location header leads. A relative path may start with "./" and "../".
 Result<Url> resolve_location(const Url& base, std::string_view location);
 
 // A host, as Url::host has it.
 Result<std::string> parse_host(std::string_view text);
 // The same, or "*." and a name.
 Result<std::string> parse_host_pattern(std::string_view text);
-// A path pattern of a rule, normalised as Url::path is, with escapes in upper case.
+// A path pattern of a rule, normalised as Url::path is, with escapes in upper case and without a
+// last slash.
 Result<std::string> parse_path_pattern(std::string_view text);
 // The decoded names in a query, however a server might split it.
 std::vector<std::string> query_names(std::string_view query);

@@ -1,0 +1,203 @@
+#include "runtime/format/network/url.h"
+
+#include <algorithm>
+#include <boost/url/authority_view.hpp>
+
+#include "runtime/format/network/address.h"
+#include "runtime/format/network/url_path.h"
+#include "runtime/format/pattern.h"
+#include "runtime/support/text.h"
+
+namespace policyc {
+namespace {
+
+constexpr std::size_t name_length_limit = 253;
+constexpr std::size_t label_length_limit = 63;
+constexpr std::uint64_t highest_port = 65535;
+
+bool has_only(std::string_view text, std::string_view letters) {
+  return text.find_first_not_of(letters) == std::string_view::npos;
+}
+
+// Wider than RFC 3986, since clients send characters such as [ ] | { } as they are.
+Result<> check_characters(std::string_view text) {
+  if (text.size() > url_length_limit)
+    return fail("a URL is at most {} bytes long", url_length_limit);
+  if (text.contains('\\')) return fail("a URL cannot hold a backslash");
+  for (const char letter : text) {
+    const auto byte = static_cast<unsigned char>(letter);
+    if (byte <= ' ' || byte > '~') {
+      return fail("a URL cannot hold a space, a control or a non-ASCII byte: write it as %{:02X}",
+                  byte);
+    }
+  }
+  return {};
+}
+
+// Some resolver or other takes a name that ends so for an address.
+bool is_numeric(std::string_view label) {
+  return has_only(label, "0123456789") ||
+         (label.starts_with("0x") && has_only(label.substr(2), "0123456789abcdef"));
+}
+
+Result<std::string> parse_name(std::string_view text) {
+  if (text.ends_with('.')) text.remove_suffix(1);
+  if (text.empty()) return fail("the host is missing");
+  if (text.size() > name_length_limit)
+    return fail("a host name is at most {} bytes long", name_length_limit);
+  std::string name = to_lower_ascii(text);
+  if (!has_only(name, "abcdefghijklmnopqrstuvwxyz0123456789-_.")) {
+    return fail(
+        "a host name has only ASCII letters, digits, `-`, `_` and dots; write an international "
+        "one in its xn-- form");
+  }
+  const auto labels = split(name, '.');
+  for (const std::string_view label : labels) {
+    if (label.empty() || label.size() > label_length_limit)
+      return fail("each part of a host name is 1 to {} bytes long", label_length_limit);
+  }
+  if (is_numeric(labels.back()))
+    return fail("a host that ends in a number must be an IPv4 address such as 192.0.2.1");
+  return name;
+}
+
+Result<std::uint32_t> parse_port(std::string_view text) {
+  const auto port = parse_unsigned(text);
+  if (!port || text.starts_with('0') || *port > highest_port)
+    return fail("a port is a number from 1 to {}, without leading zeros", highest_port);
+  return static_cast<std::uint32_t>(*port);
+}
+
+Result<Url> parse_origin(Protocol protocol, std::string_view text) {
+  TRY(check_characters(text));
+  if (text.contains('@')) return fail("a URL cannot hold a user name or password");
+  const auto authority = boost::urls::parse_authority(text);
+  if (!authority) return fail("expected a host, or a host and a port, as in example.com:8443");
+  Url url{.protocol = protocol, .port = default_port(protocol)};
+  url.host = TRY(parse_host(text.substr(0, authority->encoded_host().size())));
+  if (authority->has_port()) url.port = TRY(parse_port(authority->port()));
+  return url;
+}
+
+std::string_view without_fragment(std::string_view text) { return text.substr(0, text.find('#')); }
+
+// The target that a relative path leads to. Only here, at its start, do dot segments mean
+// something.
+Result<std::string> merged_target(std::string_view base, std::string_view relative) {
+  const std::size_t path_end = std::min(relative.find('?'), relative.size());
+  std::string_view path = relative.substr(0, path_end);
+  std::string_view folder = base.substr(0, base.rfind('/'));
+  while (true) {
+    const std::string_view segment = path.substr(0, path.find('/'));
+    if (segment != "." && segment != "..") break;
+    if (segment == "..") {
+      if (folder.empty()) return fail("the location leads above the root");
+      folder = folder.substr(0, folder.rfind('/'));
+    }
+    path.remove_prefix(std::min(segment.size() + 1, path.size()));
+  }
+  return fmt::format("{}/{}{}", folder, path, relative.substr(path_end));
+}
+
+}  // namespace
+
+Result<Url> parse_url(std::string_view text) {
+  TRY(check_characters(text));
+  for (const Protocol protocol : {Protocol::https, Protocol::http}) {
+    const std::string start = fmt::format("{}://", to_string(protocol));
+    if (to_lower_ascii(text.substr(0, start.size())) != start) continue;
+    const std::string_view rest = without_fragment(text.substr(start.size()));
+    const std::string_view authority = rest.substr(0, rest.find_first_of("/?"));
+    std::string target(rest.substr(authority.size()));
+    if (!target.starts_with('/')) target.insert(0, 1, '/');
+    return parse_url(protocol, authority, target);
+  }
+  return fail("a URL must start with https:// or http://");
+}
+
+Result<Url> parse_url(Protocol protocol, std::string_view authority, std::string_view target) {
+  Url url = TRY(parse_origin(protocol, authority));
+  TRY(check_characters(target));
+  if (target.contains('#')) return fail("a request's target cannot hold a fragment");
+  const std::size_t question = target.find('?');
+  url.path = TRY(normalise_url_path(target.substr(0, question)));
+  if (question != std::string_view::npos) url.query = target.substr(question + 1);
+  // The limit is on the whole, so that every Url can be written and read again.
+  TRY(check_characters(to_string(url)));
+  return url;
+}
+
+Result<Url> resolve_location(const Url& base, std::string_view location) {
+  if (location.empty()) return fail("the location is empty");
+  TRY(check_characters(location));
+  location = without_fragment(location);
+  if (location.empty()) return base;
+  if (location.substr(0, location.find_first_of("/?")).contains(':')) return parse_url(location);
+  if (location.starts_with("//"))
+    return parse_url(fmt::format("{}:{}", to_string(base.protocol), location));
+  std::string target(location);
+  if (location.starts_with('?')) {
+    target.insert(0, base.path);
+  } else if (!location.starts_with('/')) {
+    target = TRY(merged_target(base.path, location));
+  }
+  return parse_url(base.protocol, authority_of(base), target);
+}
+
+Result<std::string> parse_host(std::string_view text) {
+  if (text.starts_with('[')) return fmt::format("[{}]", to_string(TRY(parse_address(text))));
+  const auto address = parse_address(text);
+  if (!address) return parse_name(text);
+  if (address->is_v6) return fail("an IPv6 host is written in brackets: [{}]", to_string(*address));
+  return to_string(*address);
+}
+
+Result<std::string> parse_host_pattern(std::string_view text) {
+  const bool wildcard = text.starts_with("*.");
+  const std::string_view rest = text.substr(wildcard ? 2 : 0);
+  if (rest.contains('*')) return fail("`*` must be the whole first part, as in *.example.com");
+  if (!wildcard) return parse_host(text);
+  if (parse_address(rest)) return fail("`*.` must be followed by a name, not an address");
+  return "*." + TRY(parse_name(rest));
+}
+
+Result<std::string> parse_path_pattern(std::string_view text) {
+  TRY(check_characters(text));
+  if (text.contains('?') || text.contains('#'))
+    return fail("a path cannot hold `?` or `#`; `query` names the parameters that are allowed");
+  std::string pattern = with_upper_escapes(TRY(normalise_url_path(text)));
+  if (pattern.size() > 1 && pattern.ends_with('/')) pattern.pop_back();
+  TRY(check_pattern(pattern));
+  const auto readings = TRY(path_readings(pattern, Parameters::kept));
+  for (const std::string& reading : readings) {
+    if (std::ranges::count(reading, '*') != std::ranges::count(pattern, '*'))
+      return fail("a pattern cannot hold an escaped `*`; a plain one matches it too");
+  }
+  return pattern;
+}
+
+std::vector<std::string> query_names(std::string_view query) {
+  std::string text(query);
+  std::ranges::replace(text, ';', '&');
+  std::ranges::replace(text, '+', ' ');
+  std::vector<std::string> names;
+  for (const std::string_view part : split(text, '&')) {
+    if (!part.empty()) names.push_back(percent_decoded(part.substr(0, part.find('='))));
+  }
+  return names;
+}
+
+std::uint32_t default_port(Protocol protocol) { return protocol == Protocol::https ? 443 : 80; }
+
+std::string authority_of(const Url& url) {
+  if (url.port == default_port(url.protocol)) return url.host;
+  return fmt::format("{}:{}", url.host, url.port);
+}
+
+std::string target_of(const Url& url) { return url.query ? url.path + "?" + *url.query : url.path; }
+
+std::string to_string(const Url& url) {
+  return fmt::format("{}://{}{}", to_string(url.protocol), authority_of(url), target_of(url));
+}
+
+}  // namespace policyc
