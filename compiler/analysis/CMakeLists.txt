@@ -1,2 +1,2 @@
-policyc_library(analysis USES diagnostics model syscall_analysis)
+policyc_library(analysis USES diagnostics model network syscall_analysis)
 policyc_unit_tests(analysis_test analysis)

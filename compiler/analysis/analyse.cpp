@@ -5,6 +5,7 @@
 
 #include "compiler/analysis/assertions.h"
 #include "compiler/analysis/dangerous_mounts.h"
+#include "compiler/analysis/network_lints.h"
 #include "compiler/analysis/startable.h"
 #include "compiler/analysis/syscalls/syscall_analysis.h"
 #include "compiler/analysis/syscalls/syscall_lints.h"
@@ -62,6 +63,7 @@ Diagnostics analyse_sandbox(const Policy& policy) {
   add(check_limit_assertions(policy));
   add(analyse_syscalls(policy));
   add(lint_syscalls(policy));
+  add(lint_network(policy));
   add(check_writable_and_executable(policy));
   return all;
 }

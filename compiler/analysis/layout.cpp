@@ -15,6 +15,8 @@ using Places = std::map<std::string, Placement, std::less<>>;
 
 constexpr std::array generated_files{"/etc/group", "/etc/hosts", "/etc/passwd"};
 constexpr std::array runtime_folders{"/code", "/in", "/out", "/proc"};
+constexpr std::array network_places{std::pair{MountKind::generated, resolver_settings_path},
+                                    std::pair{MountKind::supplied, job_authority_folder}};
 
 Places built_in_places(const Policy& policy) {
   Places places;
@@ -35,6 +37,17 @@ Places built_in_places(const Policy& policy) {
          .writable = input.writable.value},
         input.origin);
   }
+  for (const FetchBlock& fetch : policy.fetches) {
+    add({.kind = MountKind::supplied,
+         .path = "/in/" + fetch.name,
+         .source = fetch.name,
+         .rule = fetch.origin.location},
+        fetch.origin);
+  }
+  if (policy.networks.empty()) return places;
+  const Origin& network = policy.networks.front().origin;
+  for (const auto& [kind, path] : network_places)
+    add({.kind = kind, .path = std::string(path), .rule = network.location}, network);
   return places;
 }
 
@@ -82,15 +95,24 @@ bool makes_code_executable(const Mount& mount) {
 }
 
 // What the runtime provides at or around the mount's place, if the two cannot both be there.
-std::optional<std::string> reserved_place(const Mount& mount) {
+std::optional<std::string> reserved_place(const Mount& mount, bool has_network) {
   if (mount.path == "/" && !is_tree(mount)) return "the read-only root";
   for (const char* folder : runtime_folders) {
     if (is_within(mount.path, folder)) return folder;
   }
   const bool can_hold_files = is_tree(mount) || mount.kind == MountKind::scratch;
+  const auto clashes_with = [&](std::string_view place) {
+    return is_within(mount.path, place) || (!can_hold_files && is_within(place, mount.path));
+  };
   for (const char* file : generated_files) {
-    if (is_within(mount.path, file) || (!can_hold_files && is_within(file, mount.path)))
-      return file;
+    if (clashes_with(file)) return file;
+  }
+  for (const auto& [kind, path] : network_places) {
+    // A file can go over the host's own, but no folder can be made in a read-only tree.
+    const bool has_no_room =
+        kind == MountKind::supplied && is_tree(mount) && mount.path == parent_path(path);
+    if (has_network && (clashes_with(path) || has_no_room))
+      return fmt::format("{} for `network`", path);
   }
   return std::nullopt;
 }
@@ -116,7 +138,7 @@ void merge_repeat(Placement& kept, const Placement& repeat) {
   kept.mount.optional = optional;
 }
 
-std::optional<Diagnostic> add_rule(Places& places, Placement placement) {
+std::optional<Diagnostic> add_rule(Places& places, Placement placement, bool has_network) {
   if (makes_code_executable(placement.mount)) {
     placement.mount = {.kind = MountKind::code,
                        .path = "/code",
@@ -126,7 +148,7 @@ std::optional<Diagnostic> add_rule(Places& places, Placement placement) {
     places.insert_or_assign("/code", placement);
     return std::nullopt;
   }
-  if (const auto reserved = reserved_place(placement.mount)) {
+  if (const auto reserved = reserved_place(placement.mount, has_network)) {
     return reserved_error(placement, *reserved);
   }
   Placement& kept = places.try_emplace(placement.mount.path, placement).first->second;
@@ -230,7 +252,7 @@ Layout lay_out(const Policy& policy) {
   Layout layout;
   Places wanted = built_in_places(policy);
   for (const PathRule& rule : policy.paths) {
-    if (auto error = add_rule(wanted, {mount_of(rule), rule.origin})) {
+    if (auto error = add_rule(wanted, {mount_of(rule), rule.origin}, !policy.networks.empty())) {
       layout.diagnostics.push_back(std::move(*error));
     }
   }

@@ -2,103 +2,15 @@
 
 #include <algorithm>
 
+#include "compiler/check/block_reader.h"
 #include "compiler/check/expectations.h"
-#include "compiler/check/merge.h"
+#include "compiler/check/network.h"
 #include "compiler/check/outputs.h"
-#include "compiler/check/setting_values.h"
 #include "compiler/check/verifiers.h"
 #include "runtime/support/text.h"
 
 namespace policyc {
 namespace {
-
-std::string_view sample_of(const SettingInfo& setting) {
-  if (setting.type == SettingType::command) return "[\"…\"]";
-  return setting.choices.empty() ? "\"…\"" : split(setting.choices, ' ')[0];
-}
-
-// The decided settings of one block, in the model's types. A wrong or missing value is empty.
-class BlockReader {
- public:
-  BlockReader(Checker& checker, Draft& draft, Block kind, const std::string& name = "")
-      : checker_(&checker), draft_(&draft), kind_(kind), block_(&draft.blocks[{kind, name}]) {}
-
-  [[nodiscard]] const Origin& origin() const { return block_->origin; }
-  [[nodiscard]] bool is_written(std::string_view name) const {
-    return block_->settings.contains(name);
-  }
-
-  Setting<SettingValue> get(std::string_view name) {
-    if (is_written(name)) {
-      const Proposal* chosen =
-          decide(*checker_, *draft_, name, block_->settings.find(name)->second);
-      return chosen != nullptr ? Setting{*chosen->value, chosen->origin} : Setting<SettingValue>{};
-    }
-    const SettingInfo& setting = *find_setting(kind_, name);
-    if (setting.presence == Presence::defaulted) return {default_of(*checker_, setting)};
-    if (setting.presence == Presence::required) missing_.push_back(&setting);
-    return {};
-  }
-
-  // A quantity, a boolean or an enum.
-  template <typename T>
-  Setting<T> number(std::string_view name) {
-    auto [value, origin] = get(name);
-    if constexpr (std::is_same_v<T, Duration>) {
-      return {Duration{static_cast<std::int64_t>(value.number)}, std::move(origin)};
-    } else {
-      return {T(value.number), std::move(origin)};
-    }
-  }
-
-  Setting<std::string> text(std::string_view name) {
-    auto [value, origin] = get(name);
-    return {value.words.empty() ? "" : std::move(value.words[0]), std::move(origin)};
-  }
-
-  Setting<std::vector<std::string>> words(std::string_view name) {
-    auto [value, origin] = get(name);
-    return {std::move(value.words), std::move(origin)};
-  }
-
-  Setting<CountRange> range(std::string_view name) {
-    auto [value, origin] = get(name);
-    return {{value.number, value.most}, std::move(origin)};
-  }
-
-  // The keys that were given to a keyed setting.
-  [[nodiscard]] std::vector<std::string> keys(const std::string& name) const {
-    std::vector<std::string> found;
-    for (const auto& setting : block_->settings) {
-      if (setting.first.starts_with(name + " "))
-        found.push_back(setting.first.substr(name.size() + 1));
-    }
-    return found;
-  }
-
-  // Reports, in one error, the required settings that were asked for and not there.
-  void report_missing(Span span) const {
-    if (missing_.empty() || block_->has_lost_settings || draft_->has_lost_blocks) return;
-    std::vector<std::string> names;
-    std::vector<std::string> lines;
-    for (const SettingInfo* setting : missing_) {
-      names.emplace_back(setting->name);
-      lines.push_back(fmt::format("{} = {}", setting->name, sample_of(*setting)));
-    }
-    checker_->report(
-        {Code::missing_setting, span,
-         fmt::format("this {} has no `{}`", kind_ == Block::verify ? "verifier" : to_string(kind_),
-                     join(names, "` and no `")),
-         fmt::format("add `{}`", join(lines, "` and `"))});
-  }
-
- private:
-  Checker* checker_;
-  Draft* draft_;
-  Block kind_;
-  BlockDraft* block_;
-  std::vector<const SettingInfo*> missing_;
-};
 
 void read_body(BlockReader block, Policy& policy) {
   policy.purpose = block.text("purpose");
@@ -195,8 +107,8 @@ OutputBlock read_output(BlockReader block, const std::string& name) {
                      .entries = block.number<std::uint64_t>("entries"),
                      .expanded = block.number<Size>("expanded"),
                      .depth = block.number<std::uint64_t>("depth")};
-  if (auto [text, origin] = block.text("schema"); !text.empty()) output.schema = {text, origin};
-  if (auto [text, origin] = block.text("scan"); !text.empty()) output.scan = {text, origin};
+  output.schema = block.optional_text("schema");
+  output.scan = block.optional_text("scan");
   if (!block.is_written("total")) {
     output.total.value = {std::min(output.size.value.bytes * output.count.value.most,
                                    find_setting(Block::output, "total")->most)};
@@ -238,6 +150,7 @@ Policy assemble_policy(Checker& checker, Draft& draft, const Statement& definiti
     if (kind == Block::verify) verifiers.push_back(read_verifier(block, name));
   }
   for (const OutputBlock& output : policy.outputs) check_output(checker, output);
+  assemble_network(checker, draft, policy);
   policy.expectations = check_expectations(checker, draft, policy.outputs);
   policy.verifiers = load_verifiers(checker, verifiers);
   return policy;

@@ -2,6 +2,7 @@
 
 #include "compiler/check/conditions.h"
 #include "compiler/check/evaluate.h"
+#include "compiler/check/request_rules.h"
 #include "compiler/check/setting_values.h"
 #include "compiler/check/syscall_rules.h"
 #include "compiler/check/types.h"
@@ -86,11 +87,6 @@ void assert_path(const Site& site, const Statement& statement) {
   site.draft.policy.assertions.paths.push_back(std::move(assertion));
 }
 
-void assert_request(const Site& site, const Statement& statement) {
-  site.checker.report_unsupported(statement.arguments[1].span, "an assertion about requests",
-                                  "write `assert never network`");
-}
-
 struct Subject {
   std::string_view name;
   void (*add)(const Site&, const Statement&);
@@ -134,7 +130,8 @@ void add_assertion(const Site& site, const Statement& statement) {
   report_malformed(
       site, words[1].span,
       fmt::format("nothing can be asserted of `{}`", site.checker.quote(words[1].span)),
-      did_you_mean(words[1].text, names, "write network, syscall, read, write or execute"));
+      did_you_mean(words[1].text, names,
+                   "write network, request, syscall, read, write or execute"));
 }
 
 }  // namespace policyc

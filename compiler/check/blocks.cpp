@@ -6,6 +6,7 @@
 #include "compiler/check/evaluate.h"
 #include "compiler/check/merge.h"
 #include "compiler/check/path_rules.h"
+#include "compiler/check/request_rules.h"
 #include "compiler/check/setting_values.h"
 #include "compiler/check/syscall_rules.h"
 #include "compiler/check/types.h"
@@ -37,8 +38,10 @@ void add_named_block(const Site& site, const Statement& statement) {
     return;
   }
   const Expression& name = statement.arguments[0];
-  if (Kind == Block::input && name.text == "outputs") {
-    site.checker.report({Code::reserved_name, name.span, "an input cannot be called `outputs`",
+  if ((Kind == Block::input || Kind == Block::fetch) && name.text == "outputs") {
+    site.checker.report({Code::reserved_name, name.span,
+                         fmt::format("{} cannot be called `outputs`",
+                                     Kind == Block::input ? "an input" : "a fetch"),
                          "choose another name"});
   }
   add_block(site, statement, Kind, name.text);
@@ -51,12 +54,6 @@ void add_expect(const Site& site, const Statement& statement) {
     if (line.is_broken || !begin_statement(site, line)) continue;
     site.draft.expectations.push_back({&line, &site.scope()});
   }
-}
-
-void refuse_block(const Site& site, const Statement& statement) {
-  site.checker.report_unsupported(statement.keyword.span,
-                                  fmt::format("a `{}` block", statement.keyword.text),
-                                  "remove it; give the job what it needs as an `input`");
 }
 
 void add_run(const Site& site, const Statement& statement) {
@@ -129,9 +126,9 @@ constexpr Rule rules[] = {
     {Block::policy, "output", add_named_block<Block::output>},
     {Block::policy, "expect", add_expect},
     {Block::policy, "assert", add_assertion},
-    {Block::policy, "network", refuse_block},
-    {Block::policy, "secret", refuse_block},
-    {Block::policy, "fetch", refuse_block},
+    {Block::policy, "network", add_named_block<Block::network>},
+    {Block::policy, "secret", add_named_block<Block::secret>},
+    {Block::policy, "fetch", add_named_block<Block::fetch>},
     {Block::policy, "verify", add_named_block<Block::verify>},
     {Block::process, "run", add_run},
     {Block::process, "env", add_variable},
@@ -144,6 +141,8 @@ constexpr Rule rules[] = {
     {Block::syscalls, "allow", add_syscall_rule<Effect::allow>},
     {Block::syscalls, "deny", add_syscall_rule<Effect::deny>},
     {Block::syscalls, "kill", add_syscall_rule<Effect::kill>},
+    {Block::network, "allow", add_request_rule<Effect::allow>},
+    {Block::network, "deny", add_request_rule<Effect::deny>},
     {Block::approval, "require", add_requirement},
 };
 
@@ -151,7 +150,7 @@ std::vector<std::string_view> keywords_of(Block block) {
   std::vector<std::string_view> keywords;
   if (block == Block::policy) keywords.emplace_back("use");
   for (const Rule& rule : rules) {
-    if (rule.block == block && rule.add != refuse_block) keywords.push_back(rule.keyword);
+    if (rule.block == block) keywords.push_back(rule.keyword);
   }
   for (const SettingInfo& setting : all_settings()) {
     if (setting.block == block && setting.presence != Presence::keyed) {
@@ -242,9 +241,10 @@ void add_block(const Site& site, const Statement& statement, Block block, const 
     if (!statement.arguments.empty()) merged.origin.span.end = statement.arguments.back().span.end;
   }
   if (!statement.body) return;
+  const Site inside{site.checker, site.draft, site.instance, name};
   for (const Statement& inner : *statement.body) {
     if (!begin_statement(site, inner)) return;
-    merged.has_lost_settings |= !add_statement(site, block, merged, inner);
+    merged.has_lost_settings |= !add_statement(inside, block, merged, inner);
   }
 }
 

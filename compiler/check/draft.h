@@ -38,11 +38,18 @@ struct PendingExpectation {
   const Scope* scope;
 };
 
+// An `allow` or a `deny` of a network block.
+struct RequestDraft {
+  RequestLine line;
+  std::optional<std::string> allow_block{};  // of an `allow`: the name of its Block::allow
+};
+
 struct Draft {
   Policy policy;  // its rules, assertions and reasons
   std::map<std::pair<Block, std::string>, BlockDraft> blocks;
   std::deque<Instance> instances;
   std::vector<PendingExpectation> expectations;  // they need the merged outputs
+  std::map<std::string, std::vector<RequestDraft>, std::less<>> requests;  // by network block
   std::set<Span> stated_reasons;
   bool has_lost_blocks = false;
 };
@@ -52,6 +59,7 @@ struct Site {
   Checker& checker;
   Draft& draft;
   std::size_t instance;
+  std::string_view block_name{};
 
   [[nodiscard]] const Scope& scope() const { return draft.instances[instance].scope; }
 };

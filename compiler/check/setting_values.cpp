@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/check/modules.h"
+#include "compiler/check/network_types.h"
 #include "compiler/check/numbers.h"
 #include "compiler/check/types.h"
 #include "compiler/check/vocabulary.h"
@@ -99,6 +100,21 @@ class SettingChecker {
         return command(value);
       case Type::action:
         return action(value);
+      case Type::host:
+        return typed_word(as_host, value);
+      case Type::url:
+        return typed_word(as_url, value);
+      case Type::digest:
+        return typed_word(as_digest, value);
+      case Type::header:
+        return typed_word(as_header_template, value);
+      case Type::user:
+        return typed_word(as_basic_user, value);
+      case Type::secret:
+        return typed_word(as_secret_name, value);
+      case Type::addresses:
+      case Type::query:
+        return choice_or_words(value);
     }
     broken_invariant("unknown type of setting");
   }
@@ -110,6 +126,10 @@ class SettingChecker {
   }
   bool has_kind(const Value& value, Kind kind) {
     return check_kind(*checker_, *scope_, value, kind);
+  }
+
+  Checked typed_word(TextCheck* as_type, const Value& value) {
+    return one_word(as_type(*checker_, *scope_, value));
   }
 
   Checked text(const Value& value) {
@@ -149,6 +169,7 @@ class SettingChecker {
 
   [[nodiscard]] std::string_view advice_for(Integer amount) const {
     if (amount > 0) return "";
+    if (setting_->name == "port") return "";
     return setting_->name == "require" ? "; for no person's approval, write `require 1 gateway`"
                                        : "; nothing is unlimited";
   }
@@ -208,7 +229,17 @@ class SettingChecker {
     return SettingValue{.words = {words.begin(), words.end()}};
   }
 
+  Checked choice_or_words(const Value& value) {
+    if (setting_->type == Type::query && value.items().empty()) return SettingValue{};
+    if (value.kind != Kind::name) return set_of_words(value);
+    const Checked chosen = choice(value);
+    if (!chosen) return {};
+    return SettingValue{chosen->number};
+  }
+
   Checked member(const Value& item) {
+    if (setting_->type == Type::addresses) return typed_word(as_address_range, item);
+    if (setting_->type == Type::query) return typed_word(as_query_name, item);
     if (setting_->type == Type::choices) return choice(item);
     if (setting_->type == Type::files) return file(item);
     return one_word(as_path(*checker_, *scope_, item, PathStyle::relative_pattern));

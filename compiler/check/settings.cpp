@@ -4,6 +4,7 @@
 #include <array>
 #include <set>
 
+#include "runtime/format/network/decision.h"
 #include "runtime/support/text.h"
 #include "runtime/support/units.h"
 
@@ -18,6 +19,7 @@ constexpr std::uint64_t gibibyte = 1ULL << 30;
 constexpr std::uint64_t tebibyte = 1ULL << 40;
 constexpr std::uint64_t hour = 3'600'000;
 constexpr std::uint64_t year = 8760 * hour;
+constexpr std::string_view redirect_choices = "none same_host granted";
 
 // clang-format off
 constexpr SettingInfo settings[] = {
@@ -93,6 +95,52 @@ constexpr SettingInfo settings[] = {
      "Content that is otherwise rejected. It needs a `because`", 0, 0,
      "formulas active_content executables"},
 
+    {Block::secret, "purpose", Type::text, required, "", "What it gives access to"},
+    {Block::secret, "header", Type::header, derived, "none",
+     "The header that carries it, with `{}` in its place"},
+    {Block::secret, "basic", Type::user, derived, "none",
+     "A user name. The secret is sent as its password, by Basic authentication"},
+    {Block::secret, "lifetime", Type::duration, derived, "`limits.time`, and 5min more with a `fetch`",
+     "How long it may be used after it is issued", 1, 2 * year},
+
+    {Block::network, "purpose", Type::text, required, "", "Why the job needs this host"},
+    {Block::network, "host", Type::host, required, "",
+     "A name, an IP address, or `*.` and a name for every name beneath that one"},
+    {Block::network, "protocol", Type::choice, defaulted, "https", "`http` needs a `because`",
+     0, 0, "https http"},
+    {Block::network, "port", Type::count, derived, "443, or 80 for `http`", "The server's port", 1, 65535},
+    {Block::network, "addresses", Type::addresses, defaulted, "public",
+     "Or the ranges that the host may resolve to. One that is not public needs a `because`",
+     0, 0, "public"},
+    {Block::network, "query", Type::query, defaulted, "none",
+     "Or the names that a URL's query may hold", 0, 0, "none any"},
+    {Block::network, "redirects", Type::choice, defaulted, "none",
+     "Where a redirect may lead: `granted` is any URL that the policy allows", 0, 0, redirect_choices},
+    {Block::network, "credential", Type::secret, derived, "none", "The secret that is added to each request"},
+    {Block::network, "requests", Type::count, defaulted, "100", "How many requests are forwarded",
+     1, 1'000'000'000},
+    {Block::network, "upload", Type::size, defaulted, "1MiB", "All request bodies together", 0, tebibyte},
+    {Block::network, "download", Type::size, defaulted, "100MiB", "All response bodies together",
+     1, 64 * tebibyte},
+    {Block::network, "response", Type::size, defaulted, "10MiB", "Each response body", 1, tebibyte},
+    {Block::network, "expires", Type::duration, derived, "`limits.time`",
+     "How long the grant lasts, from the job's start", 1, year},
+
+    {Block::allow, "schema", Type::schema, derived, "none",
+     "A JSON Schema file that the request's body must satisfy, frozen into the bundle"},
+
+    {Block::fetch, "url", Type::url, required, "", "What to download. Its last segment names the file"},
+    {Block::fetch, "digest", Type::digest, derived, "none",
+     "The file's SHA-256. Without it, `url` needs a `because`"},
+    {Block::fetch, "size", Type::size, defaulted, "100MiB", "The most that the file may hold", 1, tebibyte},
+    {Block::fetch, "protocol", Type::choice, defaulted, "https",
+     "The same as the URL's. `http` needs a `because`", 0, 0, "https http"},
+    {Block::fetch, "addresses", Type::addresses, defaulted, "public", "As in `network`", 0, 0, "public"},
+    {Block::fetch, "redirects", Type::choice, defaulted, "none",
+     "`same_host` allows any path there, and `granted` also what a `network` block allows",
+     0, 0, redirect_choices},
+    {Block::fetch, "credential", Type::secret, derived, "none", "The secret that is added to the request"},
+
     {Block::verify, "policy", Type::file, required, "", "The policy of the verifier's own sandbox"},
     {Block::verify, "code", Type::files, derived, "none",
      "Files that are frozen into the bundle, and appear in `/code` under their base names"},
@@ -117,9 +165,9 @@ const SettingInfo* find_setting(Block block, std::string_view name) {
 }
 
 std::string_view to_string(Block block) {
-  static constexpr std::array<std::string_view, 10> names{
-      "policy", "process", "filesystem", "scratch", "syscalls",
-      "limits", "input",   "output",     "verify",  "approval"};
+  static constexpr std::array<std::string_view, 14> names{
+      "policy", "process", "filesystem", "scratch", "syscalls", "limits", "input",
+      "output", "secret",  "network",    "allow",   "fetch",    "verify", "approval"};
   return names.at(static_cast<std::size_t>(block));
 }
 
@@ -138,7 +186,7 @@ std::string quantity_text(const SettingInfo& setting, std::uint64_t quantity) {
 
 bool is_choice_word(std::string_view word) {
   static const std::set<std::string_view> words = [] {
-    std::set<std::string_view> all;
+    std::set<std::string_view> all(known_methods().begin(), known_methods().end());
     for (const SettingInfo& setting : settings) {
       for (const std::string_view list : {setting.choices, setting.unsupported_choices}) {
         for (const std::string_view choice : split(list, ' ')) all.insert(choice);

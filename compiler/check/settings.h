@@ -18,6 +18,10 @@ enum class Block : std::uint8_t {
   limits,
   input,
   output,
+  secret,
+  network,
+  allow,  // the braces after an `allow` of a network block
+  fetch,
   verify,
   approval,
 };
@@ -41,6 +45,14 @@ enum class SettingType : std::uint8_t {
   files,
   command,  // strings, in order
   action,   // an errno, or one of the choices
+  host,     // or "*." and a name
+  url,
+  digest,
+  header,     // "Name: … {} …"
+  user,       // of Basic authentication
+  secret,     // the bare name of one
+  addresses,  // ranges, or the choice, which is held as no ranges
+  query,      // names, or a choice, which is held as its index and no names
 };
 
 enum class Presence : std::uint8_t {
@@ -77,7 +89,7 @@ const SettingInfo* find_setting(Block block, std::string_view name);
 std::string_view to_string(Block block);
 // A quantity of this setting's type, as a policy would write it.
 std::string quantity_text(const SettingInfo& setting, std::uint64_t quantity);
-// Does any setting take this bare word?
+// Does any setting or request rule take this bare word?
 bool is_choice_word(std::string_view word);
 
 }  // namespace policyc

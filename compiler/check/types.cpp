@@ -4,6 +4,7 @@
 #include <array>
 
 #include "compiler/check/evaluate.h"
+#include "compiler/check/network_types.h"
 #include "compiler/check/settings.h"
 #include "compiler/check/vocabulary.h"
 #include "compiler/diagnostics/suggest.h"
@@ -114,7 +115,19 @@ bool is_enum(Checker& checker, const Scope& scope, const Value& value) {
   return false;
 }
 
-constexpr std::array<ParameterType, 13> parameter_types{{
+template <TextCheck* AsType>
+bool is_text(Checker& checker, const Scope& scope, const Value& value) {
+  return AsType(checker, scope, value).has_value();
+}
+
+bool is_addresses(Checker& checker, const Scope& scope, const Value& value) {
+  if (value.kind == Kind::name && value.text == "public") return true;
+  return std::ranges::all_of(value.items(), [&](const Value& item) {
+    return is_text<as_address_range>(checker, scope, item);
+  });
+}
+
+constexpr std::array<ParameterType, 19> parameter_types{{
     {"int", is_kind<Kind::integer>},
     {"number", is_kind<Kind::decimal, Kind::integer>},
     {"bool", is_kind<Kind::boolean>},
@@ -128,6 +141,12 @@ constexpr std::array<ParameterType, 13> parameter_types{{
     {"errno", is_errno},
     {"constant", is_constant},
     {"enum", is_enum},
+    {"host", is_text<as_host>},
+    {"url", is_text<as_url>},
+    {"digest", is_text<as_digest>},
+    {"addresses", is_addresses},
+    {"method", is_text<as_method>},
+    {"secret", is_text<as_secret_name>},
 }};
 
 const Expression& item_type(const Expression& type) {

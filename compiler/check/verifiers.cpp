@@ -32,6 +32,10 @@ void refuse_contracts(Checker& checker, const Policy& policy, const Origin& name
   const std::string only_exit = "remove it; a verifier answers only by exiting 0 or not";
   for (const OutputBlock& output : policy.outputs) refuse(output.origin, "an `output`", only_exit);
   for (const Expectation& line : policy.expectations) refuse(line.origin, "`expect`", only_exit);
+  const std::string offline = "remove it; a verifier has no network and no secrets";
+  for (const SecretBlock& secret : policy.secrets) refuse(secret.origin, "a `secret`", offline);
+  for (const NetworkBlock& network : policy.networks) refuse(network.origin, "`network`", offline);
+  for (const FetchBlock& fetch : policy.fetches) refuse(fetch.origin, "a `fetch`", offline);
   const std::string with_job = "remove it; a verifier is approved together with its job";
   for (const auto& [role, count] : policy.approval.require)
     refuse(count.origin, "`approval`", with_job);

@@ -10,6 +10,12 @@ namespace {
 Result<Answer> ask(const Policy& policy, const Arguments& arguments) {
   const std::string kind = arguments.get("KIND");
   const auto words = arguments.all("WHAT");
+  const auto address = arguments.find("--address");
+  if (kind == "request") {
+    if (words.size() != 2) return fail("`request` takes a method and a URL");
+    return query_request(policy, words[0], words[1], address);
+  }
+  if (address) return fail("`--address` applies only to `request`");
   if (kind == "syscall") {
     return query_syscall(
         policy, find_architecture(arguments.get("--arch")).value_or(host_architecture()), words);
@@ -36,16 +42,17 @@ Result<Status> query(const Arguments& arguments) {
 
 Command query_command() {
   return {.name = "query",
-          .summary = "Ask whether a policy allows one call or path, and by which rule",
+          .summary = "Ask whether a policy allows one call, path or request, and by which rule",
           .example = "policyc query report.policy syscall socket AF_INET6 SOCK_STREAM",
           .options = {{"FILE", Arity::required, "", "A policy"},
                       {"KIND",
                        Arity::required,
                        "",
                        "What to ask about",
-                       {"syscall", "read", "write", "execute"}},
+                       {"syscall", "read", "write", "execute", "request"}},
                       {"WHAT", Arity::at_least_one, "",
-                       "A syscall and its arguments, or a path in the job"},
+                       "A syscall and its arguments, a path in the job, or a method and a URL"},
+                      {"--address", Arity::optional, "IP", "What a request's host resolves to"},
                       {"--arch",
                        Arity::optional,
                        "ARCH",

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/backend/broker.h"
 #include "compiler/backend/mounts.h"
 #include "runtime/support/text.h"
 
@@ -185,7 +186,9 @@ std::string describe_envelope(const Envelope& envelope) {
 
 std::string describe_grants(const Bundle& bundle) {
   const bool discards = bundle.undeclared_outputs == UndeclaredOutputs::discard;
-  return field("purpose", bundle.purpose) + field("network", "none") + field("secrets", "none") +
+  return field("purpose", bundle.purpose) + field("network", network_lines(bundle.broker)) +
+         (bundle.broker.fetches.empty() ? "" : field("fetches", fetch_lines(bundle.broker))) +
+         field("secrets", secret_lines(bundle.broker)) +
          field("environment", each(bundle.process.environment, variable_line)) +
          field("workdir", bundle.process.workdir) + field("mounts", mount_lines(bundle.mounts)) +
          field("undeclared", discards ? "other files in /out are discarded"

@@ -5,8 +5,11 @@
 #include <charconv>
 
 #include "compiler/analysis/job_tree.h"
+#include "compiler/backend/broker.h"
 #include "compiler/diagnostics/suggest.h"
 #include "compiler/model/evaluate.h"
+#include "runtime/format/network/address.h"
+#include "runtime/format/network/decision.h"
 #include "runtime/format/syscalls/describe.h"
 #include "runtime/format/syscalls/syscall_table.h"
 #include "runtime/support/text.h"
@@ -95,6 +98,48 @@ std::string outcome_of(Action action) {
   return action.effect == Effect::log ? "allowed, and logged" : "allowed";
 }
 
+// A verdict names its line as a bundle does.
+Origin origin_at(const Policy& policy, const std::string& location) {
+  for (const NetworkBlock& network : policy.networks) {
+    for (const auto* lines : {&network.allow, &network.deny}) {
+      for (const RequestLine& line : *lines) {
+        if (line.origin.location == location) return line.origin;
+      }
+    }
+  }
+  for (const FetchBlock& fetch : policy.fetches) {
+    if (fetch.origin.location == location) return fetch.origin;
+  }
+  return {};
+}
+
+// One way in which a request might be sent: by the job, or for a fetch.
+struct Route {
+  RequestVerdict verdict;
+  const std::vector<std::string>* addresses;
+  std::string outcome;
+};
+
+std::vector<Route> routes_allowing(const BrokerRules& rules, const RequestVerdict& of_job,
+                                   const std::string& method, const Url& url) {
+  std::vector<Route> routes;
+  if (of_job.allowed) {
+    const bool has_schema = std::ranges::any_of(
+        of_job.allows, [](const auto* rule) { return rule->schema.has_value(); });
+    routes.push_back({of_job, &of_job.network->addresses,
+                      has_schema ? "allowed, if its body satisfies the schema" : "allowed"});
+  }
+  for (const FetchRule& fetch : rules.fetches) {
+    const RequestVerdict verdict = judge_fetch(rules, fetch, url);
+    if (method != "GET" || !verdict.allowed || verdict.network != nullptr) continue;
+    routes.push_back(
+        {verdict, &fetch.addresses,
+         fmt::format("allowed only {} the fetch `{}`, before the job starts",
+                     fetch.url == to_string(url) ? "as" : "as a redirect of", fetch.name)});
+  }
+  return routes;
+}
+
 }  // namespace
 
 Result<Answer> query_syscall(const Policy& policy, Architecture architecture,
@@ -144,9 +189,40 @@ Result<Answer> query_path(const Policy& policy, Access access, const std::string
   return answer;
 }
 
+Result<Answer> query_request(const Policy& policy, const std::string& method,
+                             const std::string& url, const std::optional<std::string>& address) {
+  std::optional<Address> resolved;
+  if (address) resolved = TRY(within("--address", parse_address(*address)));
+  Answer answer{false, shortened(method + " " + url, 300), "denied"};
+  const auto parsed = parse_url(url);
+  if (!parsed) {
+    answer.cause = parsed.error().message;
+    return answer;
+  }
+  if (const auto own = parse_address(parsed->host); own && resolved && *own != *resolved)
+    return fail("the URL's host is an address, and `--address` is another");
+  if (resolved) answer.subject += " at " + to_string(*resolved);
+  const BrokerRules rules = generate_broker_rules(policy);
+  const RequestVerdict of_job = judge_request(rules, method, *parsed);
+  const std::vector<Route> routes = routes_allowing(rules, of_job, method, *parsed);
+  if (routes.empty()) {
+    answer.rule = origin_at(policy, of_job.rule);
+    if (!answer.rule.is_written()) answer.cause = of_job.explanation;
+    if (!of_job.allowed_by.empty()) answer.advice = "it needs: " + of_job.allowed_by;
+  }
+  for (const Route& route : routes) {
+    const auto judged = resolved ? judge_address(*route.addresses, *resolved) : Result<>{};
+    if (judged)
+      return Answer{true, answer.subject, route.outcome, origin_at(policy, route.verdict.rule)};
+    if (answer.cause.empty()) answer.cause = judged.error().message;
+  }
+  return answer;
+}
+
 std::string answer_text(const Answer& answer, const Sources& sources) {
   std::string text = printable(answer.subject) + ": " + answer.outcome + "\n";
   if (!answer.cause.empty()) text += "  " + printable(answer.cause) + "\n";
+  if (!answer.advice.empty()) text += "  " + printable(answer.advice) + "\n";
   if (!answer.rule.is_written()) return text;
   const std::string_view line = trim(sources.text(sources.whole_line(answer.rule.span)));
   return text + "  " + printable(answer.rule.location + ": " + shortened(line, 200)) + "\n";

@@ -1,4 +1,4 @@
-// What a policy does with one call or one path, and by which rule.
+// What a policy does with one call, path or request, and by which rule.
 #pragma once
 
 #include <string>
@@ -15,6 +15,7 @@ struct Answer {
   std::string outcome;  // "allowed", "denied with EPERM"
   Origin rule{};        // not written where no line decides
   std::string cause{};  // then this says what does
+  std::string advice{};
 };
 
 // `words` are a syscall's name or number, then its arguments: `2`, `0x10`, `-1`, `null`,
@@ -23,6 +24,9 @@ Result<Answer> query_syscall(const Policy& policy, Architecture architecture,
                              const std::vector<std::string>& words);
 // Of a path as the job names it.
 Result<Answer> query_path(const Policy& policy, Access access, const std::string& path);
+// `address` is what the host resolves to. A URL that the broker would refuse to read is denied.
+Result<Answer> query_request(const Policy& policy, const std::string& method,
+                             const std::string& url, const std::optional<std::string>& address);
 
 std::string answer_text(const Answer& answer, const Sources& sources);
 

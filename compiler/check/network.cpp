@@ -1,0 +1,208 @@
+#include "compiler/check/network.h"
+
+#include <algorithm>
+#include <climits>
+
+#include "compiler/check/block_reader.h"
+#include "compiler/diagnostics/suggest.h"
+#include "runtime/format/network/url.h"
+#include "runtime/support/text.h"
+
+namespace policyc {
+namespace {
+
+// A secret is issued before the fetches, and `limits.time` starts after them.
+constexpr Duration time_for_fetches{300'000};
+constexpr std::size_t block_limit = 100;  // of each kind
+constexpr std::size_t request_path_limit = 1000;
+
+// The analysis compares blocks and rules in pairs.
+void check_path_count(Checker& checker, const Draft& draft) {
+  std::size_t count = 0;
+  for (const auto& [network, rules] : draft.requests) {
+    for (const RequestDraft& rule : rules) {
+      count += rule.line.paths.size();
+      if (count <= request_path_limit) continue;
+      checker.report(
+          {Code::compiler_limit, rule.line.origin.span,
+           fmt::format("a policy's request rules name at most {} paths", request_path_limit),
+           "join them with wildcards"});
+      return;
+    }
+  }
+}
+
+class NetworkAssembler {
+ public:
+  NetworkAssembler(Checker& checker, Draft& draft, const Policy& policy)
+      : checker_(&checker), draft_(&draft), policy_(&policy) {}
+
+  [[nodiscard]] std::vector<std::string> names_of(Block kind) const {
+    std::vector<std::string> names;
+    for (auto entry = draft_->blocks.lower_bound({kind, ""});
+         entry != draft_->blocks.end() && entry->first.first == kind; ++entry) {
+      if (names.size() == block_limit) {
+        checker_->report(
+            {Code::compiler_limit, entry->second.origin.span,
+             fmt::format("a policy has at most {} `{}` blocks", block_limit, to_string(kind)),
+             "split the work into several jobs"});
+        break;
+      }
+      names.push_back(entry->first.second);
+    }
+    return names;
+  }
+
+  SecretBlock read_secret(const std::string& name) {
+    BlockReader block = reader(Block::secret, name);
+    Duration lifetime = policy_->limits.time.value;
+    if (!policy_->fetches.empty()) lifetime.milliseconds += time_for_fetches.milliseconds;
+    SecretBlock secret{.name = name,
+                       .purpose = block.text("purpose"),
+                       .header = block.text("header"),
+                       .basic_user = block.optional_text("basic"),
+                       .lifetime = block.number_or("lifetime", lifetime),
+                       .origin = block.origin()};
+    block.report_missing(block.origin().span);
+    if (!secret.header.value.empty() && secret.basic_user.value) {
+      checker_->report({Code::bad_secret,
+                        secret.basic_user.origin.span,
+                        fmt::format("the secret `{}` has both `header` and `basic`", name),
+                        "keep one; to send it in two ways, declare two secrets",
+                        {{secret.header.origin.span, "`header` is set here"}}});
+    } else if (!block.is_written("header") && !block.is_written("basic") && block.is_whole()) {
+      checker_->report({Code::bad_secret, secret.origin.span,
+                        fmt::format("the secret `{}` does not say how it is sent", name),
+                        R"(add `header = "Authorization: Bearer {}"`, or `basic = "user name"`)"});
+    }
+    return secret;
+  }
+
+  NetworkBlock read_network(const std::string& name) {
+    BlockReader block = reader(Block::network, name);
+    const auto protocol = block.number<Protocol>("protocol");
+    auto [query, query_origin] = block.get("query");
+    NetworkBlock network{
+        .name = name,
+        .purpose = block.text("purpose"),
+        .host = block.text("host"),
+        .protocol = protocol,
+        .port = block.number_or("port", default_port(protocol.value)),
+        .addresses = block.words("addresses"),
+        .query = {{query.number != 0, std::move(query.words)}, std::move(query_origin)},
+        .redirects = block.number<Redirects>("redirects"),
+        .credential = read_credential(block),
+        .requests = block.number<std::uint64_t>("requests"),
+        .upload = block.number<Size>("upload"),
+        .download = block.number<Size>("download"),
+        .response = block.number<Size>("response"),
+        .expires = block.number_or("expires", policy_->limits.time.value),
+        .origin = block.origin()};
+    block.report_missing(block.origin().span);
+    for (auto& [line, allow_block] : draft_->requests[name]) {
+      if (allow_block) line.schema = reader(Block::allow, *allow_block).optional_text("schema");
+      (allow_block ? network.allow : network.deny).push_back(std::move(line));
+    }
+    return network;
+  }
+
+  FetchBlock read_fetch(const std::string& name) {
+    BlockReader block = reader(Block::fetch, name);
+    FetchBlock fetch{.name = name,
+                     .url = block.text("url"),
+                     .size = block.number<Size>("size"),
+                     .protocol = block.number<Protocol>("protocol"),
+                     .addresses = block.words("addresses"),
+                     .redirects = block.number<Redirects>("redirects"),
+                     .credential = read_credential(block),
+                     .origin = block.origin()};
+    const auto [digest_text, digest_origin] = block.text("digest");
+    if (const auto digest = parse_digest(digest_text)) fetch.digest = {*digest, digest_origin};
+    block.report_missing(block.origin().span);
+    check_name_is_free(fetch);
+    // A URL or a protocol that is wrong has been reported.
+    if (const auto url = parse_url(fetch.url.value)) {
+      fetch.file = url->path.substr(url->path.rfind('/') + 1);
+      check_file_name(fetch);
+      if (block.is_written("protocol") ? fetch.protocol.origin.is_written() : block.is_whole())
+        check_protocol(fetch, url->protocol);
+    }
+    return fetch;
+  }
+
+ private:
+  BlockReader reader(Block kind, const std::string& name) {
+    return {*checker_, *draft_, kind, name};
+  }
+
+  Setting<std::string> read_credential(BlockReader& block) {
+    Setting<std::string> credential = block.text("credential");
+    const std::string& name = credential.value;
+    if (name.empty() || draft_->blocks.contains({Block::secret, name}) || draft_->has_lost_blocks ||
+        checker_->has_stopped()) {
+      return credential;
+    }
+    const std::string shown = shortened(name, 60);
+    checker_->report({Code::undeclared_secret, credential.origin.span,
+                      fmt::format("there is no secret `{}`", shown),
+                      did_you_mean(name, names_of(Block::secret),
+                                   fmt::format("declare it with `secret {} {{ … }}`, or remove "
+                                               "`credential` to send none",
+                                               shown))});
+    return credential;
+  }
+
+  void check_name_is_free(const FetchBlock& fetch) {
+    const auto input = draft_->blocks.find({Block::input, fetch.name});
+    if (input == draft_->blocks.end()) return;
+    checker_->report({Code::duplicate_name,
+                      fetch.origin.span,
+                      fmt::format("this fetch and an input would both be /in/{}", fetch.name),
+                      "rename one of them",
+                      {{input->second.origin.span, "the input is here"}}});
+  }
+
+  void check_file_name(const FetchBlock& fetch) {
+    if (!fetch.file.empty() && fetch.file.size() <= NAME_MAX) return;
+    checker_->report({Code::bad_fetch, fetch.url.origin.span,
+                      fetch.file.empty()
+                          ? "this URL names no file"
+                          : fmt::format("this URL's file name is longer than {} bytes", NAME_MAX),
+                      fmt::format("end its path in the name that the job will find in /in/{}/, or "
+                                  "let the job ask for it through a `network` block",
+                                  fetch.name)});
+  }
+
+  void check_protocol(const FetchBlock& fetch, Protocol of_url) {
+    if (fetch.protocol.value == of_url) return;
+    Diagnostic error{Code::bad_fetch, fetch.url.origin.span,
+                     fmt::format("this URL is {}, and the fetch's `protocol` is {}",
+                                 to_string(of_url), to_string(fetch.protocol.value)),
+                     of_url == Protocol::https
+                         ? "remove `protocol`"
+                         : "use an https URL, or set `protocol = http because \"…\"`"};
+    if (fetch.protocol.origin.is_written())
+      error.notes.push_back({fetch.protocol.origin.span, "it is set here"});
+    checker_->report(std::move(error));
+  }
+
+  Checker* checker_;
+  Draft* draft_;
+  const Policy* policy_;
+};
+
+}  // namespace
+
+void assemble_network(Checker& checker, Draft& draft, Policy& policy) {
+  check_path_count(checker, draft);
+  NetworkAssembler assembler(checker, draft, policy);
+  for (const std::string& name : assembler.names_of(Block::fetch))
+    policy.fetches.push_back(assembler.read_fetch(name));
+  for (const std::string& name : assembler.names_of(Block::network))
+    policy.networks.push_back(assembler.read_network(name));
+  // Last, because their lifetime depends on whether there is a fetch.
+  for (const std::string& name : assembler.names_of(Block::secret))
+    policy.secrets.push_back(assembler.read_secret(name));
+}
+
+}  // namespace policyc

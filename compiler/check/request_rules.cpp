@@ -1,0 +1,55 @@
+#include "compiler/check/request_rules.h"
+
+#include "compiler/check/blocks.h"
+#include "compiler/check/evaluate.h"
+#include "compiler/check/network_types.h"
+#include "compiler/check/path_rules.h"
+
+namespace policyc {
+namespace {
+
+// Sorted, and each once.
+std::vector<std::string> words_of(const Site& site, const Expression& list, TextCheck* as_type) {
+  const Value listed = evaluate(site.checker, site.scope(), list);
+  std::set<std::string> words;
+  for (const Value& item : listed.items()) {
+    if (!site.checker.spend(4, list.span)) break;
+    if (auto word = as_type(site.checker, site.scope(), item)) words.insert(std::move(*word));
+  }
+  return {words.begin(), words.end()};
+}
+
+}  // namespace
+
+void add_request_rule(const Site& site, const Statement& statement, Effect effect) {
+  const std::string example = fmt::format("{} [GET, POST] \"/path/**\"", statement.keyword.text);
+  const Form form{.example = example, .least_arguments = 2, .allows_body = effect == Effect::allow};
+  if (!site.checker.has_form(statement, form) || !pay_for_rule(site, statement)) return;
+  auto& rules = site.draft.requests[std::string(site.block_name)];
+  RequestDraft rule{{.methods = words_of(site, statement.arguments[0], as_method),
+                     .paths = words_of(site, statement.arguments[1], as_request_path),
+                     .origin = site.checker.origin_of(statement)}};
+  if (effect == Effect::allow) {
+    // Rules never merge, so each body has a name of its own.
+    rule.allow_block = std::to_string(site.draft.blocks.size());
+    add_block(site, statement, Block::allow, *rule.allow_block);
+  }
+  // An empty list, such as a parameter's default, makes a rule about nothing.
+  if (!rule.line.methods.empty() && !rule.line.paths.empty()) rules.push_back(std::move(rule));
+}
+
+void assert_request(const Site& site, const Statement& statement) {
+  const Form form{.example = "assert never request POST \"https://*.example.com/**\"",
+                  .least_arguments = 4};
+  if (!site.checker.has_form(statement, form)) return;
+  RequestAssertion assertion{.methods = words_of(site, statement.arguments[2], as_method),
+                             .origin = site.checker.origin_of(statement)};
+  const Value urls = evaluate(site.checker, site.scope(), statement.arguments[3]);
+  for (const Value& item : urls.items()) {
+    if (auto url = as_url_pattern(site.checker, site.scope(), item))
+      assertion.urls.push_back(std::move(*url));
+  }
+  site.draft.policy.assertions.requests.push_back(std::move(assertion));
+}
+
+}  // namespace policyc
