@@ -1,7 +1,6 @@
 #include "runtime/format/network/url.h"
 
 #include <algorithm>
-#include <boost/url/authority_view.hpp>
 
 #include "runtime/format/network/address.h"
 #include "runtime/format/network/url_path.h"
@@ -71,11 +70,11 @@ Result<std::uint32_t> parse_port(std::string_view text) {
 Result<Url> parse_origin(Protocol protocol, std::string_view text) {
   TRY(check_characters(text));
   if (text.contains('@')) return fail("a URL cannot hold a user name or password");
-  const auto authority = boost::urls::parse_authority(text);
-  if (!authority) return fail("expected a host, or a host and a port, as in example.com:8443");
+  // Boost.URL 1.81 cannot do this: it refuses names that start like an address, as 10.0.0.1.a.test.
+  const std::size_t colon = text.find(':', text.starts_with('[') ? text.find(']') : 0);
   Url url{.protocol = protocol, .port = default_port(protocol)};
-  url.host = TRY(parse_host(text.substr(0, authority->encoded_host().size())));
-  if (authority->has_port()) url.port = TRY(parse_port(authority->port()));
+  url.host = TRY(parse_host(text.substr(0, colon)));
+  if (colon != std::string_view::npos) url.port = TRY(parse_port(text.substr(colon + 1)));
   return url;
 }
 
