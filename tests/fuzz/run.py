@@ -44,6 +44,12 @@ def schemas():
     return [b"[" + text + values for text in files]
 
 
+def urls():
+    targets = [b"https://A.test/@s%2fn/b;v=1/?q[]=1&r#f", b"http://192.0.2.1:81/a/%252e", b"http://[::ffff:a00:1]/a"]
+    others = [b"/a/**", b"/@s%2F*/", b"../c?d", b"//b.test", b"*.a.test", b"10.0.0.0/8", b"2002:a00::/24"]
+    return [target + b"\n" + other for target in targets for other in others]
+
+
 def records():
     return [line for log in contents("golden/formats/*/home/evidence/log.jsonl") for line in log.splitlines()]
 
@@ -58,6 +64,7 @@ FUZZERS = {
     "record": (1000, records()),
     "request": (2000, payloads("job.request")),
     "schema": (3000, schemas()),
+    "url": (10000, urls()),
 }
 
 
