@@ -1,5 +1,6 @@
 #include "runtime/admission/admission.h"
 
+#include "runtime/admission/secret_grants.h"
 #include "runtime/admission/signers.h"
 #include "runtime/admission/single_use.h"
 #include "runtime/format/home.h"
@@ -112,6 +113,7 @@ Result<AdmittedJob> admit(const std::string& home, const HostSettings& settings,
   TRY(check_against_bundle(request, bundle));
   TRY(check_host(home, request));
   TRY(check_usable(home, request));
+  TRY(check_secret_grants(settings, bundle.broker, receipt));
 
   FileLocations locations = TRY(locations_of(signed_request, request, submission.locations));
   return AdmittedJob{std::move(bundle), std::move(request), std::move(locations)};
