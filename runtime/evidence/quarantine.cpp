@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <map>
@@ -25,22 +26,46 @@ std::string harmless(const std::string& name) {
   return name.starts_with('-') ? "\\x2d" + printable(name.substr(1)) : printable(name);
 }
 
+// Compressed data does not stay UTF-8 without NUL for long.
+bool starts_as_text(int file) {
+  std::array<char, block> buffer{};
+  const ssize_t length = pread(file, buffer.data(), buffer.size(), 0);
+  if (length < 0) return false;
+  const std::string_view start(buffer.data(), static_cast<std::size_t>(length));
+  constexpr std::size_t cut_character = 3;
+  return !start.contains('\0') && find_invalid_utf8(start).value_or(block) + cut_character >= block;
+}
+
+Result<> copy_masked(int source, Size length, int copy, Redactor stream) {
+  std::string buffer(std::min(length, kibibytes(64)).bytes, '\0');
+  std::string clean;
+  for (std::size_t left = length.bytes; left > 0; clean.clear()) {
+    const std::size_t got = TRY(read_some(source, buffer.data(), std::min(left, buffer.size())));
+    left = got == 0 ? 0 : left - got;
+    stream.feed({buffer.data(), got}, clean);
+    if (left == 0) stream.finish(clean);
+    TRY(write_all(copy, clean));
+  }
+  return {};
+}
+
 class Copier {
  public:
-  Copier(int target, const Receipt& receipt) : target_(target) {
+  Copier(int target, const Receipt& receipt, const Redactor& redactor)
+      : target_(target), redactor_(redactor), has_leak_(!receipt.leaks.empty()) {
     for (const OutputRecord& output : receipt.outputs)
       outputs_["out/" + output.file.path] = &output;
   }
 
-  void copy_folder(int folder, const std::string& path, const std::string& shown, int depth) {
+  void copy_folder(int folder, const std::string& path, int depth) {
     // Without root, a job could shut us out of its files, but they are ours to open up.
     chmod(descriptor_path(folder).c_str(), 0700);
     const auto names = depth < depth_limit ? list_folder(folder) : fail("it is too deep");
-    if (!names) return note(path, shown, Failure(names.error()));
+    if (!names) return note(path, Failure(names.error()));
     for (const std::string& name : *names) {
       if (++entries_ > job_entry_limit)
-        return note(path, shown, fail("the rest of its entries are over the limit"));
-      copy_entry(folder, name, join_path(path, name), join_path(shown, harmless(name)), depth);
+        return note(path, fail("the rest of its entries are over the limit"));
+      copy_entry(folder, name, join_path(path, name), depth);
     }
   }
 
@@ -48,26 +73,35 @@ class Copier {
   Size size;
 
  private:
-  void copy_entry(int folder, const std::string& name, const std::string& path,
-                  const std::string& shown, int depth) {
+  // The whole path is masked, because a secret with a slash can span several names.
+  [[nodiscard]] std::string place_of(const std::string& path) const {
+    const std::string masked = redactor_.masked(path);
+    std::string place = "files";
+    for (const std::string_view name : split(masked, '/'))
+      place += "/" + harmless(std::string(name));
+    return place;
+  }
+
+  void copy_entry(int folder, const std::string& name, const std::string& path, int depth) {
     size.bytes += block;
     struct stat status{};
     if (fstatat(folder, name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0)
-      return note(path, shown, fail_errno("cannot examine it"));
+      return note(path, fail_errno("cannot examine it"));
     if (S_ISDIR(status.st_mode)) {
       const auto inner = open_beneath(folder, name, O_PATH | O_DIRECTORY);
-      return inner ? copy_folder(inner->get(), path, shown, depth + 1)
-                   : note(path, shown, Failure(inner.error()));
+      return inner ? copy_folder(inner->get(), path, depth + 1)
+                   : note(path, Failure(inner.error()));
     }
     const auto output = outputs_.find(path);
     if (output == outputs_.end() || !output->second->digest)
-      note(path, shown, copy_file(folder, name, status, shown));
+      note(path, copy_file(folder, name, status, place_of(path)));
   }
 
   Result<> copy_file(int folder, const std::string& name, const struct stat& status,
                      const std::string& shown) {
     if (S_ISLNK(status.st_mode))
-      return fail("it is a link to {}", shortened(read_link(folder, name).value_or(""), 200));
+      return fail("it is a link to {}",
+                  shortened(redactor_.masked(read_link(folder, name).value_or("")), 200));
     if (!S_ISREG(status.st_mode)) return fail("it is not a regular file");
     const Size length{static_cast<std::uint64_t>(status.st_size)};
     if (length > job_size_limit || size.bytes + length.bytes > job_size_limit.bytes) {
@@ -76,26 +110,32 @@ class Copier {
     size.bytes += length.bytes;
     chmod(descriptor_path(TRY(open_beneath(folder, name, O_PATH)).get()).c_str(), 0600);
     const Fd source = TRY(open_beneath(folder, name, O_RDONLY | O_NONBLOCK));
+    if (has_leak_ && !starts_as_text(source.get()))
+      return fail("it is not text, and could hold a secret in a form that cannot be masked");
     const Fd parent = TRY(make_folders_beneath(target_, parent_path(shown), 0700));
     const Fd copy =
         TRY(open_beneath(parent.get(), base_name(shown), O_WRONLY | O_CREAT | O_EXCL, 0600));
-    TRY(measure_file(source.get(), length, copy.get()));
-    return {};
+    return copy_masked(source.get(), length, copy.get(), redactor_);
   }
 
-  void note(const std::string& path, const std::string& shown, const Result<>& copied) {
-    Json::Object entry{{"path", "/" + shortened(printable(path), 1024)}};
-    entry[copied ? "copy" : "not_copied"] = copied ? shown : copied.error().message;
+  void note(const std::string& path, const Result<>& copied) {
+    Json::Object entry{{"path", "/" + shortened(printable(redactor_.masked(path)), 1024)}};
+    entry[copied ? "copy" : "not_copied"] =
+        copied ? place_of(path) : redactor_.masked(copied.error().message);
     auto output = outputs_.find(path);
     if (output == outputs_.end()) output = outputs_.find(printable(path));
     if (output != outputs_.end()) {
-      const auto& findings = output->second->file.findings;
-      entry["findings"] = Json::Array(findings.begin(), findings.end());
+      Json::Array findings;
+      for (const std::string& finding : output->second->file.findings)
+        findings.emplace_back(redactor_.masked(finding));
+      entry["findings"] = std::move(findings);
     }
     index.emplace_back(std::move(entry));
   }
 
   int target_;
+  const Redactor& redactor_;
+  bool has_leak_;
   std::map<std::string, const OutputRecord*> outputs_;
   std::size_t entries_ = 0;
 };
@@ -142,19 +182,21 @@ Result<> make_room(const std::string& home) {
 }
 
 Result<std::string> hold(const std::string& home, const Receipt& receipt,
-                         const std::vector<HeldFolder>& folders, bool preserve) {
+                         const std::vector<HeldFolder>& folders, bool preserve,
+                         const Redactor& redactor) {
   const Fd lock = TRY(lock_quarantine(home));
   TRY(make_room(home));
   std::string place = home + "/quarantine/" + receipt.job_id.value_or(receipt.attempt);
   TRY(make_folders(place, 0700));
   if (preserve) TRY(replace_file(place + "/preserved", "", 0600));
   const Fd target = TRY(open_file(place, O_PATH | O_DIRECTORY));
-  Copier copier(target.get(), receipt);
-  for (const auto& [path, descriptor] : folders)
-    copier.copy_folder(descriptor, path.substr(1), "files" + path, 0);
+  Copier copier(target.get(), receipt, redactor);
+  for (const auto& [path, descriptor] : folders) copier.copy_folder(descriptor, path.substr(1), 0);
 
-  const std::string index = pretty_json(Json::Object{
-      {"format", 1}, {"cause", receipt.termination.detail}, {"files", std::move(copier.index)}});
+  const std::string index =
+      pretty_json(Json::Object{{"format", 1},
+                               {"cause", redactor.masked(receipt.termination.detail)},
+                               {"files", std::move(copier.index)}});
   TRY(replace_file(place + "/index.json", index, 0600));
   TRY(replace_file(place + "/size", std::to_string(copier.size.bytes + index.size()), 0600));
   return place;
@@ -163,8 +205,9 @@ Result<std::string> hold(const std::string& home, const Receipt& receipt,
 }  // namespace
 
 Result<std::string> quarantine_folders(const std::string& home, const Receipt& receipt,
-                                       const std::vector<HeldFolder>& folders, bool preserve) {
-  return within("the quarantine", hold(home, receipt, folders, preserve));
+                                       const std::vector<HeldFolder>& folders, bool preserve,
+                                       const Redactor& redactor) {
+  return within("the quarantine", hold(home, receipt, folders, preserve, redactor));
 }
 
 Result<std::size_t> prune_quarantine(const std::string& home, Timestamp cutoff) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "runtime/format/receipt.h"
+#include "runtime/format/redaction.h"
 
 namespace policyc {
 
@@ -17,8 +18,10 @@ struct HeldFolder {
 };
 
 // Returns the job's place in the quarantine. With `preserve`, only pruning ever drops it.
+// Secrets are masked in names and copies. If the receipt lists a leak, only text files are copied.
 Result<std::string> quarantine_folders(const std::string& home, const Receipt& receipt,
-                                       const std::vector<HeldFolder>& folders, bool preserve);
+                                       const std::vector<HeldFolder>& folders, bool preserve,
+                                       const Redactor& redactor = {});
 
 // Returns how many jobs' files were dropped.
 Result<std::size_t> prune_quarantine(const std::string& home, Timestamp cutoff);

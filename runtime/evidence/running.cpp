@@ -4,9 +4,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "runtime/evidence/log.h"
+#include "runtime/format/broker_fields.h"
 #include "runtime/format/json_fields.h"
 #include "runtime/support/file_lock.h"
+#include "runtime/support/path.h"
 
 namespace policyc {
 
@@ -27,6 +31,28 @@ void describe(auto& field, StoredJob& stored) {
   field("draft", stored.job.draft);
 }
 
+void describe(auto& field, JournaledCredential& credential) {
+  field("record", credential.record);
+  field("lifetime_ms", credential.lifetime);
+  field("hosts", credential.hosts);
+  field.optional("revoke", credential.revoke);
+}
+
+// A credential; or `forwarding` with its effect; or `answered`.
+struct JournalEntry {
+  std::optional<JournaledCredential> credential{};
+  std::optional<std::uint64_t> forwarding{};
+  std::optional<UncertainEffect> effect{};
+  std::optional<std::uint64_t> answered{};
+};
+
+void describe(auto& field, JournalEntry& entry) {
+  field.optional("credential", entry.credential);
+  field.optional("forwarding", entry.forwarding);
+  field.optional("effect", entry.effect);
+  field.optional("answered", entry.answered);
+}
+
 namespace {
 
 std::string running_path(const std::string& home, const std::string& attempt) {
@@ -38,8 +64,62 @@ bool is_unlinked(const Fd& file) {
   return fstat(file.get(), &status) == 0 && status.st_nlink == 0;
 }
 
-Result<RunningJob> read_job(const Fd& file) {
-  const Json json = TRY(parse_json(TRY(read_all(file.get(), record_size_limit))));
+// The journal grows with a job's requests, so it is never held whole.
+class Lines {
+ public:
+  explicit Lines(const Fd& file) : descriptor_(file.get()) {}
+
+  [[nodiscard]] bool is_at_end() const { return is_at_end_; }
+
+  Result<std::string> next() {
+    std::string line;
+    while (line.size() <= record_size_limit.bytes) {
+      const std::size_t end = unread_.find('\n');
+      line += unread_.substr(0, end);
+      if (end != std::string_view::npos) {
+        unread_.remove_prefix(end + 1);
+        return line;
+      }
+      const ssize_t length = pread(descriptor_, buffer_.data(), buffer_.size(), offset_);
+      if (length < 0) return fail_errno("cannot read");
+      is_at_end_ = length == 0;
+      if (is_at_end_) return line;
+      offset_ += length;
+      unread_ = {buffer_.data(), static_cast<std::size_t>(length)};
+    }
+    return fail("a line is longer than {}", to_string(record_size_limit));
+  }
+
+ private:
+  int descriptor_;
+  off_t offset_ = 0;
+  std::array<char, 16384> buffer_{};
+  std::string_view unread_;
+  bool is_at_end_ = false;
+};
+
+void replace_or_add(std::vector<JournaledCredential>& credentials, JournaledCredential latest) {
+  const auto earlier = std::ranges::find_if(credentials, [&](const JournaledCredential& other) {
+    return other.record.secret == latest.record.secret;
+  });
+  (earlier == credentials.end() ? credentials.emplace_back() : *earlier) = std::move(latest);
+}
+
+void read_journal(Lines& lines, RunningJob& job) {
+  std::map<std::uint64_t, UncertainEffect> unanswered;
+  while (!lines.is_at_end()) {
+    const auto line = lines.next();
+    if (!line) break;
+    JournalEntry entry = decode_text<JournalEntry>(*line).value_or(JournalEntry{});
+    if (entry.credential) replace_or_add(job.credentials, std::move(*entry.credential));
+    if (entry.forwarding && entry.effect) unanswered[*entry.forwarding] = std::move(*entry.effect);
+    if (entry.answered) unanswered.erase(*entry.answered);
+  }
+  for (auto& [number, effect] : unanswered) job.unanswered.push_back(std::move(effect));
+}
+
+Result<RunningJob> read_job(Lines& lines) {
+  const Json json = TRY(parse_json(TRY(lines.next())));
   TRY(check_format(json, running_format));
   auto stored = TRY(decode<StoredJob>(json));
   stored.job.admitted = TRY(parse_predicate(stored.admitted));
@@ -54,7 +134,7 @@ Result<RunningFile> RunningFile::create(const std::string& home, const RunningJo
   running.path_ = running_path(home, job.admitted.attempt);
   // Until it is locked it looks abandoned, and another run may clear it away.
   while (!running.file_ || is_unlinked(running.file_)) {
-    running.file_ = TRY(open_file(running.path_, O_RDWR | O_CREAT | O_EXCL, 0600));
+    running.file_ = TRY(open_file(running.path_, O_RDWR | O_APPEND | O_CREAT | O_EXCL, 0600));
     TRY(lock_file(running.file_.get()));
   }
   const auto written =
@@ -68,15 +148,43 @@ std::optional<RunningFile> RunningFile::claim_abandoned(const std::string& home,
                                                         const std::string& attempt) {
   RunningFile running;
   running.path_ = running_path(home, attempt);
-  running.file_ = open_file(running.path_, O_RDWR | O_NOFOLLOW).value_or(Fd());
+  running.file_ = open_file(running.path_, O_RDWR | O_APPEND | O_NOFOLLOW).value_or(Fd());
   if (!running.file_ || !try_lock_file(running.file_.get()) || is_unlinked(running.file_))
     return std::nullopt;
   return running;
 }
 
-Result<RunningJob> RunningFile::read() const { return within(path_, read_job(file_)); }
+Result<RunningJob> RunningFile::read() const {
+  Lines lines(file_);
+  RunningJob job = TRY(within(path_, read_job(lines)));
+  read_journal(lines, job);
+  return job;
+}
 
 void RunningFile::remove() const { unlink(path_.c_str()); }
+
+Result<> RunningFile::note_credential(const JournaledCredential& credential,
+                                      Durability durability) {
+  TRY(append(encode(JournalEntry{.credential = credential})));
+  if (durability == Durability::unsynced) return {};
+  // Not by its path: closing a second descriptor would release the lock.
+  if (fdatasync(file_.get()) != 0) return fail_errno("cannot sync {}", path_);
+  const std::string folder = parent_path(path_);
+  TRY(sync_path(folder));
+  return sync_path(parent_path(folder));
+}
+
+Result<> RunningFile::note_forwarding(std::uint64_t number, const UncertainEffect& effect) {
+  return append(encode(JournalEntry{.forwarding = number, .effect = effect}));
+}
+
+Result<> RunningFile::note_answered(std::uint64_t number) {
+  return append(encode(JournalEntry{.answered = number}));
+}
+
+Result<> RunningFile::append(const Json& entry) {
+  return within(path_, write_all(file_.get(), "\n" + canonical_json(entry)));
+}
 
 std::vector<std::string> running_attempts(const std::string& home) {
   return list_folder(home + "/running").value_or(std::vector<std::string>{});
@@ -91,7 +199,8 @@ std::vector<ObservedJob> observe_running(const std::string& home) {
   for (const std::string& attempt : running_attempts(home)) {
     const auto file = open_file(running_path(home, attempt), O_RDONLY);
     if (!file) continue;
-    if (auto job = read_job(*file)) observed.push_back({std::move(*job), lock_holder(file->get())});
+    Lines lines(*file);
+    if (auto job = read_job(lines)) observed.push_back({std::move(*job), lock_holder(file->get())});
   }
   return observed;
 }

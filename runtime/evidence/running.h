@@ -1,5 +1,8 @@
 // running/ATTEMPT in the home: all that must be cleaned up if the runtime dies. The runtime holds a
 // lock on it, so a file without one was abandoned.
+//
+// Its first line is the job. A journal follows, one JSON entry to a line. Each entry starts with
+// its line break, so one that a crash tore spoils no other.
 #pragma once
 
 #include <optional>
@@ -11,12 +14,25 @@
 
 namespace policyc {
 
+// A secret that was given to a job, or may have been. Never its value.
+struct JournaledCredential {
+  CredentialRecord record;
+  Duration lifetime;
+  std::vector<std::string> hosts{};
+  std::vector<std::string> revoke{};  // a command; none for a variable or a file
+};
+
+enum class Durability : std::uint8_t { unsynced, synced };
+
 struct RunningJob {
   Receipt admitted;
   std::int64_t process = 0;  // the runtime's
   std::vector<std::string> cgroups{};
   std::string out;
   std::string draft;
+  // From the journal. Only `RunningFile::read` fills these.
+  std::vector<JournaledCredential> credentials{};
+  std::vector<UncertainEffect> unanswered{};
 };
 
 // The locked file.
@@ -30,7 +46,15 @@ class RunningFile {
   [[nodiscard]] Result<RunningJob> read() const;
   void remove() const;
 
+  // Replaces what was noted of the same secret.
+  Result<> note_credential(const JournaledCredential& credential, Durability durability);
+  // These two survive the runtime's death, but not a power cut.
+  Result<> note_forwarding(std::uint64_t number, const UncertainEffect& effect);
+  Result<> note_answered(std::uint64_t number);
+
  private:
+  Result<> append(const Json& entry);
+
   std::string path_;
   Fd file_;
 };

@@ -10,18 +10,32 @@ void describe(auto& field, JobFacts& facts) {
   field("network_requests", facts.network_requests);
 }
 
+void describe(auto& field, SecretPrint& print) {
+  field("secret", print.secret);
+  field("length", print.length);
+  field("opening", print.opening);
+  field("digest", print.digest);
+}
+
+void describe(auto& field, SecretPrints& all) {
+  field("salt", all.salt);
+  field("prints", all.prints);
+}
+
 void describe(auto& field, InspectionTask& task) {
   field("outputs", task.outputs);
   field("undeclared_outputs", task.undeclared_outputs);
   field("postconditions", task.postconditions);
   field("facts", task.facts);
   field("job_failed", task.job_failed);
+  field.optional("prints", task.prints);
 }
 
 void describe(auto& field, InspectionReport& report) {
   field("files", report.files);
   field("findings", report.findings);
   field("postconditions", report.postconditions);
+  field.optional("leaks", report.leaks);
 }
 
 std::string encode_inspection_task(const InspectionTask& task) {

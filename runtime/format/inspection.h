@@ -10,6 +10,7 @@
 
 #include "runtime/format/contracts.h"
 #include "runtime/format/postcondition.h"
+#include "runtime/format/secret_prints.h"
 
 namespace policyc {
 
@@ -22,6 +23,7 @@ struct InspectionTask {
   JobFacts facts;
   // If so, no output is required and no postcondition is judged.
   bool job_failed = false;
+  SecretPrints prints{};  // looked for in whatever it unpacks
 };
 
 enum class FileStatus : std::uint8_t { passed, rejected, discarded };
@@ -35,11 +37,17 @@ struct InspectedFile {
   bool executable = false;  // it has an execute bit, and each of its contracts permits that
 };
 
+struct Leak {
+  std::string secret;
+  std::string place;  // "stdout", "stderr", or a path in the job
+};
+
 struct InspectionReport {
   std::vector<InspectedFile> files;   // everything but folders
   std::vector<std::string> findings;  // about no single file: a count, a total
   // Empty unless the job succeeded and there is no finding and no rejected file.
   std::vector<PostconditionResult> postconditions;
+  std::vector<Leak> leaks{};  // each file named is also rejected
 };
 
 std::string encode_inspection_task(const InspectionTask& task);

@@ -1,4 +1,4 @@
-// The JSON form of an inspected file, which reports and receipts share.
+// The JSON form of an inspected file and of a leak, which reports and receipts share.
 #pragma once
 
 #include "runtime/format/contract_fields.h"
@@ -15,6 +15,11 @@ void describe(auto& field, InspectedFile& file) {
   field("outputs", file.outputs);
   field("findings", file.findings);
   field.optional("executable", file.executable);
+}
+
+void describe(auto& field, Leak& leak) {
+  field("secret", leak.secret);
+  field("place", leak.place);
 }
 
 }  // namespace policyc

@@ -46,11 +46,6 @@ void describe(auto& field, FetchedFile& file) {
   field("size_bytes", file.size);
 }
 
-void describe(auto& field, Leak& leak) {
-  field("secret", leak.secret);
-  field("place", leak.place);
-}
-
 void describe(auto& field, Usage& usage) {
   field("wall_ms", usage.wall);
   field("cpu_ms", usage.cpu);

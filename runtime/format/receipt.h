@@ -111,11 +111,6 @@ struct FetchedFile {
   Size size;
 };
 
-struct Leak {
-  std::string secret;
-  std::string place;  // "stdout", "stderr", or a path in the job
-};
-
 struct Usage {
   Duration wall;
   Duration cpu;

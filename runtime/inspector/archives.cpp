@@ -132,8 +132,8 @@ class MemberWalk {
 // Feeds the tar reader, and watches the stream for what that reader would pass over.
 class TarStream {
  public:
-  TarStream(Unpacker unpacker, ArchiveBudget& budget)
-      : unpacker_(std::move(unpacker)), budget_(budget) {}
+  TarStream(Unpacker unpacker, ArchiveBudget& budget, const StreamWatcher& watch)
+      : unpacker_(std::move(unpacker)), budget_(budget), watch_(watch) {}
 
   static la_ssize_t supply(archive* /*reader*/, void* self, const void** start) {
     auto& stream = *static_cast<TarStream*>(self);
@@ -158,6 +158,7 @@ class TarStream {
  private:
   Result<std::string_view> next() {
     const std::string_view piece = TRY(unpacker_.next());
+    TRY(watch_(piece));
     if (const std::size_t last = piece.find_last_not_of('\0'); last != std::string_view::npos) {
       end_of_data_ = position_ + static_cast<std::int64_t>(last) + 1;
     }
@@ -188,6 +189,7 @@ class TarStream {
 
   Unpacker unpacker_;
   ArchiveBudget& budget_;
+  const StreamWatcher& watch_;
   std::optional<std::size_t> global_header_size_;
   std::int64_t position_ = 0;
   std::int64_t end_of_data_ = 0;
@@ -252,8 +254,9 @@ Result<> walk_zip(std::string_view bytes, const std::vector<ZipEntry>& layout,
   return walk.finish();
 }
 
-Result<> walk_tar(std::string_view bytes, ArchiveBudget& budget, const MemberVisitor& visit) {
-  TarStream stream(TRY(Unpacker::open(bytes)), budget);
+Result<> walk_tar(std::string_view bytes, ArchiveBudget& budget, const MemberVisitor& visit,
+                  const StreamWatcher& watch) {
+  TarStream stream(TRY(Unpacker::open(bytes)), budget, watch);
   const Result<> walked = walk_tar_members(stream, budget, visit);
   if (stream.failure) return Failure(*stream.failure);
   return walked;

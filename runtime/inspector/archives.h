@@ -22,13 +22,16 @@ struct ArchiveBudget {
 };
 
 using MemberVisitor = std::function<Result<>(std::string_view name, std::string_view bytes)>;
+using StreamWatcher = std::function<Result<>(std::string_view piece)>;
 
 // Plain or compressed. An empty tar is all zeros, like many other files.
 bool is_tar(std::string_view bytes, bool even_if_empty);
 
 Result<> walk_zip(std::string_view bytes, const std::vector<ZipEntry>& layout,
                   ArchiveBudget& budget, const MemberVisitor& visit);
-Result<> walk_tar(std::string_view bytes, ArchiveBudget& budget, const MemberVisitor& visit);
+// `watch` sees the whole decompressed stream, headers too, before it is parsed.
+Result<> walk_tar(std::string_view bytes, ArchiveBudget& budget, const MemberVisitor& visit,
+                  const StreamWatcher& watch);
 // A compressed file is an archive of one member.
 Result<std::string> decompress(std::string_view bytes, ArchiveBudget& budget);
 

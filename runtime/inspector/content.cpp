@@ -87,8 +87,10 @@ bool looks_like_table(std::string_view bytes) {
 // Judges one exported file, with everything inside it.
 class Judge {
  public:
-  explicit Judge(const ContentRules& rules)
-      : rules_(rules), budget_{rules.contract.archive.value_or(default_archive_limits)} {}
+  Judge(const ContentRules& rules, std::optional<PrintSearch>& secrets)
+      : rules_(rules),
+        secrets_(secrets),
+        budget_{rules.contract.archive.value_or(default_archive_limits)} {}
 
   ContentVerdict judge(std::string_view name, std::string_view bytes, const Types& types) {
     std::optional<Findings> certain = judge_archive(name, bytes, types);
@@ -109,7 +111,7 @@ class Judge {
     const bool may_be_empty = lists(types, OutputType::tar) && !lists(types, OutputType::binary);
     if (!bytes.starts_with("PK\3\4") && is_tar(bytes, may_be_empty)) {
       if (!admits(types, OutputType::tar)) return Findings{unlisted("tar", types)};
-      return one_level_down([&] { return walk_tar(bytes, budget_, member_visitor(false)); });
+      return one_level_down([&] { return check_tar(bytes); });
     }
     if (compression_of(bytes)) {
       if (!lists(types, OutputType::binary) && !lists(types, OutputType::tar)) {
@@ -134,25 +136,43 @@ class Judge {
     return findings_of(walked);
   }
 
+  Result<> check_tar(std::string_view bytes) {
+    std::string tail;
+    const auto visit = [this](std::string_view name, std::string_view content) {
+      return check_member(name, content);
+    };
+    return walk_tar(bytes, budget_, visit, [&](std::string_view piece) {
+      if (secrets_) secrets_->search_piece(piece, tail);
+      return check_no_secret();
+    });
+  }
+
+  // Searches `bytes`, and fails if any search has found a secret.
+  Result<> check_no_secret(std::string_view bytes = {}) {
+    if (!secrets_) return {};
+    secrets_->search(bytes);
+    return secrets_->found().empty() ? Result<>() : fail("it holds a secret");
+  }
+
   Result<> check_zip(std::string_view bytes, const Types& types) {
     const std::vector<ZipEntry> layout =
         TRY(within("it is not a sound zip", read_zip_layout(bytes)));
     const OutputType type = is_workbook(layout) ? OutputType::xlsx : OutputType::zip;
     if (!admits(types, type)) return fail("{}", unlisted(to_string(type), types));
-    return walk_zip(bytes, layout, budget_, member_visitor(is_office_package(layout)));
+    const bool is_office = is_office_package(layout);
+    return walk_zip(bytes, layout, budget_,
+                    [&](std::string_view name, std::string_view content) -> Result<> {
+                      TRY(check_no_secret(content));
+                      if (is_office) TRY(check_office_part(name, content, rules_.permits));
+                      return check_member(name, content);
+                    });
   }
 
   Result<> check_compressed(std::string_view name, std::string_view bytes, const Types& types) {
     const std::string content = TRY(decompress(bytes, budget_));
+    TRY(check_no_secret(content));
     if (!lists(types, OutputType::binary)) return fail("{}", unlisted("compressed data", types));
     return within("once decompressed", check_member(name.substr(0, name.rfind('.')), content));
-  }
-
-  MemberVisitor member_visitor(bool in_office_package) {
-    return [this, in_office_package](std::string_view name, std::string_view bytes) -> Result<> {
-      if (in_office_package) TRY(check_office_part(name, bytes, rules_.permits));
-      return check_member(name, bytes);
-    };
   }
 
   Result<> check_member(std::string_view name, std::string_view bytes) {
@@ -251,6 +271,7 @@ class Judge {
   }
 
   const ContentRules& rules_;
+  std::optional<PrintSearch>& secrets_;
   ArchiveBudget budget_;
 };
 
@@ -272,7 +293,12 @@ Result<ContentRules> prepare_content_rules(const OutputContract& contract) {
 
 ContentVerdict check_content(std::string_view name, std::string_view bytes,
                              const ContentRules& rules) {
-  return Judge(rules).judge(name, bytes, rules.contract.types);
+  std::optional<PrintSearch> secrets;
+  if (!rules.prints.empty()) secrets.emplace(rules.prints);
+  ContentVerdict verdict = Judge(rules, secrets).judge(name, bytes, rules.contract.types);
+  if (!secrets || secrets->found().empty()) return verdict;
+  // Any other finding might quote a part of it.
+  return {.findings = {"it holds a secret, once unpacked"}, .secrets = secrets->found()};
 }
 
 }  // namespace policyc

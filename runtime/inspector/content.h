@@ -8,6 +8,7 @@
 #include "runtime/format/contracts.h"
 #include "runtime/format/scan/scan.h"
 #include "runtime/format/schema/schema.h"
+#include "runtime/format/secret_prints.h"
 #include "runtime/inspector/types/types.h"
 
 namespace policyc {
@@ -18,11 +19,13 @@ struct ContentRules {
   Permits permits{};
   std::optional<Schema> schema{};
   std::optional<Scanner> scanner{};
+  SecretPrints prints{};
 };
 
 struct ContentVerdict {
-  Findings findings{};             // none if the file passes
-  std::optional<Json> document{};  // what `expect` may read
+  Findings findings{};              // none if the file passes
+  std::optional<Json> document{};   // what `expect` may read
+  std::set<std::string> secrets{};  // found in what was unpacked
 };
 
 Result<ContentRules> prepare_content_rules(const OutputContract& contract);

@@ -10,9 +10,9 @@
 #include "runtime/format/pattern.h"
 #include "runtime/inspector/content.h"
 #include "runtime/inspector/names.h"
-#include "runtime/inspector/walk.h"
 #include "runtime/support/file.h"
 #include "runtime/support/text.h"
+#include "runtime/support/walk.h"
 
 namespace policyc {
 namespace {
@@ -144,18 +144,23 @@ ContentVerdict judge_file(int folder, const InspectedFile& file,
 }
 
 // Returns the documents that postconditions read.
-Documents check_contents(const InspectionTask& task, int folder, Files& all_files) {
+Documents check_contents(const InspectionTask& task, int folder, InspectionReport& report) {
   Documents documents;
   std::size_t failed = 0;
   for (const OutputContract& contract : task.outputs) {
-    const Result<ContentRules> rules = prepare_content_rules(contract);
-    const std::vector<InspectedFile*> files = files_of(contract, all_files);
+    Result<ContentRules> rules = prepare_content_rules(contract);
+    if (rules) rules->prints = task.prints;
+    const std::vector<InspectedFile*> files = files_of(contract, report.files);
     const bool wanted = files.size() == 1 && is_read_by_postconditions(task, contract.name);
     for (InspectedFile* file : files) {
       if (file->status != FileStatus::passed) continue;
       ContentVerdict verdict = judge_file(folder, *file, rules);
       if (!verdict.findings.empty() && ++failed > detailed_file_limit) verdict.findings.resize(1);
       for (const std::string& finding : verdict.findings) reject(*file, about(contract, finding));
+      for (const std::string& secret : verdict.secrets) {
+        if (report.leaks.size() < detailed_file_limit)
+          report.leaks.push_back({secret, "/out/" + file->path});
+      }
       if (wanted && verdict.document) documents[contract.name] = std::move(*verdict.document);
     }
   }
@@ -178,7 +183,7 @@ InspectionReport inspect_outputs(const InspectionTask& task, int folder) {
   reject_collisions(report.files);
   for (const OutputContract& contract : task.outputs)
     check_amounts(contract, task.job_failed, report);
-  const Documents documents = check_contents(task, folder, report.files);
+  const Documents documents = check_contents(task, folder, report);
 
   if (task.job_failed || !is_clean(report)) return report;
   for (const Postcondition& condition : task.postconditions) {

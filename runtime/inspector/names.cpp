@@ -8,8 +8,8 @@
 #include <memory>
 #include <set>
 
-#include "runtime/inspector/walk.h"
 #include "runtime/support/text.h"
+#include "runtime/support/walk.h"
 
 namespace policyc {
 namespace {

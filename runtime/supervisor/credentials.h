@@ -8,6 +8,7 @@
 #include "runtime/evidence/running.h"
 #include "runtime/format/bundle.h"
 #include "runtime/format/redaction.h"
+#include "runtime/supervisor/secret_sources.h"
 
 namespace policyc {
 
@@ -21,6 +22,7 @@ class Credentials {
   Credentials() = default;
   // Reads the variables and files, and checks that the commands can be run, so that a fault leaves
   // the approval usable. Secrets that no block uses are left alone. The arguments must outlive it.
+  // It begins with `scrub_secret_variables`, so call it for every job, before any fork.
   static Result<Credentials> prepare(const std::string& home, const HostSettings& settings,
                                      const Bundle& bundle);
 
@@ -35,7 +37,26 @@ class Credentials {
   [[nodiscard]] Redactor redactor() const;
 
  private:
+  struct Wanted {
+    const SecretRule* rule;
+    const SecretSettings* source;
+    std::vector<std::string> hosts;
+    std::string value;  // unless a command gives it
+  };
+
+  Result<> issue_one(const Wanted& wanted, RunningFile& running, const Receipt& receipt,
+                     JournaledCredential& credential);
+
+  std::string home_;
+  // The other two are in its order, and end where `issue` did.
+  std::vector<Wanted> wanted_;
+  std::vector<JournaledCredential> tried_;
   std::vector<Credential> issued_;
 };
+
+// Tries each that has a command and is not yet revoked, and notes the outcome in its record.
+Result<> revoke_credentials(const std::string& home, RunningFile& running, const Receipt& job,
+                            std::vector<JournaledCredential>& credentials);
+std::vector<CredentialRecord> records_of(const std::vector<JournaledCredential>& credentials);
 
 }  // namespace policyc

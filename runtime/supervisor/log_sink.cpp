@@ -50,6 +50,13 @@ Result<LogSink> LogSink::open(const std::optional<std::string>& file, int standa
 }
 
 void LogSink::add(std::string_view bytes) {
+  if (redactor_.is_idle()) return add_clean(bytes);
+  std::string clean;
+  redactor_.feed(bytes, clean);
+  add_clean(clean);
+}
+
+void LogSink::add_clean(std::string_view bytes) {
   if (!is_terminal_) {
     pending_ += bytes;
     return;
@@ -60,7 +67,12 @@ void LogSink::add(std::string_view bytes) {
   unfinished_.erase(0, finished);
 }
 
-void LogSink::end_of_stream() { pending_ += printable_lines(std::exchange(unfinished_, "")); }
+void LogSink::end_of_stream() {
+  std::string rest;
+  redactor_.finish(rest);
+  add_clean(rest);
+  pending_ += printable_lines(std::exchange(unfinished_, ""));
+}
 
 Result<> LogSink::flush() {
   // Where the descriptor may block, poll promises room for PIPE_BUF bytes and no more.

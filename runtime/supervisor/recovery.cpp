@@ -11,6 +11,7 @@
 #include "runtime/evidence/running.h"
 #include "runtime/evidence/verification.h"
 #include "runtime/sandbox/cgroup.h"
+#include "runtime/supervisor/credentials.h"
 #include "runtime/supervisor/export.h"
 #include "runtime/supervisor/stop_requests.h"
 #include "runtime/support/process.h"
@@ -72,23 +73,47 @@ Result<std::string> write_late_receipt(const std::string& home, const HostSettin
   return receipt.termination.detail + (alerted ? "" : "; " + alerted.error().message);
 }
 
+// The command in today's host.json comes first, so that an operator can mend one that fails.
+Result<> revoke_abandoned(const std::string& home, const HostSettings& settings, RunningFile& file,
+                          RunningJob& job) {
+  for (JournaledCredential& credential : job.credentials) {
+    const auto secret = settings.secrets.find(credential.record.secret);
+    if (!credential.revoke.empty() && secret != settings.secrets.end())
+      credential.revoke = secret->second.revoke.value_or(credential.revoke);
+  }
+  return revoke_credentials(home, file, job.admitted, job.credentials);
+}
+
+Result<> both(const Result<>& first, const Result<>& second) {
+  if (first || second) return first ? second : first;
+  return fail("{}; {}", first.error().message, second.error().message);
+}
+
 Result<std::string> reconcile(const std::string& home, const HostSettings& settings,
-                              const RunningJob& job) {
+                              RunningFile& file, RunningJob& job) {
+  // First, because a broken log must not keep a credential alive.
+  const Result<> revoked = revoke_abandoned(home, settings, file, job);
   const Receipt& admitted = job.admitted;
   const auto recorded = recorded_of(home, admitted.attempt);
   if (!recorded) {
     for (const std::string& cgroup : job.cgroups) std::ignore = remove_cgroup(cgroup);
-    return Failure(recorded.error());
+    return Failure(both(revoked, Failure(recorded.error())).error());
   }
-  const Result<> cleanup = remove_leftovers(home, job, recorded->receipt);
+  const Result<> cleanup = both(revoked, remove_leftovers(home, job, recorded->receipt));
   std::string done = "its clean-up is now complete";
   if (!recorded->receipt) {
     const bool may_have_started =
         recorded->start || was_used_by(home, admitted.job_id.value_or(""), admitted.attempt);
-    done = TRY(write_late_receipt(home, settings, recorded->start.value_or(admitted),
-                                  may_have_started, cleanup));
+    Receipt receipt = recorded->start.value_or(admitted);
+    receipt.credentials = records_of(job.credentials);
+    receipt.uncertain_effects = job.unanswered;
+    done = TRY(write_late_receipt(home, settings, std::move(receipt), may_have_started, cleanup));
   }
   TRY(cleanup);
+  for (const JournaledCredential& credential : job.credentials) {
+    if (credential.record.revoked)
+      done += fmt::format("; the secret `{}` is revoked", credential.record.secret);
+  }
   return done;
 }
 
@@ -133,13 +158,14 @@ Result<std::string> wait_for_end(const std::string& home, const Receipt& admitte
 }  // namespace
 
 Recovery reconcile_abandoned(const std::string& home, const HostSettings& settings) {
+  scrub_secret_variables(settings);
   Recovery recovery;
   for (const std::string& attempt : running_attempts(home)) {
-    const auto file = RunningFile::claim_abandoned(home, attempt);
+    auto file = RunningFile::claim_abandoned(home, attempt);
     if (!file) continue;
     // The file is written whole before anything is made, so a torn one stands for nothing.
-    const auto job = file->read();
-    const auto done = job ? reconcile(home, settings, *job) : Result<std::string>();
+    auto job = file->read();
+    const auto done = job ? reconcile(home, settings, *file, *job) : Result<std::string>();
     if (job) add(recovery, "reconciled", job->admitted, done);
     if (done) file->remove();
   }

@@ -14,8 +14,8 @@ struct Recovery {
   bool is_complete = true;
 };
 
-// Kills, cleans up and writes the missing receipts. With nothing abandoned it reads no log, so
-// every run begins with it.
+// Revokes, kills, cleans up and writes the missing receipts. With nothing abandoned it reads no
+// log, so every run begins with it. It may start commands, so it calls `scrub_secret_variables`.
 Recovery reconcile_abandoned(const std::string& home, const HostSettings& settings);
 // Also reads the whole log, for jobs whose running file a power cut took.
 Result<Recovery> reconcile_everything(const std::string& home, const HostSettings& settings);

@@ -4,9 +4,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "runtime/inspector/walk.h"
 #include "runtime/support/file.h"
 #include "runtime/support/text.h"
+#include "runtime/support/walk.h"
 #include "tests/unit/support.h"
 
 namespace policyc {

@@ -1,4 +1,4 @@
-#include "runtime/inspector/walk.h"
+#include "runtime/support/walk.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -15,6 +15,8 @@ std::string shown(const std::string& path) { return printable(shortened(path, 20
 
 class Walker {
  public:
+  explicit Walker(Folders folders) : folders_(folders) {}
+
   Result<std::vector<FolderEntry>> walk(int folder) && {
     TRY(visit_folder(folder, "", 0));
     return std::move(entries_);
@@ -47,6 +49,7 @@ class Walker {
       entries_.push_back({std::move(path), status.st_mode, status.st_nlink, size});
       return {};
     }
+    if (folders_ == Folders::listed) entries_.push_back({path, status.st_mode, status.st_nlink});
     const Result<Fd> inner = open_at(folder, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
     if (!inner) return unreadable(inner.error().system_code, path);
     return visit_folder(inner->get(), path + '/', depth + 1);
@@ -56,12 +59,15 @@ class Walker {
     return fail("{}: cannot be examined: {}", shown(path), std::strerror(code));
   }
 
+  Folders folders_;
   std::vector<FolderEntry> entries_;
   std::size_t visited_ = 0;
 };
 
 }  // namespace
 
-Result<std::vector<FolderEntry>> walk_folder(int folder) { return Walker().walk(folder); }
+Result<std::vector<FolderEntry>> walk_folder(int folder, Folders folders) {
+  return Walker(folders).walk(folder);
+}
 
 }  // namespace policyc

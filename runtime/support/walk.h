@@ -22,7 +22,9 @@ struct FolderEntry {
   Size size;  // apparent, so a hole counts
 };
 
-// Everything but folders, depth first and by name. Fails unless it has seen all of it.
-Result<std::vector<FolderEntry>> walk_folder(int folder);
+enum class Folders : std::uint8_t { unlisted, listed };
+
+// Depth first and by name. Fails unless it has seen everything.
+Result<std::vector<FolderEntry>> walk_folder(int folder, Folders folders = Folders::unlisted);
 
 }  // namespace policyc
