@@ -190,6 +190,6 @@ def test_a_broken_policy_is_not_a_denial(work):
 
 
 def test_explain(work):
-    assert work.run("policyc", "explain", "rule-never-decides").stdout.startswith("warning[rule-never-decides]\n  No call")
+    assert work.run("policyc", "explain", "rule-never-decides").stdout.startswith("warning[rule-never-decides]\n  The rule decides")
     assert "did you mean `unit-ambiguous`" in work.run("policyc", "explain", "unit-ambigous", status=2).stderr
     assert "error[mount-conflict]" in work.run("policyc", "explain").stdout
