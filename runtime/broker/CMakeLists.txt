@@ -1,0 +1,5 @@
+policyc_library(broker USES broker_io broker_http)
+policyc_static_program(policyc-broker broker)
+set_target_properties(policyc-broker PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/policyc)
+policyc_unit_tests(broker_test broker)

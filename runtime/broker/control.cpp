@@ -1,0 +1,114 @@
+#include "runtime/broker/control.h"
+
+#include <poll.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "runtime/broker/fetch.h"
+#include "runtime/broker/listeners.h"
+#include "runtime/support/console.h"
+
+namespace policyc {
+namespace {
+
+constexpr std::size_t fetch_error_limit = 1000;
+
+class Control {
+ public:
+  explicit Control(const BrokerTask& task)
+      : task_(task), services_{.rules = task.rules, .dialer = Dialer(task)} {}
+
+  Result<> compile_schemas() {
+    for (const NetworkRule& network : task_.rules.networks) {
+      for (const RequestRule& rule : network.allow) {
+        if (!rule.schema) continue;
+        services_.schemas.emplace(&rule, TRY(within(rule.rule, Schema::parse(*rule.schema))));
+      }
+    }
+    return {};
+  }
+
+  Result<> obey() {
+    Watched link{Fd(broker_link_descriptor)};
+    while (true) {
+      // Receiving would stop every task while it waits.
+      for (pollfd ready{link.get(), POLLIN, 0}; poll(&ready, 1, 0) <= 0;)
+        link.wait(Readiness::readable);
+      auto message = TRY(receive_broker_message(link.get()));
+      if (!message) return fail("the supervisor is gone");
+      TRY(take(std::move(*message)));
+    }
+  }
+
+ private:
+  Result<> take(BrokerMessage message) {
+    switch (message.signal) {
+      case BrokerSignal::secret: {
+        const SecretRule* rule = task_.rules.find_secret(message.name);
+        if (rule == nullptr) return fail("no rule has the secret {}", message.name);
+        const Duration lifetime{static_cast<std::int64_t>(message.number)};
+        return services_.keyring.add(*rule, message.text, from_now(lifetime));
+      }
+      case BrokerSignal::proxy:
+        return services_.dialer.use_proxy(message.text);
+      case BrokerSignal::fetch:
+        return start_fetch(message.name, std::move(message.descriptor));
+      case BrokerSignal::listener:
+        listeners_.push_back(std::move(message));
+        return {};
+      case BrokerSignal::serve:
+        return serve();
+      case BrokerSignal::finish:
+        services_.reporter.abandon_all();
+        _exit(0);
+      default:
+        return fail("a message came out of turn");
+    }
+  }
+
+  Result<> start_fetch(const std::string& name, Fd pipe) {
+    const auto rule = std::ranges::find(task_.rules.fetches, name, &FetchRule::name);
+    if (rule == task_.rules.fetches.end()) return fail("no rule has the fetch {}", name);
+    return start_task([this, rule, pipe = std::make_shared<Fd>(std::move(pipe))] {
+      const Result<> fetched = fetch(services_, *rule, pipe->get());
+      pipe->reset();
+      Reporter::send(
+          {BrokerSignal::fetched, rule->name,
+           fetched ? "" : services_.reporter.safe(fetched.error().message, fetch_error_limit)});
+    });
+  }
+
+  Result<> serve() {
+    if (services_.authority) return fail("it is serving already");
+    services_.authority = TRY(Authority::create(task_.time));
+    for (const NetworkRule& network : task_.rules.networks)
+      services_.budgets.try_emplace(&network, network, services_.reporter, monotonic_time());
+    for (BrokerMessage& listener : listeners_)
+      TRY(start_listener(services_, listener.name, std::move(listener.descriptor)));
+    Reporter::send(
+        {.signal = BrokerSignal::serving, .text = services_.authority->certificate_pem()});
+    return {};
+  }
+
+  const BrokerTask& task_;
+  Services services_;
+  std::vector<BrokerMessage> listeners_;
+};
+
+}  // namespace
+
+Result<> run_broker(const BrokerTask& task) {
+  TRY(check_destinations(task.rules));
+  Control control(task);
+  TRY(control.compile_schemas());
+  TRY(start_task([&control] {
+    // Other tasks are in the middle of their work, so nothing is unwound.
+    print_error("policyc-broker", control.obey().error().message);
+    _exit(1);
+  }));
+  run_tasks();
+  return {};
+}
+
+}  // namespace policyc

@@ -1,0 +1,11 @@
+// The broker's side of the conversation in broker_link.h.
+#pragma once
+
+#include "runtime/format/broker_link.h"
+
+namespace policyc {
+
+// Returns only if it cannot start. Otherwise it ends the process when the supervisor is done.
+Result<> run_broker(const BrokerTask& task);
+
+}  // namespace policyc

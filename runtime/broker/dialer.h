@@ -1,0 +1,56 @@
+// From a URL to a connection with a verified server.
+#pragma once
+
+#include <map>
+
+#include "runtime/broker/io/stream.h"
+#include "runtime/broker/io/upstream_trust.h"
+#include "runtime/format/broker_link.h"
+#include "runtime/format/network/url.h"
+
+namespace policyc {
+
+struct RefusedAddress {
+  Address address;
+  std::string explanation;
+};
+
+// The addresses of one resolution, each within a rule's ranges.
+class Route {
+ public:
+  static std::expected<Route, RefusedAddress> judge(const std::string& host,
+                                                    std::vector<Address> addresses,
+                                                    const std::vector<std::string>& ranges);
+  [[nodiscard]] const std::vector<Address>& addresses() const { return addresses_; }
+
+ private:
+  explicit Route(std::vector<Address> addresses) : addresses_(std::move(addresses)) {}
+  std::vector<Address> addresses_;
+};
+
+struct Upstream {
+  std::unique_ptr<Stream> stream;
+  Address address;
+};
+
+class Dialer {
+ public:
+  explicit Dialer(const BrokerTask& task) : hosts_(task.hosts), trust_(task.trusted_certificates) {}
+
+  // "http://[USER:PASSWORD@]HOST:PORT". An error never quotes it.
+  Result<> use_proxy(std::string_view text);
+  [[nodiscard]] Result<std::vector<Address>> resolve(const std::string& host) const;
+  // The name is not resolved again, not even by a proxy.
+  Result<Upstream> connect(const Url& url, const Route& route, Duration deadline);
+
+ private:
+  Result<std::unique_ptr<Stream>> tunnel_to(const Address& address, std::uint32_t port,
+                                            Duration deadline) const;
+
+  const std::map<std::string, std::vector<std::string>>& hosts_;
+  UpstreamTrust trust_;
+  std::optional<Url> proxy_;
+  std::string proxy_authorization_;
+};
+
+}  // namespace policyc

@@ -1,0 +1,58 @@
+#include "runtime/broker/dns.h"
+
+#include "runtime/support/text.h"
+
+namespace policyc {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr std::size_t header_size = 12;
+constexpr std::size_t longest_label = 63;
+constexpr std::size_t longest_name = 255;
+constexpr std::string_view type_a_class_in = "\0\1\0\1"sv;
+
+}  // namespace
+
+std::optional<DnsQuestion> parse_dns_question(std::string_view packet) {
+  constexpr int response_and_opcode = 0xf8;
+  if (packet.size() <= header_size || (packet[2] & response_and_opcode) != 0 ||
+      packet.substr(4, 2) != "\0\1"sv)
+    return std::nullopt;
+  std::string name;
+  std::size_t place = header_size;
+  while (const std::size_t length = static_cast<unsigned char>(packet[place++])) {
+    if (length > longest_label || place + length >= packet.size() ||
+        place + length >= header_size + longest_name)
+      return std::nullopt;
+    if (!name.empty()) name += '.';
+    for (const char byte : packet.substr(place, length)) {
+      if (byte == '.') name += '\\';
+      name += byte;
+    }
+    place += length;
+  }
+  const std::string_view kind = packet.substr(place, type_a_class_in.size());
+  if (kind.size() < type_a_class_in.size()) return std::nullopt;
+  return DnsQuestion{to_lower_ascii(name), kind == type_a_class_in,
+                     packet.substr(0, place + kind.size())};
+}
+
+std::string dns_answer(const DnsQuestion& question, const std::optional<Address>& ipv4) {
+  constexpr int authoritative_response = 0x84;
+  constexpr int recursion_desired = 0x01;
+  constexpr int recursion_available = 0x80;
+  constexpr int name_error = 3;
+  std::string answer(question.message);
+  answer[2] = static_cast<char>(authoritative_response | (answer[2] & recursion_desired));
+  answer[3] = static_cast<char>(recursion_available | (ipv4 ? 0 : name_error));
+  answer.replace(6, 6, 6, '\0');  // the counts of records
+  if (!ipv4 || !question.wants_ipv4) return answer;
+  answer[7] = 1;
+  // The question's name, an hour to live, and four bytes.
+  answer.append("\xc0\x0c").append(type_a_class_in).append("\0\0\x0e\x10\0\4"sv);
+  answer.append(ipv4->bytes.begin(), ipv4->bytes.begin() + 4);
+  return answer;
+}
+
+}  // namespace policyc

@@ -1,0 +1,27 @@
+// One request of a job: judged, sent on as it was judged, and answered.
+#pragma once
+
+#include "runtime/broker/http/parser.h"
+#include "runtime/broker/services.h"
+
+namespace policyc {
+
+// The connection that served a client's last request, for its next one under the same block.
+struct KeptUpstream {
+  Upstream upstream{};
+  std::string origin{};
+  const NetworkRule* network = nullptr;
+};
+
+// What becomes of the client's connection. A broken one ends so that no client takes it for whole.
+enum class Afterwards : std::uint8_t { kept, closed, broken };
+
+// The head of `request` has been read from `client`, and leads to `url`.
+Afterwards exchange(Services& services, Stream& client, MessageParser& request, const Url& url,
+                    KeptUpstream& kept);
+
+// The body of a 403.
+std::string refusal_text(const Reporter& reporter, std::string_view why,
+                         std::string_view allowed_by = "");
+
+}  // namespace policyc

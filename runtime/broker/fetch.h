@@ -1,0 +1,13 @@
+// A `fetch` block's download.
+#pragma once
+
+#include "runtime/broker/services.h"
+
+namespace policyc {
+
+inline constexpr int redirect_limit = 10;
+
+// Writes the body to `output`. After a failure, what was written means nothing.
+Result<> fetch(Services& services, const FetchRule& rule, int output);
+
+}  // namespace policyc

@@ -1,0 +1,6 @@
+foreach(name brotlidec brotlicommon zstd z)
+  find_library(STATIC_${name} lib${name}.a REQUIRED)
+  list(APPEND coding_libraries ${STATIC_${name}})
+endforeach()
+policyc_library(broker_http USES network schema LIBRARIES ${coding_libraries})
+policyc_unit_tests(broker_http_test broker_http)

@@ -1,0 +1,66 @@
+#include "runtime/broker/http/destination.h"
+
+#include "runtime/format/broker_link.h"
+
+namespace policyc {
+namespace {
+
+Result<Url> stated_destination(const Head& request, Protocol protocol) {
+  const auto hosts = values_of(request.fields, "host");
+  const bool is_absolute = !request.target.starts_with('/');
+  if (request.target.contains('#')) return fail("its target has a fragment");
+  if (hosts.size() > 1) return fail("it has more than one Host header");
+  if (hosts.empty() && !(is_absolute && request.is_http_1_0)) return fail("it has no Host header");
+  if (!is_absolute) return parse_url(protocol, hosts[0], request.target);
+
+  Url url = TRY(parse_url(request.target));
+  if (!hosts.empty() && origin_of(TRY(parse_url(url.protocol, hosts[0], "/"))) != origin_of(url))
+    return fail("its Host header `{}` does not agree with its URL", hosts[0]);
+  return url;
+}
+
+}  // namespace
+
+Result<Url> destination_of(const Head& request, const Approach& approach) {
+  const Protocol protocol = approach.is_tls ? Protocol::https : Protocol::http;
+  Url url = TRY(stated_destination(request, protocol));
+  const bool is_for_a_proxy = approach.port == proxy_port && !approach.tunnel_host &&
+                              !approach.is_tls && !request.target.starts_with('/');
+  if (is_for_a_proxy) return url;
+
+  if (url.protocol != protocol)
+    return fail("it is for {}, but came over {}", to_string(url.protocol), to_string(protocol));
+  if (approach.tunnel_host && *approach.tunnel_host != url.host)
+    return fail("its Host {} does not agree with CONNECT's {}", url.host, *approach.tunnel_host);
+  if (approach.server_name && parse_host(*approach.server_name).value_or("") != url.host)
+    return fail("its Host {} does not agree with the TLS name {}", url.host, *approach.server_name);
+  if (url.port != approach.port)
+    return fail("its Host has port {}, but it came to port {}", url.port, approach.port);
+  return url;
+}
+
+Result<Url> tunnel_destination_of(const Head& connect, const Approach& approach) {
+  if (approach.tunnel_host || approach.is_tls) return fail("CONNECT is inside another connection");
+  if (connect.is_chunked || connect.content_length.value_or(0) > 0)
+    return fail("CONNECT has a body");
+  return parse_url(Protocol::https, connect.target, "/");
+}
+
+Result<std::optional<std::string>> location_of(const Head& response) {
+  const auto locations = values_of(response.fields, "location");
+  if (response.status / 100 != 3 || response.status == 304 || locations.empty())
+    return std::nullopt;
+  if (locations.size() > 1) return fail("the server's redirect has more than one Location");
+  return std::string(locations[0]);
+}
+
+std::string_view method_after_redirect(std::string_view method, unsigned status) {
+  const bool becomes_get = status == 303 ? method != "HEAD" : status <= 302 && method == "POST";
+  return becomes_get ? "GET" : method;
+}
+
+std::string origin_of(const Url& url) {
+  return fmt::format("{}://{}:{}", to_string(url.protocol), url.host, url.port);
+}
+
+}  // namespace policyc

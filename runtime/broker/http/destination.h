@@ -1,0 +1,29 @@
+// Where a job's request is going. A client can say so up to four times, and all must agree.
+#pragma once
+
+#include "runtime/broker/http/head.h"
+#include "runtime/format/network/url.h"
+
+namespace policyc {
+
+// How a connection reached the broker.
+struct Approach {
+  std::uint32_t port = 0;                    // the listener's, or CONNECT's
+  std::optional<std::string> tunnel_host{};  // CONNECT's
+  bool is_tls = false;
+  std::optional<std::string> server_name{};  // from the TLS handshake
+};
+
+Result<Url> destination_of(const Head& request, const Approach& approach);
+// Only its host and port mean anything.
+Result<Url> tunnel_destination_of(const Head& connect, const Approach& approach);
+
+// Nothing if the response is not a redirect.
+Result<std::optional<std::string>> location_of(const Head& response);
+// What clients send next.
+std::string_view method_after_redirect(std::string_view method, unsigned status);
+
+// "https://example.com:443"
+std::string origin_of(const Url& url);
+
+}  // namespace policyc

@@ -1,0 +1,44 @@
+#include "runtime/broker/keyring.h"
+
+#include <algorithm>
+
+#include "runtime/format/base64.h"
+#include "runtime/support/text.h"
+
+namespace policyc {
+namespace {
+
+Result<Field> header_of(const SecretRule& rule, const std::string& value) {
+  if (rule.basic_user)
+    return Field{"Authorization", "Basic " + encode_base64(*rule.basic_user + ":" + value)};
+  const std::size_t colon = rule.header.find(':');
+  const std::size_t place = rule.header.find("{}", colon);
+  if (colon == 0 || place == std::string::npos) return fail("its `header` is malformed");
+  std::string line = rule.header;
+  line.replace(place, 2, value);
+  if (std::ranges::any_of(line, [](unsigned char byte) { return byte < ' ' || byte == 0x7f; }))
+    return fail("its header would hold a control character");
+  return Field{line.substr(0, colon), std::string(trim(std::string_view(line).substr(colon + 1)))};
+}
+
+}  // namespace
+
+Result<> Keyring::add(const SecretRule& rule, const std::string& value, Duration expires) {
+  keys_[rule.name] = {TRY(within("the secret " + rule.name, header_of(rule, value))), expires,
+                      rule.rule};
+  values_.push_back({rule.name, value});
+  if (rule.basic_user)
+    values_.push_back({rule.name, encode_base64(*rule.basic_user + ":" + value)});
+  redactor_ = Redactor(values_);
+  return {};
+}
+
+Result<Field> Keyring::header_for(const std::string& name) const {
+  const auto found = keys_.find(name);
+  if (found == keys_.end()) return fail("the secret {} was not issued", name);
+  if (monotonic_time() >= found->second.expires)
+    return fail("the secret {} has passed its `lifetime` ({})", name, found->second.rule);
+  return found->second.header;
+}
+
+}  // namespace policyc

@@ -1,0 +1,32 @@
+// The job's secrets, as headers to add and as text to mask.
+#pragma once
+
+#include <map>
+
+#include "runtime/broker/http/head.h"
+#include "runtime/format/broker_rules.h"
+#include "runtime/format/redaction.h"
+
+namespace policyc {
+
+class Keyring {
+ public:
+  // `expires` is on `monotonic_time`.
+  Result<> add(const SecretRule& rule, const std::string& value, Duration expires);
+  // Fails once the secret's lifetime is over.
+  [[nodiscard]] Result<Field> header_for(const std::string& name) const;
+  [[nodiscard]] const Redactor& redactor() const { return redactor_; }
+
+ private:
+  struct Key {
+    Field header;
+    Duration expires;
+    std::string rule;
+  };
+
+  std::map<std::string, Key> keys_;
+  std::vector<SecretValue> values_;
+  Redactor redactor_;
+};
+
+}  // namespace policyc

@@ -1,0 +1,14 @@
+// The broker's sockets on the job's loopback.
+#pragma once
+
+#include "runtime/broker/services.h"
+
+namespace policyc {
+
+// Each needs two descriptors. Further clients wait in the listener's queue.
+inline constexpr std::size_t connection_limit = 450;
+
+// Serves `socket` from a task of its own. `role` is "http", "dns_udp" or "dns_tcp".
+Result<> start_listener(Services& services, std::string_view role, Fd socket);
+
+}  // namespace policyc

@@ -1,0 +1,28 @@
+// policyc-broker: the only program that reads a job's requests. See broker_link.h.
+#include <unistd.h>
+
+#include <csignal>
+
+#include "runtime/broker/control.h"
+#include "runtime/support/console.h"
+
+namespace policyc {
+namespace {
+
+constexpr Size task_size_limit = mebibytes(64);
+
+Result<> serve() {
+  if (std::signal(SIGPIPE, SIG_IGN) == SIG_ERR) return fail_errno("cannot ignore SIGPIPE");
+  const BrokerTask task =
+      TRY(within("the task", parse_broker_task(TRY(read_all(STDIN_FILENO, task_size_limit)))));
+  return run_broker(task);
+}
+
+}  // namespace
+}  // namespace policyc
+
+int main() {
+  const policyc::Result<> served = policyc::serve();
+  if (!served) policyc::print_error("policyc-broker", served.error().message);
+  return 1;
+}

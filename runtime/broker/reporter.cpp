@@ -1,0 +1,65 @@
+#include "runtime/broker/reporter.h"
+
+#include <unistd.h>
+
+#include "runtime/support/text.h"
+
+namespace policyc {
+
+void Reporter::send(const BrokerMessage& message) {
+  if (!send_broker_message(broker_link_descriptor, message)) _exit(1);
+}
+
+std::uint64_t Reporter::forwarding(const NetworkDecision& decision) {
+  under_way_[++last_number_] = &decision;
+  send({.signal = BrokerSignal::forwarding, .number = last_number_, .decision = safe(decision)});
+  return last_number_;
+}
+
+void Reporter::decided(std::uint64_t number, const NetworkDecision& decision,
+                       std::string_view allowed_by) {
+  under_way_.erase(number);
+  send({.signal = BrokerSignal::decided,
+        .text = safe(allowed_by, decision_text_limit),
+        .number = number,
+        .decision = safe(decision)});
+}
+
+void Reporter::limit(LimitEvent event) {
+  if (reached_.emplace(event.network, event.limit).second)
+    send({.signal = BrokerSignal::limit, .limit = std::move(event)});
+}
+
+void Reporter::abandon_all() {
+  while (!under_way_.empty()) {
+    NetworkDecision decision = *under_way_.begin()->second;
+    if (decision.detail.empty()) decision.detail = "it was under way when the job ended";
+    decided(under_way_.begin()->first, decision);
+  }
+}
+
+// Masked first, since half a secret is no longer found.
+std::string Reporter::safe(std::string_view text, std::size_t limit) const {
+  if (text.empty()) return "";
+  return shortened(printable(keyring_.redactor().masked(text)), limit);
+}
+
+NetworkDecision Reporter::safe(NetworkDecision decision) const {
+  for (std::string* text :
+       {&decision.method, &decision.host, &decision.url, &decision.detail, &decision.reason})
+    *text = safe(*text, decision_text_limit);
+  return decision;
+}
+
+NetworkDecision decision_of(DecisionKind kind, std::string_view method, const Url& url,
+                            const RequestVerdict& verdict) {
+  return {.kind = kind,
+          .method = std::string(method),
+          .host = url.host,
+          .url = to_string(url),
+          .allowed = verdict.allowed,
+          .rule = verdict.rule,
+          .reason = verdict.reason};
+}
+
+}  // namespace policyc

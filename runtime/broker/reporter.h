@@ -1,0 +1,43 @@
+// What the broker tells the supervisor.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "runtime/broker/keyring.h"
+#include "runtime/format/broker_link.h"
+#include "runtime/format/network/decision.h"
+
+namespace policyc {
+
+// A broker that cannot report must not go on, so these end the process if the link fails.
+class Reporter {
+ public:
+  explicit Reporter(const Keyring& keyring) : keyring_(keyring) {}
+
+  static void send(const BrokerMessage& message);
+  // Gives the request its number. `decision` must stay in place until `decided`.
+  std::uint64_t forwarding(const NetworkDecision& decision);
+  // `number` is 0 if nothing was forwarded.
+  void decided(std::uint64_t number, const NetworkDecision& decision,
+               std::string_view allowed_by = "");
+  // Once for each limit of each block.
+  void limit(LimitEvent event);
+  void abandon_all();
+
+  // Masked, printable and short.
+  [[nodiscard]] std::string safe(std::string_view text, std::size_t limit) const;
+
+ private:
+  [[nodiscard]] NetworkDecision safe(NetworkDecision decision) const;
+
+  const Keyring& keyring_;
+  std::uint64_t last_number_ = 0;
+  std::map<std::uint64_t, const NetworkDecision*> under_way_;
+  std::set<std::pair<std::string, std::string>> reached_;
+};
+
+NetworkDecision decision_of(DecisionKind kind, std::string_view method, const Url& url,
+                            const RequestVerdict& verdict);
+
+}  // namespace policyc

@@ -1,0 +1,22 @@
+// What every request of one job shares.
+#pragma once
+
+#include "runtime/broker/budget.h"
+#include "runtime/broker/dialer.h"
+#include "runtime/broker/io/authority.h"
+#include "runtime/format/schema/schema.h"
+
+namespace policyc {
+
+struct Services {
+  const BrokerRules& rules;
+  Dialer dialer;
+  Keyring keyring{};
+  Reporter reporter{keyring};
+  std::map<const RequestRule*, Schema> schemas{};
+  // Once the job is about to start.
+  std::map<const NetworkRule*, Budget> budgets{};
+  std::unique_ptr<Authority> authority{};
+};
+
+}  // namespace policyc

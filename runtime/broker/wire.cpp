@@ -1,0 +1,87 @@
+#include "runtime/broker/wire.h"
+
+namespace policyc {
+namespace {
+
+constexpr int informational_limit = 16;
+
+}  // namespace
+
+Result<bool> receive_head(Stream& from, MessageParser& message) {
+  while (true) {
+    if (const std::size_t length = TRY(message.read_head(from.buffered()))) {
+      from.consume(length);
+      return true;
+    }
+    const bool has_begun = !from.buffered().empty();
+    const auto filled = from.fill();
+    if (filled.value_or(false)) continue;
+    if (!has_begun && (filled || filled.error().system_code != ETIMEDOUT)) return false;
+    if (!filled) return Failure(filled.error());
+    return Failure(Error{"the connection closed before the end of the headers", ECONNRESET});
+  }
+}
+
+Result<std::optional<MessageParser>> receive_response(Stream& from, std::string_view method) {
+  const bool has_body = method != "HEAD" && method != "CONNECT";
+  for (int skipped = 0; skipped < informational_limit; ++skipped) {
+    MessageParser response(has_body ? MessageKind::response : MessageKind::response_without_body);
+    if (!TRY(within("the server's answer", receive_head(from, response)))) return std::nullopt;
+    if (response.head().status == 101) return fail("the server wants to change protocols");
+    if (response.head().status >= 200) return response;
+  }
+  return fail("the server sent more than {} informational answers", informational_limit);
+}
+
+Result<> receive_body(Stream& from, MessageParser& message, const Sink& sink, Stream* onward) {
+  while (!message.is_done()) {
+    const BodyStep step = TRY(message.read_body(from.buffered()));
+    from.consume(step.consumed);
+    if (!step.piece.empty()) TRY(sink(step.piece));
+    if (step.consumed > 0) continue;
+    if (onward != nullptr) TRY(onward->flush());
+    if (!TRY(from.fill())) return message.end_of_input();
+  }
+  return {};
+}
+
+std::string request_head(std::string_view method, const Url& url, const Fields& fields) {
+  return fmt::format("{} {} HTTP/1.1\r\nHost: {}\r\n{}\r\n", method, target_of(url),
+                     authority_of(url), field_lines(fields));
+}
+
+std::string response_head(unsigned status, std::string_view phrase, const Fields& fields) {
+  return fmt::format("HTTP/1.1 {} {}\r\n{}\r\n", status, phrase, field_lines(fields));
+}
+
+Field framing_field(std::optional<std::uint64_t> length) {
+  if (!length) return {"Transfer-Encoding", "chunked"};
+  return {"Content-Length", std::to_string(*length)};
+}
+
+Result<> send_piece(Stream& to, bool is_chunked, std::string_view piece) {
+  if (piece.empty()) return {};
+  if (!is_chunked) return to.write(piece);
+  TRY(to.write(fmt::format("{:x}\r\n", piece.size())));
+  TRY(to.write(piece));
+  return to.write("\r\n");
+}
+
+Result<> end_body(Stream& to, bool is_chunked) {
+  if (is_chunked) TRY(to.write("0\r\n\r\n"));
+  return to.flush();
+}
+
+Result<> send_notice(Stream& to, unsigned status, std::string_view text, std::string_view method,
+                     bool keeps_alive) {
+  to.limit_time(from_now(seconds(30)));
+  Fields fields{{"Content-Type", "text/plain; charset=utf-8"},
+                {"X-Content-Type-Options", "nosniff"},
+                framing_field(text.size())};
+  if (!keeps_alive) fields.push_back({"Connection", "close"});
+  TRY(to.write(response_head(status, status == 403 ? "Forbidden" : "Bad Gateway", fields)));
+  if (method != "HEAD") TRY(to.write(text));
+  return to.flush();
+}
+
+}  // namespace policyc
