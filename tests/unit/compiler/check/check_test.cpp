@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <random>
 
 #include "compiler/check/modules.h"
 #include "compiler/check/settings.h"
@@ -217,17 +216,7 @@ TEST_CASE("damaged text gives a policy or an error, and never neither") {
     expect { length(output.o["a"].b) > 0.5 }
     assert never syscall bpf; assert limits.cpu < 3; process { env A = "b"; run "/a" })",
                                         "language 1\nconst c = [read]\nprofile q(n: size = 1B) {}");
-  REQUIRE(load_files({{"main.policy", whole}}).policy);
-  std::mt19937 random(1);
-  for (int round = 0; round < 3000; ++round) {
-    std::string text = whole;
-    for (int edit = 0; edit <= round % 3; ++edit) {
-      text.replace(random() % text.size(), random() % 5,
-                   whole.substr(random() % whole.size(), random() % 7));
-    }
-    const LoadedPolicy loaded = load_files({{"main.policy", text}});
-    REQUIRE_MESSAGE(loaded.policy.has_value() == loaded.diagnostics.empty(), text);
-  }
+  check_damaged_copies(whole);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 
 #include <cerrno>
 #include <map>
+#include <random>
 #include <string>
 
 #include "compiler/check/load.h"
@@ -45,6 +46,21 @@ inline Policy policy_of(const LoadedPolicy& loaded) {
 
 inline Policy policy_with(const std::string& body, const std::string& top = "") {
   return policy_of(load_files({{"main.policy", policy_text(body, top)}}));
+}
+
+// Each must give a policy or an error.
+inline void check_damaged_copies(const std::string& whole) {
+  REQUIRE(load_files({{"main.policy", whole}}).policy);
+  std::mt19937 random(1);
+  for (int round = 0; round < 3000; ++round) {
+    std::string text = whole;
+    for (int edit = 0; edit <= round % 3; ++edit) {
+      text.replace(random() % text.size(), random() % 5,
+                   whole.substr(random() % whole.size(), random() % 7));
+    }
+    const LoadedPolicy loaded = load_files({{"main.policy", text}});
+    REQUIRE_MESSAGE(loaded.policy.has_value() == loaded.diagnostics.empty(), text);
+  }
 }
 
 }  // namespace policyc

@@ -1,5 +1,3 @@
-#include <random>
-
 #include "tests/unit/compiler/check/loading.h"
 
 namespace policyc {
@@ -150,15 +148,7 @@ TEST_CASE("damaged network text gives a policy or an error, and never neither") 
         addresses = ["10.0.0.0/8"] because "r"; port = 1)") +
       R"(fetch f { url = "http://[::1]:8/a"; protocol = http; redirects = granted }
       assert never request POST "https://*.example.com:1/**")");
-  REQUIRE(load_files({{"main.policy", whole}}).policy);
-  std::mt19937 random(1);
-  for (int round = 0; round < 2000; ++round) {
-    std::string text = whole;
-    text.replace(random() % text.size(), random() % 5,
-                 whole.substr(random() % whole.size(), random() % 7));
-    const LoadedPolicy loaded = load_files({{"main.policy", text}});
-    REQUIRE_MESSAGE(loaded.policy.has_value() == loaded.diagnostics.empty(), text);
-  }
+  check_damaged_copies(whole);
 }
 
 }  // namespace
