@@ -35,10 +35,18 @@ Json::Array alerts_for(const std::string& home, const Receipt& receipt) {
     alerts.emplace_back(Json::Object{{"kind", kind}, {"detail", std::move(detail)}});
   };
   for (const Denial& denial : receipt.denials) {
-    if (denial.dangerous || denial.action == "kill") add("dangerous_call", denial.call);
+    if (denial.kind == DenialKind::syscall && (denial.dangerous || denial.action == "kill"))
+      add("dangerous_call", denial.call);
   }
   if (receipt.termination.reason == EndReason::syscall && alerts.empty())
     add("dangerous_call", receipt.termination.detail);
+  for (const Denial& denial : receipt.denials) {
+    if (denial.kind == DenialKind::network) add("refused_destination", denial.call);
+    if (denial.kind == DenialKind::dns) add("refused_name", denial.what);
+  }
+  for (const Leak& leak : receipt.leaks) add("leak", leak.secret + " in " + leak.place);
+  for (const UncertainEffect& effect : receipt.uncertain_effects)
+    add("uncertain_effect", effect.method + " " + effect.url);
   for (const LimitEvent& event : receipt.limit_events) add("limit", event.limit);
   if (!receipt.cleanup_confirmed) add("cleanup_failed", receipt.cleanup_detail);
   if (receipt.termination.reason == EndReason::uncertain)

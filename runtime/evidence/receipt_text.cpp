@@ -46,8 +46,9 @@ std::string limit_text(const LimitEvent& event) {
     const std::string size = to_string(Size{value});
     return event.unit == "bytes" ? size : fmt::format("{} {}", value, event.unit);
   };
-  return fmt::format("{}{}{}: allowed {}, peak {}", event.limit, event.path.empty() ? "" : " ",
-                     event.path, amount(event.allowed), amount(event.peak));
+  const std::string place = event.network.empty() ? event.path : "of network " + event.network;
+  return fmt::format("{}{}{}: allowed {}, peak {}", event.limit, place.empty() ? "" : " ", place,
+                     amount(event.allowed), amount(event.peak));
 }
 
 void add_denials(Lines& lines, const Receipt& receipt, std::size_t most) {
@@ -68,13 +69,22 @@ void add_denials(Lines& lines, const Receipt& receipt, std::size_t most) {
                                     denial.reason.empty() ? "" : ": ", denial.reason));
     if (denial.allowed_by.empty()) continue;
     const std::string first = denial.rule == "default" ? "" : "narrow that rule, and have ";
-    lines.add("", fmt::format("to allow it: {}syscalls {{ {} }}", first, denial.allowed_by));
+    const bool is_call = denial.kind == DenialKind::syscall;
+    lines.add("",
+              fmt::format("to allow it: {}{}", is_call ? first : "",
+                          is_call ? "syscalls { " + denial.allowed_by + " }" : denial.allowed_by));
   }
   if (left_out > 0) lines.add("denied", count_of(left_out, "more call"));
 }
 
 void add_findings(Lines& lines, const Receipt& receipt, std::size_t most) {
   for (const LimitEvent& event : receipt.limit_events) lines.add("limit", limit_text(event));
+  std::vector<std::string> leaks;
+  leaks.reserve(receipt.leaks.size());
+  for (const auto& [secret, place] : receipt.leaks) leaks.push_back(secret + " in " + place);
+  lines.add_each("leaked", leaks, most);
+  for (const auto& [method, url, rule, cause] : receipt.uncertain_effects)
+    lines.add("uncertain", fmt::format("{} {} ({}) got no answer: {}", method, url, rule, cause));
   std::vector<std::string> rejected = receipt.output_findings;
   std::vector<std::string> discarded;
   for (const auto& [file, digest] : receipt.outputs) {
@@ -106,6 +116,47 @@ std::string text_of(const FilesSummary& files) {
                      to_string(files.digest));
 }
 
+std::string text_of(const NetworkDecision& decision) {
+  std::string text = decision.url.empty() ? decision.host : decision.method + " " + decision.url;
+  if (!decision.allowed) {
+    text += " → refused";
+  } else if (decision.status != 0) {
+    text += fmt::format(" → {}, {} bytes", decision.status, decision.received.bytes);
+  }
+  if (decision.count > 1) text += ", " + count_of(decision.count, "time");
+  if (!decision.credential.empty()) text += ", with " + decision.credential;
+  return fmt::format("{} ({}){}{}", text, decision.rule, decision.detail.empty() ? "" : ": ",
+                     decision.detail);
+}
+
+std::string text_of(const CredentialRecord& credential) {
+  std::string text = fmt::format("{}, from {}", credential.secret, credential.source);
+  if (credential.issued) text += ", issued " + to_string(*credential.issued);
+  if (credential.revoked) text += ", revoked " + to_string(*credential.revoked);
+  return credential.detail.empty() ? text : text + ": " + credential.detail;
+}
+
+// A failure upstream is no denial, but is as often why a job failed.
+void add_failed_requests(Lines& lines, const Receipt& receipt) {
+  std::vector<std::string> failed;
+  for (const NetworkDecision& decision : receipt.decisions) {
+    if (decision.allowed && !decision.detail.empty()) failed.push_back(text_of(decision));
+  }
+  lines.add_each("network", failed, summary_rows);
+}
+
+void add_network(Lines& lines, const Receipt& receipt) {
+  for (const CredentialRecord& credential : receipt.credentials)
+    lines.add("secret", text_of(credential));
+  for (const FetchedFile& file : receipt.fetched) {
+    lines.add("fetched",
+              fmt::format("{}, {} bytes, {}", file.path, file.size.bytes, to_string(file.digest)));
+  }
+  for (const NetworkDecision& decision : receipt.decisions) lines.add("network", text_of(decision));
+  if (receipt.unlisted_decisions > 0)
+    lines.add("network", count_of(receipt.unlisted_decisions, "more decision"));
+}
+
 void add_identity(Lines& lines, const Receipt& receipt) {
   lines.add("job", receipt.job_id.value_or(""));
   if (!receipt.policy.empty()) lines.add("policy", receipt.policy + " " + receipt.policy_version);
@@ -130,6 +181,7 @@ std::string summarise_receipt(const Receipt& receipt) {
   if (!receipt.accepted && receipt.termination.reason != EndReason::refused) {
     lines.add("verdicts", verdicts_text(receipt.verdicts));
     add_denials(lines, receipt, summary_rows);
+    add_failed_requests(lines, receipt);
   }
   add_findings(lines, receipt, summary_rows);
   add_aftermath(lines, receipt);
@@ -148,6 +200,7 @@ std::string describe_receipt(const Receipt& receipt) {
                                    usage.peak_memory.bytes));
     lines.add("enforced", join(receipt.enforced, ", "));
   }
+  add_network(lines, receipt);
   add_denials(lines, receipt, SIZE_MAX);
   add_findings(lines, receipt, SIZE_MAX);
   for (const auto& [file, digest] : receipt.outputs) {

@@ -1,10 +1,11 @@
 // The one interface to a sandbox, whatever its boundary.
 //
-//   prepare_sandbox → stage_* → seal → start → (terminate) → kill → destroy
+//   prepare_sandbox → stage_* → seal → supply_file → start → (terminate) → kill → destroy
 //
 // Nothing of the job runs before `start`, so a failure up to there is a clean refusal.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -12,6 +13,7 @@
 
 #include "runtime/format/bundle.h"
 #include "runtime/sandbox/cgroup_site.h"
+#include "runtime/sandbox/loopback.h"
 #include "runtime/sandbox/protections.h"
 #include "runtime/sandbox/resource_usage.h"
 #include "runtime/support/file.h"
@@ -25,9 +27,12 @@ struct SandboxPlan {
   std::vector<std::string> command;
   std::string program;  // in the job; with `from_host`, on the host
   bool from_host = false;
-  int readable_folder = -1;                // becomes descriptor 3
+  int handed = -1;                         // becomes descriptor 3; a folder may be read through it
   std::vector<std::string> private_paths;  // on the host; no mount may expose them
   bool allow_degraded = false;
+  std::map<std::string, std::string> generated{};  // the content of further generated files
+  std::vector<Listener> listeners{};               // made on the sandbox's loopback, for the broker
+  bool host_network = false;                       // for the broker itself
 };
 
 // A scratch folder, a writable input or /out. It stays readable after the job has ended.
@@ -42,6 +47,7 @@ struct SealedSandbox {
   Fd standard_error;
   std::vector<WritableFolder> writable;
   Protections protections;
+  std::vector<Fd> listeners{};  // in the plan's order
 };
 
 // How the job's first process ended.
@@ -65,6 +71,8 @@ class Sandbox {
   // A folder as it was staged, whatever the job does. It stays readable after the job has ended.
   virtual Result<Fd> staged_folder(const std::string& path) = 0;
   virtual Result<SealedSandbox> seal() = 0;
+  // A new file in a `supplied` mount, open to read and write. Close it before `start`.
+  virtual Result<Fd> supply_file(const std::string& path) = 0;
 
   // Returns the descriptor on which denied calls arrive.
   virtual Result<Fd> start() = 0;

@@ -14,9 +14,11 @@ enum class Signal : std::uint8_t {
   mapped,           // to init: its user and group ids are mapped
   root,             // from init: the folder to stage files in
   program,          // to init: a program from the host; from init: the one that it will start
-  readable_folder,  // to init
+  handed,           // to init
   staged,           // to init
   writable,         // from init: the folder of mount number `value`
+  supplied,         // from init: a writable view of mount number `value`
+  listener,         // from init
   proc,             // from init
   standard_output,  // from init
   standard_error,   // from init

@@ -1,15 +1,12 @@
 #include "runtime/sandbox/init.h"
 
 #include <fcntl.h>
-#include <net/if.h>
 #include <poll.h>
 #include <sched.h>
-#include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -32,7 +29,7 @@
 namespace policyc {
 namespace {
 
-constexpr int readable_folder_descriptor = 3;
+constexpr int handed_descriptor = 3;
 constexpr int channel_descriptor = 4;
 
 // Closes everything inherited. Copies of the channel hold 0 to 3 until the job's own replace them.
@@ -73,17 +70,13 @@ Result<> tie_to_supervisor() {
 }
 
 // These are slow to make, and here that overlaps with the supervisor's staging.
-Result<> enter_remaining_namespaces() {
-  if (unshare(CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP) != 0) {
+Result<> enter_remaining_namespaces(const SandboxPlan& plan) {
+  const int network = plan.host_network ? 0 : CLONE_NEWNET;
+  if (unshare(network | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP) != 0) {
     return namespaces_refused(errno);
   }
   if (sethostname("job", 3) != 0 || setdomainname("", 0) != 0) return namespaces_refused(errno);
-  const Fd probe(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
-  ifreq loopback{.ifr_ifrn = {"lo"}};
-  loopback.ifr_flags = IFF_UP;
-  if (!probe || ioctl(probe.get(), SIOCSIFFLAGS, &loopback) != 0)
-    return fail_errno("cannot bring up loopback");
-  return {};
+  return plan.host_network ? Result<>() : bring_up_loopback();
 }
 
 Result<Landlock> prepare_landlock(Protections& protections) {
@@ -122,10 +115,12 @@ Result<> receive_host_files(const SandboxPlan& plan, const Channel& channel, Wor
     world.host_program = TRY(channel.expect(Signal::program)).descriptor;
     TRY(world.landlock.allow(world.program(), Grant::read_execute, false));
   }
-  if (plan.readable_folder >= 0) {
-    const Fd folder = TRY(channel.expect(Signal::readable_folder)).descriptor;
-    TRY(world.landlock.allow(folder.get(), Grant::read, true));
-    TRY(give_to_job(folder, readable_folder_descriptor));
+  if (plan.handed >= 0) {
+    const Fd handed = TRY(channel.expect(Signal::handed)).descriptor;
+    struct stat status{};
+    if (fstat(handed.get(), &status) == 0 && S_ISDIR(status.st_mode))
+      TRY(world.landlock.allow(handed.get(), Grant::read, true));
+    TRY(give_to_job(handed, handed_descriptor));
   }
   return {};
 }
@@ -133,6 +128,9 @@ Result<> receive_host_files(const SandboxPlan& plan, const Channel& channel, Wor
 Result<> report_world(const Channel& channel, const JobRoot& root, const Protections& protections) {
   for (const auto& [index, folder] : root.writable) {
     TRY(channel.send_descriptor(Signal::writable, folder.get(), static_cast<int>(index)));
+  }
+  for (const auto& [index, folder] : root.supplied) {
+    TRY(channel.send_descriptor(Signal::supplied, folder.get(), static_cast<int>(index)));
   }
   if (root.proc) TRY(channel.send_descriptor(Signal::proc, root.proc.get()));
   for (const auto& control : protections.enforced) TRY(channel.send(Signal::enforced, 0, control));
@@ -152,9 +150,9 @@ Result<World> build_world(const SandboxPlan& plan, const HostIdentity& identity,
 
   Protections protections{plan.allow_degraded};
   World world{TRY(prepare_landlock(protections))};
-  JobRoot root(std::move(mounts), world.landlock, protections);
+  JobRoot root(std::move(mounts), plan.generated, world.landlock, protections);
   TRY(channel.send_descriptor(Signal::root, TRY(root.create())));
-  TRY(enter_remaining_namespaces());
+  TRY(enter_remaining_namespaces(plan));
   TRY(root.attach_mounts());
   TRY(receive_host_files(plan, channel, world));
 
@@ -163,6 +161,8 @@ Result<World> build_world(const SandboxPlan& plan, const HostIdentity& identity,
   TRY(connect_stream(channel, Signal::standard_output, STDOUT_FILENO));
   TRY(connect_stream(channel, Signal::standard_error, STDERR_FILENO));
   TRY(report_world(channel, root, protections));
+  for (const Listener& listener : plan.listeners)
+    TRY(channel.send_descriptor(Signal::listener, TRY(open_listener(listener)).get()));
   world.has_proc = static_cast<bool>(root.proc);
   return world;
 }
@@ -174,7 +174,7 @@ Result<> become_like_job(const SandboxPlan& plan, const Cgroup& cgroup, World& w
       may_allow(filter, SYS_request_key)) {
     TRY(leave_session_keyring());
   }
-  if (plan.bundle.limits.open_files <= readable_folder_descriptor) {
+  if (plan.bundle.limits.open_files <= handed_descriptor) {
     return fail("`open_files` must be at least 4, since starting a job takes one descriptor");
   }
   TRY(drop_capabilities());
@@ -239,12 +239,12 @@ Result<> live(const SandboxPlan& plan, const HostIdentity& identity, const Cgrou
   TRY(channel.expect(Signal::start));
   TRY(world.check_entry());
   // This leaves the filter's listener a number below any `open_files`.
-  if (plan.readable_folder < 0) close(readable_folder_descriptor);
+  if (plan.handed < 0) close(handed_descriptor);
   StartedJob job = TRY(start_job(plan, world.landlock, world.program()));
   TRY(world.check_entry());  // from here on, the kernel keeps writers out of a running binary
   TRY(channel.send_descriptor(Signal::started, job.listener.get()));
   job.listener.reset();
-  close_range(0, readable_folder_descriptor, 0);
+  close_range(0, handed_descriptor, 0);
   return reap(channel, children, job.process, plan.bundle.limits);
 }
 

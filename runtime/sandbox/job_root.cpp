@@ -27,7 +27,8 @@ constexpr std::array revealing_proc_files{"/proc/cmdline", "/proc/keys", "/proc/
 std::string relative(const std::string& path) { return path == "/" ? "." : path.substr(1); }
 
 bool is_staged(const Mount& mount) {
-  return mount.kind == MountKind::code || mount.kind == MountKind::input;
+  return mount.kind == MountKind::code || mount.kind == MountKind::input ||
+         mount.kind == MountKind::supplied;
 }
 
 Result<std::string> generated_content(const std::string& path) {
@@ -176,7 +177,9 @@ Result<> JobRoot::add_link(const Mount& mount) {
 }
 
 Result<> JobRoot::add_generated(const Mount& mount) {
-  const std::string content = TRY(generated_content(mount.path));
+  const auto given = generated_.find(mount.path);
+  const std::string content =
+      given != generated_.end() ? given->second : TRY(generated_content(mount.path));
   const Fd folder = TRY(mount_point(parent_path(mount.path), true));
   if (const auto file = write_new(folder.get(), base_name(mount.path), content)) {
     return landlock_.allow(file->get(), Grant::read, false);
@@ -210,7 +213,9 @@ Result<> JobRoot::attach_private_copy(const PreparedMount& prepared, int staged)
 
 Result<> JobRoot::expose_staged(const PreparedMount& prepared) {
   const Mount& mount = prepared.mount;
-  const Fd folder = TRY(mount_point(mount.path, true));
+  const Fd folder = TRY(within(cannot_mount(mount), mount_point(mount.path, true)));
+  if (mount.kind == MountKind::supplied)
+    supplied.emplace_back(prepared.index, TRY(bind_mount(folder.get(), {.writable = true}, false)));
   if (mount.writable)
     return within(cannot_mount(mount), attach_private_copy(prepared, folder.get()));
   if (!mount.executable) return landlock_.allow(folder.get(), Grant::read, true);

@@ -4,6 +4,7 @@
 // the other mounts are attached. `seal` then makes it read-only and leaves the host's root behind.
 #pragma once
 
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
@@ -19,8 +20,12 @@ inline constexpr std::string_view staged_standard_input = ".stdin";
 
 class JobRoot {
  public:
-  JobRoot(std::vector<PreparedMount> mounts, const Landlock& landlock, Protections& protections)
-      : mounts_(std::move(mounts)), landlock_(landlock), protections_(protections) {}
+  JobRoot(std::vector<PreparedMount> mounts, const std::map<std::string, std::string>& generated,
+          const Landlock& landlock, Protections& protections)
+      : mounts_(std::move(mounts)),
+        generated_(generated),
+        landlock_(landlock),
+        protections_(protections) {}
 
   // Makes the root with its staging folders, and returns it.
   Result<int> create();
@@ -30,6 +35,8 @@ class JobRoot {
 
   // By index in the bundle's table.
   std::vector<std::pair<std::size_t, Fd>> writable;
+  // The same, as mounts that are attached nowhere and stay writable once the root is not.
+  std::vector<std::pair<std::size_t, Fd>> supplied;
   Fd proc;
 
  private:
@@ -47,6 +54,7 @@ class JobRoot {
   Result<Fd> temporary_file(std::string_view content);
 
   std::vector<PreparedMount> mounts_;
+  const std::map<std::string, std::string>& generated_;
   const Landlock& landlock_;
   Protections& protections_;
   Fd root_;

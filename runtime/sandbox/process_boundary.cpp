@@ -96,7 +96,15 @@ class ProcessSandbox final : public Sandbox {
     return sealed;
   }
 
+  Result<Fd> supply_file(const std::string& path) override {
+    const auto folder = supplied_.find(parent_path(path));
+    if (folder == supplied_.end()) return fail("the bundle has no mount for {}", path);
+    const ActingAs job(identity_);
+    return open_beneath(folder->second.get(), base_name(path), O_RDWR | O_CREAT | O_EXCL, 0644);
+  }
+
   Result<Fd> start() override {
+    supplied_.clear();
     TRY(channel_.send(Signal::start));
     return TRY(expect(Signal::started)).descriptor;
   }
@@ -138,6 +146,7 @@ class ProcessSandbox final : public Sandbox {
     if (std::exchange(destroyed_, true)) return {};
     const auto killed = kill();
     proc_.reset();
+    supplied_.clear();
     root_.reset();
     last_folder_.reset();
     TRY(cgroup_.remove());
@@ -162,8 +171,8 @@ class ProcessSandbox final : public Sandbox {
     if (plan_.from_host) {
       TRY(channel_.send_descriptor(Signal::program, TRY(open_file(plan_.program, O_RDONLY)).get()));
     }
-    if (plan_.readable_folder < 0) return {};
-    return channel_.send_descriptor(Signal::readable_folder, plan_.readable_folder);
+    if (plan_.handed < 0) return {};
+    return channel_.send_descriptor(Signal::handed, plan_.handed);
   }
 
   Result<Message> expect(Signal signal) { return explained(channel_.expect(signal)); }
@@ -184,6 +193,10 @@ class ProcessSandbox final : public Sandbox {
     return last_folder_.get();
   }
 
+  [[nodiscard]] const Mount& mount_in(const Message& message) const {
+    return plan_.bundle.mounts.at(static_cast<std::size_t>(message.value));
+  }
+
   void take(Message message, SealedSandbox& sealed) {
     Fd& given = message.descriptor;
     switch (message.signal) {
@@ -194,8 +207,13 @@ class ProcessSandbox final : public Sandbox {
         sealed.standard_error = std::move(given);
         break;
       case Signal::writable:
-        sealed.writable.push_back(
-            {&plan_.bundle.mounts.at(static_cast<std::size_t>(message.value)), std::move(given)});
+        sealed.writable.push_back({&mount_in(message), std::move(given)});
+        break;
+      case Signal::supplied:
+        supplied_[mount_in(message).path] = std::move(given);
+        break;
+      case Signal::listener:
+        sealed.listeners.push_back(std::move(given));
         break;
       case Signal::proc:
         if (!cgroup_.has("memory") || !cgroup_.has("pids") || !cgroup_.has("cpuacct"))
@@ -238,6 +256,7 @@ class ProcessSandbox final : public Sandbox {
   Fd root_;
   Fd last_folder_;
   std::string last_folder_path_;
+  std::map<std::string, Fd> supplied_;
   Fd proc_;  // kept only to stand in for a missing controller
   ResourceUsage usage_;
   std::optional<ProcessEnd> end_;

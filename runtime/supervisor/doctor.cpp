@@ -158,9 +158,10 @@ class Examination {
     return {limit, Health::ok, cgroups_.version == CgroupVersion::v1 ? "cgroup v1" : "cgroup v2"};
   }
 
-  Result<> try_inspector(const Inspector& found) {
+  Result<> try_inspector(const Helper& found) {
     const Fd empty = TRY(open_file(folder_.value_or(""), O_RDONLY | O_DIRECTORY));
-    TRY(run_inspector(found, {}, empty.get(), plan_, stop_requests_));
+    Receipt unused;
+    TRY(run_inspector(found, {}, empty.get(), plan_, unused, stop_requests_));
     return {};
   }
 
@@ -170,7 +171,7 @@ class Examination {
                        "install libexec/policyc beside the folder that holds policyrun, from the "
                        "same build and executable by everyone"};
     };
-    const auto found = find_inspector();
+    const auto found = find_helper("inspector");
     if (!found) return broken(found.error());
     if (!probed_) return unknown("inspector");
     if (const auto ran = try_inspector(*found); !ran) return broken(ran.error());

@@ -13,8 +13,11 @@
 #include "runtime/evidence/log.h"
 #include "runtime/evidence/quarantine.h"
 #include "runtime/evidence/running.h"
+#include "runtime/supervisor/broker_run.h"
 #include "runtime/supervisor/export.h"
 #include "runtime/supervisor/inspection_run.h"
+#include "runtime/supervisor/job_network.h"
+#include "runtime/supervisor/leaks.h"
 #include "runtime/supervisor/recovery.h"
 #include "runtime/supervisor/verdicts.h"
 #include "runtime/supervisor/verifier_run.h"
@@ -45,11 +48,13 @@ class Attempt {
   RunOutcome run() {
     if (const auto ran = admit_and_run(); ran) {
       destroy_sandbox();
+      disconnect();
       judge();
       hold_back_files();
     } else {
       receipt_.termination = {EndReason::refused, {}, {}, ran.error().message};
       destroy_sandbox();
+      disconnect();
     }
     conclude();
 
@@ -65,17 +70,51 @@ class Attempt {
     for (auto& line : reconcile_abandoned(options_.home, settings_).lines)
       warnings_.push_back(std::move(line));
     job_ = TRY(admit(options_.home, settings_, options_.submission, receipt_));
+    credentials_ = TRY(Credentials::prepare(options_.home, settings_, job_.bundle));
     TRY(open_destinations());
     TRY(stop_requests_.hold());
     TRY(build_sandbox());
     if (const auto& cause = stop_requests_.check())
       return fail("{} before the job started", *cause);
     TRY(use_approval(options_.home, job_.request, receipt_));
-    observe(TRY(
-        within("the approval is used up, but the job could not start",
-               start_and_watch({job_.bundle, *sandbox_, sealed_, output_, error_, stop_requests_,
-                                [this] { return check_log_available(options_.home); }}))));
+    return within("the approval is used up, but the job could not start", connect_and_watch());
+  }
+
+  Result<> connect_and_watch() {
+    if (broker_) TRY(connect());
+    observe(TRY(start_and_watch({job_.bundle, *sandbox_, sealed_, output_, error_, stop_requests_,
+                                 [this] { return check_log_available(options_.home); },
+                                 broker_ ? &*broker_ : nullptr})));
     return {};
+  }
+
+  Result<> connect() {
+    const auto issued = credentials_.issue(*running_, receipt_);
+    redactor_ = credentials_.redactor();
+    TRY(issued);
+    output_.redact(redactor_);
+    error_.redact(redactor_);
+    TRY(broker_->start(credentials_.issued(), redactor_));
+    for (const FetchRule& rule : job_.bundle.broker.fetches)
+      TRY(within(fmt::format("fetch `{}`", rule.name), broker_->fetch(rule, *sandbox_)));
+    TRY(broker_->serve(*sandbox_, std::move(sealed_.listeners)));
+    if (const auto& cause = stop_requests_.check()) return fail("{}", *cause);
+    return {};
+  }
+
+  void disconnect() {
+    if (!broker_) return;
+    const auto finished = broker_->finish();
+    lost_broker_ = !finished;
+    // The job may have ended by itself before we noticed, with its account incomplete.
+    Termination& end = receipt_.termination;
+    if (lost_broker_ && (end.reason == EndReason::exited || end.reason == EndReason::signalled)) {
+      end.reason = EndReason::stopped;
+      end.detail = finished.error().message;
+    }
+    broker_->close_ledger();
+    broker_.reset();
+    note_cleanup(credentials_.revoke(*running_, receipt_));
   }
 
   Result<> open_destinations() {
@@ -85,30 +124,34 @@ class Attempt {
     export_place_ = TRY(
         choose_export_place(options_.out, options_.home, job_.request.job_id, receipt_.attempt));
     TRY(check_receipt_file(options_.receipt_file));
-    if (!job_.bundle.outputs.empty()) inspector_ = TRY(find_inspector());
+    if (!job_.bundle.outputs.empty()) inspector_ = TRY(find_helper("inspector"));
     return {};
   }
 
   Result<> build_sandbox() {
     cgroups_ = claim_cgroup_site();
+    add_network_variables(job_.bundle);
     plan_.emplace(
         SandboxPlan{.bundle = job_.bundle,
                     .cgroups = cgroups_,
                     .name = "policyrun-" + receipt_.attempt,
                     .command = job_.request.command,
                     .program = job_.request.entry.path,
-                    .private_paths = {options_.home},
+                    .private_paths = private_paths(options_.home, settings_),
                     .allow_degraded = options_.allow_degraded || settings_.allow_degraded});
+    add_network(*plan_);
     TRY(announce());
     sandbox_ = TRY(prepare_sandbox(*plan_));
     TRY(stage_approved_files(job_, *sandbox_));
     if (!job_.bundle.verifiers.empty())
-      approved_inputs_ = TRY(keep_approved_inputs(job_.request, *sandbox_));
+      approved_inputs_ = TRY(keep_approved_inputs(job_, *sandbox_));
     sealed_ = TRY(sandbox_->seal());
     TRY(check_entry_program(job_.request.entry, sealed_.program.get()));
     receipt_.enforced = sealed_.protections.enforced;
     receipt_.degraded = sealed_.protections.degraded;
-    return {};
+    if (!job_.bundle.broker.needs_broker()) return {};
+    receipt_.enforced.emplace_back("broker");
+    return broker_.emplace(*plan_, settings_, *running_, receipt_, stop_requests_).prepare();
   }
 
   // Before anything is made, so that `reconcile` can find it all.
@@ -145,9 +188,11 @@ class Attempt {
   }
 
   void judge() {
+    const bool may_inspect = look_for_leaks();
     judge_conduct(receipt_, job_.bundle);
+    if (!may_inspect) return decide_acceptance(receipt_);
     // A process that may still be alive could change a file after its inspection.
-    if (!receipt_.cleanup_confirmed) return;
+    if (!receipt_.cleanup_confirmed || lost_broker_) return;
     const bool has_always =
         std::ranges::count(job_.bundle.outputs, ExportWhen::always, &OutputContract::when) > 0;
     if (receipt_.verdicts.execution != Verdict::pass && !has_always) return;
@@ -166,6 +211,19 @@ class Attempt {
     note_failure(drafted);
   }
 
+  // False unless /out is free of secrets: the inspector's findings would quote parts of one.
+  bool look_for_leaks() {
+    if (redactor_.is_idle()) return true;
+    for (const std::string& secret : output_.leaked()) receipt_.leaks.push_back({secret, "stdout"});
+    for (const std::string& secret : error_.leaked()) receipt_.leaks.push_back({secret, "stderr"});
+    const auto in_files = find_leaks(redactor_, output_folder());
+    if (in_files && in_files->empty()) return true;
+    receipt_.verdicts.outputs = Verdict::fail;
+    receipt_.output_findings = {in_files ? "/out holds a secret" : in_files.error().message};
+    if (in_files) std::ranges::copy(*in_files, std::back_inserter(receipt_.leaks));
+    return false;
+  }
+
   [[nodiscard]] int output_folder() const {
     const auto out =
         std::ranges::find(sealed_.writable, MountKind::output,
@@ -174,7 +232,8 @@ class Attempt {
   }
 
   Result<InspectionReport> inspect(int folder) {
-    const InspectionTask task = inspection_task(receipt_, job_.bundle);
+    InspectionTask task = inspection_task(receipt_, job_.bundle);
+    task.prints = prints_of(redactor_);
     if (task.outputs.empty() && TRY(list_folder(folder)).empty()) {
       InspectionReport report;
       for (const Postcondition& condition : task.postconditions) {
@@ -182,9 +241,9 @@ class Attempt {
       }
       return report;
     }
-    if (!inspector_) inspector_ = TRY(find_inspector());
+    if (!inspector_) inspector_ = TRY(find_helper("inspector"));
     const Fd readable = TRY(open_at(folder, ".", O_RDONLY | O_DIRECTORY));
-    return run_inspector(*inspector_, task, readable.get(), *plan_, stop_requests_);
+    return run_inspector(*inspector_, task, readable.get(), *plan_, receipt_, stop_requests_);
   }
 
   Result<> draft_outputs(int folder) {
@@ -212,8 +271,9 @@ class Attempt {
       if (everything || mount->kind == MountKind::output)
         folders.push_back({mount->path, folder.get()});
     }
+    mask_receipt(redactor_, receipt_);
     const auto place = quarantine_folders(options_.home, receipt_, folders,
-                                          stop_requests_.wants_scratch_preserved());
+                                          stop_requests_.wants_scratch_preserved(), redactor_);
     if (place) receipt_.quarantine = *place;
     if (!place) warnings_.push_back(place.error().message);
   }
@@ -259,6 +319,7 @@ class Attempt {
   }
 
   Result<Envelope> record() {
+    mask_receipt(redactor_, receipt_);
     auto log = LockedLog::open(options_.home);
     if (receipt_.verdicts.execution == Verdict::pass && failures_.empty() && stop_requests_.check())
       stop_late();
@@ -296,7 +357,7 @@ class Attempt {
   HostSettings settings_;
   AdmittedJob job_;
   ExportPlace export_place_;
-  std::optional<Inspector> inspector_;
+  std::optional<Helper> inspector_;
   CgroupSite cgroups_;
   std::optional<SandboxPlan> plan_;
   std::unique_ptr<Sandbox> sandbox_;
@@ -304,6 +365,10 @@ class Attempt {
   ApprovedInputs approved_inputs_;
   LogSink output_;
   LogSink error_;
+  Credentials credentials_;
+  Redactor redactor_;
+  std::optional<BrokerRun> broker_;
+  bool lost_broker_ = false;
 };
 
 }  // namespace

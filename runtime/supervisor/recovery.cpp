@@ -61,6 +61,8 @@ Result<std::string> write_late_receipt(const std::string& home, const HostSettin
                          {},
                          may_have_started ? "the runtime died, and the job with it"
                                           : "the runtime died before the job started"};
+  for (UncertainEffect& effect : receipt.uncertain_effects)
+    effect.cause = receipt.termination.detail;
   if (may_have_started) receipt.verdicts.execution = Verdict::fail;
   receipt.ended = current_time();
   receipt.cleanup_confirmed = cleanup.has_value();

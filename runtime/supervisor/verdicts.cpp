@@ -21,7 +21,9 @@ bool all_contracts(const Bundle& bundle, const InspectedFile& file,
   });
 }
 
-std::string_view cause_of_rejection(const Verdicts& verdicts) {
+std::string_view cause_of_rejection(const Receipt& receipt) {
+  const Verdicts& verdicts = receipt.verdicts;
+  if (!receipt.leaks.empty()) return "leaked a secret";
   if (verdicts.compliance == Verdict::fail) return "reached a limit";
   return verdicts.outputs == Verdict::fail ? "its outputs were rejected"
                                            : "a postcondition does not hold";
@@ -35,11 +37,13 @@ void judge_conduct(Receipt& receipt, const Bundle& bundle) {
       verdict_of(end.reason == EndReason::exited && (end.exit_code == 0 || expects_exit(bundle)));
   const bool was_killed = end.reason == EndReason::syscall ||
                           std::ranges::count(receipt.denials, "kill", &Denial::action) > 0;
-  receipt.verdicts.compliance = verdict_of(!was_killed && receipt.limit_events.empty());
+  receipt.verdicts.compliance =
+      verdict_of(!was_killed && receipt.limit_events.empty() && receipt.leaks.empty());
 }
 
 InspectionTask inspection_task(const Receipt& receipt, const Bundle& bundle) {
-  JobFacts facts{receipt.termination.exit_code.value_or(0), receipt.unlisted_denials};
+  JobFacts facts{receipt.termination.exit_code.value_or(0), receipt.unlisted_denials,
+                 receipt.usage.network_requests};
   for (const Denial& denial : receipt.denials) facts.denials += denial.count;
   return {bundle.outputs, bundle.undeclared_outputs, bundle.postconditions, facts,
           receipt.verdicts.execution != Verdict::pass};
@@ -59,6 +63,8 @@ void judge_results(Receipt& receipt, const Bundle& bundle, Result<InspectionRepo
         verdict_of(report.postconditions.size() == bundle.postconditions.size() &&
                    std::ranges::all_of(report.postconditions, &PostconditionResult::holds));
   }
+  if (!report.leaks.empty()) verdicts.compliance = Verdict::fail;
+  std::ranges::move(report.leaks, std::back_inserter(receipt.leaks));
   for (InspectedFile& file : report.files) {
     file.executable =
         file.executable && all_contracts(bundle, file, [](const OutputContract& output) {
@@ -81,12 +87,13 @@ void decide_acceptance(Receipt& receipt) {
   receipt.accepted =
       verdicts.postconditions == Verdict::pass && verdicts.compliance == Verdict::pass;
   if (!receipt.accepted && verdicts.execution == Verdict::pass) {
-    receipt.termination.detail += fmt::format(", but {}", cause_of_rejection(verdicts));
+    receipt.termination.detail += fmt::format(", but {}", cause_of_rejection(receipt));
   }
 }
 
 bool is_exportable(const Receipt& receipt, const Bundle& bundle, const InspectedFile& file) {
-  if (file.status != FileStatus::passed || file.outputs.empty()) return false;
+  if (file.status != FileStatus::passed || file.outputs.empty() || !receipt.leaks.empty())
+    return false;
   return receipt.accepted || all_contracts(bundle, file, [](const OutputContract& output) {
            return output.when == ExportWhen::always;
          });

@@ -5,8 +5,7 @@
 #include <algorithm>
 
 #include "runtime/admission/staging.h"
-#include "runtime/supervisor/inspection_run.h"
-#include "runtime/supervisor/watch.h"
+#include "runtime/supervisor/side_sandbox.h"
 #include "runtime/support/path.h"
 #include "runtime/support/text.h"
 
@@ -14,6 +13,14 @@ namespace policyc {
 namespace {
 
 constexpr std::size_t quoted_log_length = 500;
+
+Request with_fetched(Request request, const Receipt& receipt) {
+  for (const FetchedFile& file : receipt.fetched) {
+    request.inputs[file.name] = {
+        {.name = base_name(file.path), .size = file.size, .digest = file.digest}};
+  }
+  return request;
+}
 
 Bundle with_inputs(Bundle bundle, const Request& request) {
   const auto add = [&](const std::string& name) {
@@ -72,44 +79,30 @@ Result<> run(const Verifier& verifier, const VerifiedJob& job, Receipt& receipt,
   if (const auto& cause = stop_requests.check()) return fail("{}", *cause);
   const Bundle bundle = with_inputs(verifier.bundle, job.request);
   const EntryProgram& entry = job.request.verifier_entries.at(verifier.name);
-  const SandboxPlan plan{.bundle = bundle,
-                         .cgroups = job.plan.cgroups,
-                         .name = side_sandbox_name(job.plan.name),
-                         .command = verifier.command,
-                         .program = entry.path,
-                         .private_paths = job.plan.private_paths,
-                         .allow_degraded = job.plan.allow_degraded};
-  const auto sandbox = TRY(prepare_sandbox(plan));
-  TRY(stage(verifier, job, receipt, *sandbox));
-  SealedSandbox sealed = TRY(sandbox->seal());
-  TRY(check_entry_program(entry, sealed.program.get()));
-  for (const std::string& control : sealed.protections.degraded) {
-    if (std::ranges::count(receipt.degraded, control) == 0) receipt.degraded.push_back(control);
-  }
-
+  SideSandbox side(side_plan(job.plan, bundle, verifier.command, entry.path), receipt);
+  TRY(stage(verifier, job, receipt, *TRY(side.prepare())));
+  TRY(check_entry_program(entry, TRY(side.seal())->program.get()));
   LogSink log;
-  const Observation seen =
-      TRY(start_and_watch({bundle, *sandbox, sealed, log, log, stop_requests}));
-  if (auto destroyed = sandbox->destroy(); !destroyed) {
-    receipt.cleanup_confirmed = false;
-    receipt.cleanup_detail = destroyed.error().message;
-    return destroyed;
-  }
+  const Observation seen = TRY(side.run(log, log, stop_requests));
   return judge_run(seen, log);
 }
 
 }  // namespace
 
-Result<ApprovedInputs> keep_approved_inputs(const Request& request, Sandbox& sandbox) {
+Result<ApprovedInputs> keep_approved_inputs(const AdmittedJob& job, Sandbox& sandbox) {
   ApprovedInputs inputs;
-  for (const auto& [name, files] : request.inputs)
+  for (const auto& [name, files] : job.request.inputs)
     inputs[name] = TRY(sandbox.staged_folder("/in/" + name));
+  for (const FetchRule& fetch : job.bundle.broker.fetches)
+    inputs[fetch.name] = TRY(sandbox.staged_folder("/in/" + fetch.name));
   return inputs;
 }
 
 PostconditionResult run_verifier(const Verifier& verifier, const VerifiedJob& job, Receipt& receipt,
                                  StopRequests& stop_requests) {
-  const Result<> passed = run(verifier, job, receipt, stop_requests);
+  const Request request = with_fetched(job.request, receipt);
+  const Result<> passed =
+      run(verifier, {request, job.plan, job.inputs, job.output_folder}, receipt, stop_requests);
   return {"verify " + verifier.name, verifier.rule, passed.has_value(),
           passed ? "" : passed.error().message};
 }

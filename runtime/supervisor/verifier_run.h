@@ -4,8 +4,7 @@
 #include <map>
 #include <string>
 
-#include "runtime/format/receipt.h"
-#include "runtime/format/request.h"
+#include "runtime/admission/admission.h"
 #include "runtime/sandbox/boundary.h"
 #include "runtime/supervisor/stop_requests.h"
 
@@ -13,7 +12,7 @@ namespace policyc {
 
 // The staged copies, by name. Neither the job nor a change on the host can touch them.
 using ApprovedInputs = std::map<std::string, Fd>;
-Result<ApprovedInputs> keep_approved_inputs(const Request& request, Sandbox& sandbox);
+Result<ApprovedInputs> keep_approved_inputs(const AdmittedJob& job, Sandbox& sandbox);
 
 struct VerifiedJob {
   const Request& request;

@@ -77,7 +77,7 @@ class Watch {
  private:
   // False once the job has ended.
   bool wait_for_events() {
-    std::array<pollfd, 7> watched{{{job_.sandbox.end_descriptor(), POLLIN, 0},
+    std::array<pollfd, 8> watched{{{job_.sandbox.end_descriptor(), POLLIN, 0},
                                    {listener_.get(), POLLIN, 0},
                                    {job_.stop_requests.descriptor(), POLLIN, 0}}};
     for (std::size_t index = 0; index < streams_.size(); ++index) {
@@ -86,6 +86,7 @@ class Watch {
                                                : pollfd{source.get(), POLLIN, 0};
       watched[5 + index] = {stop_ ? -1 : sink.descriptor(), 0, 0};  // only to notice a hang-up
     }
+    watched[7] = {job_.companion != nullptr ? job_.companion->descriptor() : -1, POLLIN, 0};
     const std::int64_t timeout =
         std::max<std::int64_t>(std::min(next_sample_, deadline_) - now(), 0);
     poll(watched.data(), watched.size(), static_cast<int>(timeout));
@@ -96,6 +97,10 @@ class Watch {
       listener_.reset();  // no process is left that could call
     }
     if (watched[2].revents != 0) stop(EndReason::stopped, job_.stop_requests.check().value_or(""));
+    if (watched[7].revents != 0) {
+      if (const auto heard = job_.companion->attend(); !heard)
+        stop(EndReason::stopped, heard.error().message);
+    }
     for (std::size_t index = 0; index < streams_.size(); ++index) {
       if (watched[3 + index].revents != 0) relay(streams_[index]);
       if ((watched[5 + index].revents & (POLLERR | POLLHUP)) != 0 && watched[0].revents == 0) {
@@ -161,6 +166,7 @@ class Watch {
   void stop(EndReason reason, std::string detail) {
     if (stop_) return;
     stop_ = Termination{reason, {}, {}, std::move(detail)};
+    if (job_.companion != nullptr) job_.companion->wind_down();
     if (!is_over_) job_.sandbox.terminate();
     deadline_ = now() + limits_.grace.milliseconds;
   }

@@ -11,6 +11,22 @@
 
 namespace policyc {
 
+// A process that serves a job while it runs.
+class Companion {
+ public:
+  Companion() = default;
+  Companion(const Companion&) = delete;
+  Companion& operator=(const Companion&) = delete;
+  virtual ~Companion() = default;
+
+  // Negative once there is nothing more to hear.
+  [[nodiscard]] virtual int descriptor() const = 0;
+  // When that is readable. If it fails, the job is stopped.
+  virtual Result<> attend() = 0;
+  // The job is being stopped, and gets no more service during its grace.
+  virtual void wind_down() = 0;
+};
+
 struct WatchedJob {
   const Bundle& bundle;
   Sandbox& sandbox;
@@ -20,6 +36,7 @@ struct WatchedJob {
   StopRequests& stop_requests;
   // Asked now and then. If it fails, the job is stopped.
   std::function<Result<>()> may_continue{};
+  Companion* companion = nullptr;
 };
 
 struct Observation {
