@@ -10,6 +10,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "system"))
 
+from broker import broker
 from harness import BUILD, Workspace
 from inspection import inspection
 from jobs import Host, policy
@@ -80,7 +81,7 @@ def old_home(host, runs):
         compare("true after 100,000 jobs, beside a new home", ours, theirs, host.work.environment)
 
 
-BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (start_up, old_home, inspection)}
+BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (start_up, old_home, inspection, broker)}
 
 
 def main():

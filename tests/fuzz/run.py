@@ -50,6 +50,14 @@ def urls():
     return [target + b"\n" + other for target in targets for other in others]
 
 
+def messages():
+    return [
+        b"POST /a?b HTTP/1.1\r\nHost: a.test\r\nConnection: x\r\nX: 1\r\nContent-Length: 2\r\n\r\nabGET",
+        b"PUT http://a.test/ HTTP/1.1\r\nHost: a.test\r\nTransfer-Encoding: chunked\r\n\r\n1;e\r\na\r\n0\r\nT: 1\r\n\r\n",
+        b"\0\1\1\0\0\1\0\0\0\0\0\0\1a\4test\0\0\1\0\1",
+    ]
+
+
 def records():
     return [line for log in contents("golden/formats/*/home/evidence/log.jsonl") for line in log.splitlines()]
 
@@ -59,6 +67,7 @@ FUZZERS = {
     "policy": (2000, policies()),
     "bundle": (1000, payloads("job.bundle") + contents("golden/bundle/*.expected")),
     "envelope": (2000, contents("golden/formats/*/job.*", "golden/formats/*/receipt.json")),
+    "message": (10000, messages()),
     "pattern": (20000, patterns()),
     "receipt": (2000, payloads("receipt.json")),
     "record": (1000, records()),

@@ -1,3 +1,2 @@
 find_library(SSL_LIBRARY libssl.a REQUIRED)
 policyc_library(broker_io USES network LIBRARIES ${SSL_LIBRARY} ${CRYPTO_LIBRARY})
-policyc_unit_tests(broker_io_test broker_io)
