@@ -2,7 +2,7 @@ policyc_library(policyrun_commands USES supervisor)
 policyc_static_program(policyrun policyrun_commands)
 
 # policyrun never sees policy text, so each helper's own policy is compiled with the build.
-foreach(helper inspector)
+foreach(helper inspector broker)
   set(policy ${PROJECT_SOURCE_DIR}/runtime/${helper}/${helper}.policy)
   set(bundle ${PROJECT_BINARY_DIR}/libexec/policyc/${helper}.json)
   add_custom_command(OUTPUT ${bundle} VERBATIM
