@@ -8,7 +8,7 @@
 #include "compiler/backend/broker.h"
 #include "compiler/diagnostics/suggest.h"
 #include "compiler/model/evaluate.h"
-#include "runtime/format/network/address.h"
+#include "runtime/format/network/address_kinds.h"
 #include "runtime/format/network/decision.h"
 #include "runtime/format/syscalls/describe.h"
 #include "runtime/format/syscalls/syscall_table.h"
@@ -199,7 +199,8 @@ Result<Answer> query_request(const Policy& policy, const std::string& method,
     answer.cause = parsed.error().message;
     return answer;
   }
-  if (const auto own = parse_address(parsed->host); own && resolved && *own != *resolved)
+  if (const auto own = parse_address(parsed->host);
+      own && resolved && unmapped(*own) != unmapped(*resolved))
     return fail("the URL's host is an address, and `--address` is another");
   if (resolved) answer.subject += " at " + to_string(*resolved);
   const BrokerRules rules = generate_broker_rules(policy);
