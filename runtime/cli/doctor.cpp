@@ -44,7 +44,8 @@ Result<int> doctor(const Arguments& arguments) {
     return 0;
   }
   const HostSettings settings = TRY(read_host_settings(TRY(home_of(arguments))));
-  const auto diagnoses = examine_host(settings.allow_degraded || arguments.has("--allow-degraded"));
+  const auto diagnoses =
+      examine_host(settings, settings.allow_degraded || arguments.has("--allow-degraded"));
   const bool is_ready = std::ranges::count(diagnoses, Health::missing, &Diagnosis::health) == 0;
   print_out(arguments.has("--json") ? as_json(diagnoses, is_ready) : as_text(diagnoses, is_ready));
   return is_ready ? 0 : finding_status;

@@ -17,12 +17,18 @@
 #include "runtime/sandbox/cgroup.h"
 #include "runtime/sandbox/host_support.h"
 #include "runtime/sandbox/landlock.h"
+#include "runtime/supervisor/broker_plan.h"
+#include "runtime/supervisor/broker_run.h"
 #include "runtime/supervisor/inspection_run.h"
 #include "runtime/supervisor/watch.h"
 #include "runtime/support/text.h"
 
 namespace policyc {
 namespace {
+
+constexpr const char* install_helpers =
+    "install libexec/policyc beside the folder that holds policyrun, from the same build and "
+    "executable by everyone";
 
 Bundle probe_bundle(const std::string& host_folder) {
   Bundle bundle;
@@ -64,8 +70,9 @@ Diagnosis refusal(std::string control, const std::string& message) {
 
 class Examination {
  public:
-  explicit Examination(bool allow_degraded)
-      : allow_degraded_(allow_degraded),
+  Examination(const HostSettings& settings, bool allow_degraded)
+      : settings_(settings),
+        allow_degraded_(allow_degraded),
         folder_(make_empty_folder()),
         bundle_(probe_bundle(folder_.value_or(""))) {}
   Examination(const Examination&) = delete;
@@ -83,6 +90,7 @@ class Examination {
       found.push_back(cgroup_limit(limit));
     }
     found.push_back(inspector());
+    found.push_back(broker());
     return found;
   }
 
@@ -167,9 +175,7 @@ class Examination {
 
   Diagnosis inspector() {
     const auto broken = [](const Error& error) {
-      return Diagnosis{"inspector", Health::missing, error.message,
-                       "install libexec/policyc beside the folder that holds policyrun, from the "
-                       "same build and executable by everyone"};
+      return Diagnosis{"inspector", Health::missing, error.message, install_helpers};
     };
     const auto found = find_helper("inspector");
     if (!found) return broken(found.error());
@@ -178,6 +184,32 @@ class Examination {
     return {"inspector", Health::ok, found->program};
   }
 
+  // It is granted nothing, so it connects to nothing.
+  Result<> try_broker() {
+    RunningFile no_journal;
+    Receipt unused;
+    BrokerRun run(plan_, settings_, no_journal, unused, stop_requests_);
+    TRY(run.prepare());
+    TRY(run.start({}, {}));
+    return run.finish();
+  }
+
+  Diagnosis broker() {
+    // Only a policy with a `network` or `fetch` block needs it.
+    const auto broken = [](const Error& error, const char* remedy) {
+      return Diagnosis{"broker", Health::limited,
+                       "jobs that use the network are refused: " + error.message, remedy};
+    };
+    const auto found = find_helper("broker");
+    if (!found) return broken(found.error(), install_helpers);
+    if (const auto task = broker_task(bundle_, settings_); !task)
+      return broken(task.error(), "correct `network` in host.json");
+    if (!probed_) return unknown("broker");
+    if (const auto ran = try_broker(); !ran) return broken(ran.error(), install_helpers);
+    return {"broker", Health::ok, found->program};
+  }
+
+  const HostSettings& settings_;
   bool allow_degraded_;
   StopRequests stop_requests_;
   Result<std::string> folder_;
@@ -197,8 +229,8 @@ class Examination {
 
 }  // namespace
 
-std::vector<Diagnosis> examine_host(bool allow_degraded) {
-  return Examination(allow_degraded).run();
+std::vector<Diagnosis> examine_host(const HostSettings& settings, bool allow_degraded) {
+  return Examination(settings, allow_degraded).run();
 }
 
 std::string_view to_string(Health health) {

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "runtime/admission/host_settings.h"
+
 namespace policyc {
 
 enum class Health : std::uint8_t {
@@ -23,7 +25,7 @@ struct Diagnosis {
   std::string substitute{};
 };
 
-std::vector<Diagnosis> examine_host(bool allow_degraded);
+std::vector<Diagnosis> examine_host(const HostSettings& settings, bool allow_degraded);
 std::string_view to_string(Health health);
 
 }  // namespace policyc

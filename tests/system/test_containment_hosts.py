@@ -113,7 +113,7 @@ def test_a_masked_proc(host):
 def check_no_sandbox(host, remedy, wrapper=(), **process_options):
     report = doctor(host.work, "--allow-degraded", wrapper=wrapper, status=1, **process_options)
     assert having(report, "missing") == ["sandbox"] and remedy in report["sandbox"]["remedy"]
-    assert having(report, "unknown") == ["proc", "overlay", "inspector"]
+    assert having(report, "unknown") == ["proc", "overlay", "inspector", "broker"]
     host.prepare_shell("echo ran")
     outcome = host.run_under(wrapper, "--allow-degraded", status=125, **process_options)
     assert (outcome.reason, outcome.stdout) == ("refused", "") and remedy in outcome.stderr
@@ -161,6 +161,14 @@ def test_doctor_without_the_inspector(work):
     install_alone(work, "bin")
     report = doctor(work, status=1)
     assert having(report, "missing") == ["inspector"] and "libexec/policyc" in report["inspector"]["remedy"]
+    assert report["broker"]["status"] == "limited" and "libexec/policyc" in report["broker"]["remedy"]
+
+
+def test_doctor_names_certificates_that_the_broker_cannot_use(host):
+    host.work.write("home/ca.pem", "not a certificate")
+    host.work.write("home/host.json", '{"network": {"ca_file": "ca.pem"}}')
+    broker = doctor(host.work)["broker"]
+    assert broker["status"] == "limited" and "holds no certificate" in broker["detail"]
 
 
 @pytest.mark.identities()
