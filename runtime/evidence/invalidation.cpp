@@ -53,30 +53,30 @@ Result<bool> is_folder_reused(const std::string& home, const Receipt& receipt) {
   return reused;
 }
 
-// One pass is enough: a file is exported before any job that uses it starts.
+// One pass is enough: a file is exported before any job that uses it starts or fetches it.
 Result<std::vector<Dependent>> find_dependents(const std::string& home, const std::string& job_id) {
   std::vector<Dependent> dependents;
   std::set<std::string> tainted_jobs{job_id};
   std::map<Digest, std::pair<std::string, std::string>> tainted_files;  // to their name and job
+  const auto note_use = [&](const Receipt& job, const Digest& digest) {
+    const auto used = tainted_files.find(digest);
+    const std::string id = job.job_id.value_or("");
+    if (used != tainted_files.end() && tainted_jobs.insert(id).second)
+      dependents.push_back({id, job.policy, used->second.first, used->second.second});
+  };
   TRY(for_each_line(home, [&](std::string_view line) -> Result<> {
     if (tainted_files.empty() && !line.contains(job_id)) return {};
     const Record record = TRY(parse_record(line));
     if (record.event == Event::receipt) {
       const Receipt receipt = TRY(receipt_in(record));
+      for (const FetchedFile& file : receipt.fetched) note_use(receipt, file.digest);
       if (!tainted_jobs.contains(receipt.job_id.value_or(""))) return {};
       for (const auto& [file, digest] : receipt.outputs) {
         if (digest) tainted_files.try_emplace(*digest, file.path, *receipt.job_id);
       }
     } else if (record.event == Event::started) {
       const auto [admitted, files] = TRY(start_in(record));
-      for (const Digest& digest : files) {
-        const auto used = tainted_files.find(digest);
-        if (used == tainted_files.end() ||
-            !tainted_jobs.insert(admitted.job_id.value_or("")).second)
-          continue;
-        dependents.push_back({admitted.job_id.value_or(""), admitted.policy, used->second.first,
-                              used->second.second});
-      }
+      for (const Digest& digest : files) note_use(admitted, digest);
     }
     return {};
   }));

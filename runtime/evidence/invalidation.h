@@ -20,7 +20,7 @@ struct Invalidation {
   std::string place;  // invalidated/JOB in the home
   std::vector<std::string> withdrawn{};
   std::vector<std::string> left{};      // why, for each file that is no longer as it was exported
-  std::vector<Dependent> dependents{};  // direct or not, in order of their start
+  std::vector<Dependent> dependents{};  // direct or not, in the order of the log
 };
 
 // Moves each exported file that is still where it was put, unchanged, to `place`. Repeating it is

@@ -86,6 +86,16 @@ def test_prune_keeps_the_log_checkable_and_reopens_no_replay(host, log):
     assert "were not pruned" in host.work.run("policyrun", "audit", status=1).stdout
 
 
+def test_invalidate_lists_a_job_that_fetched_an_output(host, network):
+    first = host.shell("echo 1 > /out/a.json", COPY)
+    network.serve("data.example.test", lambda request: request.reply(body=request.target[1:] + "\n"))
+    network.configure(host)
+    fetch = 'fetch list {{ url = "https://data.example.test/{}" because "a test"; size = 1MiB }}'
+    same, other = [host.shell("true", fetch.format(text)).receipt["job_id"] for text in "12"]
+    said = host.work.run("policyrun", "invalidate", first.receipt["job_id"]).stdout
+    assert f"job {same} (job) used a.json" in said and other not in said
+
+
 def test_invalidate_withdraws_outputs_and_lists_the_jobs_that_used_them(host):
     first = host.shell("echo 1 > /out/a.json", COPY)
     second = host.shell("echo 2 > /out/a.json", COPY, ["--input", f"data={first.out}"])
