@@ -4,6 +4,7 @@ import json
 import shutil
 
 from harness import PROJECT
+from jobs import payload_of
 
 
 def test_format_1(work):
@@ -19,3 +20,19 @@ def test_format_1(work):
     assert "already used" in refused.stderr
     assert json.loads(work.run("policyrun", "show", "again.json", "--json").stdout)["log_head"]["sequence"] == 3
     assert json.loads(work.run("policyrun", "show", job, "--json").stdout)["accepted"]
+
+
+def test_format_1_with_the_network(work):
+    shutil.copytree(PROJECT / "golden/formats/1-network", work.path, dirs_exist_ok=True)
+    assert "api.example.test" in work.run("policyc", "show", "job.bundle").stdout
+    work.run("policyc", "show", "job.request")
+    work.run("policyrun", "verify", "receipt.json", "--key", "home/host.pub")
+    assert json.loads(work.run("policyrun", "show", "receipt.json", "--json").stdout) == payload_of(work.path / "receipt.json")["predicate"]
+    shown = work.run("policyrun", "show", "receipt.json").stdout
+    for text in ("token, from command", "/in/list/list.txt", "items?page=1 → 200", "token in stdout", "order", "NXDOMAIN"):
+        assert text in shown
+
+    # The settings are read before the signatures, which this new home does not trust.
+    (work.home / "host.pub").unlink()
+    work.home.chmod(0o700)
+    assert "role `publisher`" in work.run("policyrun", "run", "job.bundle", "job.request", status=125).stderr
