@@ -1,11 +1,13 @@
 #include "compiler/analysis/analyse.h"
 
+#include <algorithm>
 #include <set>
 #include <tuple>
 
 #include "compiler/analysis/assertions.h"
 #include "compiler/analysis/dangerous_mounts.h"
 #include "compiler/analysis/network_lints.h"
+#include "compiler/analysis/request_checks.h"
 #include "compiler/analysis/startable.h"
 #include "compiler/analysis/syscalls/syscall_analysis.h"
 #include "compiler/analysis/syscalls/syscall_lints.h"
@@ -41,7 +43,22 @@ Diagnostics check_writable_and_executable(const Policy& policy) {
   return found;
 }
 
-// `assert never network` needs no check, because a Policy has no way to grant network access.
+// Each is held against every `network` and `fetch` block.
+constexpr std::size_t asserted_url_limit = 200;
+
+Diagnostics analyse_requests(const Policy& policy) {
+  std::size_t asserted = 0;
+  for (const RequestAssertion& one : policy.assertions.requests) asserted += one.urls.size();
+  if (asserted > asserted_url_limit) {
+    return {{Code::compiler_limit, policy.origin.span,
+             fmt::format("a policy's assertions name at most {} URLs", asserted_url_limit),
+             "join them with wildcards"}};
+  }
+  Diagnostics all = check_request_overlaps(policy);
+  std::ranges::move(check_request_assertions(policy), std::back_inserter(all));
+  return all;
+}
+
 Diagnostics analyse_sandbox(const Policy& policy) {
   if (count_questions(policy) > question_limit) {
     return {{Code::compiler_limit, policy.origin.span,
@@ -61,6 +78,7 @@ Diagnostics analyse_sandbox(const Policy& policy) {
   add(check_dangerous_mounts(layout, tree));
   add(check_path_assertions(policy, layout, tree));
   add(check_limit_assertions(policy));
+  add(analyse_requests(policy));
   add(analyse_syscalls(policy));
   add(lint_syscalls(policy));
   add(lint_network(policy));

@@ -114,14 +114,55 @@ def test_query_confirms_examples_and_finds_no_more(work, seed):
 
 def test_the_manuals_example(work):
     page = (PROJECT / "docs/review.md").read_text()
-    old, new, ceiling = re.findall(r"^```policy\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
+    old, new, ceiling, _ = re.findall(r"^```policy\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
     for name, text in (("old", old), ("new", new), ("ceiling", ceiling)):
         work.write(f"{name}.policy", text)
     assert work.run("policyc", "diff", "old.policy", "new.policy", status=1).stdout in page
     assert work.run("policyc", "check", "new.policy", "--within", "ceiling.policy").stderr == ""
 
 
+def test_the_manuals_network_ceiling_permits_reading_and_no_more(work):
+    page = (PROJECT / "docs/review.md").read_text()
+    work.write("ceiling.policy", re.findall(r"^```policy\n(.*?)^```", page, re.M | re.S)[-1])
+    job = """import std.python
+policy job {
+  purpose = "p"
+  use python.script
+  network api { purpose = "p"; host = "api.example.com"; allow %s "/v1/**" }
+}
+"""
+    work.write("get.policy", job % "GET")
+    work.write("post.policy", job % "POST")
+    assert work.run("policyc", "check", "get.policy", "--within", "ceiling.policy").stderr == ""
+    said = work.run("policyc", "check", "post.policy", "--within", "ceiling.policy", status=1)
+    assert "for example, POST https://api.example.com/v1" in said.stderr
+
+
 def test_a_widening_by_an_argument_cites_the_argument(work):
     review = shared("examples/review")
     said = work.run("policyc", "diff", "before.policy", "after.policy", cwd=review, status=1).stdout
     assert "new: 1GiB (after.policy:7)" in said
+
+
+def network_job(lines):
+    return f'import std.python\npolicy job {{\npurpose = "p"\nuse python.script\n{lines}\n}}\n'
+
+
+def test_query_confirms_a_gained_request(work):
+    block = 'network api { purpose = "p"; host = "*.example.test"; allow GET "/v1/*"; %s }'
+    work.write("old.policy", network_job(block % 'deny GET "/v1/keys/a"'))
+    work.write("new.policy", network_job(block % ""))
+    said = work.run("policyc", "diff", "old.policy", "new.policy", status=1).stdout
+    url = "https://x.example.test/v1/keys%2Fa"
+    assert f"GET {url}" in said
+    work.run("policyc", "query", "new.policy", "request", "GET", url)
+    work.run("policyc", "query", "old.policy", "request", "GET", url, status=1)
+    work.run("policyc", "diff", "new.policy", "old.policy")
+
+
+def test_asserted_urls_are_limited(work):
+    lines = [f'assert never request GET "https://*/{number}"' for number in range(201)]
+    work.write("most.policy", network_job("\n".join(lines[1:])))
+    work.write("more.policy", network_job("\n".join(lines)))
+    work.run("policyc", "check", "most.policy")
+    assert "at most 200 URLs" in work.run("policyc", "check", "more.policy", status=1).stderr

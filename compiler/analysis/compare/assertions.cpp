@@ -2,7 +2,8 @@
 #include <algorithm>
 
 #include "compiler/analysis/compare/domains.h"
-#include "compiler/analysis/compare/pattern_search.h"
+#include "compiler/analysis/pattern_search.h"
+#include "compiler/analysis/request_search.h"
 #include "compiler/analysis/syscalls/formulas.h"
 #include "runtime/format/syscalls/syscall_table.h"
 
@@ -60,6 +61,34 @@ std::string lost_part(const Sides& sides, const LimitAssertion& old) {
                                                                          : "limits." + old.limit;
 }
 
+Patterns asserted_paths(const Assertions& assertions, const std::string& method,
+                        const UrlPattern& place) {
+  Patterns paths;
+  for (const RequestAssertion& assertion : assertions.requests) {
+    if (std::ranges::count(assertion.methods, method) == 0) continue;
+    for (const UrlPattern& url : assertion.urls) {
+      if (url.protocol == place.protocol && covers_host(url.host, place.host) &&
+          (!url.port || url.port == place.port)) {
+        paths.push_back(url.path);
+      }
+    }
+  }
+  return paths;
+}
+
+std::string lost_part(const Sides& sides, const RequestAssertion& old) {
+  if (!sides.after.assertions.never_network.empty()) return "";
+  for (const std::string& method : old.methods) {
+    for (const UrlPattern& url : old.urls) {
+      if (!find_url_path({{url.path}}, asserted_paths(sides.after.assertions, method, url)))
+        continue;
+      return fmt::format("never request {} {}://{}{}{}", method, to_string(url.protocol), url.host,
+                         url.port ? fmt::format(":{}", *url.port) : "", url.path);
+    }
+  }
+  return "";
+}
+
 }  // namespace
 
 Changes removed_assertions(const Sides& sides) {
@@ -72,6 +101,7 @@ Changes removed_assertions(const Sides& sides) {
   for (const auto& old : before.syscalls) report(lost_part(sides, old), old.origin);
   for (const auto& old : before.paths) report(lost_part(sides, old), old.origin);
   for (const auto& old : before.limits) report(lost_part(sides, old), old.origin);
+  for (const auto& old : before.requests) report(lost_part(sides, old), old.origin);
   if (!before.never_network.empty() && sides.after.assertions.never_network.empty()) {
     report("never network", before.never_network.front());
   }

@@ -30,6 +30,10 @@ constexpr Domain domains[] = {
     {"programs", Part::sandbox, UnderCeiling::bound, wider_programs},
     {"environment", Part::sandbox, UnderCeiling::free, wider_environment},
     {"limits", Part::sandbox, UnderCeiling::bound, wider_limits},
+    {"network", Part::contract, UnderCeiling::bound, wider_network, neutral_network},
+    {"secrets", Part::contract, UnderCeiling::bound, wider_secrets, neutral_secrets},
+    // Under a ceiling, `wider_network` judges fetches too.
+    {"fetches", Part::contract, UnderCeiling::free, wider_fetches},
     {"inputs", Part::contract, UnderCeiling::bound, wider_inputs},
     {"outputs", Part::contract, UnderCeiling::bound, wider_outputs},
     {"approval", Part::contract, UnderCeiling::bound, wider_approval},

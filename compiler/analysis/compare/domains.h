@@ -25,6 +25,9 @@ inline const Origin& written_or(const Origin& setting, const Origin& block) {
   return setting.is_written() ? setting : block;
 }
 
+// Ignores spacing and the order of keys.
+bool is_same_json(const std::string& one, const std::string& other);
+
 Changes wider_syscalls(const Sides& sides);
 Changes wider_paths(const Sides& sides);
 Changes wider_scratch(const Sides& sides);
@@ -32,6 +35,9 @@ Changes wider_programs(const Sides& sides);
 Changes wider_environment(const Sides& sides);
 Changes wider_settings(const Sides& sides);
 Changes wider_limits(const Sides& sides);
+Changes wider_network(const Sides& sides);
+Changes wider_secrets(const Sides& sides);
+Changes wider_fetches(const Sides& sides);
 Changes wider_inputs(const Sides& sides);
 Changes wider_outputs(const Sides& sides);
 Changes wider_approval(const Sides& sides);
@@ -46,6 +52,8 @@ Changes neutral_sandbox(const Sides& sides);
 Changes neutral_syscalls(const Sides& sides);
 Changes neutral_paths(const Sides& sides);
 Changes neutral_settings(const Sides& sides);
+Changes neutral_network(const Sides& sides);
+Changes neutral_secrets(const Sides& sides);
 Changes neutral_verifiers(const Sides& sides);
 Changes removed_assertions(const Sides& sides);
 

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "compiler/analysis/compare/domains.h"
-#include "compiler/analysis/compare/pattern_search.h"
+#include "compiler/analysis/pattern_search.h"
 #include "runtime/format/pattern.h"
 #include "runtime/support/text.h"
 

@@ -9,7 +9,7 @@
 #include <set>
 
 #include "compiler/analysis/compare/domains.h"
-#include "compiler/analysis/compare/pattern_search.h"
+#include "compiler/analysis/pattern_search.h"
 #include "runtime/format/digest.h"
 #include "runtime/format/pattern.h"
 #include "runtime/support/text.h"
@@ -61,13 +61,8 @@ bool has_type(const OutputBlock& output, OutputType type) {
   return std::ranges::find(output.types.value, type) != output.types.value.end();
 }
 
-// Equal for schemas that differ only in spacing and the order of keys.
 bool has_schema(const OutputBlock& output, const std::string& schema) {
-  if (!output.schema.value) return false;
-  if (*output.schema.value == schema) return true;
-  const auto own = parse_json(*output.schema.value);
-  const auto other = parse_json(schema);
-  return own && other && *own == *other;
+  return output.schema.value && is_same_json(*output.schema.value, schema);
 }
 
 bool has_permit(const OutputBlock& output, Permit permit) {
@@ -399,6 +394,13 @@ Changes permits_of_new_paths(const Sides& sides) {
 }
 
 }  // namespace
+
+bool is_same_json(const std::string& one, const std::string& other) {
+  if (one == other) return true;
+  const auto first = parse_json(one);
+  const auto second = parse_json(other);
+  return first && second && *first == *second;
+}
 
 Changes wider_outputs(const Sides& sides) {
   const bool are_paths_free = sides.is_ceiling && sides.before.outputs.empty();

@@ -103,6 +103,12 @@ std::set<std::string> names_beneath(const Visit& visit) {
   return names;
 }
 
+// Inputs, fetched files, and the files that come with a `network` block.
+bool is_of_another_domain(const Mount& mount) {
+  return mount.kind == MountKind::input || mount.kind == MountKind::supplied ||
+         (mount.kind == MountKind::generated && mount.path == resolver_settings_path);
+}
+
 class Walk {
  public:
   Walk(const JobFiles& before, const JobFiles& after, const Sides& sides)
@@ -148,8 +154,7 @@ class Walk {
   void judge(const Visit& visit) {
     std::vector<std::string> missing;
     for (const Placement* shown : visit.after.visible()) {
-      // Inputs are a domain of their own.
-      if (shown->mount.kind == MountKind::input && visit.leads_to_one_path()) return;
+      if (is_of_another_domain(shown->mount) && visit.leads_to_one_path()) return;
       judge(visit, *shown, shown_without(visit.before, missing));
       missing.push_back(shown->mount.source);
     }

@@ -3,7 +3,7 @@
 
 #include "compiler/analysis/compare/domains.h"
 #include "compiler/analysis/compare/implication.h"
-#include "compiler/analysis/compare/pattern_search.h"
+#include "compiler/analysis/pattern_search.h"
 #include "runtime/support/text.h"
 
 namespace policyc {

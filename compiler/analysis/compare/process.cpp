@@ -1,6 +1,6 @@
 // The entry program, and the environment that it starts in.
 #include "compiler/analysis/compare/domains.h"
-#include "compiler/analysis/compare/pattern_search.h"
+#include "compiler/analysis/pattern_search.h"
 
 namespace policyc {
 

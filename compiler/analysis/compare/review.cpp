@@ -2,6 +2,7 @@
 
 #include "compiler/analysis/assertions.h"
 #include "compiler/analysis/compare/diff.h"
+#include "compiler/analysis/request_checks.h"
 #include "compiler/analysis/syscalls/syscall_analysis.h"
 #include "compiler/analysis/verifiers.h"
 
@@ -23,16 +24,19 @@ Diagnostic diagnostic_of(Code code, const Change& change, const Policy& policy,
 // returned locations, by which a failure is traced back to its assertion.
 std::vector<std::string> number_assertions(Assertions& assertions) {
   std::vector<std::string> locations;
+  const auto number_one = [&](Origin& origin) {
+    const auto index = static_cast<std::uint32_t>(locations.size());
+    locations.push_back(origin.location);
+    origin.span = {SourceId::none, index, index};
+  };
   const auto number = [&](auto& list) {
-    for (auto& assertion : list) {
-      const auto index = static_cast<std::uint32_t>(locations.size());
-      locations.push_back(assertion.origin.location);
-      assertion.origin.span = {SourceId::none, index, index};
-    }
+    for (auto& assertion : list) number_one(assertion.origin);
   };
   number(assertions.syscalls);
   number(assertions.paths);
   number(assertions.limits);
+  number(assertions.requests);
+  for (Origin& origin : assertions.never_network) number_one(origin);
   return locations;
 }
 
@@ -40,6 +44,7 @@ Diagnostics false_assertions(const Policy& policy) {
   const Layout layout = lay_out(policy);
   Diagnostics found = check_path_assertions(policy, layout, JobTree(layout.placements));
   for (Diagnostic& each : check_limit_assertions(policy)) found.push_back(std::move(each));
+  for (Diagnostic& each : check_request_assertions(policy)) found.push_back(std::move(each));
   if (policy.assertions.syscalls.empty()) return found;
   for (Diagnostic& each : analyse_syscalls(policy)) {
     if (each.code == Code::syscall_assertion_false || each.code == Code::syscall_undecided) {

@@ -1,41 +1,17 @@
 #include <algorithm>
-#include <random>
 
 #include "compiler/analysis/compare/diff.h"
 #include "compiler/analysis/compare/job_files.h"
-#include "compiler/analysis/compare/pattern_search.h"
 #include "compiler/analysis/compare/review.h"
+#include "compiler/analysis/pattern_search.h"
 #include "compiler/check/settings.h"
 #include "compiler/model/evaluate.h"
 #include "runtime/format/pattern.h"
 #include "runtime/format/syscalls/syscall_table.h"
-#include "tests/unit/compiler/check/loading.h"
+#include "tests/unit/compiler/analysis/compare/comparing.h"
 
 namespace policyc {
 namespace {
-
-using Words = std::vector<std::string>;
-
-Policy load_text(const std::string& text) {
-  return policy_of(load_files({{"main.policy", text},
-                               {"a.json", R"({"type": "object", "minProperties": 1})"},
-                               {"spaced.json", R"({ "minProperties":1,"type":"object" })"},
-                               {"b.json", R"({"type": "array"})"},
-                               {"a.yar", "rule a { condition: true }"},
-                               {"b.yar", "rule b { condition: false }"},
-                               {"a.policy", policy_text("")},
-                               {"b.policy", policy_text("syscalls { allow chroot }")},
-                               {"env.policy", policy_text(R"(process { env A = "1" })")}}));
-}
-
-Policy load(const std::string& body) { return load_text(policy_text(body)); }
-
-// The subjects between semicolons; a doubtful one ends in "?".
-std::string subjects(const Changes& changes) {
-  Words all;
-  for (const Change& change : changes) all.push_back(change.subject + (change.certain ? "" : "?"));
-  return join(all, "; ");
-}
 
 std::string output(const std::string& name, const std::string& path, const std::string& more = "") {
   return fmt::format("output {} {{ path = {}; type = json; {} }}\n", name, path, more);
@@ -57,46 +33,6 @@ std::string files(const std::string& rules) { return "filesystem { " + rules + "
 std::string calls(const std::string& rules) { return "syscalls { " + rules + " }\n"; }
 std::string expect(const std::string& lines) {
   return output("r", "\"r\"") + "expect { " + lines + " }\n";
-}
-
-struct Case {
-  std::string before;
-  std::string after;
-  std::string found;
-};
-
-class Dice {
- public:
-  explicit Dice(unsigned seed) : engine_(seed) {}
-  std::size_t below(std::size_t bound) { return engine_() % bound; }
-  std::string pick(const Words& words) { return words[below(words.size())]; }
-
-  // Two lists of lines that have most in common.
-  std::pair<std::string, std::string> similar(std::size_t count, const auto& line) {
-    std::pair<std::string, std::string> texts;
-    for (std::size_t index = 0; index < count; ++index) {
-      const std::string text = line() + "\n";
-      const std::size_t side = below(5);
-      if (side != 0) texts.first += text;
-      if (side != 1) texts.second += text;
-    }
-    return texts;
-  }
-
- private:
-  std::mt19937 engine_;
-};
-
-// Every path of up to `depth` of these names.
-Words paths_of(const Words& names, int depth) {
-  Words all;
-  if (depth == 0) return all;
-  const Words rest = paths_of(names, depth - 1);
-  for (const std::string& name : names) {
-    all.push_back("/" + name);
-    for (const std::string& tail : rest) all.push_back("/" + name + tail);
-  }
-  return all;
 }
 
 TEST_CASE("each domain finds its widenings, and nothing else") {
@@ -267,6 +203,7 @@ Words samples_of(const SettingInfo& setting) {
     case SettingType::text:
     case SettingType::variable:
     case SettingType::patterns:
+    case SettingType::user:
       return {"\"a\"", "\"b\""};
     case SettingType::boolean:
       return {"false", "true"};
@@ -296,12 +233,56 @@ Words samples_of(const SettingInfo& setting) {
       return {"\"a.policy\"", "\"b.policy\""};
     case SettingType::command:
       return {"[\"a\"]", "[\"b\"]"};
+    case SettingType::host:
+      return {"\"a.test\"", "\"b.test\""};
+    case SettingType::url:
+      return {"\"https://a.test/a\"", "\"https://a.test/b\""};
+    case SettingType::digest:
+      return {fmt::format("\"sha256:{:064}\"", 1), fmt::format("\"sha256:{:064}\"", 2)};
+    case SettingType::header:
+      return {"\"A: {}\"", "\"B: {}\""};
+    case SettingType::secret:
+      return {"one", "two"};
+    case SettingType::addresses:
+      return {"public", "[\"10.0.0.0/8\"]"};
+    case SettingType::query:
+      return {"none", "[\"a\"]", "any"};
   }
   return {};
 }
 
+// A whole `secret`, `network` or `fetch` block that holds `line`, or nothing for other settings.
+std::string broker_block(const SettingInfo& setting, const std::string& line) {
+  const auto unless_set = [&](std::string_view name, std::string_view value) {
+    return setting.name == name ? "" : fmt::format("{} = \"{}\"\n", name, value);
+  };
+  const std::string purpose = unless_set("purpose", "p");
+  const std::string network = "network a {\n" + purpose + unless_set("host", "a.test");
+  switch (setting.block) {
+    case Block::secret:
+      return "secret a {\n" + purpose +
+             (setting.name == "basic" ? "" : unless_set("header", "A: {}")) + line + "}";
+    case Block::network:
+      return network + "allow GET \"/a\"\n" + line + "}";
+    case Block::allow:
+      return network + "allow POST \"/a\" {" + line + "}\n}";
+    case Block::fetch:
+      return "fetch a {\n" +
+             unless_set("url", line == "protocol = http" ? "http://a.test/a" : "https://a.test/a") +
+             line + "}";
+    default:
+      return "";
+  }
+}
+
 Policy policy_setting(const SettingInfo& setting, const std::string& value) {
   std::string line = fmt::format("{} = {}", setting.name, value);
+  if (const std::string block = broker_block(setting, line); !block.empty()) {
+    return load(R"(secret one { purpose = "p"; basic = "u" }
+                   secret two { purpose = "p"; basic = "u" }
+                  )" +
+                block);
+  }
   if (setting.name == "env") line = "env A = " + value;
   if (setting.name == "require") line = "require " + value + " role";
   if (setting.name == "permit") line += " because \"it is needed\"";
@@ -325,8 +306,7 @@ TEST_CASE("every setting of the table is compared") {
       INFO(to_string(setting.block), ".", setting.name, " = ", values[index]);
       const PolicyDiff diff = diff_policies(policy_setting(setting, values[index - 1]),
                                             policy_setting(setting, values[index]));
-      const bool is_label = setting.name == "version" ||
-                            (setting.name == "purpose" && setting.block == Block::policy);
+      const bool is_label = setting.name == "version" || setting.name == "purpose";
       CHECK((is_label ? diff.neutral.size() : diff.widenings.size() + diff.narrowings.size()) > 0);
     }
   }

@@ -3,7 +3,7 @@
 //
 // Is "a*" inside ["a", "ab*"]? After "a" the moves are "b", which both sides accept, and the
 // stand-in "x", which only "a*" does. The example is "ax".
-#include "compiler/analysis/compare/pattern_search.h"
+#include "compiler/analysis/pattern_search.h"
 
 #include <algorithm>
 #include <cstdint>
@@ -72,8 +72,12 @@ class Automaton {
     std::set<char32_t> awaited{'/'};
     for (const std::size_t place : places) awaited.insert(steps_[place].letter);
     awaited.erase(0);
-    char32_t other = 'x';
-    while (awaited.contains(other)) other = other == 'z' ? U'à' : other + 1;
+    // ASCII for as long as it lasts, so that an example can stand in a URL.
+    static constexpr std::u32string_view plain = U"xyzabcdefghijklmnopqrstuvw0123456789_-~";
+    char32_t other = plain.front();
+    for (char32_t next = 1; awaited.contains(other); ++next) {
+      other = next < plain.size() ? plain[next] : U'à' + next;
+    }
     std::vector<char32_t> letters{other};
     letters.insert(letters.end(), awaited.begin(), awaited.end());
     return letters;

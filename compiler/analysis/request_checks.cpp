@@ -1,0 +1,133 @@
+#include "compiler/analysis/request_checks.h"
+
+#include <algorithm>
+
+#include "compiler/analysis/request_search.h"
+
+namespace policyc {
+namespace {
+
+// Two host patterns that share a host are nested. Of the hosts that they share, the inner one's own
+// example is under the fewest `deny` rules, so it is the only one to try.
+std::vector<Target> shared_targets(const NetworkBlock& block, const std::string& pattern,
+                                   const HostExamples& hosts) {
+  const std::string& own = block.host.value;
+  if (covers_host(own, pattern)) return targets_at(block, hosts.example_of(pattern));
+  if (covers_host(pattern, own)) return targets_at(block, hosts.example_of(own));
+  return {};
+}
+
+Diagnostic undecided(const Origin& origin, const FoundRequest& request) {
+  return {Code::request_undecided,
+          origin.span,
+          fmt::format("the compiler cannot decide this for `{}`", request.text()),
+          "use fewer wildcards in one pattern, and no `;` or escapes beside a `deny`",
+          {{request.origin.span, "granted here"}}};
+}
+
+Diagnostic assertion_error(const RequestAssertion& assertion, const RequestGrant& grant,
+                           const FoundRequest& request) {
+  if (!request.certain) return undecided(assertion.origin, request);
+  Diagnostic error{Code::request_assertion_false,
+                   assertion.origin.span,
+                   fmt::format("the job can send `{}`", request.text()),
+                   "allow less, add a `deny`, or narrow the assertion",
+                   {{request.origin.span, "granted here"}}};
+  if (grant.fetch == nullptr) return error;
+  const bool is_own = request.origin.span == grant.fetch->url.origin.span;
+  error.message = fmt::format("`{}` {} `{}`", grant.title(),
+                              is_own ? "sends" : "can be redirected to", request.text());
+  error.hint = is_own ? "remove the fetch, or narrow the assertion"
+                      : "set `redirects = none`, or narrow the assertion";
+  return error;
+}
+
+std::optional<Diagnostic> refute(const RequestAssertion& assertion, const UrlPattern& url,
+                                 const RequestSearch& search, const HostExamples& hosts) {
+  for (const auto* grants : {&search.networks(), &search.fetches()}) {
+    for (const RequestGrant& grant : *grants) {
+      if (grant.protocol.value != url.protocol || (url.port && *url.port != grant.port.value)) {
+        continue;
+      }
+      for (const Target& target : shared_targets(grant, url.host, hosts)) {
+        if (std::ranges::count(assertion.methods, target.method) == 0) continue;
+        if (const auto request = search.find(grant, target, {{url.path}})) {
+          return assertion_error(assertion, grant, *request);
+        }
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+Diagnostic network_error(const Origin& assertion, const RequestGrant& grant) {
+  return {Code::network_assertion_false,
+          assertion.span,
+          fmt::format("`{}` reaches {}", grant.title(), grant.host.value),
+          "remove the block, or state what is ruled out with `assert never request`",
+          {{grant.origin.span, "granted here"}}};
+}
+
+// A block for every host gives way to those that name one.
+std::optional<Diagnostic> find_overlap(const RequestGrant& first, const RequestGrant& second,
+                                       const RequestSearch& search, const HostExamples& hosts) {
+  if ((first.host.value == any_host) != (second.host.value == any_host)) return std::nullopt;
+  for (const Target& target : shared_targets(second, first.host.value, hosts)) {
+    if (!reaches(first, target)) continue;
+    const auto request = search.find(second, target, {paths_for(first.allow, target.method)});
+    if (!request) continue;
+    const Origin other = line_for(first.allow, target.method, request->url.path);
+    if (!request->certain) return undecided(other, *request);
+    return Diagnostic{
+        Code::request_overlap,
+        request->origin.span,
+        fmt::format("`{}` and `{}` both allow `{}`", first.title(), second.title(),
+                    request->text()),
+        "narrow one of them, or join the blocks, so that one budget and one credential apply",
+        {{other.span, "also allowed here"}}};
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Diagnostics check_request_assertions(const Policy& policy) {
+  const RequestSearch search(policy);
+  Diagnostics errors;
+  const auto& grants = search.networks().empty() ? search.fetches() : search.networks();
+  for (const Origin& assertion : policy.assertions.never_network) {
+    if (!grants.empty()) errors.push_back(network_error(assertion, grants.front()));
+  }
+  HostExamples hosts;
+  hosts.add(policy);
+  for (const RequestAssertion& assertion : policy.assertions.requests) {
+    for (const UrlPattern& url : assertion.urls) {
+      auto error = refute(assertion, url, search, hosts);
+      if (!error) continue;
+      errors.push_back(std::move(*error));
+      // Giving up takes the whole budget, and one such error is enough.
+      if (errors.back().code == Code::request_undecided) return errors;
+    }
+  }
+  return errors;
+}
+
+Diagnostics check_request_overlaps(const Policy& policy) {
+  const RequestSearch search(policy);
+  HostExamples hosts;
+  hosts.add(policy);
+  const auto& blocks = search.networks();
+  Diagnostics errors;
+  for (std::size_t second = 1; second < blocks.size(); ++second) {
+    for (std::size_t first = 0; first < second; ++first) {
+      auto error = find_overlap(blocks[first], blocks[second], search, hosts);
+      if (!error) continue;
+      errors.push_back(std::move(*error));
+      if (errors.back().code == Code::request_undecided) return errors;
+      break;
+    }
+  }
+  return errors;
+}
+
+}  // namespace policyc
