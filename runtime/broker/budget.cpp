@@ -24,7 +24,7 @@ Result<> Budget::check_request(Size size) {
 Result<> Budget::take_request(Size size) {
   TRY(check_request(size));
   ++requests_;
-  return take_upload(size);
+  return {};
 }
 
 Result<> Budget::take_upload(Size more) {

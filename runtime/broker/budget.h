@@ -15,6 +15,7 @@ class Budget {
   Result<> check_time();
   // Is there room for one more request, with a body of `size`?
   Result<> check_request(Size size);
+  // Counts the request, but not yet its body.
   Result<> take_request(Size size);
   Result<> take_upload(Size more);
   // May a response that has had `so_far` have `more`?

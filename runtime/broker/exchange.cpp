@@ -24,6 +24,7 @@ class Exchange {
         url_(url),
         kept_(kept),
         verdict_(judge_request(services.rules, head_.method, url)),
+        secrets_of_host_(secrets_given_to(services.rules, url.host)),
         decision_(decision_of(DecisionKind::request, head_.method, url, verdict_)) {}
 
   Afterwards run();
@@ -53,6 +54,7 @@ class Exchange {
   const Url& url_;
   KeptUpstream& kept_;
   const RequestVerdict verdict_;
+  const SecretNames secrets_of_host_;
   NetworkDecision decision_;
 
   Budget* budget_ = nullptr;
@@ -109,8 +111,8 @@ Result<> Exchange::admit() {
   if (!services_.keyring.redactor().is_idle()) {
     set_field(fields_, {"Accept-Encoding", narrowed_accept_encoding(fields_)});
   }
-  // In parts, an echoed secret would not be found. A server may ignore these anyway.
-  if (!verdict_.network->credential.empty()) {
+  // In parts, a secret that the host has kept would not be found. It may ignore these anyway.
+  if (!secrets_of_host_.empty()) {
     for (const char* name : {"range", "if-range", "request-range"}) remove_fields(fields_, name);
   }
   return {};
@@ -143,6 +145,9 @@ Result<> Exchange::read_body_under_schemas() {
 }
 
 Result<> Exchange::connect() {
+  // A name leaves with its look-up and its handshake, so it counts even if no server is reached.
+  TRY(enforce(budget_->take_request(declared_size())));
+  services_.reporter.connecting(decision_);
   KeptUpstream kept = std::exchange(kept_, {});
   is_reused_ = kept.network == verdict_.network && kept.origin == origin_of(url_) &&
                kept.upstream.stream->is_quiet();
@@ -170,7 +175,8 @@ Result<> Exchange::send_request() {
     set_field(fields_, std::move(*header));
   }
   // Other requests had their turns while this one was connecting.
-  TRY(enforce(budget_->take_request(declared_size())));
+  TRY(enforce(budget_->check_time()));
+  TRY(enforce(budget_->take_upload(declared_size())));
   if (whole_body_ || head_.content_length) {
     fields_.push_back(framing_field(declared_size().bytes));
   } else if (head_.is_chunked) {
@@ -208,6 +214,8 @@ Result<> Exchange::relay_response(MessageParser& response) {
   const bool has_body = !response.is_done();
   auto filter =
       TRY(ResponseFilter::create(response.head(), has_body, services_.keyring.redactor()));
+  if (const Redactor* known = services_.keyring.redactor_of_only(secrets_of_host_))
+    filter.hold_back_only(*known);
   TRY(judge_location(filter.head()));
   if (has_body)
     TRY(enforce(budget_->check_download({}, {response.head().content_length.value_or(0)})));

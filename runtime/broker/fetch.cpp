@@ -46,6 +46,7 @@ class Hop {
   }
 
   Result<Upstream> connect() {
+    services_.reporter.connecting(decision_);
     const auto& ranges =
         verdict_.network != nullptr ? verdict_.network->addresses : rule_.addresses;
     const auto route = Route::judge(url_.host, TRY(services_.dialer.resolve(url_.host)), ranges);
@@ -88,6 +89,9 @@ class Hop {
     const Sink write = [&](std::string_view piece) { return write_all(output, piece); };
     TRY(receive_body(server, response,
                      [&](std::string_view piece) { return filter.feed(piece, meter, write); }));
+    const bool has_length = response.head().content_length || response.head().is_chunked;
+    if (!has_length && !rule_.digest && server.was_cut())
+      return fail("it may be cut short: it has no length or `digest`, and TLS was not closed");
     return filter.finish(write);
   }
 

@@ -9,6 +9,11 @@
 
 namespace policyc {
 
+using SecretNames = std::set<std::string>;
+
+// By any block, on any port.
+SecretNames secrets_given_to(const BrokerRules& rules, std::string_view host);
+
 class Keyring {
  public:
   // `expires` is on `monotonic_time`.
@@ -16,6 +21,8 @@ class Keyring {
   // Fails once the secret's lifetime is over.
   [[nodiscard]] Result<Field> header_for(const std::string& name) const;
   [[nodiscard]] const Redactor& redactor() const { return redactor_; }
+  // Null if there are no other secrets.
+  const Redactor* redactor_of_only(const SecretNames& names);
 
  private:
   struct Key {
@@ -27,6 +34,7 @@ class Keyring {
   std::map<std::string, Key> keys_;
   std::vector<SecretValue> values_;
   Redactor redactor_;
+  std::map<SecretNames, Redactor> narrower_;
 };
 
 }  // namespace policyc

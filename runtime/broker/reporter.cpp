@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <utility>
+
 #include "runtime/support/text.h"
 
 namespace policyc {
@@ -11,6 +13,7 @@ void Reporter::send(const BrokerMessage& message) {
 }
 
 std::uint64_t Reporter::forwarding(const NetworkDecision& decision) {
+  std::erase(connecting_, &decision);
   under_way_[++last_number_] = &decision;
   send({.signal = BrokerSignal::forwarding, .number = last_number_, .decision = safe(decision)});
   return last_number_;
@@ -18,6 +21,7 @@ std::uint64_t Reporter::forwarding(const NetworkDecision& decision) {
 
 void Reporter::decided(std::uint64_t number, const NetworkDecision& decision,
                        std::string_view allowed_by) {
+  std::erase(connecting_, &decision);
   under_way_.erase(number);
   send({.signal = BrokerSignal::decided,
         .text = safe(allowed_by, decision_text_limit),
@@ -35,6 +39,11 @@ void Reporter::abandon_all() {
     NetworkDecision decision = *under_way_.begin()->second;
     if (decision.detail.empty()) decision.detail = "it was under way when the job ended";
     decided(under_way_.begin()->first, decision);
+  }
+  for (const NetworkDecision* unsent : std::exchange(connecting_, {})) {
+    NetworkDecision decision = *unsent;
+    decision.detail = "the broker was still connecting when the job ended";
+    decided(0, decision);
   }
 }
 

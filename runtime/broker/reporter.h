@@ -16,7 +16,10 @@ class Reporter {
   explicit Reporter(const Keyring& keyring) : keyring_(keyring) {}
 
   static void send(const BrokerMessage& message);
-  // Gives the request its number. `decision` must stay in place until `decided`.
+  // From here on the request is listed even if the job ends. `decision` must stay in place until
+  // `decided`.
+  void connecting(const NetworkDecision& decision) { connecting_.push_back(&decision); }
+  // Gives the request its number.
   std::uint64_t forwarding(const NetworkDecision& decision);
   // `number` is 0 if nothing was forwarded.
   void decided(std::uint64_t number, const NetworkDecision& decision,
@@ -33,6 +36,7 @@ class Reporter {
 
   const Keyring& keyring_;
   std::uint64_t last_number_ = 0;
+  std::vector<const NetworkDecision*> connecting_;
   std::map<std::uint64_t, const NetworkDecision*> under_way_;
   std::set<std::pair<std::string, std::string>> reached_;
 };

@@ -1,5 +1,7 @@
 #include "runtime/broker/response_filter.h"
 
+#include <utility>
+
 namespace policyc {
 
 Result<ResponseFilter> ResponseFilter::create(const Head& head, bool has_body,
@@ -21,6 +23,10 @@ Result<ResponseFilter> ResponseFilter::create(const Head& head, bool has_body,
   return filter;
 }
 
+void ResponseFilter::hold_back_only(const Redactor& known) {
+  unwaiting_ = std::exchange(redactor_, known);
+}
+
 Result<> ResponseFilter::feed(std::string_view piece, const Meter& meter, const Sink& sink) {
   TRY(count_to(arrived_ += piece.size(), meter));
   if (!decoder_) return pass(piece, sink);
@@ -34,7 +40,7 @@ Result<> ResponseFilter::finish(const Sink& sink) {
   if (decoder_) TRY(decoder_->finish());
   std::string rest;
   redactor_.finish(rest);
-  return sink(rest);
+  return pass_at_once(rest, sink);
 }
 
 Result<> ResponseFilter::count_to(std::uint64_t total, const Meter& meter) {
@@ -45,10 +51,20 @@ Result<> ResponseFilter::count_to(std::uint64_t total, const Meter& meter) {
 }
 
 Result<> ResponseFilter::pass(std::string_view plain, const Sink& sink) {
-  if (redactor_.is_idle()) return sink(plain);
+  if (redactor_.is_idle()) return pass_at_once(plain, sink);
   std::string clean;
   redactor_.feed(plain, clean);
-  return sink(clean);
+  return pass_at_once(clean, sink);
+}
+
+Result<> ResponseFilter::pass_at_once(std::string_view bytes, const Sink& sink) {
+  if (unwaiting_.is_idle()) return sink(bytes);
+  std::string clean;
+  unwaiting_.feed(bytes, clean);
+  const std::size_t settled = clean.size();
+  Redactor(unwaiting_).finish(clean);
+  const std::size_t passed = std::exchange(passed_early_, clean.size() - settled);
+  return sink(std::string_view(clean).substr(passed));
 }
 
 }  // namespace policyc

@@ -208,6 +208,10 @@ bool Stream::is_quiet() {
   return length && !*length;
 }
 
+bool Stream::was_cut() const {
+  return session_ && BIO_test_flags(SSL_get_rbio(session_.get()), BIO_FLAGS_IN_EOF) != 0;
+}
+
 Result<> Stream::seal(std::string_view bytes) {
   if (bytes.empty()) return {};
   if (!session_) {

@@ -39,6 +39,8 @@ class Stream {
   void consume(std::size_t length) { start_ += length; }
   // Has the other side neither closed nor sent anything? Does not wait.
   bool is_quiet();
+  // Did the connection end without TLS's own last word? Anyone on the way can cause that.
+  [[nodiscard]] bool was_cut() const;
 
   // Sends only once much is queued.
   Result<> write(std::string_view bytes);

@@ -73,6 +73,13 @@ std::vector<const RequestRule*> matching_allows(const NetworkRule& network, std:
     if (has(allow.methods, method) && allow_matches(allow.paths, url.path))
       allows.push_back(&allow);
   }
+  if (allows.empty()) return allows;
+  // A schema restricts as a `deny` does, so a wider rule must not let another spelling past it.
+  for (const RequestRule& allow : network.allow) {
+    if (allow.schema && has(allow.methods, method) && std::ranges::count(allows, &allow) == 0 &&
+        deny_matches(allow.paths, url.path))
+      allows.push_back(&allow);
+  }
   return allows;
 }
 
