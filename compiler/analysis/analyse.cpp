@@ -78,6 +78,7 @@ Diagnostics analyse_sandbox(const Policy& policy) {
   add(check_dangerous_mounts(layout, tree));
   add(check_path_assertions(policy, layout, tree));
   add(check_limit_assertions(policy));
+  add(check_hosts_are_named(policy));
   add(analyse_requests(policy));
   add(analyse_syscalls(policy));
   add(lint_syscalls(policy));

@@ -10,5 +10,7 @@ namespace policyc {
 Diagnostics check_request_assertions(const Policy& policy);
 // No two blocks allow one request, so one budget and one credential apply to each.
 Diagnostics check_request_overlaps(const Policy& policy);
+// An error for each `host = "*"`. Whoever reads a ceiling drops them.
+Diagnostics check_hosts_are_named(const Policy& policy);
 
 }  // namespace policyc

@@ -56,6 +56,12 @@ Result<std::string> parse_whole_url(std::string_view text) {
   return to_string(TRY(parse_url(text)));
 }
 
+// Only a ceiling may grant "*", which the analysis sees to.
+Result<std::string> parse_host_or_any(std::string_view text) {
+  if (text == "*") return std::string(text);
+  return parse_host_pattern(text);
+}
+
 Result<UrlPattern> parse_url_pattern(std::string_view text) {
   UrlPattern pattern{.protocol = text.starts_with("http:") ? Protocol::http : Protocol::https};
   const std::string scheme = fmt::format("{}://", to_string(pattern.protocol));
@@ -71,7 +77,7 @@ Result<UrlPattern> parse_url_pattern(std::string_view text) {
     pattern.port = static_cast<std::uint32_t>(*port);
     host = host.substr(0, colon);
   }
-  pattern.host = host == "*" ? "*" : TRY(parse_host_pattern(host));
+  pattern.host = TRY(parse_host_or_any(host));
   pattern.path = TRY(parse_path_pattern(text.substr(path_start)));
   return pattern;
 }
@@ -116,7 +122,7 @@ Result<std::string> parse_header_template(std::string_view text) {
 }
 
 constexpr StringType<> host_type{
-    parse_host_pattern, Code::bad_destination, "a host",
+    parse_host_or_any, Code::bad_destination, "a host",
     R"(write only the name, as in "api.example.com" or "*.example.com"; `protocol` and `port` are )"
     "settings of their own"};
 constexpr StringType<> range_type{

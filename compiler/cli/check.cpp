@@ -21,7 +21,8 @@ class Checker {
       : format_(arguments.get("--format", "text")), base_(arguments.find("--base")) {}
 
   Result<> set_ceiling(const std::string& path) {
-    Compilation compilation = TRY(compile_policy(path));
+    Compilation compilation =
+        TRY(compile_policy(path, read_regular_file, {.may_be_ceiling = true}));
     if (!compilation.compiled) {
       print_diagnostics(compilation);
       return fail("the ceiling {} has no policy that compiles", path);
@@ -48,14 +49,16 @@ class Checker {
 
  private:
   Result<> check_file(const std::string& file) {
-    Compilation compilation = TRY(compile_policy(file));
+    const bool is_ceiling = ceiling_ && real_path(file) == ceiling_file_;
+    Compilation compilation =
+        TRY(compile_policy(file, read_regular_file, {.may_be_ceiling = is_ceiling}));
     Diagnostics& found = compilation.diagnostics;
     if (compilation.compiled) {
       const Policy& policy = compilation.compiled->policy;
       if (ceiling_) std::ranges::move(check_within(policy, *ceiling_), std::back_inserter(found));
       if (base_) std::ranges::move(TRY(compare_with_base(file, policy)), std::back_inserter(found));
     }
-    if (ceiling_ && real_path(file) == ceiling_file_) {
+    if (is_ceiling) {
       std::erase_if(found, [](const Diagnostic& one) { return one.code == Code::nothing_to_run; });
     }
     if (has_errors(found)) worst_ = std::max(worst_, Status::finding);
@@ -68,10 +71,12 @@ class Checker {
     const std::string folder = parent_path(file);
     if (!revisions_.contains(folder))
       revisions_.emplace(folder, TRY(GitRevision::find(folder, *base_)));
-    const auto before = compile_policy(
-        file, [&revision = revisions_.at(folder)](const std::string& path, Size limit) {
-          return revision.read(path, limit);
-        });
+    const auto before =
+        compile_policy(file,
+                       [&revision = revisions_.at(folder)](const std::string& path, Size limit) {
+                         return revision.read(path, limit);
+                       },
+                       {.may_be_ceiling = true});
     if (!before && before.error().system_code != ENOENT) return Failure(before.error());
     if (before && before->compiled) return check_widenings(before->compiled->policy, policy);
     std::string message = fmt::format("this policy is new since `{}`", *base_);

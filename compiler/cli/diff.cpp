@@ -8,7 +8,7 @@ namespace {
 
 // 1 means "it grants more", so a side that does not compile exits 2. Warnings are left to `check`.
 Result<Policy> read_side(const std::string& path) {
-  Compilation compilation = TRY(compile_policy(path));
+  Compilation compilation = TRY(compile_policy(path, read_regular_file, {.may_be_ceiling = true}));
   if (compilation.compiled) return std::move(compilation.compiled->policy);
   print_diagnostics(compilation);
   return fail("{} has no policy that compiles", path);

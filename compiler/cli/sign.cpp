@@ -9,7 +9,7 @@ namespace policyc {
 namespace {
 
 Result<Policy> read_ceiling(const std::string& path) {
-  Compilation compilation = TRY(compile_policy(path));
+  Compilation compilation = TRY(compile_policy(path, read_regular_file, {.may_be_ceiling = true}));
   if (compilation.compiled) return std::move(compilation.compiled->policy);
   print_diagnostics(compilation);
   return fail("the ceiling {} has no policy that compiles", path);

@@ -37,7 +37,10 @@ Result<Compilation> compile_policy(const std::string& path, const FileReader& re
   if (!loaded.policy) return result;
   Policy& policy = *loaded.policy;
 
-  for (Diagnostic& found : analyse(policy)) result.diagnostics.push_back(std::move(found));
+  for (Diagnostic& found : analyse(policy)) {
+    if (options.may_be_ceiling && found.code == Code::ceiling_only_host) continue;
+    result.diagnostics.push_back(std::move(found));
+  }
   if (has_errors(result.diagnostics)) return result;
 
   if (auto bundle = generate_with(options.seccomp_backend, policy)) {

@@ -28,6 +28,7 @@ struct Compilation {
 
 struct CompileOptions {
   SeccompBackend seccomp_backend = SeccompBackend::builtin;
+  bool may_be_ceiling = false;  // it is only compared, and its bundle is never used
 };
 
 // Fails only if `path` itself cannot be read. Everything else is a diagnostic.

@@ -136,6 +136,12 @@ policy job {
     assert work.run("policyc", "check", "get.policy", "--within", "ceiling.policy").stderr == ""
     said = work.run("policyc", "check", "post.policy", "--within", "ceiling.policy", status=1)
     assert "for example, POST https://api.example.com/v1" in said.stderr
+    work.run("policyc", "check", "ceiling.policy", "--within", "ceiling.policy")
+    assert work.run("policyc", "diff", "ceiling.policy", "ceiling.policy").stdout == "no change\n"
+    work.write("copy.policy", re.findall(r"^```policy\n(.*?)^```", page, re.M | re.S)[-1])
+    for words in (["emit", "--target", "broker"], ["check", "--within", "ceiling.policy"]):
+        said = work.run("policyc", *words, "copy.policy", status=1)
+        assert "error[ceiling-only-host]" in said.stderr
 
 
 def test_a_widening_by_an_argument_cites_the_argument(work):

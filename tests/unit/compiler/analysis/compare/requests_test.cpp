@@ -182,8 +182,7 @@ TEST_CASE("a ceiling bounds requests, fetches and secrets") {
 }
 
 TEST_CASE("a ceiling's block for every host gives way to one that names a host") {
-  Policy ceiling = load(network(get("/**"), "any", "any.test") + network(get("/in", inner)));
-  ceiling.networks.front().host.value = "*";
+  const Policy ceiling = load(network(get("/**"), "any", "*") + network(get("/in", inner)));
   CHECK(check_request_overlaps(ceiling).empty());
   const auto excess = [&](const std::string& body) {
     return subjects(find_excess(load(body), ceiling));
