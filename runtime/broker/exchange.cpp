@@ -24,7 +24,6 @@ class Exchange {
         url_(url),
         kept_(kept),
         verdict_(judge_request(services.rules, head_.method, url)),
-        secrets_of_host_(secrets_given_to(services.rules, url.host)),
         decision_(decision_of(DecisionKind::request, head_.method, url, verdict_)) {}
 
   Afterwards run();
@@ -54,7 +53,6 @@ class Exchange {
   const Url& url_;
   KeptUpstream& kept_;
   const RequestVerdict verdict_;
-  const SecretNames secrets_of_host_;
   NetworkDecision decision_;
 
   Budget* budget_ = nullptr;
@@ -112,7 +110,7 @@ Result<> Exchange::admit() {
     set_field(fields_, {"Accept-Encoding", narrowed_accept_encoding(fields_)});
   }
   // In parts, a secret that the host has kept would not be found. It may ignore these anyway.
-  if (!secrets_of_host_.empty()) {
+  if (is_given_a_secret(services_.rules, url_.host)) {
     for (const char* name : {"range", "if-range", "request-range"}) remove_fields(fields_, name);
   }
   return {};
@@ -214,8 +212,6 @@ Result<> Exchange::relay_response(MessageParser& response) {
   const bool has_body = !response.is_done();
   auto filter =
       TRY(ResponseFilter::create(response.head(), has_body, services_.keyring.redactor()));
-  if (const Redactor* known = services_.keyring.redactor_of_only(secrets_of_host_))
-    filter.hold_back_only(*known);
   TRY(judge_location(filter.head()));
   if (has_body)
     TRY(enforce(budget_->check_download({}, {response.head().content_length.value_or(0)})));

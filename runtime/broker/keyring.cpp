@@ -23,13 +23,11 @@ Result<Field> header_of(const SecretRule& rule, const std::string& value) {
 
 }  // namespace
 
-SecretNames secrets_given_to(const BrokerRules& rules, std::string_view host) {
+bool is_given_a_secret(const BrokerRules& rules, std::string_view host) {
   const auto covers = [&](const std::string& given) { return host_covers(given, host); };
-  SecretNames names;
-  for (const SecretRule& secret : rules.secrets) {
-    if (std::ranges::any_of(hosts_given(rules, secret.name), covers)) names.insert(secret.name);
-  }
-  return names;
+  return std::ranges::any_of(rules.secrets, [&](const SecretRule& secret) {
+    return std::ranges::any_of(hosts_given(rules, secret.name), covers);
+  });
 }
 
 Result<> Keyring::add(const SecretRule& rule, const std::string& value, Duration expires) {
@@ -39,17 +37,7 @@ Result<> Keyring::add(const SecretRule& rule, const std::string& value, Duration
   if (rule.basic_user)
     values_.push_back({rule.name, encode_base64(*rule.basic_user + ":" + value)});
   redactor_ = Redactor(values_);
-  narrower_.clear();
   return {};
-}
-
-const Redactor* Keyring::redactor_of_only(const SecretNames& names) {
-  const auto is_other = [&](const SecretValue& secret) { return !names.contains(secret.name); };
-  if (std::ranges::none_of(values_, is_other)) return nullptr;
-  if (const auto made = narrower_.find(names); made != narrower_.end()) return &made->second;
-  std::vector<SecretValue> values = values_;
-  std::erase_if(values, is_other);
-  return &narrower_.emplace(names, Redactor(values)).first->second;
 }
 
 Result<Field> Keyring::header_for(const std::string& name) const {

@@ -9,10 +9,8 @@
 
 namespace policyc {
 
-using SecretNames = std::set<std::string>;
-
 // By any block, on any port.
-SecretNames secrets_given_to(const BrokerRules& rules, std::string_view host);
+bool is_given_a_secret(const BrokerRules& rules, std::string_view host);
 
 class Keyring {
  public:
@@ -21,8 +19,6 @@ class Keyring {
   // Fails once the secret's lifetime is over.
   [[nodiscard]] Result<Field> header_for(const std::string& name) const;
   [[nodiscard]] const Redactor& redactor() const { return redactor_; }
-  // Null if there are no other secrets.
-  const Redactor* redactor_of_only(const SecretNames& names);
 
  private:
   struct Key {
@@ -34,7 +30,6 @@ class Keyring {
   std::map<std::string, Key> keys_;
   std::vector<SecretValue> values_;
   Redactor redactor_;
-  std::map<SecretNames, Redactor> narrower_;
 };
 
 }  // namespace policyc

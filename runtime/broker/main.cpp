@@ -1,4 +1,5 @@
 // policyc-broker: the only program that reads a job's requests. See broker_link.h.
+#include <malloc.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -12,6 +13,9 @@ namespace {
 constexpr Size task_size_limit = mebibytes(64);
 
 Result<> serve() {
+  // Buffers come and go with each read, and must not go back to the kernel each time.
+  mallopt(M_MMAP_THRESHOLD, 2 << 20);
+  mallopt(M_TRIM_THRESHOLD, 8 << 20);
   if (std::signal(SIGPIPE, SIG_IGN) == SIG_ERR) return fail_errno("cannot ignore SIGPIPE");
   const BrokerTask task =
       TRY(within("the task", parse_broker_task(TRY(read_all(STDIN_FILENO, task_size_limit)))));

@@ -1,7 +1,5 @@
 #include "runtime/broker/response_filter.h"
 
-#include <utility>
-
 namespace policyc {
 
 Result<ResponseFilter> ResponseFilter::create(const Head& head, bool has_body,
@@ -23,10 +21,6 @@ Result<ResponseFilter> ResponseFilter::create(const Head& head, bool has_body,
   return filter;
 }
 
-void ResponseFilter::hold_back_only(const Redactor& known) {
-  unwaiting_ = std::exchange(redactor_, known);
-}
-
 Result<> ResponseFilter::feed(std::string_view piece, const Meter& meter, const Sink& sink) {
   TRY(count_to(arrived_ += piece.size(), meter));
   if (!decoder_) return pass(piece, sink);
@@ -40,7 +34,7 @@ Result<> ResponseFilter::finish(const Sink& sink) {
   if (decoder_) TRY(decoder_->finish());
   std::string rest;
   redactor_.finish(rest);
-  return pass_at_once(rest, sink);
+  return sink(rest);
 }
 
 Result<> ResponseFilter::count_to(std::uint64_t total, const Meter& meter) {
@@ -51,20 +45,10 @@ Result<> ResponseFilter::count_to(std::uint64_t total, const Meter& meter) {
 }
 
 Result<> ResponseFilter::pass(std::string_view plain, const Sink& sink) {
-  if (redactor_.is_idle()) return pass_at_once(plain, sink);
+  if (redactor_.is_idle()) return sink(plain);
   std::string clean;
   redactor_.feed(plain, clean);
-  return pass_at_once(clean, sink);
-}
-
-Result<> ResponseFilter::pass_at_once(std::string_view bytes, const Sink& sink) {
-  if (unwaiting_.is_idle()) return sink(bytes);
-  std::string clean;
-  unwaiting_.feed(bytes, clean);
-  const std::size_t settled = clean.size();
-  Redactor(unwaiting_).finish(clean);
-  const std::size_t passed = std::exchange(passed_early_, clean.size() - settled);
-  return sink(std::string_view(clean).substr(passed));
+  return sink(clean);
 }
 
 }  // namespace policyc

@@ -15,11 +15,6 @@ class ResponseFilter {
   // While there are secrets, a compressed body is passed on decoded.
   static Result<ResponseFilter> create(const Head& head, bool has_body, const Redactor& redactor);
 
-  // Whether bytes are held back shows whether they start a secret, so a job and a server could
-  // spell one out together. After this only the `known` ones, which the server has anyway, cause a
-  // wait. Of another, what came in earlier pieces than its end has passed by the time it is found.
-  void hold_back_only(const Redactor& known);
-
   // Masked, and without framing.
   [[nodiscard]] const Head& head() const { return head_; }
   // The meter sees the larger of what came and what that expands to. After a failure, whatever may
@@ -31,13 +26,10 @@ class ResponseFilter {
  private:
   Result<> count_to(std::uint64_t total, const Meter& meter);
   Result<> pass(std::string_view plain, const Sink& sink);
-  Result<> pass_at_once(std::string_view bytes, const Sink& sink);
 
   Head head_;
   std::unique_ptr<Decoder> decoder_;
   Redactor redactor_;
-  Redactor unwaiting_;
-  std::size_t passed_early_ = 0;  // of what `unwaiting_` holds
   std::uint64_t arrived_ = 0;
   std::uint64_t decoded_ = 0;
   Size counted_;

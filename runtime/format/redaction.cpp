@@ -1,19 +1,20 @@
-// A table of the pairs of bytes that can begin a secret skips nearly all text. From each such pair
-// a partial match is followed byte by byte. How many are alive at once depends on how far a secret
-// overlaps itself, and not on the text.
+// A job chooses much of the text, and can see how long the search takes and what it holds back. So
+// neither may depend on how nearly the text matches, or a secret could be guessed letter by letter.
+// Each run of characters that a secret could be written in is brought to one spelling, and a
+// rolling hash compares every window of it with each whole form. All that shows is a secret's
+// length, and whether it has characters beyond those of a usual token.
 #include "runtime/format/redaction.h"
 
 #include <algorithm>
 #include <array>
-#include <cstring>
+#include <charconv>
+#include <functional>
 #include <tuple>
 
 #include "runtime/format/base64.h"
 
 namespace policyc {
 namespace {
-
-using After = PartialMatch::After;
 
 enum class Alphabet : std::uint8_t { plain, base64, hex };
 
@@ -23,18 +24,34 @@ struct Form {
   std::string text;
 };
 
-// Many lines end in one or two characters of some encoded form, and must not wait for the next
-// line. So a wrapped form with fewer than this on its first line is masked from its second.
-constexpr std::uint32_t least_held_over_a_line = 3;
+// A form as it is compared.
+struct Target {
+  std::string secret;
+  std::string letters;
+  std::uint64_t hash = 0;
+  std::uint64_t shift = 1;  // the multiplier, to the power of the length
+};
+
+constexpr std::uint64_t multiplier = 0x9e3779b97f4a7c15;
+constexpr std::size_t longest_escape = 6;  // "\u0041"
+// A shorter run at the end of a line is not taken for wrapped base64 or hex, so it does not wait.
+constexpr std::size_t shortest_wrapped_line = 32;
+// Longer input is searched in parts, which bounds the memory.
+constexpr std::size_t part_size = 32UL * 1024;
 
 constexpr std::string_view lower_digits = "0123456789abcdef";
 constexpr std::string_view upper_digits = "0123456789ABCDEF";
 
 unsigned high_half(char byte) { return static_cast<unsigned char>(byte) >> 4U; }
 unsigned low_half(char byte) { return static_cast<unsigned char>(byte) & 15U; }
-bool is_digit_of(unsigned half, char byte) {
-  return byte == lower_digits[half] || byte == upper_digits[half];
+bool is_break(char byte) { return byte == '\n' || byte == '\r'; }
+
+bool is_base64(char byte) {
+  return (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z') ||
+         (byte >= '0' && byte <= '9') || byte == '+' || byte == '/' || byte == '-' || byte == '_';
 }
+
+bool is_usual(char byte) { return is_base64(byte) || std::string_view("=.~%\\").contains(byte); }
 
 // Each byte that is not `kept` becomes `prefix` and two digits.
 std::string in_digits(std::string_view bytes, std::string_view digits, std::string_view prefix = "",
@@ -81,117 +98,136 @@ std::vector<std::string> spellings_of(const Form& form) {
   return spellings;
 }
 
-bool stands_for(char byte, char wanted, Alphabet alphabet) {
-  if (byte == wanted) return true;
-  switch (alphabet) {
-    case Alphabet::plain:
-      return wanted == ' ' && byte == '+';
-    case Alphabet::base64:
-      return (wanted == '+' && byte == '-') || (wanted == '/' && byte == '_');
-    case Alphabet::hex:
-      return wanted >= 'a' && byte == wanted - 'a' + 'A';
+// One letter for both cases, both base64 alphabets, and a space as forms encode it.
+constexpr auto folded = [] {
+  std::array<char, 256> table{};
+  for (std::size_t byte = 0; byte < table.size(); ++byte)
+    table[byte] = static_cast<char>(byte >= 'A' && byte <= 'Z' ? byte - 'A' + 'a' : byte);
+  table['-'] = table[' '] = '+';
+  table['_'] = '/';
+  return table;
+}();
+
+// The character that `text` starts with, and the length of its spelling.
+std::pair<char, std::size_t> unescape_first(std::string_view text) {
+  if (text.size() >= 2 && text[0] == '\\' && std::string_view("/\"\\").contains(text[1]))
+    return {text[1], 2};
+  const std::size_t prefix = text[0] == '%' ? 1 : text.starts_with("\\u00") ? 4 : 0;
+  if (prefix == 0 || text.size() < prefix + 2) return {text[0], 1};
+  unsigned char value = 0;
+  const char* const end = text.data() + prefix + 2;
+  if (std::from_chars(end - 2, end, value, 16).ptr != end) return {text[0], 1};
+  return {static_cast<char>(value), prefix + 2};
+}
+
+// Text without line breaks, and folded. The arrays only grow, and are valid up to `count`.
+struct Reading {
+  std::size_t count = 0;
+  std::string letters;
+  std::vector<std::size_t> starts;    // of each letter in the text, and then its end
+  std::vector<std::uint64_t> hashes;  // of the letters before each
+
+  void read(std::string_view text, bool unescapes) {
+    if (letters.size() <= text.size()) {
+      letters.resize(text.size() + 1);
+      starts.resize(letters.size());
+      hashes.resize(letters.size());
+    }
+    const std::tuple arrays{letters.data(), starts.data(), hashes.data()};
+    const auto [letter, start, hash_before] = arrays;
+    std::size_t made = 0;
+    std::uint64_t hash = 0;
+    for (std::size_t at = 0; at < text.size();) {
+      const auto [byte, length] =
+          unescapes ? unescape_first(text.substr(at)) : std::pair(text[at], 1UL);
+      if (!is_break(byte)) {
+        const char same = folded[static_cast<unsigned char>(byte)];
+        letter[made] = same;
+        start[made] = at;
+        hash_before[++made] = hash = hash * multiplier + static_cast<unsigned char>(same);
+      }
+      at += length;
+    }
+    start[made] = text.size();
+    count = made;
   }
-  return false;
-}
-
-// Adds to `next` whatever `match` can become by reading `byte`, which lies at `place`.
-void step(const Form& form, PartialMatch match, char byte, std::size_t place,
-          std::vector<PartialMatch>& next) {
-  const char wanted = form.text[match.matched];
-  const bool may_wrap = form.alphabet != Alphabet::plain && match.matched > 0;
-  const auto reach = [&](bool condition, After after) {
-    if (!condition) return;
-    const bool is_break = after == After::line_break || after == After::carriage_return;
-    next.push_back({match.form, match.matched + (after == After::character ? 1 : 0), after,
-                    is_break && match.matched < least_held_over_a_line ? place + 1 : match.start});
-  };
-  switch (match.after) {
-    case After::character:
-      reach(may_wrap && byte == '\r', After::carriage_return);
-      reach(may_wrap && byte == '\n', After::line_break);
-      [[fallthrough]];
-    case After::line_break:
-      reach(stands_for(byte, wanted, form.alphabet), After::character);
-      reach(byte == '%', After::escape_prefix);
-      return reach(byte == '\\', After::backslash);
-    case After::carriage_return:
-      return reach(byte == '\n', After::line_break);
-    case After::backslash:
-      reach(byte == wanted && (byte == '/' || byte == '"' || byte == '\\'), After::character);
-      return reach(byte == 'u', After::backslash_u);
-    case After::backslash_u:
-      return reach(byte == '0', After::backslash_u0);
-    case After::backslash_u0:
-      return reach(byte == '0', After::escape_prefix);
-    case After::escape_prefix:
-      return reach(is_digit_of(high_half(wanted), byte), After::first_digit);
-    case After::first_digit:
-      return reach(is_digit_of(low_half(wanted), byte), After::character);
-  }
-}
-
-// Of matches that differ only in their start, keeps the earliest.
-void merge_equals(std::vector<PartialMatch>& matches) {
-  const auto state = [](const PartialMatch& match) {
-    return std::tuple(match.form, match.matched, match.after);
-  };
-  std::ranges::sort(
-      matches, {}, [&](const PartialMatch& match) { return std::pair(state(match), match.start); });
-  matches.erase(std::ranges::unique(matches, {}, state).begin(), matches.end());
-}
-
-std::uint16_t pair_at(const char* bytes) {
-  std::uint16_t pair = 0;
-  std::memcpy(&pair, bytes, sizeof pair);
-  return pair;
-}
+};
 
 }  // namespace
 
 struct SecretForms {
   std::vector<Form> all;
-  std::array<std::uint8_t, 1U << 16U> is_opening{};  // by `pair_at`
-  // A "%" or a backslash in a value can be read in two ways, so matches can multiply.
-  bool is_ambiguous = false;
+  std::vector<Target> targets;
+  std::array<bool, 256> is_in_runs{};
+  std::size_t shortest = SIZE_MAX;
+  std::size_t longest = 0;
 
   void add(Form form) {
-    std::vector<PartialMatch> started;
-    std::vector<PartialMatch> continued;
-    for (int first = 0; first < 256; ++first) {
-      started.clear();
-      step(form, {}, static_cast<char>(first), 0, started);
-      for (int second = 0; second < 256 && !started.empty(); ++second) {
-        const std::array pair{static_cast<char>(first), static_cast<char>(second)};
-        continued.clear();
-        for (const PartialMatch& match : started) step(form, match, pair[1], 1, continued);
-        if (!continued.empty()) is_opening[pair_at(pair.data())] = 1;
-      }
+    Reading reading;
+    // An encoder may leave a secret's own "%41" alone while it escapes the rest.
+    for (const bool unescapes : {false, true}) {
+      reading.read(form.text, unescapes);
+      if (unescapes && reading.count == form.text.size()) continue;
+      Target target{form.secret, reading.letters.substr(0, reading.count),
+                    reading.hashes[reading.count]};
+      for (std::size_t count = 0; count < target.letters.size(); ++count)
+        target.shift *= multiplier;
+      shortest = std::min(shortest, std::max<std::size_t>(target.letters.size(), 1));
+      longest = std::max(longest, target.letters.size());
+      targets.push_back(std::move(target));
     }
-    is_ambiguous = is_ambiguous || form.text.find_first_of("%\\") != std::string::npos;
+    const bool is_wide = !std::ranges::all_of(form.text, is_usual);
+    for (std::size_t byte = 0; byte < is_in_runs.size(); ++byte) {
+      const char letter = static_cast<char>(byte);
+      is_in_runs[byte] = is_in_runs[byte] || is_wide || is_usual(letter) || is_break(letter);
+    }
     all.push_back(std::move(form));
   }
 
-  // The last byte may open a secret with whatever follows it.
-  [[nodiscard]] bool may_open(std::string_view bytes, std::size_t at) const {
-    return at + 1 >= bytes.size() || is_opening[pair_at(bytes.data() + at)] != 0;
+  [[nodiscard]] bool is_in_run(char byte) const {
+    return is_in_runs[static_cast<unsigned char>(byte)];
   }
 
-  [[nodiscard]] std::size_t next_opening(std::string_view bytes, std::size_t at) const {
-    constexpr std::size_t stride = 8;
-    for (; at + stride < bytes.size(); at += stride) {
-      unsigned any = 0;
-#pragma GCC unroll 8
-      for (std::size_t lane = 0; lane < stride; ++lane)
-        any |= is_opening[pair_at(bytes.data() + at + lane)];
-      if (any != 0) break;
+  // The first run from `at` on that is long enough. Windows are read backwards, to skip most text.
+  [[nodiscard]] std::string_view next_run(std::string_view text, std::size_t at) const {
+    while (at + shortest <= text.size()) {
+      std::size_t end = at + shortest;
+      std::size_t start = end;
+      while (start > at && is_in_run(text[start - 1])) --start;
+      if (start == at) {
+        while (end < text.size() && is_in_run(text[end])) ++end;
+        return text.substr(at, end - at);
+      }
+      at = start;
     }
-    while (!may_open(bytes, at)) ++at;
-    return at;
+    return {};
+  }
+
+  // Where the end of `text` starts that more text could make into a secret.
+  [[nodiscard]] std::size_t unsettled_from(std::string_view text) const {
+    std::size_t start = text.size();
+    // The line before a break must stay in sight, or the break would later seem to end the run.
+    for (std::size_t room = longest + longest_escape + shortest_wrapped_line;
+         room > 0 && start > 0 && is_in_run(text[start - 1]); --room, --start) {
+      const char byte = text[start - 1];
+      if (is_break(byte) && !ends_in_wrapped_line(text.substr(0, start))) break;
+      if (is_break(byte)) room += 1;
+      if (byte == '%') room += 2;
+      if (byte == '\\') room += longest_escape - 1;
+      if (text.size() - start > 2 * longest * longest_escape + shortest_wrapped_line) break;
+    }
+    return start;
+  }
+
+  static bool ends_in_wrapped_line(std::string_view text) {
+    if (text.ends_with('\n')) text.remove_suffix(1);
+    if (text.ends_with('\r')) text.remove_suffix(1);
+    return text.size() >= shortest_wrapped_line &&
+           std::ranges::all_of(text.substr(text.size() - shortest_wrapped_line), is_base64);
   }
 };
 
 Redactor::Redactor(const std::vector<SecretValue>& secrets) {
-  if (secrets.empty()) return;
   auto forms = std::make_shared<SecretForms>();
   const auto add = [&](const std::string& name, Alphabet alphabet, std::string text) {
     if (text.size() >= 2) forms->add({name, alphabet, std::move(text)});
@@ -204,55 +240,57 @@ Redactor::Redactor(const std::vector<SecretValue>& secrets) {
       add(name, Alphabet::base64, base64_after(before, value));
     if (value.size() % 3 != 0) add(name, Alphabet::base64, encode_base64(value));
   }
-  forms_ = std::move(forms);
+  if (!forms->all.empty()) forms_ = std::move(forms);
 }
 
-void Redactor::advance(char byte, std::size_t place, char* text) {
-  advanced_.clear();
-  for (const PartialMatch& match : matches_)
-    step(forms_->all[match.form], match, byte, place, advanced_);
-  if (forms_->is_ambiguous) merge_equals(advanced_);
-  matches_.clear();
-  for (const PartialMatch& match : advanced_) {
-    const Form& form = forms_->all[match.form];
-    if (match.matched < form.text.size()) {
-      matches_.push_back(match);
-      continue;
+void Redactor::mask(std::string_view text, char* copy) {
+  Reading reading;
+  for (auto run = forms_->next_run(text, 0); !run.empty();) {
+    const auto offset = static_cast<std::size_t>(run.data() - text.data());
+    // Both, since a "%" before a secret would swallow its first letters.
+    for (const bool unescapes : {false, true}) {
+      if (unescapes && !run.contains('%') && !run.contains('\\')) break;
+      reading.read(run, unescapes);
+      for (const Target& target : forms_->targets) {
+        const std::size_t length = target.letters.size();
+        const std::uint64_t* const hashes = reading.hashes.data();
+        for (std::size_t end = length; end <= reading.count; ++end) {
+          if (hashes[end] - hashes[end - length] * target.shift != target.hash) continue;
+          if (reading.letters.compare(end - length, length, target.letters) != 0) continue;
+          found_.insert(target.secret);
+          std::replace_if(copy + offset + reading.starts[end - length],
+                          copy + offset + reading.starts[end], std::not_fn(is_break), '*');
+        }
+      }
     }
-    found_.insert(form.secret);
-    const auto is_masked = [&](char old) {
-      return form.alphabet == Alphabet::plain || (old != '\r' && old != '\n');
-    };
-    std::replace_if(text + match.start, text + place + 1, is_masked, '*');
+    run = forms_->next_run(text, offset + run.size());
   }
 }
 
 void Redactor::feed(std::string_view bytes, std::string& clean) {
-  const std::size_t origin = clean.size();
-  const std::size_t held = held_.size();
-  clean.append(held_).append(bytes);
-  if (is_idle()) return;
-
-  for (std::size_t at = 0; at < bytes.size(); ++at) {
-    if (matches_.empty()) at = forms_->next_opening(bytes, at);
-    if (forms_->may_open(bytes, at)) {
-      for (std::uint32_t form = 0; form < forms_->all.size(); ++form)
-        matches_.push_back({.form = form, .start = held + at});
-    }
-    advance(bytes[at], held + at, clean.data() + origin);
+  if (is_idle()) {
+    clean += bytes;
+    return;
   }
-
-  std::size_t settled = held + bytes.size();
-  for (const PartialMatch& match : matches_) settled = std::min(settled, match.start);
-  for (PartialMatch& match : matches_) match.start -= settled;
-  held_.assign(clean, origin + settled);
-  clean.resize(origin + settled);
+  clean.reserve(clean.size() + held_.size() + bytes.size());
+  while (!bytes.empty()) {
+    const std::string_view part = bytes.substr(0, part_size);
+    bytes.remove_prefix(part.size());
+    const std::size_t origin = clean.size();
+    clean.append(held_masked_).append(part);
+    held_ += part;
+    mask(held_, clean.data() + origin);
+    const std::size_t settled = forms_->unsettled_from(held_);
+    held_ = held_.substr(settled);
+    held_masked_.assign(clean, origin + settled);
+    clean.resize(origin + settled);
+  }
 }
 
 void Redactor::finish(std::string& clean) {
-  clean += held_;
+  clean += held_masked_;
   held_.clear();
-  matches_.clear();
+  held_masked_.clear();
 }
 
 std::string Redactor::masked(std::string_view text) const {

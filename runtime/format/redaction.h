@@ -1,6 +1,6 @@
 // Finds secrets in a stream of bytes, and masks them with as many `*`, so that lengths still hold.
 // It knows a value as it is, in base64 at every alignment and in hex, with any of its characters
-// percent-encoded or escaped as in JSON.
+// percent-encoded or escaped as in JSON, in either case.
 #pragma once
 
 #include <cstdint>
@@ -23,25 +23,6 @@ struct SecretValue {
 
 struct SecretForms;
 
-// Text that is, so far, the start of one form of a secret.
-struct PartialMatch {
-  // What has been read since the last whole character.
-  enum class After : std::uint8_t {
-    character,
-    carriage_return,
-    line_break,
-    backslash,
-    backslash_u,
-    backslash_u0,
-    escape_prefix,  // "%" or "\\u00"
-    first_digit,
-  };
-  std::uint32_t form = 0;
-  std::uint32_t matched = 0;
-  After after = After::character;
-  std::size_t start = 0;
-};
-
 // A copy is cheap, and goes on by itself: make one for each stream.
 class Redactor {
  public:
@@ -49,7 +30,7 @@ class Redactor {
   explicit Redactor(const std::vector<SecretValue>& secrets);
 
   [[nodiscard]] bool is_idle() const { return !forms_; }
-  // Appends to `clean` all that is settled. Only what may be the start of a secret is held back.
+  // Appends to `clean` all that is settled. It holds back the last word, since that may go on.
   void feed(std::string_view bytes, std::string& clean);
   // Appends the rest.
   void finish(std::string& clean);
@@ -61,12 +42,12 @@ class Redactor {
   [[nodiscard]] std::vector<SecretValue> spellings() const;
 
  private:
-  void advance(char byte, std::size_t place, char* text);
+  // `copy` is as long as `text`.
+  void mask(std::string_view text, char* copy);
 
   std::shared_ptr<const SecretForms> forms_;
-  std::vector<PartialMatch> matches_;  // they start in `held_`
-  std::vector<PartialMatch> advanced_;
   std::string held_;
+  std::string held_masked_;
   std::set<std::string> found_;
 };
 

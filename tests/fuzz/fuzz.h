@@ -27,7 +27,7 @@ auto require_round_trip(std::string_view input, const auto& parse, const auto& w
     require(!parsed.error().message.empty(), "a refusal names its cause");
     return parsed;
   }
-  const std::string written = write(*parsed);
+  const auto& written = write(*parsed);
   const auto again = required(parse(written), "what was written can be read");
   require(write(again) == written, "writing is stable");
   return parsed;

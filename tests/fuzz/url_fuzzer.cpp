@@ -34,7 +34,7 @@ void fuzz(std::string_view input) {
     require(!beyond || (judge_address(ranges, *beyond) && !judge_address({}, *beyond)),
             "an address beyond a bound is granted, and the bound refuses it");
   }
-  (void)require_round_trip(other, parse_host_pattern, std::identity{});
+  std::ignore = require_round_trip(other, parse_host_pattern, std::identity{});
   const auto pattern = require_round_trip(other, parse_path_pattern, std::identity{});
   const auto url = require_round_trip(lines.front(), read_url, write);
   if (!url) return;

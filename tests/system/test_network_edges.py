@@ -76,7 +76,7 @@ def test_what_is_held_back_tells_no_other_host_how_a_secret_starts(host, network
     right, wrong = TOKEN[:5], TOKEN[:4] + "z"
     urls = [f"https://{OTHER}/{right}", f"https://{OTHER}/{wrong}", f"https://{OTHER}/{TOKEN}", f"/own/{right}"]
     _, answers = ask(host, body, *(f"call({url!r})['body']" for url in urls))
-    assert answers == [right, wrong, "*" * len(TOKEN), ""]
+    assert answers == [""] * 4
 
 
 @pytest.mark.parametrize("proof", [None, "closed", "digest"])

@@ -15,12 +15,14 @@ namespace {
 constexpr std::size_t record_size = 16UL * 1024;
 constexpr std::size_t small_write = 4UL * 1024;
 constexpr unsigned calls_per_turn = 16;
+constexpr std::size_t bulk_start = 1UL << 20;
+constexpr Duration batch_patience{2};
 constexpr Duration parting_time = seconds(5);
 
 std::size_t open_streams = 0;
 
 // How much is read or queued at once: much for a few streams, and little for each of many.
-std::size_t step_size() { return std::clamp<std::size_t>(128 / open_streams, 1, 16) * record_size; }
+std::size_t step_size() { return std::clamp<std::size_t>(128 / open_streams, 1, 32) * record_size; }
 
 Failure timed_out() { return Failure(Error{"it took too long", ETIMEDOUT}); }
 
@@ -192,12 +194,23 @@ Result<bool> Stream::fill() {
     resize_input(room);
     if (const auto length = TRY(read_available(input_.get() + end_, room))) {
       end_ += *length;
+      bulk_ = *length >= small_write ? bulk_ + *length : 0;
       return *length > 0;
     }
     resize_input(0);
-    TRY(wait(Readiness::readable));
+    if (bulk_ < bulk_start || !await_batch(room)) TRY(wait(Readiness::readable));
   }
   return timed_out();
+}
+
+// Waking for each record of a long download costs more than decrypting it.
+bool Stream::await_batch(std::size_t size) {
+  const auto wake_at = [&](int bytes) {
+    return setsockopt(socket_.get(), SOL_SOCKET, SO_RCVLOWAT, &bytes, sizeof bytes) == 0;
+  };
+  if (!wake_at(static_cast<int>(size))) return false;
+  if (!socket_.wait(Readiness::readable, from_now(batch_patience))) bulk_ = 0;
+  return wake_at(1);
 }
 
 bool Stream::is_quiet() {

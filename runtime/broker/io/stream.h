@@ -56,6 +56,7 @@ class Stream {
  private:
   friend struct StreamChannel;
   Result<> wait(Readiness readiness);
+  bool await_batch(std::size_t size);
   void resize_input(std::size_t room);
   // Nothing if it would have to wait.
   Result<std::optional<std::size_t>> read_available(char* buffer, std::size_t capacity);
@@ -67,6 +68,7 @@ class Stream {
   Duration deadline_ = never;
   Duration patience_ = never;
   unsigned calls_since_waiting_ = 0;
+  std::size_t bulk_ = 0;  // bytes since the last small read
 
   std::string early_;              // read before TLS started
   std::unique_ptr<char[]> input_;  // NOLINT(*-c-arrays)

@@ -15,8 +15,8 @@ constexpr char inner_slash = '\0';
 
 std::optional<char> escape_at_start(std::string_view text) {
   if (text.size() < escape_length || text[0] != '%') return std::nullopt;
-  const int high = boost::urls::grammar::hexdig_value(text[1]);
-  const int low = boost::urls::grammar::hexdig_value(text[2]);
+  const auto high = boost::urls::grammar::hexdig_value(text[1]);
+  const auto low = boost::urls::grammar::hexdig_value(text[2]);
   if (high < 0 || low < 0) return std::nullopt;
   return static_cast<char>((high * 16) + low);
 }
@@ -113,6 +113,7 @@ Result<std::vector<std::string>> path_readings(std::string_view path, Parameters
   for (std::size_t next = 0; next < readings.size(); ++next) {
     if (readings.size() > path_readings_limit)
       return fail("servers could read this path in more than {} ways", path_readings_limit);
+    // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): adding moves the readings.
     const std::string reading = readings[next];
     add(with_segments_decoded(reading));
     add(split_at(inner_slash, reading));
