@@ -6,6 +6,7 @@
 namespace policyc {
 
 Command check_command();
+Command fmt_command();
 Command diff_command();
 Command query_command();
 Command explain_command();

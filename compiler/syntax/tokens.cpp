@@ -10,7 +10,6 @@
 
 #include <algorithm>
 #include <array>
-#include <initializer_list>
 
 #include "compiler/syntax/parse.h"
 #include "runtime/support/text.h"
@@ -20,10 +19,6 @@ namespace {
 
 using Type = grammar::PolicyParser;
 using Tokens = std::vector<Token>;
-
-bool is_any(const Token& token, std::initializer_list<std::size_t> types) {
-  return std::ranges::find(types, token.type) != types.end();
-}
 
 bool opens_list(const Token& token) {
   return is_any(token, {Type::OPEN_PAREN, Type::OPEN_BRACKET});

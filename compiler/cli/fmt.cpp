@@ -1,0 +1,106 @@
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "compiler/cli/commands.h"
+#include "compiler/cli/common.h"
+#include "compiler/syntax/format.h"
+#include "compiler/syntax/parse.h"
+#include "compiler/tools/find_policies.h"
+#include "runtime/support/console.h"
+#include "runtime/support/file.h"
+#include "runtime/support/text.h"
+
+namespace policyc {
+namespace {
+
+// Replaces the file that `path` leads to, so that a symbolic link stays one.
+Result<> rewrite(const std::string& path, std::string_view text) {
+  const std::string target = TRY(real_path(path));
+  struct stat old{};
+  if (stat(target.c_str(), &old) != 0 || access(target.c_str(), W_OK) != 0) {
+    return fail_errno("cannot write {}", path);
+  }
+  if (old.st_nlink > 1) {
+    return fail("{} has other hard links, which replacing it would cut off; use `policyc fmt -`",
+                path);
+  }
+  const mode_t mode = old.st_mode & ACCESSPERMS;
+  TRY(replace_file_durably(target, text, mode));
+  // Only root may give a file away, but a member of its group can keep that.
+  if (lchown(target.c_str(), old.st_uid, old.st_gid) != 0) {
+    std::ignore = lchown(target.c_str(), static_cast<uid_t>(-1), old.st_gid);
+  }
+  // The umask may have narrowed it.
+  if (chmod(target.c_str(), mode) != 0) return fail_errno("cannot keep the mode of {}", path);
+  return {};
+}
+
+// False if there are none.
+bool print_syntax_errors(const std::string& name, std::string_view saved) {
+  Compilation parsed;
+  const SourceId source = parsed.sources.add(name, with_plain_line_ends(saved));
+  parse_policy_text(parsed.sources.text(source), source, parsed.diagnostics);
+  print_diagnostics(parsed);
+  return !parsed.diagnostics.empty();
+}
+
+Result<Status> format_file(const std::string& path, bool only_check) {
+  const bool is_stdin = path == "-";
+  const std::string name = is_stdin ? "<stdin>" : path;
+  const std::string saved = TRY(is_stdin ? within(name, read_all(STDIN_FILENO, policy_size_limit))
+                                         : read_regular_file(path, policy_size_limit));
+  const auto formatted = within(name, format_policy_text(saved));
+  if (!formatted) {
+    if (print_syntax_errors(name, saved)) return Status::finding;
+    return Failure(formatted.error());
+  }
+  if (is_stdin && !only_check) {
+    print_out(*formatted);
+    return Status::fine;
+  }
+  if (*formatted == saved) return Status::fine;
+  if (!only_check) TRY(rewrite(path, *formatted));
+  print_out(printable(name) + "\n");
+  return only_check ? Status::finding : Status::fine;
+}
+
+// One bad path does not stop the others from being formatted.
+Result<Status> format_paths(const Arguments& arguments) {
+  const auto unusable = [](const Error& error) { return report(error, Status::unusable); };
+  const std::vector<std::string> paths = arguments.all("PATH");
+  if (paths.size() > 1 && std::ranges::count(paths, "-") > 0) {
+    return fail("`-` must be the only path");
+  }
+  const bool only_check = arguments.has("--check");
+  if (paths.front() == "-") return format_file("-", only_check);
+  Status worst = Status::fine;
+  for (const std::string& path : paths) {
+    const auto files = find_policies(path, false);
+    if (!files) {
+      worst = unusable(files.error());
+      continue;
+    }
+    for (const std::string& file : *files) {
+      const auto status = format_file(file, only_check);
+      worst = std::max(worst, status ? *status : unusable(status.error()));
+    }
+  }
+  return worst;
+}
+
+}  // namespace
+
+Command fmt_command() {
+  return {
+      .name = "fmt",
+      .summary = "Rewrite policies in the canonical layout",
+      .example = "policyc fmt --check policies/",
+      .options = {{"PATH", Arity::at_least_one, "",
+                   "Policy files, folders of them, or - for standard input"},
+                  {"--check", Arity::flag, "", "Write nothing, and fail if a file would change"}},
+      .run = exit_status_of<format_paths>};
+}
+
+}  // namespace policyc
