@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "runtime/support/path.h"
+#include "runtime/support/progress.h"
 
 namespace policyc {
 namespace {
@@ -46,6 +47,7 @@ Result<> stage_inputs(const Request& request, FileLocations locations, Sandbox& 
 }
 
 Result<> stage_approved_files(const AdmittedJob& job, Sandbox& sandbox) {
+  const Progress progress("checking the approved files");
   const FileLocations& locations = job.locations;
   TRY(within("code", stage_list(job.request.code, locations.code, "/code", sandbox)));
   TRY(stage_inputs(job.request, locations, sandbox));

@@ -9,6 +9,7 @@
 #include <memory>
 
 #include "runtime/support/file.h"
+#include "runtime/support/progress.h"
 #include "runtime/support/text.h"
 
 namespace policyc {
@@ -68,6 +69,7 @@ Result<Measured> measure_file(int source, Size limit, int copy) {
     hasher.add(chunk);
     if (copy >= 0) TRY(write_all(copy, chunk));
     size.bytes += chunk.size();
+    note_progress({chunk.size()});
   }
   return Measured{hasher.finish(), size};
 }

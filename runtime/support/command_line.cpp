@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <span>
 
+#include "runtime/support/completion.h"
 #include "runtime/support/console.h"
 #include "runtime/support/result.h"
 
@@ -110,7 +111,14 @@ std::vector<std::string> Arguments::all(std::string_view name) const {
 
 int run_command_line(const Command& program, int argc, const char* const* argv) {
   std::vector<std::string> words(argv + std::min(argc, 1), argv + argc);
-  const int status = parse_and_run(program, std::string(program.name), words);
+  Command whole = program;
+  whole.subcommands.push_back(completion_command(program.name));
+  if (!words.empty() && words[0] == completion_request) {
+    for (const std::string& word : completions(whole, std::span(words).subspan(1)))
+      print_out(word + "\n");
+    return 0;
+  }
+  const int status = parse_and_run(whole, std::string(program.name), words);
   if (status != 0 || output_is_complete()) return status;
   print_error(program.name, "cannot write to standard output");
   return 2;

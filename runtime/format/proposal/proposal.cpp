@@ -5,6 +5,7 @@
 #include "runtime/format/keys.h"
 #include "runtime/format/proposal/entry_program.h"
 #include "runtime/format/proposal/gather.h"
+#include "runtime/support/progress.h"
 #include "runtime/support/text.h"
 
 namespace policyc {
@@ -103,6 +104,7 @@ Result<EntryProgram> find_verifier_program(const Verifier& verifier) {
 
 Result<FrozenJob> freeze_job(const Proposal& proposal, const Bundle& bundle,
                              const Digest& bundle_digest, Timestamp now) {
+  const Progress progress("hashing");
   TRY(check_command(proposal.command));
   TRY(check_input_names(proposal, bundle));
   FrozenJob job;
