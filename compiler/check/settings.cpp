@@ -117,7 +117,7 @@ constexpr SettingInfo settings[] = {
     {Block::network, "redirects", Type::choice, defaulted, "none",
      "Where a redirect may lead: `granted` is any URL that the policy allows", 0, 0, redirect_choices},
     {Block::network, "credential", Type::secret, derived, "none", "The secret that is added to each request"},
-    {Block::network, "requests", Type::count, defaulted, "100", "How many requests are forwarded",
+    {Block::network, "requests", Type::count, defaulted, "100", "How many requests are allowed, whether or not they reach a server",
      1, 1'000'000'000},
     {Block::network, "upload", Type::size, defaulted, "1MiB", "All request bodies together", 0, tebibyte},
     {Block::network, "download", Type::size, defaulted, "100MiB", "All response bodies together",

@@ -227,7 +227,7 @@ def test_a_revocation_reaches_a_job_that_is_still_being_staged(approved):
         ('{"bundle_roles": ["publisher", "security"]}', "self-approval is off"),
         ('{"bundle_roles": []}', "at least one role"),
         ('{"self_aproval": false}', "unknown field `self_aproval`"),
-        ('{"secrets": {}}', "unknown field `secrets`"),
+        ('{"secret": {}}', "unknown field `secret`"),
         ('{"allow_degraded": "no"}', "allow_degraded: expected true or false"),
         ('\ufeff{\r\n\t"self_approval": false\r\n}', "self-approval is off"),
         ("{", "not valid JSON"),

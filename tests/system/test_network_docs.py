@@ -18,7 +18,7 @@ def test_the_item_client(work, network):
 def test_the_fetch(host, network):
     network.serve("data.example.test", lambda request: request.reply(body="bolt,3\n"))
     network.configure(host)
-    (example,) = blocks(PAGE, "policy")
+    _, example = blocks(PAGE, "policy")
     host.build(example)
     host.request("sh", "-c", "cat /in/prices/prices.csv")
     assert host.run().stdout == "bolt,3\n"
