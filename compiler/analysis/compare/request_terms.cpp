@@ -12,7 +12,7 @@ namespace {
 
 template <typename T>
 Change changed(std::string_view name, const SharedRequest& shared,
-               Setting<T> NetworkBlock::* member, const auto& text_of, std::string example) {
+               Setting<T> NetworkBlock::* member, const auto& text_of, const std::string& example) {
   const auto stance = [&](const RequestGrant& grant) {
     const Setting<T>& setting = grant.*member;
     return Stance{std::string(text_of(setting.value)), written_or(setting.origin, grant.origin)};
@@ -20,7 +20,7 @@ Change changed(std::string_view name, const SharedRequest& shared,
   return {.subject = fmt::format("{} of {}", name, shared.now->title()),
           .before = stance(*shared.old),
           .after = stance(*shared.now),
-          .example = std::move(example),
+          .example = example,
           .certain = shared.request.certain};
 }
 
