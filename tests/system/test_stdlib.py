@@ -110,12 +110,11 @@ def test_bash_finds_its_descriptors_under_dev(work):
 
 @pytest.mark.parametrize("profile", ["python.script", "shell.script"])
 def test_profiles_grant_nothing_dangerous(work, profile):
-    """`check` refuses a dangerous grant without a reason, and no standard `allow` has one."""
+    """`check` refuses a dangerous grant without a reason, and only `/work` has one."""
     write_policy(work, profile, "assert never syscall socket if domain == AF_INET6")
     assert "warning" not in work.run("policyc", "check", "job.policy").stderr
-    for module in (PROJECT / "stdlib-policies").glob("*.policy"):
-        reasons = [line for line in module.read_text().splitlines() if ' because "' in line]
-        assert all(line.split()[0] == "deny" for line in reasons)
+    lines = [line for module in (PROJECT / "stdlib-policies").glob("*.policy") for line in module.read_text().splitlines()]
+    assert [line.split()[0] for line in lines if ' because "' in line and line.split()[0] != "deny"] == ["executable"]
 
 
 def allowed_numbers(program):
