@@ -5,6 +5,7 @@
 
 namespace policyc {
 
+Command init_command();
 Command check_command();
 Command fmt_command();
 Command diff_command();

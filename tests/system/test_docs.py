@@ -17,6 +17,7 @@ def blocks(page, language):
 def test_the_tutorial(work):
     shutil.copytree(PROJECT / "docs/examples/csv-report", work.path, dirs_exist_ok=True)
     printed = work.run("sh", "-e", "-c", "".join(blocks(PROJECT / "docs/tutorial.md", "sh"))).stdout
+    assert "hello from the sandbox" in printed
     assert '"total_rows": 7' in printed
     assert "syscalls { allow setpriority }" in printed
     assert "verified, with its outputs" in printed
