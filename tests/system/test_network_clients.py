@@ -29,12 +29,22 @@ def shell(request, host, network):
     return run
 
 
-def serve_files(network, files):
+def serve_files(network, files, name=API):
     def answer(request):
         kind, body = files[request.target]
         request.reply(body=body, headers={"Content-Type": kind})
 
-    return network.serve(API, answer)
+    return network.serve(name, answer)
+
+
+def bolt_wheel():
+    wheel = io.BytesIO()
+    with zipfile.ZipFile(wheel, "w") as archive:
+        archive.writestr("bolt.py", "print('installed')")
+        archive.writestr("bolt-1.0.dist-info/METADATA", "Metadata-Version: 2.1\nName: bolt\nVersion: 1.0\n")
+        archive.writestr("bolt-1.0.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+        archive.writestr("bolt-1.0.dist-info/RECORD", "")
+    return wheel.getvalue()
 
 
 def test_curl(shell, network):
@@ -97,16 +107,11 @@ def test_git_clone_with_a_basic_credential(shell, host, network):
 
 
 def test_pip_install_with_hashes(shell, host, network):
-    wheel = io.BytesIO()
-    with zipfile.ZipFile(wheel, "w") as archive:
-        archive.writestr("bolt.py", "print('installed')")
-        archive.writestr("bolt-1.0.dist-info/METADATA", "Metadata-Version: 2.1\nName: bolt\nVersion: 1.0\n")
-        archive.writestr("bolt-1.0.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
-        archive.writestr("bolt-1.0.dist-info/RECORD", "")
+    wheel = bolt_wheel()
     path = "/files/bolt-1.0-py3-none-any.whl"
-    files = {"/simple/bolt/": ("text/html", f'<!DOCTYPE html><a href="{path}">bolt</a>'), path: ("application/zip", wheel.getvalue())}
+    files = {"/simple/bolt/": ("text/html", f'<!DOCTYPE html><a href="{path}">bolt</a>'), path: ("application/zip", wheel)}
     api = serve_files(network, files)
-    digest = hashlib.sha256(wheel.getvalue()).hexdigest()
+    digest = hashlib.sha256(wheel).hexdigest()
     host.work.write("requirements.txt", f"--index-url https://{API}/simple\nbolt==1.0 --hash=sha256:{digest}\n")
     script = "python3 -m pip install -q --require-hashes -r /code/requirements.txt --target site\npython3 site/bolt.py"
     assert shell(script, grant(ANY_GET), ["--code", "requirements.txt"]).stdout == "installed\n"

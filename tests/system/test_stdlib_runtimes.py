@@ -6,13 +6,13 @@ import io
 import json
 import shutil
 import tarfile
-import zipfile
 from pathlib import Path
 
 import pytest
 
 from jobs import payload_of
 from network_jobs import API, OTHER, decisions
+from test_network_clients import bolt_wheel, serve_files
 
 
 def policy_using(*uses, body=""):
@@ -40,6 +40,11 @@ print(*pandas.read_csv("sales.csv").groupby("region").sales.sum())
 print(round(numpy.linalg.det(numpy.eye(3) * 2)))
 """
     assert run(work, "python.data", {"main.py": script}, "python3", "/code/main.py") == ["5", "2", "8"]
+
+
+def test_a_chart(work):
+    script = "import pandas; pandas.Series([1, 2]).plot().figure.savefig('a.png'); print(open('a.png', 'rb').read(4)[1:].decode())"
+    assert run(work, "python.data", {}, "python3", "-c", script) == ["PNG"]
 
 
 @pytest.mark.parametrize("command", ["pytest", "python3 -m pytest"])
@@ -160,14 +165,6 @@ def test_a_node_and_a_jdk_outside_usr_share_a_policy(work):
     assert [name.split("@")[0] for name in run(work, uses, {}, "java", "--list-modules")] == ["java.base"]
 
 
-def serve(network, name, files):
-    def answer(request):
-        kind, body = files[request.target]
-        request.reply(body=body, headers={"Content-Type": kind})
-
-    return network.serve(name, answer)
-
-
 def install(host, network, use, script, status=0):
     network.configure(host)
     host.build(policy_using(use))
@@ -179,17 +176,12 @@ def install(host, network, use, script, status=0):
 
 @pytest.mark.parametrize("files_host, has_hash", [(API, True), (OTHER, True), (API, False)])
 def test_pip_installs_only_from_a_lockfile(host, network, files_host, has_hash):
-    wheel = io.BytesIO()
-    with zipfile.ZipFile(wheel, "w") as archive:
-        archive.writestr("bolt.py", "print('installed')")
-        archive.writestr("bolt-1.0.dist-info/METADATA", "Metadata-Version: 2.1\nName: bolt\nVersion: 1.0\n")
-        archive.writestr("bolt-1.0.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
-        archive.writestr("bolt-1.0.dist-info/RECORD", "")
+    wheel = bolt_wheel()
     path = "/packages/ab/bolt-1.0-py3-none-any.whl"
     listing = f'<!DOCTYPE html><a href="https://{files_host}{path}">bolt</a>'
     for name in {API, files_host}:
-        serve(network, name, {"/simple/bolt/": ("text/html", listing), path: ("application/zip", wheel.getvalue())})
-    pin = f"--hash=sha256:{hashlib.sha256(wheel.getvalue()).hexdigest()}" if has_hash else ""
+        serve_files(network, {"/simple/bolt/": ("text/html", listing), path: ("application/zip", wheel)}, name)
+    pin = f"--hash=sha256:{hashlib.sha256(wheel).hexdigest()}" if has_hash else ""
     host.work.write("project/requirements.txt", f"--index-url https://{API}/simple\nbolt==1.0 {pin}\n")
     use = f'python.pip(index = "{API}", files = "{files_host}")'
     script = "pip install -q -r /code/requirements.txt; python3 -m bolt"
@@ -207,7 +199,7 @@ def test_npm_installs_from_a_lockfile_and_runs_no_install_script(host, network):
             entry.size = len(text)
             archive.addfile(entry, io.BytesIO(text.encode()))
     path = "/@team/bolt/-/bolt-1.0.0.tgz"
-    serve(network, API, {path: ("application/gzip", tarball.getvalue())})
+    serve_files(network, {path: ("application/gzip", tarball.getvalue())})
     integrity = "sha512-" + base64.b64encode(hashlib.sha512(tarball.getvalue()).digest()).decode()
     locked = {"version": "1.0.0", "resolved": f"https://{API}{path}", "integrity": integrity, "hasInstallScript": True}
     project = {"name": "job", "dependencies": {"@team/bolt": "1.0.0"}}
