@@ -95,7 +95,8 @@ std::vector<std::string> completions(const Command& program, std::span<const std
 
 Command completion_command(std::string_view program) {
   program_name = program;
-  static const std::string example = fmt::format("source <({} completion bash)", program);
+  static const std::string example =
+      fmt::format("{0} completion bash > ~/.local/share/bash-completion/completions/{0}", program);
   return {.name = "completion",
           .summary = "Print the script that completes this command in a shell",
           .example = example,

@@ -1,3 +1,5 @@
+#include <tuple>
+
 #include "runtime/format/network/address.h"
 #include "runtime/format/network/decision.h"
 #include "runtime/support/text.h"
