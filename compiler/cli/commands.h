@@ -11,6 +11,7 @@ Command fmt_command();
 Command diff_command();
 Command query_command();
 Command explain_command();
+Command lsp_command();
 Command emit_command();
 Command prove_command();
 Command import_command();

@@ -1,0 +1,28 @@
+#include <unistd.h>
+
+#include "compiler/cli/commands.h"
+#include "compiler/cli/common.h"
+#include "compiler/tools/lsp/server.h"
+
+namespace policyc {
+namespace {
+
+Result<Status> serve_editor(const Arguments& /*arguments*/) {
+  if (isatty(STDIN_FILENO) == 1) {
+    return fail("`policyc lsp` is for an editor to start; at a terminal, use `policyc check`");
+  }
+  const bool was_shut_down = TRY(lsp::serve(STDIN_FILENO, STDOUT_FILENO));
+  return was_shut_down ? Status::fine : Status::finding;
+}
+
+}  // namespace
+
+Command lsp_command() {
+  return {.name = "lsp",
+          .summary = "Serve an editor by the Language Server Protocol",
+          .example = "policyc lsp",
+          .options = {{"--stdio", Arity::flag, "", "Changes nothing; some editors pass it"}},
+          .run = exit_status_of<serve_editor>};
+}
+
+}  // namespace policyc

@@ -1,0 +1,1 @@
+policyc_library(lsp USES tools)
