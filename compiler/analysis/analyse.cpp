@@ -12,6 +12,7 @@
 #include "compiler/analysis/syscalls/syscall_analysis.h"
 #include "compiler/analysis/syscalls/syscall_lints.h"
 #include "compiler/analysis/verifiers.h"
+#include "runtime/support/text.h"
 
 namespace policyc {
 namespace {
@@ -39,6 +40,21 @@ Diagnostics check_writable_and_executable(const Policy& policy) {
   }
   for (const InputBlock& input : policy.inputs) {
     if (input.writable.value) check("/in/" + input.name, input.executable, input.origin);
+  }
+  return found;
+}
+
+// A colon is legal in a path, so Docker's "source:destination" would fail only when a job starts.
+Diagnostics check_volume_like_paths(const Policy& policy) {
+  Diagnostics found;
+  for (const PathRule& rule : policy.paths) {
+    if (rule.kind != PathRuleKind::read && rule.kind != PathRuleKind::execute) continue;
+    const auto parts = split(rule.source, ':');
+    if (parts.size() < 2 || !parts[1].starts_with('/') || rule.path != rule.source) continue;
+    found.push_back(
+        {Code::path_like_volume, rule.origin.span, "this is one path, with a `:` in it",
+         fmt::format(R"(write `{} host "{}" as "{}"`)",
+                     rule.kind == PathRuleKind::read ? "read" : "execute", parts[0], parts[1])});
   }
   return found;
 }
@@ -84,6 +100,7 @@ Diagnostics analyse_sandbox(const Policy& policy) {
   add(lint_syscalls(policy));
   add(lint_network(policy));
   add(check_writable_and_executable(policy));
+  add(check_volume_like_paths(policy));
   return all;
 }
 

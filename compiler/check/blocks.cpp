@@ -4,7 +4,9 @@
 
 #include "compiler/check/assertions.h"
 #include "compiler/check/evaluate.h"
+#include "compiler/check/foreign_words.h"
 #include "compiler/check/merge.h"
+#include "compiler/check/numbers.h"
 #include "compiler/check/path_rules.h"
 #include "compiler/check/request_rules.h"
 #include "compiler/check/setting_values.h"
@@ -30,6 +32,12 @@ void add_plain_block(const Site& site, const Statement& statement) {
 
 template <Block Kind>
 void add_named_block(const Site& site, const Statement& statement) {
+  if (Kind == Block::network && statement.value &&
+      (statement.value->text == "none" || statement.value->text == "false")) {
+    site.checker.report({Code::malformed_statement, statement.span, "`network` takes no `=`",
+                         "remove it: a job has no network unless a `network` block grants it"});
+    return;
+  }
   const std::string example = fmt::format("{} NAME {{ … }}", to_string(Kind));
   if (!site.checker.has_form(statement,
                              {.example = example, .least_arguments = 1, .needs_body = true}) ||
@@ -57,22 +65,49 @@ void add_expect(const Site& site, const Statement& statement) {
 }
 
 void add_run(const Site& site, const Statement& statement) {
-  if (!site.checker.has_form(statement,
-                             {.example = "run [\"/usr/bin/program\"]", .least_arguments = 1})) {
-    return;
-  }
+  const std::string example = "run " + (statement.value ? site.checker.quote(statement.value->span)
+                                                        : "[\"/usr/bin/program\"]");
+  if (!site.checker.has_form(statement, {.example = example, .least_arguments = 1})) return;
   const Value programs = evaluate(site.checker, site.scope(), statement.arguments[0]);
   for (const Value& program : programs.items()) {
     if (!pay_for_rule(site, statement)) return;
-    if (auto pattern = as_path(site.checker, site.scope(), program, PathStyle::absolute_pattern)) {
+    if (program.kind == Value::Kind::string && !program.text.empty() && program.text.size() <= 60 &&
+        program.text.find_first_of("/ ") == std::string_view::npos) {
+      site.checker.report({Code::bad_path, program.span, "this path must be absolute",
+                           fmt::format("write it in full, as in `\"/usr/bin/{}\"`; `run` lists "
+                                       "programs, and their arguments come with the job",
+                                       program.text)});
+    } else if (auto pattern =
+                   as_path(site.checker, site.scope(), program, PathStyle::absolute_pattern)) {
       site.draft.policy.process.run.push_back(
           {std::move(*pattern), site.checker.origin_of(statement)});
     }
   }
 }
 
+// Docker's megabytes, Kubernetes' thousandths of a core, or minutes: the setting tells which.
+std::optional<Diagnostic> explain_lone_m(const SettingInfo& setting, const Expression& value) {
+  if (value.kind != Expression::Kind::number || !value.text.ends_with('m')) return std::nullopt;
+  const std::string_view digits =
+      trim(std::string_view(value.text).substr(0, value.text.size() - 1));
+  const auto amount = parse_number(digits, value.span);
+  if (!amount || !amount->is_number()) return std::nullopt;
+  std::string hint;
+  if (setting.type == SettingType::size) hint = fmt::format("write `{0}MiB` or `{0}MB`", digits);
+  if (setting.type == SettingType::duration) hint = fmt::format("write `{}min`", digits);
+  if (setting.type == SettingType::cores && amount->kind == Value::Kind::integer) {
+    hint = fmt::format("write the number of cores, `{}`",
+                       quantity_text(setting, static_cast<std::uint64_t>(amount->number)));
+  }
+  if (hint.empty()) return std::nullopt;
+  return Diagnostic{Code::unit_ambiguous, value.span,
+                    "`m` means minutes, megabytes or thousandths, depending on the tool",
+                    std::move(hint)};
+}
+
 void propose_value(const Site& site, BlockDraft& block, const Statement& statement,
                    const SettingInfo& setting, const std::string& key, const Expression& value) {
+  if (auto error = explain_lone_m(setting, value)) site.checker.report(std::move(*error));
   const Value given = evaluate(site.checker, site.scope(), value);
   // Where a profile passes a parameter on, the line that chose the value is the argument's.
   const Span chosen = given.span;
@@ -89,7 +124,14 @@ void propose_value(const Site& site, BlockDraft& block, const Statement& stateme
 }
 
 void add_variable(const Site& site, const Statement& statement) {
-  const Form form{.example = "env NAME = \"value\"", .least_arguments = 1, .needs_value = true};
+  std::string example = "env NAME = \"value\"";
+  if (statement.arguments.size() == 1 && statement.arguments[0].kind == Expression::Kind::string) {
+    const std::string pair = shortened(statement.arguments[0].text, 60);
+    if (const std::size_t sign = pair.find('='); sign != std::string::npos) {
+      example = fmt::format("env {} = \"{}\"", pair.substr(0, sign), pair.substr(sign + 1));
+    }
+  }
+  const Form form{.example = example, .least_arguments = 1, .needs_value = true};
   if (!site.checker.has_form(statement, form) ||
       !site.checker.is_plain_name(statement.arguments[0])) {
     return;
@@ -167,6 +209,7 @@ std::string hint_for_keyword(Block block, const std::string& keyword) {
   if (block == Block::filesystem && keyword == "write") {
     return "a job never writes to the host: use `scratch \"/path\"`, or declare an `output`";
   }
+  if (auto hint = hint_for_foreign_word(keyword, block)) return std::move(*hint);
   std::vector<std::string> homes;
   for (int index = 0; index <= static_cast<int>(Block::approval); ++index) {
     const auto home = static_cast<Block>(index);

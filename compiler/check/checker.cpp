@@ -1,5 +1,8 @@
 #include "compiler/check/checker.h"
 
+#include <algorithm>
+#include <cctype>
+
 #include "compiler/syntax/parse.h"
 #include "runtime/support/path.h"
 #include "runtime/support/text.h"
@@ -90,6 +93,15 @@ bool Checker::has_form(const Statement& statement, const Form& form) {
 bool Checker::is_plain_name(const Expression& name) {
   if (name.kind == Expression::Kind::name && name.text.size() <= name_length_limit) return true;
   if (name.kind == Expression::Kind::broken) return false;
+  if (name.kind == Expression::Kind::string && !name.text.empty() &&
+      name.text.size() <= name_length_limit) {
+    std::string bare = name.text;
+    std::ranges::replace_if(bare, [](unsigned char byte) { return std::isalnum(byte) == 0; }, '_');
+    if (bare[0] <= '9') bare.insert(bare.begin(), '_');
+    report({Code::malformed_statement, name.span, "a name takes no quotes",
+            fmt::format("write `{}`", bare)});
+    return false;
+  }
   report(
       {Code::malformed_statement, name.span, "expected a name",
        fmt::format("write at most {} letters, digits and `_`, without quotes", name_length_limit)});

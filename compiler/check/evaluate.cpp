@@ -105,7 +105,8 @@ class Evaluator {
   }
 
   Value member(const Expression& expression) {
-    Module* module = find_import(*checker_, *scope_->module, expression.operands[0]);
+    Module* module =
+        find_import(*checker_, *scope_->module, expression.operands[0], expression.span);
     if (module == nullptr) return {};
     const auto found = module->constants.find(expression.text);
     if (found != module->constants.end()) return constant(*module, found->second, expression);
@@ -228,17 +229,20 @@ Value evaluate_constant(Checker& checker, Module& module, Constant& constant) {
   return *constant.value;
 }
 
-Module* find_import(Checker& checker, const Module& module, const Expression& alias) {
+Module* find_import(Checker& checker, const Module& module, const Expression& alias,
+                    std::optional<Span> value) {
   const auto found = module.imports.find(alias.text);
   if (alias.kind == Syntax::name && found != module.imports.end()) return found->second.module;
   if (module.has_lost_imports || !checker.is_worth_reporting(alias.span)) return nullptr;
   const std::string name = checker.quote(alias.span);
-  std::string hint = did_you_mean(name, names_in(module.imports),
-                                  "add `import \"./file.policy\" as NAME` at the top of the file");
+  std::string hint = did_you_mean(
+      name, names_in(module.imports),
+      (value ? fmt::format("if it is text, write `\"{}\"`; if not, ", checker.quote(*value)) : "") +
+          "add `import \"./file.policy\" as NAME` at the top of the file");
   for (const StandardModule& standard : standard_modules()) {
     if (standard.name != alias.text) continue;
     hint = module.imports.contains(alias.text)
-               ? fmt::format("write just `{}`", alias.text)
+               ? fmt::format("remove `std.`, and write just `{}`", alias.text)
                : fmt::format("add `import std.{0}` at the top of the file, and write `{0}.NAME`",
                              alias.text);
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "compiler/check/foreign_words.h"
 #include "compiler/check/numbers.h"
 #include "compiler/check/types.h"
 #include "compiler/diagnostics/suggest.h"
@@ -104,9 +105,11 @@ class Loader {
         {Code::unknown_setting, statement.keyword.span,
          fmt::format("`{}` cannot stand at the top of a file",
                      checker_->quote(statement.keyword.span)),
-         did_you_mean(statement.keyword.text, keywords,
-                      "put settings and blocks inside `policy NAME { … }`; a file also holds "
-                      "`import`, `const` and `profile`")});
+         did_you_mean(
+             statement.keyword.text, keywords,
+             hint_for_foreign_word(statement.keyword.text, std::nullopt)
+                 .value_or("put settings and blocks inside `policy NAME { … }`; a file also holds "
+                           "`import`, `const` and `profile`"))});
   }
 
   template <typename Entry>

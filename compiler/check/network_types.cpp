@@ -147,9 +147,36 @@ constexpr StringType<> header_type{
 constexpr StringType<> user_type{parse_basic_user, Code::bad_secret, "a user name",
                                  "write only the name, in quotes; the host supplies the password"};
 
+// The settings that "https://example.com:8443/path" stands for, if `text` is of that kind.
+Text settings_for_url(std::string_view text) {
+  if (text.size() > short_text_limit) return std::nullopt;
+  std::string_view rest = text;
+  std::string settings;
+  if (rest.starts_with("http://")) settings = " and `protocol = http`";
+  if (rest.starts_with("http://") || rest.starts_with("https://")) {
+    rest.remove_prefix(rest.find('/') + 2);
+  } else if (!rest.contains(':')) {
+    return std::nullopt;
+  }
+  const auto parts = split(rest.substr(0, rest.find('/')), ':');
+  if (parts.empty() || parts.size() > 2 || !parse_host_or_any(parts[0])) return std::nullopt;
+  if (parts.size() == 2) {
+    if (parts[1].empty() || parts[1].find_first_not_of("0123456789") != std::string_view::npos)
+      return std::nullopt;
+    settings += fmt::format(" and `port = {}`", parts[1]);
+  }
+  return fmt::format("`host = \"{}\"`{}", parts[0], settings);
+}
+
 }  // namespace
 
 Text as_host(Checker& checker, const Scope& scope, const Value& value) {
+  if (const Text settings = settings_for_url(value.text);
+      settings && !parse_host_or_any(value.text)) {
+    checker.report({Code::bad_destination, value.span, "a host has no protocol, port or path",
+                    "write " + *settings});
+    return std::nullopt;
+  }
   return host_type.check(checker, scope, value);
 }
 

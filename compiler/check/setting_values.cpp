@@ -197,7 +197,8 @@ class SettingChecker {
         "write `{}`", join(std::vector<std::string>(choices.begin(), choices.end()), "` or `"));
     const bool is_digest = setting_->name == "image" && value.text.starts_with("sha256:");
     if (value.kind != Kind::name && !is_digest) {
-      report_mismatch(*checker_, *scope_, value, "a bare word", hint);
+      report_mismatch(*checker_, *scope_, value, "a bare word",
+                      std::ranges::count(choices, value.text) > 0 ? without_quotes(value) : hint);
       return {};
     }
     if (const auto found = std::ranges::find(choices, value.text); found != choices.end()) {

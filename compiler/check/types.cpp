@@ -5,6 +5,7 @@
 
 #include "compiler/check/evaluate.h"
 #include "compiler/check/network_types.h"
+#include "compiler/check/numbers.h"
 #include "compiler/check/settings.h"
 #include "compiler/check/vocabulary.h"
 #include "compiler/diagnostics/suggest.h"
@@ -17,8 +18,25 @@ namespace {
 
 using Kind = Value::Kind;
 
-std::string hint_for_kind(const Value& value, Kind kind) {
-  if (value.kind == Kind::string && kind != Kind::string) return "write it without the quotes";
+// Whether a string holds a value of this kind, as in "256MiB".
+bool is_quoted(const Value& value, Kind kind) {
+  if (kind == Kind::boolean) return value.text == "true" || value.text == "false";
+  if (value.text.empty() || value.text.size() > 60 || value.text[0] < '0' || value.text[0] > '9')
+    return false;
+  const auto number = parse_number(value.text, value.span);
+  return number && number->kind == kind;
+}
+
+std::string hint_for_kind(const Checker& checker, const Value& value, Kind kind) {
+  if (value.kind == Kind::string && is_quoted(value, kind)) return without_quotes(value);
+  if (value.kind == Kind::string && kind != Kind::boolean) return "write it without the quotes";
+  if (kind == Kind::string && value.kind != Kind::list && value.span.source != SourceId::none) {
+    // The name of a constant or a parameter is not its text.
+    const std::string written = checker.quote(value.span);
+    const bool is_literal = written == value.text || written == "true" || written == "false" ||
+                            (!written.empty() && written[0] >= '0' && written[0] <= '9');
+    if (is_literal) return fmt::format("write `\"{}\"`", written);
+  }
   if (value.kind == Kind::list) return "write one value, without brackets";
   const Integer amount = value.kind == Kind::integer ? value.number : 64;
   switch (kind) {
@@ -65,7 +83,7 @@ std::optional<PathFlaw> find_path_flaw(std::string_view path, PathStyle style) {
   if (style == PathStyle::relative_pattern && path.starts_with('/')) {
     return PathFlaw{
         "this pattern must be relative to its own folder",
-        fmt::format("write \"{}\"", path.starts_with("/out/") ? path.substr(5) : "NAME")};
+        fmt::format("write `\"{}\"`", path.starts_with("/out/") ? path.substr(5) : "NAME")};
   }
   if (style != PathStyle::relative_pattern && !path.starts_with('/')) {
     return PathFlaw{"this path must be absolute",
@@ -162,6 +180,10 @@ const ParameterType* find_parameter_type(const Expression& type) {
 
 }  // namespace
 
+std::string without_quotes(const Value& string) {
+  return fmt::format("write `{}`, without the quotes", shortened(string.text, 60));
+}
+
 void report_mismatch(Checker& checker, const Scope& scope, const Value& value,
                      std::string_view expected, std::string hint) {
   if (value.is_unknown() || checker.has_stopped()) return;
@@ -196,7 +218,7 @@ bool check_kind(Checker& checker, const Scope& scope, const Value& value, Kind k
   if (value.kind == kind) return checker.spend(1 + value.text.size() / 16, value.span);
   report_mismatch(checker, scope, value,
                   kind == Kind::boolean ? "`true` or `false`" : describe({.kind = kind}),
-                  hint_for_kind(value, kind));
+                  hint_for_kind(checker, value, kind));
   return false;
 }
 

@@ -30,4 +30,7 @@ bool check_parameter_type(Checker& checker, const Expression& type);
 bool has_parameter_type(Checker& checker, const Scope& scope, const Value& value,
                         const Expression& type);
 
+// The hint for a string whose text is the value that was wanted.
+std::string without_quotes(const Value& string);
+
 }  // namespace policyc

@@ -139,7 +139,9 @@ std::optional<std::uint32_t> as_error_number(Checker& checker, const Scope& scop
 
 bool check_syscall(Checker& checker, const Scope& scope, const Value& value) {
   if (value.kind != Kind::name) {
-    report_mismatch(checker, scope, value, "a syscall", "write its bare name, such as `openat`");
+    report_mismatch(
+        checker, scope, value, "a syscall",
+        is_syscall(value.text) ? without_quotes(value) : "write its bare name, such as `openat`");
     return false;
   }
   if (is_syscall(value.text)) return true;

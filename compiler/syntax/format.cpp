@@ -68,7 +68,7 @@ Result<ParsedText> parse_strictly(std::string_view text) {
 Result<std::string> format_policy_text(std::string_view saved) {
   const std::string text = with_plain_line_ends(saved);
   const ParsedText before = TRY(parse_strictly(text));
-  std::string formatted = TRY(lay_out(text, before.tokens));
+  std::string formatted = TRY(lay_out_tokens(text, before.tokens));
   const ParsedText after = TRY(within("once formatted", parse_strictly(formatted)));
   if (!Same{}(before.tree, after.tree) ||
       comments_of(text, before.tokens) != comments_of(formatted, after.tokens)) {

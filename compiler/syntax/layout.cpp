@@ -222,7 +222,7 @@ std::pair<std::size_t, std::size_t> aligned_run(const std::vector<Line>& lines, 
 
 }  // namespace
 
-Result<std::string> lay_out(std::string_view text, const std::vector<Token>& tokens) {
+Result<std::string> lay_out_tokens(std::string_view text, const std::vector<Token>& tokens) {
   std::vector<Piece> pieces = pieces_of(text, tokens);
   mark_spanning_brackets(pieces);
   const std::vector<Line> lines = LineMaker().run(pieces);

@@ -11,7 +11,7 @@
 namespace policyc {
 
 // Fails if the result would be larger than a policy may be.
-Result<std::string> lay_out(std::string_view text, const std::vector<Token>& tokens);
+Result<std::string> lay_out_tokens(std::string_view text, const std::vector<Token>& tokens);
 
 // In order, without the spaces at their ends.
 std::vector<std::string_view> comments_of(std::string_view text, const std::vector<Token>& tokens);

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "compiler/syntax/habits.h"
 #include "compiler/syntax/tokens.h"
 #include "runtime/support/text.h"
 
@@ -15,11 +16,6 @@ namespace {
 using Parser = grammar::PolicyParser;
 using Kind = Expression::Kind;
 using Tokens = std::vector<Token>;
-
-struct Advice {
-  std::string message;
-  std::string hint;
-};
 
 // `found` is never the first token, because START is.
 Advice explain_unexpected(const SourceText& file, const Token* found,
@@ -32,12 +28,6 @@ Advice explain_unexpected(const SourceText& file, const Token* found,
   const auto expect = [&](std::string_view what, std::string hint) {
     return Advice{fmt::format("expected {}, found {}", what, seen), std::move(hint)};
   };
-  if (found->type == Parser::COLON && previous.type == Parser::NAME &&
-      found[-2].type == Parser::START) {
-    return {"settings are written with `=`, not `:`",
-            fmt::format("write `{0} = value`, or `{0} {{ … }}` for a block",
-                        shortened(file.at(previous.span), 40))};
-  }
   if (text == "not") return {"`not` cannot follow a value", "write `not value in [a, b]`"};
   if (previous.type == Parser::BECAUSE) return expect("a reason", "write `because \"…\"`");
   if (wants(Parser::STRING)) return expect("a value", "write a number, string, name or list here");
@@ -79,7 +69,9 @@ class SkipStatement : public antlr4::DefaultErrorStrategy {
     if (!is_in_statement(parser)) return;
     const Token* found = &tokens_->at(parser->getCurrentToken()->getTokenIndex());
     if (is_already_reported(found)) return;
-    auto [message, hint] = explain_unexpected(*file_, found, error.getExpectedTokens());
+    auto [message, hint] =
+        explain_habit(*file_, *tokens_, found)
+            .value_or(explain_unexpected(*file_, found, error.getExpectedTokens()));
     file_->report({Code::syntax, found->span, std::move(message), std::move(hint)});
   }
 

@@ -120,7 +120,8 @@ bool check_characters(const SourceText& file) {
 }
 
 Diagnostic describe_stray(std::string_view text, Span span) {
-  static constexpr std::array<std::pair<std::string_view, std::string_view>, 7> hints{{
+  static constexpr std::array<std::pair<std::string_view, std::string_view>, 8> hints{{
+      {"$", "there are no variables; declare `const name = value`, and write just its name"},
       {"&&", "write `and`"},
       {"||", "write `or`"},
       {"!", "write `not`"},

@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <array>
 
+#include "compiler/syntax/habits.h"
 #include "compiler/syntax/parse.h"
 #include "runtime/support/text.h"
 
@@ -111,6 +112,14 @@ Tokens without_mistakes(const SourceText& file, const Tokens& tokens) {
     }
     const std::string_view text = file.at(token.span);
     const char32_t first = decode_utf8(text).value_or(CodePoint{}).value;
+    auto unquoted = line_is_reported ? std::nullopt : explain_unquoted(file, token.span);
+    if (unquoted) {
+      resume = unquoted->span.end;
+      file.report(std::move(*unquoted));
+      result.push_back({Type::BROKEN, token.span});
+      line_is_reported = true;
+      continue;
+    }
     if (!line_is_reported) {
       if (!is_forbidden_character(first)) file.report(describe_mistake(token, text));
       resume = end_of_mistake(file, token);

@@ -3,6 +3,8 @@
 #include "compiler/check/load.h"
 #include "compiler/diagnostics/findings.h"
 #include "compiler/diagnostics/render.h"
+#include "compiler/syntax/format.h"
+#include "compiler/syntax/parse.h"
 #include "runtime/support/text.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -17,9 +19,23 @@ void require_safe_report(const Diagnostics& diagnostics, const Sources& sources)
   required(parse_json(pretty_json(report_as_json(report))), "diagnostics are JSON");
 }
 
+void require_stable_layout(std::string_view input) {
+  const auto formatted = format_policy_text(input);
+  if (formatted) {
+    require(
+        required(format_policy_text(*formatted), "formatted text can be formatted") == *formatted,
+        "formatting twice changes nothing");
+    return;
+  }
+  Diagnostics errors;
+  parse_policy_text(with_plain_line_ends(input), SourceId::none, errors);
+  require(!errors.empty(), "only a syntax error keeps a short text from being formatted");
+}
+
 }  // namespace
 
 void fuzz(std::string_view input) {
+  require_stable_layout(input);
   const auto reader = [&](const std::string& path, Size /*limit*/) -> Result<std::string> {
     if (path.ends_with(".json")) return R"({"type": "object"})";
     return std::string(path.ends_with("main.policy") ? input : "const imported = 1\n");

@@ -77,6 +77,63 @@ def test_back_end(policy):
     compare(policy, output)
 
 
+@pytest.mark.parametrize("policy", policies("fmt"))
+def test_layout(policy, work):
+    formatted = work.run("policyc", "fmt", "-", input=policy.read_text()).stdout
+    compare(policy, formatted)
+    work.run("policyc", "fmt", "--check", "-", input=formatted)
+
+
+@pytest.mark.parametrize("policy", policies("mistakes"))
+def test_a_newcomers_mistake(policy):
+    """NAME.fixed is NAME.policy after the hint has been followed."""
+    _, errors, _ = policyc(policy, "check")
+    compare(policy, errors)
+    assert policyc(policy.with_suffix(".fixed"), "check") == (0, "", "")
+
+    def words(text):
+        return set(re.findall(r"\w+|\S", text))
+
+    def count(piece, text):
+        whole = rf'(?<![\w"]){piece}(?![\w"])' if piece.isalnum() else re.escape(piece)
+        return len(re.findall(whole, text))
+
+    hints = " ".join(re.findall(r"help: (.*)", errors))
+    wrong, fixed = policy.read_text(), policy.with_suffix(".fixed").read_text()
+    quoted = re.findall(r"`([^`]*)`", hints)
+    assert words(fixed) - words(wrong) <= words(" ".join(quoted)), "the fix takes more than the hint says"
+    starts = [piece.partition("…")[0].strip() for piece in quoted]
+    is_written = any(count(piece, fixed) > count(piece, wrong) for piece in starts)
+    is_moved = hints.startswith("it belongs") and starts[0] in fixed
+    assert is_written or is_moved or (hints.startswith("remove") and len(fixed) < len(wrong))
+
+
+def test_there_are_thirty_mistakes():
+    assert len(policies("mistakes")) >= 30
+
+
+def test_the_reference_of_diagnostics():
+    listed = subprocess.run([BUILD / "bin/policyc", "explain"], capture_output=True, text=True).stdout
+    codes = re.findall(r"^(\w+)\[(.*)\]\n  (.*)", listed, re.MULTILINE)
+    assert {name: severity for severity, name, _ in codes} == SEVERITIES
+    text = (
+        "# Diagnostics\n\n"
+        "<!-- `./dev golden` writes this page from compiler/diagnostics/codes_*.def. -->\n\n"
+        "Each diagnostic has a code in brackets, which never changes, and a hint that fits its place.\n"
+        "`policyc explain CODE` prints one entry of this page.\n"
+    )
+    for wanted, status in (("error", "exit 1"), ("warning", "exit 0 all the same")):
+        text += f"\n## {wanted.title()}s\n\nWith these, `policyc check` will {status}.\n\n"
+        text += "| Code | Reason and fix |\n| --- | --- |\n"
+        for severity, name, explanation in sorted(codes):
+            if severity == wanted:
+                text += "| `{}` | {} |\n".format(name, explanation.replace("|", "\\|"))
+    page = PROJECT / "docs/diagnostics.md"
+    if os.environ.get("POLICYC_UPDATE_GOLDEN") == "1":
+        page.write_text(text)
+    assert page.read_text() == text, "run ./dev golden"
+
+
 def test_every_diagnostic_has_a_golden_file():
     covered = {code_of(path) for path in (GOLDEN / "diagnostics").glob("*.policy")}
     assert SEVERITIES
