@@ -136,3 +136,8 @@ def test_every_policy_with_its_layout_disturbed(work):
     broken = [rebreak(text, chance) for text in texts]
     for before, after in zip(texts + broken, canonical + format_all(work, "broken", broken)):
         assert content(after) == content(before)
+
+
+def test_the_projects_own_policies_are_formatted(work):
+    folders = ["stdlib-policies", "docs/examples", "runtime"]
+    assert work.run("policyc", "fmt", "--check", *(PROJECT / name for name in folders)).stdout == ""
