@@ -19,7 +19,7 @@ foreach(folder
     compiler/diagnostics compiler/model grammar stdlib-policies compiler/syntax compiler/check
     compiler/analysis/syscalls compiler/analysis compiler/analysis/compare
     compiler/backend/seccomp compiler/backend/libseccomp compiler/backend compiler/prove
-    compiler/tools/profiles compiler/tools compiler/tools/lsp compiler/cli
+    compiler/tools/profiles compiler/tools compiler/tools/lsp compiler/tools/learn compiler/cli
     runtime/evidence runtime/sandbox runtime/admission runtime/inspector/types runtime/inspector
     runtime/broker/io runtime/broker/http runtime/broker
     runtime/supervisor runtime/cli tests)

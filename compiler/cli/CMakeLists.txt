@@ -1,4 +1,4 @@
-policyc_library(policyc_commands USES tools lsp proposal)
+policyc_library(policyc_commands USES learn tools lsp proposal)
 
 add_executable(policyc main.cpp)
 target_link_libraries(policyc PRIVATE policyc_commands)

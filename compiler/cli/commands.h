@@ -22,5 +22,6 @@ Command request_command();
 Command approve_command();
 Command show_command();
 Command run_command();
+Command learn_command();
 
 }  // namespace policyc

@@ -10,6 +10,6 @@ int main(int argc, char** argv) {
                       query_command(), explain_command(), lsp_command(), emit_command(),
                       prove_command(), import_command(), keygen_command(), build_command(),
                       sign_command(), request_command(), approve_command(), show_command(),
-                      run_command()}};
+                      run_command(), learn_command()}};
   return run_command_line(program, argc, argv);
 }

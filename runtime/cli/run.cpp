@@ -28,7 +28,8 @@ Result<int> run(const Arguments& arguments) {
        .receipt_file = arguments.find("--receipt"),
        .stdout_file = arguments.find("--stdout"),
        .stderr_file = arguments.find("--stderr"),
-       .allow_degraded = arguments.has("--allow-degraded")});
+       .allow_degraded = arguments.has("--allow-degraded"),
+       .paths_file = arguments.find("--paths-tried")});
   for (const std::string& warning : outcome.warnings)
     print_err("policyrun: " + printable(warning) + "\n");
   if (outcome.exit_status != 0 || !arguments.has("--quiet")) {
@@ -58,6 +59,8 @@ Command run_command() {
                        "Use a substitute for a control that this host lacks"},
                       {"--self-approved-key", Arity::optional, "KEY.pub",
                        "For `policyc run`: trust this key alone, and say so in the receipt"},
+                      {"--paths-tried", Arity::optional, "FILE",
+                       "For `policyc learn`: list the paths that a self-approved job tries"},
                       {"--quiet", Arity::flag, "", "Print a summary only for a failure"},
                       home_option()},
           .run = reporting<run, refused_status>,

@@ -9,6 +9,7 @@
 
 #include "runtime/format/syscalls/describe.h"
 #include "runtime/format/syscalls/syscall_table.h"
+#include "runtime/supervisor/path_log.h"
 
 namespace policyc {
 namespace {
@@ -36,12 +37,13 @@ bool is_clone_fallback(const SyscallData& call, const Refusal& refusal) {
 
 }  // namespace
 
-std::optional<std::string> DenialLedger::answer(int listener) {
+std::optional<std::string> DenialLedger::answer(int listener, PathLog* paths) {
   seccomp_notif notice{};
   // It fails if the caller died in the meantime.
   if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &notice) != 0) return std::nullopt;
   SyscallData call{notice.data.arch, static_cast<SyscallNumber>(notice.data.nr)};
   std::ranges::copy(notice.data.args, call.arguments.begin());
+  if (paths != nullptr && paths->note_and_continue(listener, notice, call)) return std::nullopt;
 
   const Refusal& refusal = refusal_for(call);
   if (!is_clone_fallback(call, refusal)) count(call, refusal);

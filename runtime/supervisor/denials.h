@@ -1,7 +1,7 @@
 // Answers the calls that the filter hands to the supervisor, and counts them.
 //
 // The answer is only ever an errno or the job's death, never "continue", so a denied call cannot
-// execute whatever happens here.
+// execute whatever happens here. A PathLog continues only calls that are not denied.
 #pragma once
 
 #include <map>
@@ -14,6 +14,8 @@
 
 namespace policyc {
 
+class PathLog;
+
 inline constexpr std::size_t listed_denial_limit = 100;
 
 class DenialLedger {
@@ -21,7 +23,7 @@ class DenialLedger {
   explicit DenialLedger(const SyscallFilter& filter) : filter_(filter) {}
 
   // Takes one waiting call. If it must kill the job, it is left waiting and described.
-  std::optional<std::string> answer(int listener);
+  std::optional<std::string> answer(int listener, PathLog* paths = nullptr);
 
   [[nodiscard]] const std::vector<Denial>& listed() const { return listed_; }
   [[nodiscard]] std::uint64_t unlisted() const { return unlisted_; }

@@ -18,6 +18,7 @@
 #include "runtime/supervisor/inspection_run.h"
 #include "runtime/supervisor/job_network.h"
 #include "runtime/supervisor/leaks.h"
+#include "runtime/supervisor/path_log.h"
 #include "runtime/supervisor/recovery.h"
 #include "runtime/supervisor/verdicts.h"
 #include "runtime/supervisor/verifier_run.h"
@@ -70,6 +71,8 @@ class Attempt {
     for (auto& line : reconcile_abandoned(options_.home, settings_).lines)
       warnings_.push_back(std::move(line));
     job_ = TRY(admit(options_.home, settings_, options_.submission, receipt_));
+    if (options_.paths_file && !receipt_.self_approved)
+      return fail("--paths-tried is only for a self-approved job");
     credentials_ = TRY(Credentials::prepare(options_.home, settings_, job_.bundle));
     TRY(open_destinations());
     TRY(stop_requests_.hold());
@@ -84,7 +87,9 @@ class Attempt {
     if (broker_) TRY(connect());
     observe(TRY(start_and_watch({job_.bundle, *sandbox_, sealed_, output_, error_, stop_requests_,
                                  [this] { return check_log_available(options_.home); },
-                                 broker_ ? &*broker_ : nullptr})));
+                                 broker_ ? &*broker_ : nullptr, paths_ ? &*paths_ : nullptr})));
+    if (paths_)
+      note_failure(replace_file(*options_.paths_file, redactor_.masked(paths_->encode())));
     return {};
   }
 
@@ -140,6 +145,8 @@ class Attempt {
                     .private_paths = private_paths(options_.home, settings_),
                     .allow_degraded = options_.allow_degraded || settings_.allow_degraded});
     add_network(*plan_);
+    if (options_.paths_file)
+      paths_.emplace(job_.bundle.filters[host_architecture()].loaded, plan_->program.c_str());
     TRY(announce());
     sandbox_ = TRY(prepare_sandbox(*plan_));
     TRY(stage_approved_files(job_, *sandbox_));
@@ -368,6 +375,7 @@ class Attempt {
   Credentials credentials_;
   Redactor redactor_;
   std::optional<BrokerRun> broker_;
+  std::optional<PathLog> paths_;
   bool lost_broker_ = false;
 };
 

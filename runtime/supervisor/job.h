@@ -16,6 +16,7 @@ struct RunOptions {
   std::optional<std::string> stdout_file{};
   std::optional<std::string> stderr_file{};
   bool allow_degraded = false;
+  std::optional<std::string> paths_file{};  // only for a self-approved job
 };
 
 struct RunOutcome {

@@ -92,7 +92,7 @@ class Watch {
     poll(watched.data(), watched.size(), static_cast<int>(timeout));
 
     if ((watched[1].revents & POLLIN) != 0) {
-      if (auto fatal = denials_.answer(listener_.get())) kill_for(std::move(*fatal));
+      if (auto fatal = denials_.answer(listener_.get(), job_.paths)) kill_for(std::move(*fatal));
     } else if (watched[1].revents != 0) {
       listener_.reset();  // no process is left that could call
     }

@@ -11,6 +11,8 @@
 
 namespace policyc {
 
+class PathLog;
+
 // A process that serves a job while it runs.
 class Companion {
  public:
@@ -37,6 +39,7 @@ struct WatchedJob {
   // Asked now and then. If it fails, the job is stopped.
   std::function<Result<>()> may_continue{};
   Companion* companion = nullptr;
+  PathLog* paths = nullptr;
 };
 
 struct Observation {

@@ -1,0 +1,142 @@
+#include "compiler/tools/learn/learn.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "compiler/cli/commands.h"
+#include "compiler/cli/common.h"
+#include "compiler/cli/job_options.h"
+#include "compiler/syntax/parse.h"
+#include "runtime/support/console.h"
+#include "runtime/support/file.h"
+#include "runtime/support/text.h"
+
+namespace policyc {
+namespace {
+
+constexpr std::size_t most_rounds = 1000;
+constexpr std::size_t shown_limit = 50;
+constexpr std::size_t shown_error_bytes = 2000;
+
+void say(std::string_view line) { print_err("policyc: " + printable(line) + "\n"); }
+
+void print_withheld(const std::vector<Withheld>& all) {
+  if (all.empty()) return;
+  print_err("Not granted:\n");
+  for (std::size_t index = 0; index < std::min(all.size(), shown_limit); ++index) {
+    const auto& [what, why, line] = all[index];
+    print_err(fmt::format("  {}: {}\n", printable(what), printable(why)));
+    if (!line.empty()) print_err(fmt::format("    by hand: {}\n", printable(line)));
+  }
+  if (all.size() > shown_limit) print_err(fmt::format("  and {} more\n", all.size() - shown_limit));
+}
+
+void print_failure(const Trial& trial) {
+  const Receipt& receipt = trial.receipt;
+  say("the job does not pass: " + receipt.termination.detail);
+  std::vector<std::string> findings = receipt.output_findings;
+  for (const auto& [file, digest] : receipt.outputs) {
+    if (file.status == FileStatus::rejected)
+      findings.push_back(file.path + ": " + join(file.findings, "; "));
+  }
+  const std::string_view errors = trim(trial.standard_error);
+  if (!errors.empty()) {
+    const std::size_t start = errors.size() - std::min(errors.size(), shown_error_bytes);
+    for (const std::string_view line : split(errors.substr(start), '\n'))
+      findings.push_back("| " + std::string(line));
+  }
+  findings.resize(std::min(findings.size(), shown_limit));
+  for (const std::string& finding : findings) print_err("  " + printable(finding) + "\n");
+}
+
+Result<> write_policy(const PolicyFile& file, const Additions& additions) {
+  if (!TRY(file.compile_with(additions)).compiled)
+    return fail("{} is unchanged, since it would not pass `check`", file.path);
+  const std::string target = TRY(real_path(file.path));
+  if (TRY(read_regular_file(target, policy_size_limit)) != file.saved)
+    return fail("{} changed while the job ran, so nothing was written", file.path);
+  struct stat status{};
+  if (stat(target.c_str(), &status) != 0 || access(target.c_str(), W_OK) != 0)
+    return fail_errno("cannot write {}", file.path);
+  TRY(replace_file_durably(target, TRY(with_additions(file.saved, additions)),
+                           status.st_mode & 0777));
+  // Only root can give a file away, and only root needs to.
+  std::ignore = chown(target.c_str(), status.st_uid, status.st_gid);
+  return {};
+}
+
+Result<Status> conclude(const PolicyFile& file, const Lesson& lesson, bool wants_written) {
+  const bool passes = lesson.last.receipt.accepted;
+  const std::string hosts = join(lesson.hosts(), ", ");
+  print_out(missing_imports(file.saved, lesson.additions) +
+            render_additions(lesson.additions, "  "));
+  print_withheld(lesson.withheld);
+  if (lesson.ran_out_of_rounds) say("more --rounds might find more, or a smaller proposal");
+  if (passes) {
+    say(lesson.additions.empty() ? "the job passes, and there is nothing to add"
+                                 : "the job passes with these additions");
+  } else {
+    print_failure(lesson.last);
+  }
+  if (!hosts.empty()) say("the job asked for " + hosts + "; no request was sent");
+  if (lesson.additions.empty()) return passes ? Status::fine : Status::finding;
+
+  if (!passes && hosts.empty()) {
+    if (wants_written) say(file.path + " is unchanged");
+  } else if (wants_written) {
+    TRY(write_policy(file, lesson.additions));
+    say("wrote " + file.path);
+    if (!hosts.empty())
+      say("warning: jobs under it can now reach " + hosts + "; review that, then learn again");
+  } else {
+    say("--write adds them to " + file.path);
+  }
+  return passes ? Status::fine : Status::finding;
+}
+
+Result<Status> learn_policy(const Arguments& arguments) {
+  const std::size_t rounds = parse_unsigned(arguments.get("--rounds", "40")).value_or(0);
+  if (rounds < least_rounds || rounds > most_rounds)
+    return fail("--rounds takes a number from {} to {}", least_rounds, most_rounds);
+  const std::string path = arguments.get("FILE");
+  const PolicyFile file{path, TRY(read_regular_file(path, policy_size_limit))};
+  Compilation compilation = TRY(file.compile_with({}));
+  std::erase_if(compilation.diagnostics,
+                [](const Diagnostic& found) { return found.code == Code::nothing_to_run; });
+  print_diagnostics(compilation);
+  if (has_errors(compilation.diagnostics)) return Status::finding;
+  const LoadedPolicy loaded = TRY(load_policy(path));
+  if (!loaded.policy) return fail("{} has no `policy` block; name a file that has one", path);
+
+  SampleJob job{.proposal = TRY(read_proposal(arguments))};
+  if (const auto home = arguments.find("--home")) job.runtime_options = {"--home", *home};
+  if (arguments.has("--allow-degraded")) job.runtime_options.emplace_back("--allow-degraded");
+  std::size_t round = 0;
+  const Lesson lesson = TRY(learn(file, *loaded.policy, job, rounds, [&](const Trial& trial) {
+    if (!arguments.has("--quiet"))
+      say(fmt::format("round {}: {}", ++round, trial.receipt.termination.detail));
+  }));
+  return conclude(file, lesson, arguments.has("--write"));
+}
+
+}  // namespace
+
+Command learn_command() {
+  return {.name = "learn",
+          .summary = "Run a trusted sample job, and propose what its policy lacks",
+          .example = "policyc learn report.policy --code report.py -- python3 /code/report.py",
+          .options = with_job_options(
+              {{"FILE", Arity::required, "", "The policy"},
+               {"--write", Arity::flag, "", "Add the proposal to the file"},
+               {"--rounds", Arity::optional, "N", "Run the job at most this often; by default 40"},
+               {"--quiet", Arity::flag, "", "Print no line for each round"},
+               {"--allow-degraded", Arity::flag, "",
+                "Run even if this host cannot enforce everything"}}),
+          .run = exit_status_of<learn_policy>,
+          .takes_command = true};
+}
+
+}  // namespace policyc

@@ -1,0 +1,1 @@
+policyc_library(learn USES tools proposal network)

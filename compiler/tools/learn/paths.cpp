@@ -1,0 +1,183 @@
+#include "compiler/tools/learn/paths.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "compiler/tools/learn/private_files.h"
+#include "runtime/format/broker_rules.h"
+#include "runtime/support/file.h"
+#include "runtime/support/path.h"
+#include "runtime/support/text.h"
+
+namespace policyc {
+namespace {
+
+constexpr int link_limit = 40;
+constexpr std::size_t files_worth_a_folder = 4;
+
+using Uses = std::set<std::string>;
+
+const Mount* mount_over(const std::string& path, const MountTable& mounts) {
+  const auto found = std::find_if(mounts.rbegin(), mounts.rend(),
+                                  [&](const Mount& mount) { return is_within(path, mount.path); });
+  return found == mounts.rend() ? nullptr : &*found;
+}
+
+bool is_from_host(const Mount& mount) {
+  return mount.kind == MountKind::image || mount.kind == MountKind::host;
+}
+
+bool has_mount_beneath(const std::string& path, const MountTable& mounts) {
+  return std::ranges::any_of(mounts, [&](const Mount& it) { return is_within(it.path, path); });
+}
+
+// Follows the links that the job can see, since one in /usr may lead to something in /etc.
+std::string destination_of(std::string path, const MountTable& mounts) {
+  std::string reached = "/";
+  for (int links = 0; !path.empty() && links < link_limit;) {
+    const std::size_t slash = std::min(path.find('/'), path.size());
+    const std::string next = normalise_path(reached + "/" + path.substr(0, slash));
+    path.erase(0, slash + 1);
+    const Mount* mount = mount_over(next, mounts);
+    std::string target;
+    if (mount != nullptr && mount->kind == MountKind::link) {
+      target = mount->source;
+    } else if (mount != nullptr && is_from_host(*mount) && next != mount->path) {
+      target =
+          read_link(AT_FDCWD, mount->source + "/" + next.substr(mount->path.size())).value_or("");
+    }
+    if (target.empty()) {
+      reached = next;
+      continue;
+    }
+    ++links;
+    if (target.starts_with('/')) reached = "/";
+    path.insert(0, target + "/");
+  }
+  return reached;
+}
+
+bool is_folder(const std::string& path) {
+  struct stat status{};
+  return stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+bool is_top_level(const std::string& path) { return parent_path(path) == "/"; }
+
+Addition rule(std::string line) { return {Section::filesystem, std::move(line), "", "", true}; }
+
+void judge_mounted(const std::string& path, const Uses& uses, const Mount& mount, Needs& needs) {
+  if (mount.kind == MountKind::hidden) {
+    needs.withheld.push_back({path, fmt::format("the policy hides it ({})", mount.rule)});
+    return;
+  }
+  if (!uses.contains("execute") || mount.executable) return;
+  if (mount.kind == MountKind::code) {
+    needs.additions.push_back(rule(R"(execute "/code")"));
+  } else if (mount.kind == MountKind::scratch) {
+    needs.withheld.push_back(
+        {"running a file in " + mount.path, "the job could then run whatever it writes",
+         by_hand(rule(fmt::format(R"(scratch {} {{ executable = true because "…" }})",
+                                  string_literal(mount.path))))});
+  } else {
+    needs.withheld.push_back({"running " + path, "the policy lets it be read, and no more"});
+  }
+}
+
+// The host's files are never written. A private folder can stand in their place.
+void judge_written(const std::string& path, const MountTable& mounts, Needs& needs) {
+  const std::string folder = parent_path(path);
+  if (!is_folder(folder) || has_mount_beneath(folder, mounts) || !is_nameable(folder)) return;
+  Addition scratch = rule("scratch " + string_literal(folder));
+  if (folder == "/var/tmp") {
+    needs.additions.push_back(std::move(scratch));
+  } else {
+    needs.withheld.push_back({"writing in " + folder,
+                              "a job never changes the host's files; results belong in /out",
+                              by_hand(scratch)});
+  }
+}
+
+std::optional<std::string> why_withheld(const std::string& path, const std::string& source,
+                                        const MountTable& mounts) {
+  for (const Mount& mount : mounts) {
+    if (mount.kind != MountKind::hidden) continue;
+    const std::string hidden = real_path(mount.path).value_or(mount.path);
+    if (is_within(source, hidden) || is_within(hidden, source))
+      return fmt::format("the policy hides {} ({})", mount.path, mount.rule);
+  }
+  if (is_top_level(source) && is_folder(source)) return "it is a whole top-level folder";
+  if (auto why = why_private_place(path)) return why;
+  return why_private(source);
+}
+
+void judge_missing(const std::string& path, const Uses& uses, const MountTable& mounts,
+                   Needs& needs) {
+  const std::string source = real_path(path).value_or(path);
+  if (!is_nameable(path) || !is_nameable(source)) {
+    needs.withheld.push_back({path, "a policy cannot name this path"});
+    return;
+  }
+  const auto why = why_withheld(path, source, mounts);
+  const bool runs = uses.contains("execute") || (!why && holds_machine_code(source));
+  const bool is_system = is_within(source, "/etc") || is_within(source, "/usr");
+  Addition mount = rule(fmt::format("{}{} {}", runs ? "execute" : "read", is_system ? "" : " host",
+                                    string_literal(source)));
+  if (source != path) mount.line += " as " + string_literal(path);
+  if (is_within(path, "/dev")) mount.line = "device " + string_literal(path);
+  if (why) {
+    needs.withheld.push_back({path, *why, by_hand(mount, true)});
+  } else {
+    needs.additions.push_back(std::move(mount));
+  }
+}
+
+// Many files of one folder read better as that folder.
+void merge_siblings(std::map<std::string, Uses>& missing, const MountTable& mounts) {
+  std::map<std::string, std::vector<std::string>> folders;
+  for (const auto& [path, uses] : missing) folders[parent_path(path)].push_back(path);
+  for (const auto& [folder, paths] : folders) {
+    if (paths.size() < files_worth_a_folder || real_path(folder) != folder ||
+        has_mount_beneath(folder, mounts) || why_withheld(folder, folder, mounts))
+      continue;
+    missing[folder].insert("list");
+    for (const std::string& path : paths) {
+      // A link may lead out of the folder, so it is judged again once that is mounted.
+      missing[folder].merge(missing[path]);
+      missing.erase(path);
+    }
+  }
+}
+
+}  // namespace
+
+void add_path_needs(const std::vector<TriedPath>& tried, const MountTable& mounts, Needs& needs) {
+  std::map<std::string, Uses> destinations;
+  for (const auto& [path, use] : tried) destinations[destination_of(path, mounts)].insert(use);
+
+  std::map<std::string, Uses> missing;
+  for (const auto& [path, uses] : destinations) {
+    if (const Mount* mount = mount_over(path, mounts)) {
+      judge_mounted(path, uses, *mount, needs);
+    } else if (uses.contains("write") && !is_within(path, "/dev")) {
+      judge_written(path, mounts, needs);
+    } else if (path_exists(path) && !has_mount_beneath(path, mounts)) {
+      missing[path] = uses;
+    }
+  }
+  missing.erase(std::string(resolver_settings_path));  // it comes with a `network` block
+  merge_siblings(missing, mounts);
+  for (const auto& [path, uses] : missing) {
+    // A folder that was only passed on the way to a file comes with that file.
+    const auto next = missing.lower_bound(path + "/");
+    const bool leads_on = next != missing.end() && is_within(next->first, path);
+    if (uses == Uses{"examine"} && (leads_on || (is_top_level(path) && is_folder(path)))) continue;
+    judge_missing(path, uses, mounts, needs);
+  }
+}
+
+}  // namespace policyc

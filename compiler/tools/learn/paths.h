@@ -1,0 +1,16 @@
+// From the paths that a job tried to the `filesystem` rules that it lacks.
+#pragma once
+
+#include "compiler/tools/learn/addition.h"
+#include "runtime/format/mount_table.h"
+
+namespace policyc {
+
+struct TriedPath {
+  std::string path;
+  std::string use;  // "examine", "read", "list", "write" or "execute"
+};
+
+void add_path_needs(const std::vector<TriedPath>& tried, const MountTable& mounts, Needs& needs);
+
+}  // namespace policyc

@@ -1,0 +1,29 @@
+// One run of the sample job, self-approved, through policyrun.
+#pragma once
+
+#include "compiler/tools/compile.h"
+#include "compiler/tools/learn/paths.h"
+#include "runtime/format/proposal/proposal.h"
+#include "runtime/format/receipt.h"
+
+namespace policyc {
+
+struct SampleJob {
+  Proposal proposal;
+  std::vector<std::string> runtime_options;  // passed on to policyrun
+};
+
+struct Trial {
+  Receipt receipt;
+  std::string standard_output;
+  std::string standard_error;
+  std::vector<TriedPath> paths;  // only if it was observed
+};
+
+// An observed job also gets room in /out, and a broker that refuses every host, if it has none.
+enum class Watching : std::uint8_t { plain, observed };
+
+// Fails if the job was refused or stopped from outside.
+Result<Trial> run_trial(const CompiledPolicy& compiled, const SampleJob& job, Watching watching);
+
+}  // namespace policyc
