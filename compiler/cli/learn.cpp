@@ -23,9 +23,11 @@ constexpr std::size_t shown_error_bytes = 2000;
 
 void say(std::string_view line) { print_err("policyc: " + printable(line) + "\n"); }
 
-void print_withheld(const std::vector<Withheld>& all) {
+void print_withheld(std::vector<Withheld> all, bool passes) {
+  // Most runtimes look there, and manage without.
+  if (passes) std::erase_if(all, [](const Withheld& it) { return it.what.starts_with("/sys/"); });
   if (all.empty()) return;
-  print_err("Not granted:\n");
+  print_err(passes ? "Not granted, and the job passes without:\n" : "Not granted:\n");
   for (std::size_t index = 0; index < std::min(all.size(), shown_limit); ++index) {
     const auto& [what, why, line] = all[index];
     print_err(fmt::format("  {}: {}\n", printable(what), printable(why)));
@@ -73,7 +75,7 @@ Result<Status> conclude(const PolicyFile& file, const Lesson& lesson, bool wants
   const std::string hosts = join(lesson.hosts(), ", ");
   print_out(missing_imports(file.saved, lesson.additions) +
             render_additions(lesson.additions, "  "));
-  print_withheld(lesson.withheld);
+  print_withheld(lesson.withheld, passes);
   if (lesson.ran_out_of_rounds) say("more --rounds might find more, or a smaller proposal");
   if (passes) {
     say(lesson.additions.empty() ? "the job passes, and there is nothing to add"

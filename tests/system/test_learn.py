@@ -158,7 +158,8 @@ def test_private_files_are_not_mounted_in_any_round(work, public):
     own = bare(f'  assert never read "{files[-1]}"\n')
     result, text = learn(work, "sh", "-c", script, text=own, status=1)
     assert text == own and "read host" not in result.stdout and "exited with 0" not in result.stderr
-    assert [file for file in [*files, alias, folder] if f'"{file}"' not in result.stderr] == []
+    listed = result.stderr.partition("Not granted:")[2].partition("does not pass")[0]
+    assert [file for file in [*files, alias, folder] if str(file) not in listed] == []
 
 
 def test_a_jobs_text_stays_text(work, public):

@@ -64,21 +64,25 @@ void apply_group(const std::string& name, const std::vector<Expression>& members
 }  // namespace
 
 Additions profiles_for(const std::string& program) {
-  std::multimap<std::size_t, Addition> fitting;
+  std::multimap<std::pair<std::ptrdiff_t, std::size_t>, Addition> fitting;
   for (const StandardModule& module : standard_modules()) {
+    if (module.name == "ceiling") continue;  // these bound policies, and are far too wide for one
     for (const Statement& profile : declarations(module, "profile")) {
       const Addition use{
           .line = fmt::format("use {}.{}", module.name, profile.arguments.front().text),
           .module = std::string(module.name)};
       const auto policy = meaning_of(use);
-      if (policy && is_modest(*policy) &&
-          std::ranges::count(policy->process.run, program, &Setting<std::string>::value) > 0)
-        fitting.emplace(breadth_of(*policy), use);
+      if (!policy || !is_modest(*policy)) continue;
+      const auto& programs = policy->process.run;
+      const auto named = std::ranges::find(programs, program, &Setting<std::string>::value);
+      // Many profiles also start a shell. The one that is about a program names it early.
+      if (named != programs.end())
+        fitting.emplace(std::pair{named - programs.begin(), breadth_of(*policy)}, use);
     }
   }
   Additions uses;
   uses.reserve(fitting.size());
-  for (auto& [breadth, use] : fitting) uses.push_back(std::move(use));
+  for (auto& [rank, use] : fitting) uses.push_back(std::move(use));
   return uses;
 }
 

@@ -6,7 +6,7 @@
 namespace policyc {
 
 // The profiles that name `program` in a `run` rule and grant nothing that needs a reason, the
-// narrowest first.
+// best fit first.
 Additions profiles_for(const std::string& program);
 
 // Replaces plain `allow` lines by the group of std.syscalls that they make up a good part of.

@@ -75,6 +75,12 @@ void judge_mounted(const std::string& path, const Uses& uses, const Mount& mount
     needs.withheld.push_back({path, fmt::format("the policy hides it ({})", mount.rule)});
     return;
   }
+  if (mount.kind == MountKind::scratch && uses.contains("read") && !uses.contains("write") &&
+      path_exists(path) && !is_folder(path)) {
+    needs.withheld.push_back(
+        {path,
+         fmt::format("the job has its own {}; pass the file with --code or --input", mount.path)});
+  }
   if (!uses.contains("execute") || mount.executable) return;
   if (mount.kind == MountKind::code) {
     needs.additions.push_back(rule(R"(execute "/code")"));
