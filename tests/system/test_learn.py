@@ -146,6 +146,9 @@ def test_private_files_are_not_mounted_in_any_round(work, public):
         public("server.key"),
         public("mine.txt", mode=0o640),
         public("service.conf", "api_key = 1\n"),
+        public("site.conf", "SECRET_KEY = 1\n"),
+        public("client.json", '{"token_url": "x", "token": "1"}'),
+        public("mirrors.json", '["https://example.test/", "https://me:word@example.test/"]'),
         public("index.conf", "url = https://me:word@example.test/\n"),
         work.write("notes.txt", "x\n"),
         public("asserted.txt"),
@@ -160,6 +163,22 @@ def test_private_files_are_not_mounted_in_any_round(work, public):
     assert text == own and "read host" not in result.stdout and "exited with 0" not in result.stderr
     listed = result.stderr.partition("Not granted:")[2].partition("does not pass")[0]
     assert [file for file in [*files, alias, folder] if str(file) not in listed] == []
+
+
+def test_a_hidden_file_is_not_granted_by_its_name_on_the_host(work, public):
+    file = public("shared/pay.txt")
+    own = bare(f'  filesystem {{ read host "{file.parent}" as "/data"; hide "/data/pay.txt" }}\n')
+    result, text = learn(work, "cat", file, text=own, status=1)
+    assert text == own and f"{file}: the policy hides /data/pay.txt" in result.stderr
+
+
+@pytest.mark.parametrize("path", ["**", "a" * 205], ids=["stars", "long"])
+def test_a_request_does_not_become_a_wildcard(host, network, path):
+    network.configure(host)
+    api = network.serve(API)
+    fetch = f"import urllib.request as u; u.urlopen('https://{API}/{path}')"
+    result, text = learn(host.work, "python3", "-c", fetch, status=1)
+    assert text == bare() and "would match others too" in result.stderr and api.seen == []
 
 
 def test_a_jobs_text_stays_text(work, public):

@@ -250,6 +250,10 @@ void add_host_needs(const Receipt& receipt, const Policy& written, Needs& needs)
     } else if (url->protocol != Protocol::https || denial.allowed_by.contains("addresses = ")) {
       needs.withheld.push_back(
           {denial.call, "plain HTTP and private addresses need a reason", denial.allowed_by});
+    } else if (suggest_allow(method, *url).contains('*')) {
+      // The path has a star, or is too long or odd to be a pattern.
+      needs.withheld.push_back(
+          {denial.call, "a rule for its path would match others too", denial.allowed_by});
     } else {
       AskedHost& asked = hosts[{url->host, url->port}];
       asked.allows.insert(suggest_allow(method, *url));

@@ -108,11 +108,21 @@ void judge_written(const std::string& path, const MountTable& mounts, Needs& nee
   }
 }
 
+// Where the host keeps what `hidden` covers. A mount with `as` gives it another name in the job.
+std::string source_of(const Mount& hidden, const MountTable& mounts) {
+  std::string source = hidden.path;
+  for (const Mount& mount : mounts) {
+    if (is_from_host(mount) && is_within(hidden.path, mount.path))
+      source = normalise_path(mount.source + "/" + hidden.path.substr(mount.path.size()));
+  }
+  return real_path(source).value_or(source);
+}
+
 std::optional<std::string> why_withheld(const std::string& path, const std::string& source,
                                         const MountTable& mounts) {
   for (const Mount& mount : mounts) {
     if (mount.kind != MountKind::hidden) continue;
-    const std::string hidden = real_path(mount.path).value_or(mount.path);
+    const std::string hidden = source_of(mount, mounts);
     if (is_within(source, hidden) || is_within(hidden, source))
       return fmt::format("the policy hides {} ({})", mount.path, mount.rule);
   }

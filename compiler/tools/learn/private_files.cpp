@@ -27,7 +27,8 @@ constexpr std::string_view telling_ends[] = {".key",  ".p12", ".pfx",  ".jks",  
                                              ".kdbx", ".env", "token", "tokens"};
 constexpr std::string_view source_ends[] = {".py", ".pyc", ".pyi", ".js", ".h", ".c", ".pm", ".rb"};
 constexpr std::string_view telling_settings[] = {
-    "password", "secret", "token", "api_key", "apikey", "access_key", "authorization"};
+    "password", "passwd",  "passphrase", "secret", "secret_key", "secretkey", "private_key",
+    "token",    "api_key", "api-key",    "apikey", "access_key", "accesskey", "authorization"};
 
 template <typename List>
 bool ends_with_any(std::string_view text, const List& ends) {
@@ -47,15 +48,16 @@ std::string start_of(const std::string& path) {
 
 bool sets_a_credential(std::string_view line) {
   if (line.starts_with('#') || line.starts_with(';')) return false;
-  if (const std::size_t scheme = line.find("://"); scheme != std::string_view::npos) {
-    const std::string_view rest = line.substr(scheme + 3);
+  for (auto at = line.find("://"); at != std::string_view::npos; at = line.find("://", at + 1)) {
+    const std::string_view rest = line.substr(at + 3);
     if (rest.substr(0, rest.find_first_of("/ \"")).contains('@')) return true;
   }
   return std::ranges::any_of(telling_settings, [&](std::string_view word) {
-    const std::size_t at = line.find(word);
-    if (at == std::string_view::npos) return false;
-    const std::size_t sign = line.find_first_not_of("\"' \t", at + word.size());
-    return sign != std::string_view::npos && (line[sign] == '=' || line[sign] == ':');
+    for (auto at = line.find(word); at != std::string_view::npos; at = line.find(word, at + 1)) {
+      const std::size_t sign = line.find_first_not_of("\"' \t", at + word.size());
+      if (sign != std::string_view::npos && (line[sign] == '=' || line[sign] == ':')) return true;
+    }
+    return false;
   });
 }
 
