@@ -15,7 +15,7 @@ include(.cmake/targets.cmake)
 # In dependency order: a folder may use only the ones before it that its CMakeLists.txt names.
 foreach(folder
     runtime/support runtime/format runtime/format/syscalls runtime/format/schema
-    runtime/format/network runtime/format/scan runtime/format/proposal
+    runtime/format/network runtime/format/scan runtime/format/images runtime/format/proposal
     compiler/diagnostics compiler/model grammar stdlib-policies compiler/syntax compiler/check
     compiler/analysis/syscalls compiler/analysis compiler/analysis/compare
     compiler/backend/seccomp compiler/backend/libseccomp compiler/backend compiler/prove

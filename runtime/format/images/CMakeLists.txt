@@ -1,0 +1,1 @@
+policyc_library(image_store USES support format)

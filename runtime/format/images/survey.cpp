@@ -1,0 +1,85 @@
+#include "runtime/format/images/survey.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <map>
+
+#include "runtime/format/images/record.h"
+#include "runtime/support/file.h"
+#include "runtime/support/text.h"
+
+namespace policyc {
+namespace {
+
+class Surveyor {
+ public:
+  Result<> visit(int parent, const std::string& name, const std::string& path, std::size_t depth) {
+    if (depth > image_depth_limit || survey.stamps.size() > image_entry_limit ||
+        survey.contents.size() > image_contents_limit.bytes) {
+      return fail("the tree is too deep or has too many entries");
+    }
+    // Before the content is read, so that a change in between spoils the stamp.
+    struct stat status{};
+    if (fstatat(parent, name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) {
+      return fail_errno("cannot read {}", path);
+    }
+    survey.stamps.push_back({path, stamp_of(status)});
+    const std::string what = TRY(within(path, describe_entry(parent, name, status)));
+    survey.contents += path + '\0' + what + '\0';
+    if (!S_ISDIR(status.st_mode)) return {};
+
+    const Fd folder = TRY(open_beneath(parent, name, O_PATH | O_DIRECTORY));
+    const std::string prefix = depth == 0 ? path : path + "/";
+    for (const std::string& child : TRY(within(path, list_folder(folder.get())))) {
+      TRY(visit(folder.get(), child, prefix + child, depth + 1));
+    }
+    return {};
+  }
+
+  Survey survey;
+
+ private:
+  Result<std::string> describe_entry(int parent, const std::string& name,
+                                     const struct stat& status) {
+    if (S_ISLNK(status.st_mode)) return "link " + TRY(read_link(parent, name));
+    // Copying a home often sets the owner's write bit, which gives a job nothing.
+    const mode_t mode = status.st_mode & 07577;
+    if (mode != 0555 && mode != 0444) return fail("its mode is {:o}", status.st_mode & 07777);
+    if (S_ISDIR(status.st_mode) && mode == 0555) return "folder";
+    if (!S_ISREG(status.st_mode)) return fail("it is not a file, a link or an open folder");
+    const Fd file = TRY(open_beneath(parent, name, O_RDONLY | O_NONBLOCK));
+    const Measured measured = TRY(measure_file(file.get(), {largest_quantity}));
+    survey.size.bytes += measured.size.bytes;
+    return (mode == 0555 ? "program " : "file ") + to_string(measured.digest);
+  }
+};
+
+std::map<std::string_view, std::string_view> entries_of(std::string_view contents) {
+  const auto parts = split(contents, '\0');
+  std::map<std::string_view, std::string_view> entries;
+  for (std::size_t i = 0; i + 1 < parts.size(); i += 2) entries[parts[i]] = parts[i + 1];
+  return entries;
+}
+
+}  // namespace
+
+Result<Survey> survey_tree(int root) {
+  Surveyor surveyor;
+  TRY(surveyor.visit(root, ".", "/", 0));
+  return std::move(surveyor.survey);
+}
+
+Result<> compare_contents(std::string_view recorded, std::string_view found) {
+  if (recorded == found) return {};
+  auto now = entries_of(found);
+  for (const auto& [path, what] : entries_of(recorded)) {
+    const auto entry = now.extract(path);
+    if (!entry) return fail("{} is missing", path);
+    if (entry.mapped() != what) return fail("{} differs", path);
+  }
+  if (now.empty()) return fail("the list of contents differs");
+  return fail("{} was added", now.begin()->first);
+}
+
+}  // namespace policyc
