@@ -157,15 +157,14 @@ def test_the_manuals_example(work):
 
 
 @pytest.mark.parametrize("arch", ["x86_64", "aarch64"])
-@pytest.mark.parametrize("module", ["base", "python", "shell"])
+@pytest.mark.parametrize("module", ["base", "python", "shell", "node", "java", "c", "git"])
 def test_standard_profiles_export_to_the_oci_schema(work, module, arch):
     folder = shared("data/oci")
     schema = json.loads((folder / "config-linux.json").read_text())["linux"]["properties"]["seccomp"]
     store = {path.name: json.loads(path.read_text()) for path in folder.glob("*.json")}
     validator = jsonschema.Draft4Validator(schema, resolver=jsonschema.RefResolver("", schema, store))
-    source = (PROJECT / f"stdlib-policies/{module}.policy").read_text()
-    for name in re.findall(r"^profile (\w+)", source, re.MULTILINE):
-        policy = PYTHON.replace("python.script", f"{module}.{name}").replace("python", module)
+    for source in PROJECT.glob(f"golden/stdlib/{module}.*.policy"):
+        policy = source.read_text()
         profile = json.loads(exported(work, policy, "--arch", arch).stdout)
         validator.validate(profile)
     assert not validator.is_valid({**profile, "syscalls": [allow(args=[equals(1, op="EQ")])]})
