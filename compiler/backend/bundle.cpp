@@ -36,6 +36,8 @@ Result<Bundle> generate_bundle(const Policy& policy) {
   for (const Architecture architecture : all_architectures) {
     filters[architecture] = TRY(generate_supervised_filter(policy.syscalls, architecture));
     filters[architecture].dangerous = TRY(generate_danger_test(architecture));
+    if (policy.boundary.value == Boundary::gvisor)
+      filters[architecture].standalone = TRY(generate_filter(policy.syscalls, architecture));
   }
   std::vector<Verifier> verifiers = TRY(generate_verifiers(policy.verifiers));
   return Bundle{.name = policy.name,
@@ -43,6 +45,7 @@ Result<Bundle> generate_bundle(const Policy& policy) {
                 .purpose = policy.purpose.value,
                 .boundary = policy.boundary.value,
                 .image = policy.image.value,
+                .image_digest = policy.image_digest,
                 .process = generate_process_rules(policy.process),
                 .mounts = generate_mounts(policy),
                 .filters = std::move(filters),

@@ -17,8 +17,22 @@ void read_body(BlockReader block, Policy& policy) {
   policy.version = block.text("version");
   policy.boundary = block.number<Boundary>("boundary");
   policy.image = block.number<ImageKind>("image");
+  const auto named = block.words("image");
+  for (const std::string& word : named.value) {
+    if (const auto digest = parse_digest(word)) policy.image_digest = *digest;
+  }
   policy.undeclared_outputs = block.number<UndeclaredOutputs>("undeclared_outputs");
   block.report_missing(policy.origin.span);
+}
+
+// Under gVisor no denial is counted, so a test of their number would hold whatever the job did.
+void check_observable(Checker& checker, const Policy& policy) {
+  if (policy.boundary.value != Boundary::gvisor) return;
+  for (const Expectation& line : policy.expectations) {
+    if (!mentions(line.test, Operation::denials)) continue;
+    checker.report_unsupported(line.origin.span, "a test of `denials` under gVisor",
+                               "gVisor reports no denied syscall; `kill` the calls that matter");
+  }
 }
 
 void read_process(BlockReader block, ProcessBlock& process) {
@@ -152,7 +166,8 @@ Policy assemble_policy(Checker& checker, Draft& draft, const Statement& definiti
   for (const OutputBlock& output : policy.outputs) check_output(checker, output);
   assemble_network(checker, draft, policy);
   policy.expectations = check_expectations(checker, draft, policy.outputs);
-  policy.verifiers = load_verifiers(checker, verifiers);
+  check_observable(checker, policy);
+  policy.verifiers = load_verifiers(checker, policy, verifiers);
   return policy;
 }
 

@@ -9,6 +9,7 @@
 #include "compiler/check/vocabulary.h"
 #include "compiler/diagnostics/suggest.h"
 #include "compiler/syntax/parse.h"
+#include "runtime/format/bundle.h"
 #include "runtime/format/scan/scan.h"
 #include "runtime/format/schema/schema.h"
 #include "runtime/format/syscalls/syscall_table.h"
@@ -106,6 +107,8 @@ class SettingChecker {
         return typed_word(as_url, value);
       case Type::digest:
         return typed_word(as_digest, value);
+      case Type::image:
+        return image(value);
       case Type::header:
         return typed_word(as_header_template, value);
       case Type::user:
@@ -195,8 +198,7 @@ class SettingChecker {
     const auto choices = split(setting_->choices, ' ');
     const std::string hint = fmt::format(
         "write `{}`", join(std::vector<std::string>(choices.begin(), choices.end()), "` or `"));
-    const bool is_digest = setting_->name == "image" && value.text.starts_with("sha256:");
-    if (value.kind != Kind::name && !is_digest) {
+    if (value.kind != Kind::name) {
       report_mismatch(*checker_, *scope_, value, "a bare word",
                       std::ranges::count(choices, value.text) > 0 ? without_quotes(value) : hint);
       return {};
@@ -205,14 +207,24 @@ class SettingChecker {
       return SettingValue{.number = static_cast<std::uint64_t>(found - choices.begin()),
                           .words = {std::string(value.text)}};
     }
-    if (is_digest ||
-        std::ranges::count(split(setting_->unsupported_choices, ' '), value.text) > 0) {
-      checker_->report_unsupported(
-          value.span, fmt::format("the {} `{}`", setting_->name, shortened(value.text, 20)), hint);
-    } else {
-      report_unknown_name(*checker_, value, choices, hint);
-    }
+    report_unknown_name(*checker_, value, choices, hint);
     return {};
+  }
+
+  Checked image(const Value& value) {
+    if (value.kind != Kind::string || value.text == "host" || value.text == "pinned") {
+      const Checked chosen = choice(value);
+      if (!chosen) return {};
+      return SettingValue{chosen->number};
+    }
+    if (!value.text.starts_with("sha256:")) {
+      return refuse({Code::bad_digest, value.span,
+                     "a policy names an image only by its digest, because a tag can move",
+                     "write `pinned`, and give the name to `--image`"});
+    }
+    Checked digest = typed_word(as_digest, value);
+    if (digest) digest->number = static_cast<std::uint64_t>(ImageKind::pinned);
+    return digest;
   }
 
   Checked set_of_words(const Value& value) {

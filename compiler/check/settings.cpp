@@ -26,9 +26,10 @@ constexpr SettingInfo settings[] = {
     {Block::policy, "purpose", Type::text, required, "", "The one effect the job may have"},
     {Block::policy, "version", Type::text, defaulted, "\"0\"", "Recorded in requests and receipts"},
     {Block::policy, "boundary", Type::choice, defaulted, "process",
-     "What separates the job from the host", 0, 0, "process", "gvisor"},
-    {Block::policy, "image", Type::choice, defaulted, "host",
-     "Where `read` and `execute` find their files", 0, 0, "host", "pinned"},
+     "What separates the job from the host", 0, 0, "process gvisor"},
+    {Block::policy, "image", Type::image, defaulted, "host",
+     "Where `read` and `execute` find their files. Or one image's digest, `\"sha256:…\"`",
+     0, 0, "host pinned"},
     {Block::policy, "undeclared_outputs", Type::choice, defaulted, "reject",
      "Whether a file in `/out` that no output declares rejects the export, or is dropped and listed",
      0, 0, "reject discard"},
@@ -188,9 +189,7 @@ bool is_choice_word(std::string_view word) {
   static const std::set<std::string_view> words = [] {
     std::set<std::string_view> all(known_methods().begin(), known_methods().end());
     for (const SettingInfo& setting : settings) {
-      for (const std::string_view list : {setting.choices, setting.unsupported_choices}) {
-        for (const std::string_view choice : split(list, ' ')) all.insert(choice);
-      }
+      for (const std::string_view choice : split(setting.choices, ' ')) all.insert(choice);
     }
     return all;
   }();

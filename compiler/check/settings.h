@@ -48,6 +48,7 @@ enum class SettingType : std::uint8_t {
   host,     // or "*." and a name
   url,
   digest,
+  image,      // a choice, or a digest, which is held as `pinned` and one word
   header,     // "Name: … {} …"
   user,       // of Basic authentication
   secret,     // the bare name of one
@@ -73,7 +74,6 @@ struct SettingInfo {
   std::uint64_t most = 0;
   // Words between spaces. The first list is in the order of the setting's enum.
   std::string_view choices{};
-  std::string_view unsupported_choices{};
 };
 
 // A setting's checked value, in a form that is equal exactly when the meaning is.

@@ -42,9 +42,30 @@ void refuse_contracts(Checker& checker, const Policy& policy, const Origin& name
   refuse(policy.approval.valid.origin, "`approval`", with_job);
 }
 
+// A verifier reads what the job wrote, so it needs the job's boundary. Whoever chose its image
+// would choose its verdict, so a request must not.
+void settle_isolation(Checker& checker, const Policy& job, Policy& own, const Origin& named_at) {
+  const auto refuse = [&](const Origin& origin, std::string message, std::string hint) {
+    checker.report({Code::bad_verifier,
+                    origin.span,
+                    std::move(message),
+                    std::move(hint),
+                    {{named_at.span, "it is made a verifier's policy here"}}});
+  };
+  if (!own.boundary.origin.is_written()) own.boundary = job.boundary;
+  if (own.boundary.value < job.boundary.value) {
+    refuse(own.boundary.origin, "a verifier cannot have a weaker boundary than its job",
+           "remove it, and the verifier gets the job's");
+  }
+  if (own.image.value == ImageKind::pinned && !own.image_digest) {
+    refuse(own.image.origin, "a request cannot choose the image of the verifier that judges it",
+           "write `host`, or one image's digest");
+  }
+}
+
 class VerifierLoader {
  public:
-  explicit VerifierLoader(Checker& checker) : checker_(&checker) {}
+  VerifierLoader(Checker& checker, const Policy& job) : checker_(&checker), job_(&job) {}
 
   std::optional<VerifierBlock> load(const VerifierDraft& draft) {
     const auto [entry, is_new] = policies_.try_emplace(draft.policy.value);
@@ -84,6 +105,7 @@ class VerifierLoader {
     if (*module == nullptr) return std::nullopt;
     std::optional<Policy> policy = check_whole_file(own, **module);
     if (policy) refuse_contracts(own, *policy, file.origin);
+    if (policy) settle_isolation(own, *job_, *policy, file.origin);
     if (own.diagnostics().size() > known_errors) return std::nullopt;
     if (!policy) {
       refuse(file.origin, fmt::format("{} has no policy", shown),
@@ -131,13 +153,14 @@ class VerifierLoader {
   }
 
   Checker* checker_;
+  const Policy* job_;
   std::map<std::string, std::optional<Policy>> policies_;  // by file name, each read once
   Size code_room_ = code_size_limit;
 };
 
 }  // namespace
 
-std::vector<VerifierBlock> load_verifiers(Checker& checker,
+std::vector<VerifierBlock> load_verifiers(Checker& checker, const Policy& job,
                                           const std::vector<VerifierDraft>& drafts) {
   // Stopping here also ends every cycle of verifiers.
   if (checker.is_of_verifier) {
@@ -154,7 +177,7 @@ std::vector<VerifierBlock> load_verifiers(Checker& checker,
                     "let one verifier make several checks"});
     return {};
   }
-  VerifierLoader loader(checker);
+  VerifierLoader loader(checker, job);
   std::vector<VerifierBlock> verifiers;
   for (const VerifierDraft& draft : drafts) {
     if (checker.has_stopped()) break;

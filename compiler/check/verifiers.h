@@ -15,7 +15,7 @@ struct VerifierDraft {
 };
 
 // The result means nothing if an error was reported.
-std::vector<VerifierBlock> load_verifiers(Checker& checker,
+std::vector<VerifierBlock> load_verifiers(Checker& checker, const Policy& job,
                                           const std::vector<VerifierDraft>& drafts);
 
 }  // namespace policyc

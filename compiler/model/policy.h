@@ -125,13 +125,14 @@ struct Policy {
   Setting<std::string> version;
   Setting<Boundary> boundary;
   Setting<ImageKind> image;
+  std::optional<Digest> image_digest{};  // if `image` names one
   Setting<UndeclaredOutputs> undeclared_outputs;
   ProcessBlock process;
   std::vector<PathRule> paths;
   SyscallRules syscalls;
   LimitsBlock limits;
-  std::vector<InputBlock> inputs;    // sorted by name
-  std::vector<OutputBlock> outputs;  // sorted by name
+  std::vector<InputBlock> inputs;      // sorted by name
+  std::vector<OutputBlock> outputs;    // sorted by name
   std::vector<SecretBlock> secrets;    // sorted by name
   std::vector<NetworkBlock> networks;  // sorted by name
   std::vector<FetchBlock> fetches;     // sorted by name

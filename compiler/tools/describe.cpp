@@ -121,6 +121,11 @@ std::string expiry_line(Timestamp expires, Timestamp now) {
   return fmt::format("{} (in {}min {}s)", to_string(expires), left / 60, left % 60);
 }
 
+std::string image_line(const Bundle& bundle) {
+  if (bundle.image_digest) return to_string(*bundle.image_digest);
+  return bundle.image == ImageKind::host ? "host" : "pinned: any that a request names by digest";
+}
+
 std::string filter_line(const Bundle& bundle) {
   return join(each(all_architectures,
                    [&](Architecture architecture) {
@@ -155,6 +160,8 @@ std::string describe_verifier(const Verifier& verifier) {
   return field("verifier", fmt::format("{}: {}", verifier.name, own.purpose)) +
          field("  command", shell_words(verifier.command)) +
          field("  code", each(verifier.code, frozen_file_line)) +
+         field("  boundary", std::string(to_string(own.boundary))) +
+         field("  image", image_line(own)) +
          field("  env", each(own.process.environment, variable_line)) +
          field("  workdir", own.process.workdir) + field("  mounts", mount_lines(own.mounts)) +
          field("  limits", limit_lines(own.limits)) +
@@ -198,7 +205,9 @@ std::string describe_grants(const Bundle& bundle) {
 
 std::string describe_bundle(const Bundle& bundle) {
   return field("policy", fmt::format("{}, version {}", bundle.name, bundle.version)) +
-         field("runs", bundle.process.run) + field("inputs", each(bundle.inputs, input_line)) +
+         field("boundary", std::string(to_string(bundle.boundary))) +
+         field("image", image_line(bundle)) + field("runs", bundle.process.run) +
+         field("inputs", each(bundle.inputs, input_line)) +
          field("stdin", "up to " + to_string(bundle.process.stdin_limit)) +
          field("outputs", each(bundle.outputs, output_line)) +
          field("expects", expectation_lines(bundle.postconditions)) +
@@ -212,6 +221,8 @@ std::string describe_request(const Request& request, Timestamp now) {
          field("policy",
                fmt::format("{}, version {}", request.policy_name, request.policy_version)) +
          field("bundle", to_string(request.bundle_digest)) +
+         field("boundary", std::string(to_string(request.boundary))) +
+         field("image", request.image ? to_string(*request.image) : "host") +
          field("command", shell_words(request.command)) +
          field("program", request.entry.path + "  " + to_string(request.entry.digest)) +
          field("code", file_lines(request.code, "/code/")) +

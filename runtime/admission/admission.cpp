@@ -56,6 +56,7 @@ void note_request(Receipt& receipt, const Request& request) {
   receipt.job_id = request.job_id;
   receipt.command = request.command;
   receipt.program_digest = request.entry.digest;
+  receipt.image_digest = request.image;
   receipt.code = summary_of(request.code);
   for (const auto& [name, files] : request.inputs) receipt.inputs[name] = summary_of(files);
   if (request.standard_input) receipt.stdin_digest = request.standard_input->digest;
@@ -101,6 +102,7 @@ Result<AdmittedJob> admit(const std::string& home, const HostSettings& settings,
   Bundle bundle = TRY(within("the bundle", parse_bundle(signed_bundle.payload)));
   receipt.policy = bundle.name;
   receipt.policy_version = bundle.version;
+  receipt.boundary = bundle.boundary;
 
   receipt.approvers = TRY(authority.signers(signed_request, bundle.approval.require, "request"));
   Request request = TRY(within("the request", parse_request(signed_request.payload)));

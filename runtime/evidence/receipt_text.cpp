@@ -162,6 +162,9 @@ void add_identity(Lines& lines, const Receipt& receipt) {
   if (!receipt.policy.empty()) lines.add("policy", receipt.policy + " " + receipt.policy_version);
   lines.add("bundle", text_of(receipt.bundle_digest));
   lines.add("request", text_of(receipt.request_digest));
+  if (receipt.boundary != Boundary::process)
+    lines.add("boundary", std::string(to_string(receipt.boundary)));
+  lines.add("image", text_of(receipt.image_digest));
   lines.add("command", shell_words(receipt.command));
   lines.add("program", text_of(receipt.program_digest));
   if (receipt.code) lines.add("code", text_of(*receipt.code));
@@ -199,6 +202,7 @@ std::string describe_receipt(const Receipt& receipt) {
                                    usage.wall.milliseconds, usage.cpu.milliseconds,
                                    usage.peak_memory.bytes));
     lines.add("enforced", join(receipt.enforced, ", "));
+    lines.add("unobserved", join(receipt.unobserved, ", "));
   }
   add_network(lines, receipt);
   add_denials(lines, receipt, SIZE_MAX);

@@ -10,8 +10,7 @@
 
 namespace policyc {
 
-constexpr auto names_of(Boundary /*value*/) { return choices("process"); }
-constexpr auto names_of(ImageKind /*value*/) { return choices("host"); }
+constexpr auto names_of(ImageKind /*value*/) { return choices("host", "pinned"); }
 constexpr auto names_of(RefusalCause /*value*/) { return choices("rule", "default", "unknown"); }
 constexpr auto names_of(MountKind /*value*/) {
   return choices("image", "host", "device", "link", "hidden", "scratch", "code", "input", "output",
@@ -60,6 +59,7 @@ void describe(auto& field, SyscallFilter& filter) {
   field("answers", filter.answers);
   field("refusals", filter.refusals);
   field("dangerous", filter.dangerous);
+  field.optional("standalone", filter.standalone);
 }
 
 void describe(auto& field, PerArchitecture<SyscallFilter>& filters) {
@@ -105,6 +105,7 @@ void describe(auto& field, Bundle& bundle) {
   field("purpose", bundle.purpose);
   field("boundary", bundle.boundary);
   field("image", bundle.image);
+  field.optional("image_digest", bundle.image_digest);
   field("process", bundle.process);
   field("mounts", bundle.mounts);
   field("filters", bundle.filters);
@@ -154,6 +155,23 @@ Result<> check_mount(const Mount& mount) {
 
 Result<> check_bundle(const Bundle& bundle);
 
+Result<> check_isolation(const Bundle& bundle) {
+  if (bundle.image == ImageKind::host && bundle.image_digest)
+    return fail("it names both the host's files and an image");
+  for (const Architecture architecture : all_architectures) {
+    if (bundle.filters[architecture].standalone.empty() == (bundle.boundary == Boundary::gvisor))
+      return fail("its filters are not for the {} boundary", to_string(bundle.boundary));
+  }
+  for (const Verifier& verifier : bundle.verifiers) {
+    const Bundle& own = verifier.bundle;
+    if (own.boundary < bundle.boundary)
+      return fail("the verifier {} has a weaker boundary than its job", verifier.name);
+    if (own.image == ImageKind::pinned && !own.image_digest)
+      return fail("the verifier {} does not name its image", verifier.name);
+  }
+  return {};
+}
+
 Result<> check_verifier(const Verifier& verifier) {
   const Bundle& own = verifier.bundle;
   if (!own.inputs.empty() || !own.outputs.empty() || !own.postconditions.empty() ||
@@ -170,6 +188,7 @@ Result<> check_verifier(const Verifier& verifier) {
 
 // The compiler never writes these faults, but a signature does not show who wrote a bundle.
 Result<> check_bundle(const Bundle& bundle) {
+  TRY(check_isolation(bundle));
   TRY(check_process(bundle.process));
   for (const Mount& mount : bundle.mounts) TRY(check_mount(mount));
   std::set<std::string_view> input_names;

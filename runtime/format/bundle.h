@@ -2,11 +2,14 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "runtime/format/boundary_kind.h"
 #include "runtime/format/broker_rules.h"
 #include "runtime/format/contracts.h"
+#include "runtime/format/digest.h"
 #include "runtime/format/json.h"
 #include "runtime/format/mount_table.h"
 #include "runtime/format/postcondition.h"
@@ -14,8 +17,7 @@
 
 namespace policyc {
 
-enum class Boundary : std::uint8_t { process };
-enum class ImageKind : std::uint8_t { host };
+enum class ImageKind : std::uint8_t { host, pinned };
 
 struct ProcessRules {
   std::vector<std::string> run;  // patterns for the entry program
@@ -41,6 +43,7 @@ struct Bundle {
   std::string purpose;
   Boundary boundary = Boundary::process;
   ImageKind image = ImageKind::host;
+  std::optional<Digest> image_digest{};  // the one pinned image that a request may name
   ProcessRules process;
   MountTable mounts;
   PerArchitecture<SyscallFilter> filters;

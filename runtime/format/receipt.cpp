@@ -88,6 +88,8 @@ void describe(auto& field, Receipt& receipt) {
   field("bundle_digest", receipt.bundle_digest);
   field("policy", receipt.policy);
   field("policy_version", receipt.policy_version);
+  field.optional("boundary", receipt.boundary);
+  field.optional("image_digest", receipt.image_digest);
   field("command", receipt.command);
   field("program_digest", receipt.program_digest);
   field("code", receipt.code);
@@ -113,6 +115,7 @@ void describe(auto& field, Receipt& receipt) {
   field("usage", receipt.usage);
   field("enforced", receipt.enforced);
   field("degraded", receipt.degraded);
+  field.optional("unobserved", receipt.unobserved);
   field("outputs", receipt.outputs);
   field("output_findings", receipt.output_findings);
   field("postconditions", receipt.postconditions);

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "runtime/format/boundary_kind.h"
 #include "runtime/format/digest.h"
 #include "runtime/format/inspection.h"
 #include "runtime/format/json.h"
@@ -151,6 +152,8 @@ struct Receipt {
   std::optional<Digest> bundle_digest;
   std::string policy;
   std::string policy_version;
+  Boundary boundary = Boundary::process;
+  std::optional<Digest> image_digest;
   std::vector<std::string> command;
   std::optional<Digest> program_digest;
   std::optional<FilesSummary> code;
@@ -177,6 +180,7 @@ struct Receipt {
   Usage usage;
   std::vector<std::string> enforced;
   std::vector<std::string> degraded;
+  std::vector<std::string> unobserved;  // what this boundary enforces but cannot report
   std::vector<OutputRecord> outputs;
   std::vector<std::string> output_findings;
   std::vector<PostconditionResult> postconditions;

@@ -21,6 +21,7 @@ void describe(auto& field, Request& request) {
   field("bundle_digest", request.bundle_digest);
   field("command", request.command);
   field("entry", request.entry);
+  field.optional("image", request.image);
   field.optional("verifier_entries", request.verifier_entries);
   field("code", request.code);
   field("inputs", request.inputs);
@@ -30,6 +31,7 @@ void describe(auto& field, Request& request) {
   field("host", request.host);
   field("policy_name", request.policy_name);
   field("policy_version", request.policy_version);
+  field.optional("boundary", request.boundary);
   field("outputs", request.outputs);
   field("limits", request.limits);
   field("approval", request.approval);
@@ -66,6 +68,7 @@ Result<> check_repeated_fields(const Request& request, const Bundle& bundle) {
   for (const auto& [name, same] : {
            std::pair{"policy_name", request.policy_name == bundle.name},
            {"policy_version", request.policy_version == bundle.version},
+           {"boundary", request.boundary == bundle.boundary},
            {"outputs", request.outputs == bundle.outputs},
            {"limits", request.limits == bundle.limits},
            {"approval", request.approval == bundle.approval},
@@ -151,14 +154,27 @@ Result<> check_inputs(const Request& request, const Bundle& bundle) {
 void repeat_bundle(Request& request, const Bundle& bundle) {
   request.policy_name = bundle.name;
   request.policy_version = bundle.version;
+  request.boundary = bundle.boundary;
   request.outputs = bundle.outputs;
   request.limits = bundle.limits;
   request.approval = bundle.approval;
   request.postconditions = bundle.postconditions;
 }
 
+Result<> check_image(const std::optional<Digest>& image, const Bundle& bundle) {
+  if (bundle.image == ImageKind::host) {
+    if (!image) return {};
+    return fail("the policy runs on the host's files; for an image it must say `image = pinned`");
+  }
+  if (!image) return fail("the policy runs on a pinned image, and none is named; add --image NAME");
+  if (!bundle.image_digest || *bundle.image_digest == *image) return {};
+  return fail("the policy runs only on the image {}, not on {}", to_string(*bundle.image_digest),
+              to_string(*image));
+}
+
 Result<> check_against_bundle(const Request& request, const Bundle& bundle) {
   TRY(check_repeated_fields(request, bundle));
+  TRY(check_image(request.image, bundle));
   TRY(check_program(request.command.front(), request.entry, bundle.process));
   TRY(check_verifier_programs(request, bundle));
   TRY(check_inputs(request, bundle));

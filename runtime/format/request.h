@@ -22,6 +22,7 @@ struct Request {
   Digest bundle_digest;
   std::vector<std::string> command;
   EntryProgram entry;
+  std::optional<Digest> image{};                         // none for the host's files
   std::map<std::string, EntryProgram> verifier_entries;  // by the verifier's name
   FileList code;
   std::map<std::string, FileList> inputs;  // every input of the bundle, possibly empty
@@ -33,6 +34,7 @@ struct Request {
   // Repeated from the bundle, so that an approver's signature covers them in plain sight.
   std::string policy_name;
   std::string policy_version;
+  Boundary boundary = Boundary::process;
   std::vector<OutputContract> outputs;
   Limits limits;
   ApprovalRule approval;
@@ -41,6 +43,8 @@ struct Request {
 
 // Sets the fields that a request repeats.
 void repeat_bundle(Request& request, const Bundle& bundle);
+// May a job of this bundle run on `image`, or with none on the host's files?
+Result<> check_image(const std::optional<Digest>& image, const Bundle& bundle);
 // Does the request repeat the bundle truly, and stay inside its programs, inputs, code and stdin
 // sizes and `valid`? The caller compares `bundle_digest`.
 Result<> check_against_bundle(const Request& request, const Bundle& bundle);

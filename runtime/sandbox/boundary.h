@@ -33,6 +33,7 @@ struct SandboxPlan {
   std::map<std::string, std::string> generated{};  // the content of further generated files
   std::vector<Listener> listeners{};               // made on the sandbox's loopback, for the broker
   bool host_network = false;                       // for the broker itself
+  std::string image_root{};                        // the stored tree of a pinned image
 };
 
 // A scratch folder, a writable input or /out. It stays readable after the job has ended.

@@ -143,7 +143,7 @@ Result<> report_world(const Channel& channel, const JobRoot& root, const Protect
 Result<World> build_world(const SandboxPlan& plan, const HostIdentity& identity,
                           const Channel& channel) {
   // Opened first, because a borrowed identity may be unable to reach them.
-  auto mounts = TRY(open_mount_sources(plan.bundle.mounts, plan.private_paths));
+  auto mounts = TRY(open_mount_sources(plan.bundle.mounts, plan.private_paths, plan.image_root));
   TRY(channel.expect(Signal::mapped));
   TRY(assume_identity(identity));
   TRY(tie_to_supervisor());

@@ -266,6 +266,10 @@ class ProcessSandbox final : public Sandbox {
 }  // namespace
 
 Result<std::unique_ptr<Sandbox>> prepare_sandbox(const SandboxPlan& plan) {
+  if ((plan.bundle.image == ImageKind::pinned) == plan.image_root.empty())
+    return fail("the policy's image was not opened");
+  if (plan.bundle.boundary != Boundary::process)
+    return fail("this release cannot enforce `boundary = {}`", to_string(plan.bundle.boundary));
   auto sandbox = std::make_unique<ProcessSandbox>(plan);
   TRY(sandbox->prepare());
   return sandbox;

@@ -23,7 +23,10 @@ std::string source_at(const Mount& mount, const std::string& path) {
   return rebased(path, mount.path, mount.source);
 }
 
-JobFiles::JobFiles(const Policy& policy) : layout_(lay_out(policy)), tree_(layout_.placements) {
+JobFiles::JobFiles(const Policy& policy)
+    : layout_(lay_out(policy)),
+      tree_(layout_.placements),
+      has_pinned_image_(policy.image.value == ImageKind::pinned) {
   for (const Placement& placement : layout_.placements) {
     if (has_source(placement.mount)) by_source_.emplace(placement.mount.source, &placement);
   }
@@ -62,10 +65,12 @@ std::vector<const Placement*> JobFiles::visible_at(const Spot& spot) const {
   return tree_.node(spot.place.node).visible;
 }
 
-const Placement* JobFiles::exposing(const std::string& source, Access access) const {
+const Placement* JobFiles::exposing(const std::string& source, Access access,
+                                    bool only_on_host) const {
   for (std::string folder = source;; folder = parent_path(folder)) {
     for (auto [entry, end] = by_source_.equal_range(folder); entry != end; ++entry) {
       const Placement* placement = entry->second;
+      if (only_on_host && is_in_pinned_image(placement->mount)) continue;
       const auto place = tree_.follow(rebased(source, folder, placement->mount.path), {});
       if (place && tree_.grant(*place, access, placement) != nullptr) return placement;
     }

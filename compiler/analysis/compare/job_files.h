@@ -10,9 +10,9 @@
 
 namespace policyc {
 
-// Does the mount bring in files of the host? Today every image is the host's.
+// Does the mount bring in files of the host or of an image?
 bool has_source(const Mount& mount);
-// The host's name for `path`, which is at or beneath the mount.
+// The source's name for `path`, which is at or beneath the mount.
 std::string source_at(const Mount& mount, const std::string& path);
 
 class JobFiles {
@@ -34,14 +34,19 @@ class JobFiles {
   [[nodiscard]] const Placement* link_at(const Spot& folder, std::string_view name) const;
   // The mount that shows at a spot, then those that show if optional ones are missing.
   [[nodiscard]] std::vector<const Placement*> visible_at(const Spot& spot) const;
-  // A mount through which the job has `access` to a path of the host, or null.
-  [[nodiscard]] const Placement* exposing(const std::string& source, Access access) const;
+  // A mount through which the job has `access` to a source, or null.
+  [[nodiscard]] const Placement* exposing(const std::string& source, Access access,
+                                          bool only_on_host) const;
+  [[nodiscard]] bool is_in_pinned_image(const Mount& mount) const {
+    return has_pinned_image_ && mount.kind == MountKind::image;
+  }
 
  private:
   std::optional<Spot> follow(std::string_view path, Spot at, int& links_left) const;
 
   Layout layout_;
   JobTree tree_;
+  bool has_pinned_image_;
   std::multimap<std::string, const Placement*> by_source_;
 };
 

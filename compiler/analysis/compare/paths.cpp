@@ -63,7 +63,9 @@ struct View {
     for (const AccessWords& words : accesses) {
       if (gives(words.access, shown)) text.insert(0, std::string(words.adjective) + ", ");
     }
-    return {text.empty() ? "absent" : text + content(shown->mount), shown->origin};
+    if (text.empty()) return {"absent", shown->origin};
+    const char* tree = files->is_in_pinned_image(shown->mount) ? " in the image" : "";
+    return {text + content(shown->mount) + tree, shown->origin};
   }
 };
 
@@ -76,13 +78,20 @@ struct Visit {
   [[nodiscard]] bool leads_to_one_path() const {
     return before.spot && after.spot && before.spot->path == after.spot->path;
   }
+  // A change of `image` is judged as a setting, but `read host` never stands for a pinned image.
+  [[nodiscard]] bool are_of_one_tree(const Mount& old, const Mount& now) const {
+    return old.kind == now.kind ||
+           !(before.files->is_in_pinned_image(old) || after.files->is_in_pinned_image(now));
+  }
 };
 
 // What `before` shows on a host that lacks the optional sources in `missing`.
-const Placement* shown_without(const View& view, const std::vector<std::string>& missing) {
-  for (const Placement* placement : view.visible()) {
+const Placement* shown_without(const Visit& visit, const std::vector<const Mount*>& missing) {
+  for (const Placement* placement : visit.before.visible()) {
     const Mount& mount = placement->mount;
-    const auto holds_it = [&](const std::string& gone) { return is_within(mount.source, gone); };
+    const auto holds_it = [&](const Mount* gone) {
+      return is_within(mount.source, gone->source) && visit.are_of_one_tree(mount, *gone);
+    };
     if (!mount.optional || !has_source(mount) || std::ranges::none_of(missing, holds_it)) {
       return placement;
     }
@@ -152,16 +161,17 @@ class Walk {
   }
 
   void judge(const Visit& visit) {
-    std::vector<std::string> missing;
+    std::vector<const Mount*> missing;
     for (const Placement* shown : visit.after.visible()) {
       if (is_of_another_domain(shown->mount) && visit.leads_to_one_path()) return;
-      judge(visit, *shown, shown_without(visit.before, missing));
-      missing.push_back(shown->mount.source);
+      judge(visit, *shown, shown_without(visit, missing));
+      missing.push_back(&shown->mount);
     }
   }
 
   void judge(const Visit& visit, const Placement& shown, const Placement* old) {
     const bool is_same = old != nullptr && old->mount.kind != MountKind::hidden &&
+                         visit.are_of_one_tree(old->mount, shown.mount) &&
                          visit.before.content(old->mount) == visit.after.content(shown.mount);
     for (const AccessWords& words : accesses) {
       if (!visit.after.gives(words.access, &shown)) continue;
@@ -213,10 +223,13 @@ Changes sources_beyond(const JobFiles& ceiling, const JobFiles& policy, const Wa
   std::set<const Placement*> reported;
   for (const std::string& source : borders) {
     for (const AccessWords& words : accesses) {
-      const Placement* by = policy.exposing(source, words.access);
-      if (by == nullptr || ceiling.exposing(source, words.access) != nullptr) continue;
+      // What a ceiling grants of an image, it does not grant of the host.
+      const Placement* by = policy.exposing(source, words.access, true);
+      const bool on_host = by != nullptr;
+      if (!on_host) by = policy.exposing(source, words.access, false);
+      if (by == nullptr || ceiling.exposing(source, words.access, on_host) != nullptr) continue;
       if (walk.has_reported(by) || !reported.insert(by).second) continue;
-      changes.push_back({"the host's " + source,
+      changes.push_back({(on_host ? "the host's " : "the image's ") + source,
                          {fmt::format("not {}", words.adjective)},
                          {words.adjective, by->origin},
                          fmt::format("{} it through the mount at {}", words.verb, by->mount.path)});

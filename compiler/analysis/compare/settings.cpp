@@ -32,7 +32,7 @@ Number read(const Policy& policy) {
 template <auto member>
 constexpr auto limit = read<&Policy::limits, member>;
 
-enum class Wider : std::uint8_t { if_larger, if_different };
+enum class Wider : std::uint8_t { if_larger, if_smaller };
 
 struct Row {
   Block block;
@@ -44,9 +44,7 @@ struct Row {
 
 constexpr Row policy_rows[] = {
     {Block::policy, "boundary", read<&Policy::boundary>, "run behind the {} boundary",
-     Wider::if_different},
-    {Block::policy, "image", read<&Policy::image>, "take files from the {} image",
-     Wider::if_different},
+     Wider::if_smaller},
     {Block::policy, "undeclared_outputs", read<&Policy::undeclared_outputs>,
      "be accepted with an undeclared file in /out"},
 };
@@ -82,7 +80,7 @@ Changes compare_rows(const Sides& sides, std::span<const Row> rows) {
     const Number before = row.read(sides.before);
     const Number after = row.read(sides.after);
     const bool is_wider =
-        row.wider == Wider::if_larger ? after.value > before.value : after.value != before.value;
+        row.wider == Wider::if_larger ? after.value > before.value : after.value < before.value;
     // It grew only because the settings that it follows did, and those are reported.
     const bool follows_others = setting.presence == Presence::derived &&
                                 !before.origin.is_written() && !after.origin.is_written();
@@ -96,6 +94,24 @@ Changes compare_rows(const Sides& sides, std::span<const Row> rows) {
   return changes;
 }
 
+std::string image_text(const Policy& policy) {
+  if (policy.image_digest) return to_string(*policy.image_digest);
+  return policy.image.value == ImageKind::host ? "host" : "pinned";
+}
+
+// One digest is within `pinned`, and that within the host.
+bool has_wider_image(const Policy& before, const Policy& after) {
+  if (before.image.value == ImageKind::host) return false;
+  return after.image.value == ImageKind::host ||
+         (before.image_digest && before.image_digest != after.image_digest);
+}
+
+std::string image_example(const Policy& policy) {
+  if (policy.image_digest) return "run on the image " + to_string(*policy.image_digest);
+  return policy.image.value == ImageKind::host ? "run on the host's files"
+                                               : "run on any image that its request names";
+}
+
 std::string signers_of(const ApprovalBlock& approval) {
   std::vector<std::string> signers;
   signers.reserve(approval.require.size());
@@ -107,7 +123,16 @@ std::string signers_of(const ApprovalBlock& approval) {
 
 }  // namespace
 
-Changes wider_settings(const Sides& sides) { return compare_rows(sides, policy_rows); }
+Changes wider_settings(const Sides& sides) {
+  Changes changes = compare_rows(sides, policy_rows);
+  if (has_wider_image(sides.before, sides.after)) {
+    changes.push_back({"image",
+                       {image_text(sides.before), sides.before.image.origin},
+                       {image_text(sides.after), sides.after.image.origin},
+                       image_example(sides.after)});
+  }
+  return changes;
+}
 
 Changes wider_limits(const Sides& sides) { return compare_rows(sides, limit_rows); }
 

@@ -239,6 +239,9 @@ Words samples_of(const SettingInfo& setting) {
       return {"\"https://a.test/a\"", "\"https://a.test/b\""};
     case SettingType::digest:
       return {fmt::format("\"sha256:{:064}\"", 1), fmt::format("\"sha256:{:064}\"", 2)};
+    case SettingType::image:
+      return {"host", "pinned", fmt::format("\"sha256:{:064}\"", 1),
+              fmt::format("\"sha256:{:064}\"", 2)};
     case SettingType::header:
       return {"\"A: {}\"", "\"B: {}\""};
     case SettingType::secret:
