@@ -1,6 +1,7 @@
 #include "compiler/cli/job_options.h"
 
 #include "runtime/format/home.h"
+#include "runtime/format/images/store.h"
 #include "runtime/support/console.h"
 #include "runtime/support/text.h"
 
@@ -37,6 +38,8 @@ std::vector<Option> with_job_options(std::vector<Option> others) {
       {{"--code", Arity::optional, "PATH", "A file or folder that the job sees in /code"},
        {"--input", Arity::any_number, "NAME=PATH", "A file or folder for /in/NAME; may repeat"},
        {"--stdin", Arity::optional, "FILE", "The job's standard input"},
+       {"--image", Arity::optional, "NAME|DIGEST",
+        "The stored image to run on, if the policy says `image = pinned`"},
        {"--expires", Arity::optional, "DURATION",
         "How long the request may wait to start; by default the policy's `approval.valid`"},
        {"--host", Arity::optional, "KEY_ID", "The one host that may run it; by default this one"},
@@ -58,6 +61,10 @@ Result<Proposal> read_proposal(const Arguments& arguments) {
   }
   if (const auto expires = arguments.find("--expires")) {
     proposal.lifetime = TRY(within("--expires", parse_duration(*expires)));
+  }
+  proposal.home = arguments.find("--home");
+  if (const auto image = arguments.find("--image")) {
+    proposal.image = TRY(within("--image", resolve_image(TRY(open_home(proposal.home)), *image)));
   }
   proposal.host = TRY(host_of(arguments));
   return proposal;

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include "runtime/admission/job_images.h"
 #include "runtime/admission/single_use.h"
 #include "runtime/admission/staging.h"
 #include "runtime/evidence/alerts.h"
@@ -73,6 +74,7 @@ class Attempt {
     job_ = TRY(admit(options_.home, settings_, options_.submission, receipt_));
     if (options_.paths_file && !receipt_.self_approved)
       return fail("--paths-tried is only for a self-approved job");
+    images_ = TRY(JobImages::open(options_.home, job_.request, job_.bundle));
     credentials_ = TRY(Credentials::prepare(options_.home, settings_, job_.bundle));
     TRY(open_destinations());
     TRY(stop_requests_.hold());
@@ -144,6 +146,7 @@ class Attempt {
                     .program = job_.request.entry.path,
                     .private_paths = private_paths(options_.home, settings_),
                     .allow_degraded = options_.allow_degraded || settings_.allow_degraded});
+    plan_->image_root = images_.root_of(job_.request.image);
     add_network(*plan_);
     if (options_.paths_file)
       paths_.emplace(job_.bundle.filters[host_architecture()].loaded, plan_->program.c_str());
@@ -208,9 +211,10 @@ class Attempt {
     judge_results(receipt_, job_.bundle, inspect(folder));
     for (const Verifier& verifier : job_.bundle.verifiers) {
       if (receipt_.verdicts.postconditions != Verdict::pass) break;
-      add_postcondition(receipt_,
-                        run_verifier(verifier, {job_.request, *plan_, approved_inputs_, folder},
-                                     receipt_, stop_requests_));
+      add_postcondition(
+          receipt_,
+          run_verifier(verifier, {job_.request, *plan_, approved_inputs_, folder, images_},
+                       receipt_, stop_requests_));
     }
     decide_acceptance(receipt_);
     const auto drafted = draft_outputs(folder);
@@ -363,6 +367,7 @@ class Attempt {
   std::optional<RunningFile> running_;
   HostSettings settings_;
   AdmittedJob job_;
+  JobImages images_;
   ExportPlace export_place_;
   std::optional<Helper> inspector_;
   CgroupSite cgroups_;

@@ -79,7 +79,9 @@ Result<> run(const Verifier& verifier, const VerifiedJob& job, Receipt& receipt,
   if (const auto& cause = stop_requests.check()) return fail("{}", *cause);
   const Bundle bundle = with_inputs(verifier.bundle, job.request);
   const EntryProgram& entry = job.request.verifier_entries.at(verifier.name);
-  SideSandbox side(side_plan(job.plan, bundle, verifier.command, entry.path), receipt);
+  SandboxPlan plan = side_plan(job.plan, bundle, verifier.command, entry.path);
+  plan.image_root = job.images.root_of(bundle.image_digest);
+  SideSandbox side(std::move(plan), receipt);
   TRY(stage(verifier, job, receipt, *TRY(side.prepare())));
   TRY(check_entry_program(entry, TRY(side.seal())->program.get()));
   LogSink log;
@@ -102,7 +104,8 @@ PostconditionResult run_verifier(const Verifier& verifier, const VerifiedJob& jo
                                  StopRequests& stop_requests) {
   const Request request = with_fetched(job.request, receipt);
   const Result<> passed =
-      run(verifier, {request, job.plan, job.inputs, job.output_folder}, receipt, stop_requests);
+      run(verifier, {request, job.plan, job.inputs, job.output_folder, job.images}, receipt,
+          stop_requests);
   return {"verify " + verifier.name, verifier.rule, passed.has_value(),
           passed ? "" : passed.error().message};
 }

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "runtime/admission/admission.h"
+#include "runtime/admission/job_images.h"
 #include "runtime/sandbox/boundary.h"
 #include "runtime/supervisor/stop_requests.h"
 
@@ -19,6 +20,7 @@ struct VerifiedJob {
   const SandboxPlan& plan;
   const ApprovedInputs& inputs;
   int output_folder;
+  const JobImages& images;
 };
 
 // Anything that keeps the verifier from running fails it. What it did without is added to the

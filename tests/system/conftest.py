@@ -16,12 +16,37 @@ from network import private_network
 def pytest_configure(config):
     config.addinivalue_line("markers", "soak: too many jobs to run under emulation")
     config.addinivalue_line("markers", "identities(*names): run the test as each of `root` and `user`")
+    config.addinivalue_line("markers", "boundaries(every_variant=False): run the test under gVisor too")
+    config.addinivalue_line("markers", "process_only(why): the test has no meaning under gVisor")
+    config.addinivalue_line("markers", "gvisor: the test runs runsc, which is too slow under emulation")
 
 
 def pytest_generate_tests(metafunc):
-    marker = metafunc.definition.get_closest_marker("identities")
-    if marker and marker.args and "identity" in metafunc.fixturenames:
-        metafunc.parametrize("identity", marker.args, indirect=True)
+    marker_of = metafunc.definition.get_closest_marker
+    if "identity" not in metafunc.fixturenames:
+        return
+    names = marker_of("identities").args if marker_of("identities") else ()
+    if marker_of("boundaries") and not marker_of("process_only"):
+        cases = [pytest.param(name, "process", id=name or "process") for name in names or [None]]
+        cases.append(pytest.param("root", "gvisor", id="gvisor", marks=pytest.mark.gvisor))
+        metafunc.parametrize("identity, boundary", cases, indirect=True)
+    elif names:
+        metafunc.parametrize("identity", names, indirect=True)
+
+
+def pytest_collection_modifyitems(items):
+    """gVisor is slow to start, so it gets only a test's first variant."""
+    seen = set()
+
+    def is_repeat(item):
+        marker = item.get_closest_marker("boundaries")
+        if not marker or marker.kwargs.get("every_variant") or not item.get_closest_marker("gvisor"):
+            return False
+        known = item.function in seen
+        seen.add(item.function)
+        return known
+
+    items[:] = [item for item in items if not is_repeat(item)]
 
 
 @pytest.fixture(scope="session")
@@ -49,9 +74,18 @@ def identity(request):
 
 
 @pytest.fixture
-def work(identity):
+def boundary(request):
+    """What `Host.build` gives each policy. It is `process` without a `boundaries` marker."""
+    name = getattr(request, "param", "process")
+    if name == "gvisor" and not shutil.which("runsc"):
+        pytest.skip("runsc is missing")
+    return name
+
+
+@pytest.fixture
+def work(identity, boundary):
     """A fresh folder with its own home, in which commands run."""
-    with Workspace(identity) as workspace:
+    with Workspace(identity, boundary) as workspace:
         yield workspace
 
 

@@ -23,7 +23,8 @@ def shared(name):
 
 
 class Workspace:
-    def __init__(self, identity=None):
+    def __init__(self, identity=None, boundary="process"):
+        self.boundary = boundary
         self.identity = identity or Identity(BUILD)
         self.path = Path(tempfile.mkdtemp(prefix="policyc-test-"))
         self.identity.give(self.path)

@@ -90,6 +90,9 @@ class Host:
         return line.split()[0]
 
     def build(self, text, name="job", key="publisher"):
+        if self.work.boundary != "process":
+            # On the same line, so that each rule keeps its number.
+            text = re.sub(r"(?m)^policy \w+ \{", rf"\g<0> boundary = {self.work.boundary};", text)
         self.work.write(f"{name}.policy", text)
         self.work.run("policyc", "build", f"{name}.policy", "--key", f"{key}.key", "-o", f"{name}.bundle")
 
@@ -119,6 +122,8 @@ class Host:
         receipt = payload_of(receipt_file)["predicate"]
         assert receipt["accepted"] == (status == 0), stderr
         assert receipt["cleanup_confirmed"]
+        if self.work.boundary != "process" and receipt["policy"]:
+            assert receipt["boundary"] == self.work.boundary
         assert cgroups_of(receipt["attempt"]) == []
         assert list(self.work.path.rglob(f".policyrun-{receipt['attempt']}")) == []
         return Outcome(status, stdout, stderr, receipt, self.work.path / command[-3])

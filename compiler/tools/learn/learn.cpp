@@ -12,6 +12,7 @@
 #include "compiler/tools/learn/library.h"
 #include "compiler/tools/learn/needs.h"
 #include "runtime/format/pattern.h"
+#include "runtime/format/proposal/job_view.h"
 #include "runtime/support/file.h"
 #include "runtime/support/path.h"
 #include "runtime/support/text.h"
@@ -45,7 +46,8 @@ std::string outline_of(const Trial& trial, bool with_output) {
 }
 
 // Where the job will find its program, or nothing if the policy's `run` rules already allow that.
-Result<std::optional<std::string>> unlisted_program(const std::string& word, const Policy& policy) {
+Result<std::optional<std::string>> unlisted_program(const std::string& word, const Policy& policy,
+                                                    const std::string& image_root) {
   const ProcessBlock& process = policy.process;
   std::vector<std::string> found;
   if (word.contains('/')) {
@@ -54,7 +56,8 @@ Result<std::optional<std::string>> unlisted_program(const std::string& word, con
              path != process.environment.end()) {
     for (const std::string_view folder : split(path->second.value, ':')) {
       std::string candidate = normalise_path(join_path(folder, word));
-      if (is_within(candidate, "/code") || access(candidate.c_str(), X_OK) == 0)
+      const std::string stored = real_path_in(image_root, candidate).value_or("");
+      if (is_within(candidate, "/code") || access(stored.c_str(), X_OK) == 0)
         found.push_back(std::move(candidate));
     }
   }
@@ -75,6 +78,13 @@ class Learner {
       : file_(file), written_(written), job_(job), round_limit_(rounds), on_round_(on_round) {}
 
   Result<Lesson> run() {
+    if (written_.boundary.value != Boundary::process) {
+      return fail(
+          "gVisor does not report what a job is denied, so nothing can be learned there; "
+          "learn with `boundary = process`, then change it");
+    }
+    image_root_ = TRY(image_root_of(
+        job_.proposal, {.image = written_.image.value, .image_digest = written_.image_digest}));
     TRY(make_startable());
     const Trial observed = TRY(grow());
     lesson_.last = TRY(run_under(lesson_.additions, Watching::plain));
@@ -140,7 +150,8 @@ class Learner {
   }
 
   Result<> make_startable() {
-    if (const auto program = TRY(unlisted_program(job_.proposal.command.front(), written_)))
+    if (const auto program =
+            TRY(unlisted_program(job_.proposal.command.front(), written_, image_root_)))
       TRY(within("cannot let the job start " + *program, allow_program(*program)));
     return adopt(TRY(request_needs(job_.proposal, written_)));
   }
@@ -150,7 +161,7 @@ class Learner {
       if (adopt({profile})) return {};
     }
     Needs needs;
-    add_path_needs({{program, "execute"}}, generate_mounts(written_), needs);
+    add_path_needs({{program, "execute"}}, generate_mounts(written_), image_root_, needs);
     if (!needs.withheld.empty()) {
       const Withheld& first = needs.withheld.front();
       return fail("{}{}{}", first.why,
@@ -166,7 +177,8 @@ class Learner {
       Trial trial = TRY(run_under(lesson_.additions, Watching::observed));
       Needs needs;
       add_syscall_needs(trial.receipt, needs);
-      add_path_needs(trial.paths, TRY(compile(lesson_.additions)).bundle.mounts, needs);
+      add_path_needs(trial.paths, TRY(compile(lesson_.additions)).bundle.mounts, image_root_,
+                     needs);
       add_output_needs(trial.receipt, written_, needs);
       add_limit_needs(trial.receipt, written_, needs);
       // One more to observe, one to confirm, and one for the tidy form.
@@ -231,6 +243,7 @@ class Learner {
   std::size_t round_limit_;
   const std::function<void(const Trial&)>& on_round_;
   std::set<std::string> considered_;
+  std::string image_root_;
   Lesson lesson_;
 };
 

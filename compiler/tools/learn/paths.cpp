@@ -9,6 +9,7 @@
 
 #include "compiler/tools/learn/private_files.h"
 #include "runtime/format/broker_rules.h"
+#include "runtime/format/proposal/job_view.h"
 #include "runtime/support/file.h"
 #include "runtime/support/path.h"
 #include "runtime/support/text.h"
@@ -36,7 +37,8 @@ bool has_mount_beneath(const std::string& path, const MountTable& mounts) {
 }
 
 // Follows the links that the job can see, since one in /usr may lead to something in /etc.
-std::string destination_of(std::string path, const MountTable& mounts) {
+std::string destination_of(std::string path, const MountTable& mounts,
+                           const std::string& image_root) {
   std::string reached = "/";
   for (int links = 0; !path.empty() && links < link_limit;) {
     const std::size_t slash = std::min(path.find('/'), path.size());
@@ -47,8 +49,10 @@ std::string destination_of(std::string path, const MountTable& mounts) {
     if (mount != nullptr && mount->kind == MountKind::link) {
       target = mount->source;
     } else if (mount != nullptr && is_from_host(*mount) && next != mount->path) {
-      target =
-          read_link(AT_FDCWD, mount->source + "/" + next.substr(mount->path.size())).value_or("");
+      const auto source =
+          real_path_in(mount->kind == MountKind::image ? image_root : "", mount->source);
+      if (source)
+        target = read_link(AT_FDCWD, *source + "/" + next.substr(mount->path.size())).value_or("");
     }
     if (target.empty()) {
       reached = next;
@@ -95,9 +99,12 @@ void judge_mounted(const std::string& path, const Uses& uses, const Mount& mount
 }
 
 // The host's files are never written. A private folder can stand in their place.
-void judge_written(const std::string& path, const MountTable& mounts, Needs& needs) {
+void judge_written(const std::string& path, const MountTable& mounts, const std::string& image_root,
+                   Needs& needs) {
   const std::string folder = parent_path(path);
-  if (!is_folder(folder) || has_mount_beneath(folder, mounts) || !is_nameable(folder)) return;
+  if (!is_folder(real_path_in(image_root, folder).value_or("")) ||
+      has_mount_beneath(folder, mounts) || !is_nameable(folder))
+    return;
   Addition scratch = rule("scratch " + string_literal(folder));
   if (folder == "/var/tmp") {
     needs.additions.push_back(std::move(scratch));
@@ -108,21 +115,22 @@ void judge_written(const std::string& path, const MountTable& mounts, Needs& nee
   }
 }
 
-// Where the host keeps what `hidden` covers. A mount with `as` gives it another name in the job.
-std::string source_of(const Mount& hidden, const MountTable& mounts) {
+// The source of what `hidden` covers. A mount with `as` gives it another name in the job.
+std::string source_name_of(const Mount& hidden, const MountTable& mounts) {
   std::string source = hidden.path;
   for (const Mount& mount : mounts) {
     if (is_from_host(mount) && is_within(hidden.path, mount.path))
       source = normalise_path(mount.source + "/" + hidden.path.substr(mount.path.size()));
   }
-  return real_path(source).value_or(source);
+  return source;
 }
 
 std::optional<std::string> why_withheld(const std::string& path, const std::string& source,
                                         const MountTable& mounts) {
   for (const Mount& mount : mounts) {
     if (mount.kind != MountKind::hidden) continue;
-    const std::string hidden = source_of(mount, mounts);
+    const std::string name = source_name_of(mount, mounts);
+    const std::string hidden = real_path(name).value_or(name);
     if (is_within(source, hidden) || is_within(hidden, source))
       return fmt::format("the policy hides {} ({})", mount.path, mount.rule);
   }
@@ -152,6 +160,25 @@ void judge_missing(const std::string& path, const Uses& uses, const MountTable& 
   }
 }
 
+// An image holds nothing of the host, so only what the policy hides is withheld.
+void judge_in_image(const std::string& path, const Uses& uses, const MountTable& mounts,
+                    const std::string& image_root, Needs& needs) {
+  const auto stored = real_path_in(image_root, path);
+  if (!stored || has_mount_beneath(path, mounts) || !is_nameable(path)) return;
+  if (uses == Uses{"examine"} && is_folder(*stored)) return;
+  for (const Mount& mount : mounts) {
+    if (mount.kind != MountKind::hidden) continue;
+    const auto hidden = real_path_in(image_root, source_name_of(mount, mounts));
+    if (!hidden || !(is_within(*stored, *hidden) || is_within(*hidden, *stored))) continue;
+    needs.withheld.push_back(
+        {path, fmt::format("the policy hides {} ({})", mount.path, mount.rule)});
+    return;
+  }
+  const bool runs = uses.contains("execute") || holds_machine_code(*stored);
+  needs.additions.push_back(
+      rule(fmt::format("{} {}", runs ? "execute" : "read", string_literal(path))));
+}
+
 // Many files of one folder read better as that folder.
 void merge_siblings(std::map<std::string, Uses>& missing, const MountTable& mounts) {
   std::map<std::string, std::vector<std::string>> folders;
@@ -171,16 +198,20 @@ void merge_siblings(std::map<std::string, Uses>& missing, const MountTable& moun
 
 }  // namespace
 
-void add_path_needs(const std::vector<TriedPath>& tried, const MountTable& mounts, Needs& needs) {
+void add_path_needs(const std::vector<TriedPath>& tried, const MountTable& mounts,
+                    const std::string& image_root, Needs& needs) {
   std::map<std::string, Uses> destinations;
-  for (const auto& [path, use] : tried) destinations[destination_of(path, mounts)].insert(use);
+  for (const auto& [path, use] : tried)
+    destinations[destination_of(path, mounts, image_root)].insert(use);
 
   std::map<std::string, Uses> missing;
   for (const auto& [path, uses] : destinations) {
     if (const Mount* mount = mount_over(path, mounts)) {
       judge_mounted(path, uses, *mount, needs);
     } else if (uses.contains("write") && !is_within(path, "/dev")) {
-      judge_written(path, mounts, needs);
+      judge_written(path, mounts, image_root, needs);
+    } else if (!image_root.empty() && !is_within(path, "/dev")) {
+      if (path != resolver_settings_path) judge_in_image(path, uses, mounts, image_root, needs);
     } else if (path_exists(path) && !has_mount_beneath(path, mounts)) {
       missing[path] = uses;
     }

@@ -11,6 +11,8 @@ struct TriedPath {
   std::string use;  // "examine", "read", "list", "write" or "execute"
 };
 
-void add_path_needs(const std::vector<TriedPath>& tried, const MountTable& mounts, Needs& needs);
+// With an `image_root`, only that tree's files are proposed, and none of the host's.
+void add_path_needs(const std::vector<TriedPath>& tried, const MountTable& mounts,
+                    const std::string& image_root, Needs& needs);
 
 }  // namespace policyc

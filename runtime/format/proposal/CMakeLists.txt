@@ -1,1 +1,1 @@
-policyc_library(proposal USES support format)
+policyc_library(proposal USES support format image_store)

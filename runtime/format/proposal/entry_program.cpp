@@ -33,8 +33,8 @@ bool may_run(const std::string& path, const ProcessRules& process) {
 }
 
 Result<Digest> digest_of_program(const std::string& path, const Request& request,
-                                 const Bundle& bundle) {
-  const ViewedFile file = TRY(view_file(path, bundle.mounts, request));
+                                 const Bundle& bundle, const std::string& image_root) {
+  const ViewedFile file = TRY(view_file(path, bundle.mounts, request, image_root));
   if (!file.mount->executable) {
     return fail("it leads to {}, which no `execute` rule covers", file.path);
   }
@@ -46,9 +46,9 @@ Result<Digest> digest_of_program(const std::string& path, const Request& request
 
 // For a command of which no candidate matches `run`.
 Failure not_allowed(const std::vector<std::string>& candidates, const Request& request,
-                    const Bundle& bundle) {
+                    const Bundle& bundle, const std::string& image_root) {
   const auto existing = std::ranges::find_if(candidates, [&](const std::string& path) {
-    return view_file(path, bundle.mounts, request).has_value();
+    return view_file(path, bundle.mounts, request, image_root).has_value();
   });
   return fail("the policy does not let `{}` be the entry program; its `run` rules allow {}",
               existing == candidates.end() ? request.command.front() : *existing,
@@ -57,18 +57,19 @@ Failure not_allowed(const std::vector<std::string>& candidates, const Request& r
 
 }  // namespace
 
-Result<EntryProgram> find_entry_program(const Request& request, const Bundle& bundle) {
+Result<EntryProgram> find_entry_program(const Request& request, const Bundle& bundle,
+                                        const std::string& image_root) {
   const auto candidates = TRY(candidates_for(request.command.front(), bundle.process));
   std::optional<Error> first_error;
   for (const std::string& path : candidates) {
     if (!may_run(path, bundle.process)) continue;
     const auto digest = within(fmt::format("the job could not start {}", path),
-                               digest_of_program(path, request, bundle));
+                               digest_of_program(path, request, bundle, image_root));
     if (digest) return EntryProgram{path, *digest};
     if (!first_error) first_error = digest.error();
   }
   if (first_error) return Failure(*first_error);
-  return not_allowed(candidates, request, bundle);
+  return not_allowed(candidates, request, bundle, image_root);
 }
 
 }  // namespace policyc

@@ -4,6 +4,7 @@
 #include "runtime/format/proposal/job_view.h"
 
 #include <fcntl.h>
+#include <linux/openat2.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -25,14 +26,21 @@ struct Step {
   ViewedFile file{};
 };
 
-bool is_present(const Mount& mount) {
-  return !mount.optional || mount.kind == MountKind::hidden || real_path(mount.source).has_value();
+// As mounting it will resolve it.
+Result<std::string> real_source(const Mount& mount, const std::string& image_root) {
+  return real_path_in(mount.kind == MountKind::image ? image_root : "", mount.source);
 }
 
-const Mount* mount_holding(const std::string& path, const MountTable& mounts) {
+bool is_present(const Mount& mount, const std::string& image_root) {
+  return !mount.optional || mount.kind == MountKind::hidden ||
+         real_source(mount, image_root).has_value();
+}
+
+const Mount* mount_holding(const std::string& path, const MountTable& mounts,
+                           const std::string& image_root) {
   const Mount* deepest = nullptr;
   for (const Mount& mount : mounts) {
-    if (is_within(path, mount.path) && is_present(mount)) deepest = &mount;
+    if (is_within(path, mount.path) && is_present(mount, image_root)) deepest = &mount;
   }
   return deepest;
 }
@@ -43,9 +51,9 @@ bool has_mount_beneath(const std::string& path, const MountTable& mounts) {
   });
 }
 
-Result<Step> step_on_host(const Mount& mount, const std::string& inner) {
-  // The source itself is resolved on the host, as mounting it will.
-  std::string host_path = TRY(within(mount.rule, real_path(mount.source)));
+Result<Step> step_on_host(const Mount& mount, const std::string& inner,
+                          const std::string& image_root) {
+  std::string host_path = TRY(within(mount.rule, real_source(mount, image_root)));
   if (!inner.empty()) host_path = join_path(host_path, inner);
   struct stat status{};
   if (lstat(host_path.c_str(), &status) != 0) {
@@ -75,16 +83,17 @@ Step step_in_list(const Mount& mount, const FileList& files, const std::string& 
   return {is_folder ? Step::Kind::folder : Step::Kind::missing};
 }
 
-Result<Step> step_to(const std::string& path, const MountTable& mounts, const Request& request) {
+Result<Step> step_to(const std::string& path, const MountTable& mounts, const Request& request,
+                     const std::string& image_root) {
   if (has_mount_beneath(path, mounts)) return Step{Step::Kind::folder};
-  const Mount* mount = mount_holding(path, mounts);
+  const Mount* mount = mount_holding(path, mounts, image_root);
   if (mount == nullptr) return fail("{} is not mounted", path);
   std::string inner = path.substr(mount->path.size());
   if (inner.starts_with('/')) inner.erase(0, 1);
   switch (mount->kind) {
     case MountKind::image:
     case MountKind::host:
-      return step_on_host(*mount, inner);
+      return step_on_host(*mount, inner, image_root);
     case MountKind::code:
       return step_in_list(*mount, request.code, inner);
     case MountKind::input: {
@@ -114,8 +123,17 @@ void push_names(std::vector<std::string>& stack, std::string_view path) {
 
 }  // namespace
 
+Result<std::string> real_path_in(const std::string& image_root, const std::string& path) {
+  if (image_root.empty()) return real_path(path);
+  const Fd root = TRY(open_file(image_root, O_PATH | O_DIRECTORY));
+  const Fd found =
+      TRY(within("in the image", open_resolving(root.get(), path, O_PATH, 0,
+                                                RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS)));
+  return read_link(AT_FDCWD, descriptor_path(found.get()));
+}
+
 Result<ViewedFile> view_file(const std::string& path, const MountTable& mounts,
-                             const Request& request) {
+                             const Request& request, const std::string& image_root) {
   std::vector<std::string> pending;
   push_names(pending, path);
   std::string folder = "/";
@@ -127,7 +145,7 @@ Result<ViewedFile> view_file(const std::string& path, const MountTable& mounts,
       folder = next;
       continue;
     }
-    Step step = TRY(step_to(next, mounts, request));
+    Step step = TRY(step_to(next, mounts, request, image_root));
     if (step.kind == Step::Kind::missing) return fail("{} does not exist", next);
     if (step.kind == Step::Kind::folder) {
       folder = next;

@@ -16,9 +16,13 @@ struct ViewedFile {
   std::optional<Digest> digest{};  // for a file of the code or an input
 };
 
+// The host's name for a path in the tree at `image_root`, whose links are followed as if it were
+// the root. An empty `image_root` is the host itself.
+Result<std::string> real_path_in(const std::string& image_root, const std::string& path);
+
 // The regular file that an absolute path leads to. The error says where the path breaks off. Only
 // the request's code and inputs are used.
 Result<ViewedFile> view_file(const std::string& path, const MountTable& mounts,
-                             const Request& request);
+                             const Request& request, const std::string& image_root);
 
 }  // namespace policyc

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/format/home.h"
+#include "runtime/format/images/store.h"
 #include "runtime/format/keys.h"
 #include "runtime/format/proposal/entry_program.h"
 #include "runtime/format/proposal/gather.h"
@@ -91,27 +93,42 @@ Result<> add_standard_input(FrozenJob& job, const std::string& path, const Proce
   return {};
 }
 
-Result<EntryProgram> find_verifier_program(const Verifier& verifier) {
+std::optional<Digest> image_of(const Proposal& proposal, const Bundle& bundle) {
+  return proposal.image ? proposal.image : bundle.image_digest;
+}
+
+Result<EntryProgram> find_verifier_program(const Verifier& verifier,
+                                           const std::optional<std::string>& home) {
   Request own{.command = verifier.command};
   for (const FrozenFile& file : verifier.code) {
     own.code.push_back({file.name, {file.content.size()}, true, digest_of(file.content)});
   }
   std::ranges::sort(own.code, {}, &ListedFile::name);
-  return find_entry_program(own, verifier.bundle);
+  return find_entry_program(own, verifier.bundle,
+                            TRY(image_root_of({.home = home}, verifier.bundle)));
 }
 
 }  // namespace
+
+Result<std::string> image_root_of(const Proposal& proposal, const Bundle& bundle) {
+  const auto image = image_of(proposal, bundle);
+  TRY(check_image(image, bundle));
+  if (!image) return "";
+  return TRY(open_image(TRY(open_home(proposal.home)), *image)).path;
+}
 
 Result<FrozenJob> freeze_job(const Proposal& proposal, const Bundle& bundle,
                              const Digest& bundle_digest, Timestamp now) {
   const Progress progress("hashing");
   TRY(check_command(proposal.command));
   TRY(check_input_names(proposal, bundle));
+  const std::string image_root = TRY(image_root_of(proposal, bundle));
   FrozenJob job;
   Request& request = job.request;
   request.job_id = random_hex(job_id_bytes);
   request.bundle_digest = bundle_digest;
   request.command = proposal.command;
+  request.image = image_of(proposal, bundle);
   request.host = proposal.host;
   request.created = now;
   request.expires = TRY(expiry_of(proposal, bundle.approval, now));
@@ -123,10 +140,11 @@ Result<FrozenJob> freeze_job(const Proposal& proposal, const Bundle& bundle,
   if (proposal.standard_input) {
     TRY(within("stdin", add_standard_input(job, *proposal.standard_input, bundle.process)));
   }
-  request.entry = TRY(find_entry_program(request, bundle));
+  request.entry = TRY(find_entry_program(request, bundle, image_root));
   for (const Verifier& verifier : bundle.verifiers) {
     request.verifier_entries[verifier.name] =
-        TRY(within(fmt::format("verifier `{}`", verifier.name), find_verifier_program(verifier)));
+        TRY(within(fmt::format("verifier `{}`", verifier.name),
+                   find_verifier_program(verifier, proposal.home)));
   }
   // What the runtime would refuse is refused now, before anybody is asked to approve it.
   const Request as_read = TRY(parse_request(encode_request(request)));

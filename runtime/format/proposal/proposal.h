@@ -18,6 +18,8 @@ struct Proposal {
   std::optional<std::string> standard_input{};
   std::optional<Duration> lifetime{};  // by default, the longest that the policy allows
   std::optional<std::string> host{};   // a host key's id; none for any host
+  std::optional<Digest> image{};       // by default, the one that the policy names
+  std::optional<std::string> home{};   // whose store holds the images; none for the usual one
 };
 
 struct FrozenJob {
@@ -25,6 +27,9 @@ struct FrozenJob {
   FileLocations locations;
   std::vector<std::string> notes;  // about files that were left out
 };
+
+// The stored tree of the image that the job would run on. Empty for the host's files.
+Result<std::string> image_root_of(const Proposal& proposal, const Bundle& bundle);
 
 // An error has a system_code if a file could not be read, and none if the proposal breaks a rule.
 Result<FrozenJob> freeze_job(const Proposal& proposal, const Bundle& bundle,

@@ -29,6 +29,9 @@ std::string verify(const std::string& name, const std::string& policy,
 
 constexpr const char* formulas = "permit = formulas because \"sums\"";
 
+constexpr const char* pinned = "image = pinned\n";
+std::string one_image(int number) { return fmt::format("image = \"sha256:{:064}\"\n", number); }
+
 std::string files(const std::string& rules) { return "filesystem { " + rules + " }\n"; }
 std::string calls(const std::string& rules) { return "syscalls { " + rules + " }\n"; }
 std::string expect(const std::string& lines) {
@@ -38,6 +41,15 @@ std::string expect(const std::string& lines) {
 TEST_CASE("each domain finds its widenings, and nothing else") {
   const std::string all = "\"*.json\"";
   const std::vector<Case> cases{
+      {"boundary = gvisor", "", "boundary"},
+      {"", "boundary = gvisor", ""},
+      {pinned, "", "image"},
+      {files(R"(read "/a")"), pinned + files(R"(read "/a")"), ""},
+      {pinned, one_image(1), ""},
+      {one_image(1), pinned, "image"},
+      {one_image(1), one_image(2), "image"},
+      {pinned + files(R"(read "/a")"), pinned + files(R"(read host "/a")"), "/a"},
+      {files(R"(read "/a")"), pinned + files(R"(read host "/a")"), ""},
       {calls("kill chroot"), "", "chroot"},
       {calls("deny chroot with EACCES"), "", ""},
       {"", calls("allow open"), "open"},
@@ -162,6 +174,13 @@ TEST_CASE("a ceiling binds what it grants and what it sets") {
       {"limits { cpu_time = 1s }", "", "cpu_time"},
       {"approval { require 1 approver }", "approval { require 1 gateway }", "require approver"},
       {calls("kill chroot"), "", ""},
+      {"boundary = gvisor", "", "boundary"},
+      {"boundary = process\nimage = host", "boundary = gvisor\n" + one_image(1), ""},
+      {pinned, "", "image"},
+      {one_image(1), pinned, "image"},
+      {pinned + files(R"(read "/a")"), one_image(1) + files(R"(read "/a")"), ""},
+      {pinned + files(R"(read "/a")"), pinned + files(R"(read host "/a")"), "the host's /a"},
+      {"boundary = gvisor", "boundary = gvisor\n" + verify("v", "a"), ""},
       {"", calls("allow ptrace because \"we must\""), "ptrace"},
       {models, files(R"(read host "/srv/m/b" as "/m/b")"), ""},
       {models, files(R"(read host "/srv/m/b" as "/m/c")"), ""},
