@@ -1,4 +1,4 @@
-policyc_library(policyrun_commands USES supervisor)
+policyc_library(policyrun_commands USES supervisor image_changes)
 policyc_static_program(policyrun policyrun_commands)
 
 # policyrun never sees policy text, so each helper's own policy is compiled with the build.

@@ -16,6 +16,7 @@ Command reconcile_command();
 Command audit_command();
 Command invalidate_command();
 Command prune_command();
+Command image_command();
 Command doctor_command();
 
 inline constexpr int finding_status = 1;

@@ -48,11 +48,21 @@ class Surveyor {
     if (mode != 0555 && mode != 0444) return fail("its mode is {:o}", status.st_mode & 07777);
     if (S_ISDIR(status.st_mode) && mode == 0555) return "folder";
     if (!S_ISREG(status.st_mode)) return fail("it is not a file, a link or an open folder");
+    return (mode == 0555 ? "program " : "file ") + to_string(TRY(hash(parent, name, status)));
+  }
+
+  // Once for each file, or a million hard links to a large one would never finish.
+  Result<Digest> hash(int parent, const std::string& name, const struct stat& status) {
+    const auto key = std::pair(status.st_dev, stamp_of(status));
+    if (const auto known = linked_.find(key); known != linked_.end()) return known->second;
     const Fd file = TRY(open_beneath(parent, name, O_RDONLY | O_NONBLOCK));
     const Measured measured = TRY(measure_file(file.get(), {largest_quantity}));
     survey.size.bytes += measured.size.bytes;
-    return (mode == 0555 ? "program " : "file ") + to_string(measured.digest);
+    if (status.st_nlink > 1) linked_.emplace(key, measured.digest);
+    return measured.digest;
   }
+
+  std::map<std::pair<dev_t, std::string>, Digest> linked_;
 };
 
 std::map<std::string_view, std::string_view> entries_of(std::string_view contents) {

@@ -1,0 +1,1 @@
+policyc_library(image_changes USES image_store)

@@ -1,0 +1,41 @@
+// A folder being filled from tar archives. Links resolve as if it were the root.
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "runtime/support/file.h"
+#include "runtime/unpacker/archive_reader.h"
+
+namespace policyc {
+
+class Tree {
+ public:
+  // `name` is a new folder in the current one.
+  static Result<Tree> create(const std::string& name, Size limit);
+
+  [[nodiscard]] int root() const { return root_.get(); }
+  // Whiteouts hide only lower layers, so a layer's are all applied before it is extracted.
+  Result<> apply_whiteouts(ArchiveReader& layer);
+  Result<> extract(ArchiveReader& archive);
+
+ private:
+  enum class Missing : std::uint8_t { fail, create };
+
+  Tree(std::string name, Fd root, Size limit);
+  Result<std::string> resolve_folder(const std::string& path, Missing missing);
+  Result<> apply_whiteout(const TarMember& member);
+  Result<> place(const TarMember& member, ArchiveReader& archive);
+  Result<> place_hard_link(const TarMember& member, int folder, const std::string& name);
+  Result<> make_folder(const std::string& parent, const std::string& name);
+  Result<> remove(const std::string& folder, const std::string& name);
+  Result<> count_entry();
+
+  std::string name_;
+  Fd root_;
+  Allowance allowance_;
+  std::size_t entries_ = 0;
+  std::set<std::string> left_out_;
+};
+
+}  // namespace policyc
