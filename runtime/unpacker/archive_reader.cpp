@@ -76,8 +76,10 @@ Result<std::optional<TarMember>> ArchiveReader::next() {
   if (status != ARCHIVE_OK && !is_unconverted) return failure();
   if (++members_ > image_entry_limit) return fail("it has over {} members", image_entry_limit);
   // Headers and skipped members are decompressed too.
-  TRY(Allowance(limit_).spend(static_cast<std::uint64_t>(archive_filter_bytes(reader_.get(), 0))));
+  const auto position = static_cast<std::uint64_t>(archive_filter_bytes(reader_.get(), 0));
+  TRY(Allowance(limit_).spend(position));
   size_ = static_cast<std::size_t>(archive_entry_size(entry));
+  extent_ = {position + (archive_entry_sparse_count(entry) == 0 ? size_ : 0)};
   const MemberKind kind = kind_of(entry);
   return TarMember{.path = text_of(archive_entry_pathname(entry)),
                    .kind = kind,

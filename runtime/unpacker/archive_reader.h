@@ -44,6 +44,8 @@ class ArchiveReader {
 
   Result<std::optional<TarMember>> next();
   Result<> copy_to(int file, Allowance& allowance);
+  // Where the latest member's content ends; for a sparse one, where it begins.
+  [[nodiscard]] Size extent() const { return extent_; }
 
  private:
   ArchiveReader();
@@ -51,6 +53,7 @@ class ArchiveReader {
 
   std::unique_ptr<archive, int (*)(archive*)> reader_;
   Size limit_;
+  Size extent_;
   std::size_t members_ = 0;
   std::size_t size_ = 0;  // of the current member
 };

@@ -9,6 +9,8 @@
 namespace policyc {
 namespace {
 
+constexpr std::size_t tar_block = 512;
+
 Result<int> rewound(const Fd& file) {
   if (lseek(file.get(), 0, SEEK_SET) != 0) return fail_errno("cannot seek");
   return file.get();
@@ -38,8 +40,12 @@ Result<Measured> apply_layer(int source, const Layer& layer, Tree& tree, Allowan
   if (found.digest != layer.unpacked) {
     return fail("it does not match the digest {} in the config", to_string(layer.unpacked));
   }
+  // `umoci insert` ends a layer without the padding that libarchive insists on.
+  TRY(write_all(plain.get(),
+                std::string((tar_block - (found.size.bytes % tar_block)) % tar_block, '\0')));
   auto whiteouts = TRY(ArchiveReader::open(TRY(rewound(plain)), Packing::plain_tar, limit));
   TRY(tree.apply_whiteouts(whiteouts));
+  if (whiteouts.extent() > found.size) return fail("its last member is cut short");
   auto members = TRY(ArchiveReader::open(TRY(rewound(plain)), Packing::plain_tar, limit));
   TRY(tree.extract(members));
   return found;

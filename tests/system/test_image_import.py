@@ -219,6 +219,12 @@ def test_the_size_limit(work):
     assert tree(stored_root(work, import_image(work, work.path / "sparse"))) == {"hole": bytes(8 << 20)}
 
 
+def test_a_layer_may_lack_padding_but_not_content(work):
+    whole = layer(entry("a", b"abc"))
+    assert "cut short" in refusal(work, layered(work.path / "cut", whole[:514]))
+    assert tree(unpacked(work, whole[:515])) == {"a": b"abc"}
+
+
 def test_what_is_not_an_image(work, forms):
     assert "cannot read the archive" in refusal(work, work.write("text", "hello"))
     assert "neither an OCI layout" in refusal(work, work.write("plain.tar", layer(entry("a"))))
