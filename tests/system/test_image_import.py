@@ -12,7 +12,6 @@ import stat
 import subprocess
 import tarfile
 import tempfile
-import time
 from pathlib import Path
 
 import pytest
@@ -22,6 +21,7 @@ from images import (
     Layout, busybox_layout, convert, digest_of, entry, import_image, layer, layered, open_to_all,
     skopeo_digest, stored_root, tool,
 )  # fmt: skip
+from jobs import policy, wait_until
 
 everyone = pytest.mark.identities("root", "user")
 
@@ -303,11 +303,23 @@ def test_an_image_in_use_stays(work):
     assert sorted(path.name for path in work.home.glob("images/**/*")) == ["drafts", "names.json"]
 
 
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
+@everyone
+def test_a_running_job_keeps_its_image_and_gets_nothing_of_its_config(host):
+    work = host.work
+    layout = busybox_layout(work.path / "layout")
+    settings = ("--config.env", "FROM_IMAGE=1", "--config.entrypoint", "false", "--config.user", "0:0")
+    tool("umoci", "config", "--image", f"{layout}:latest", *settings)
+    digest = import_image(work, open_to_all(layout))
+    host.build(policy("image = pinned"))
+    host.request("sh", "-c", 'echo "$(id -u) ${FROM_IMAGE-unset}"; sleep 60', options=("--image", digest))
+    running = host.start()
+    try:
+        assert running.stdout.readline() == "1000 unset\n"
+        assert "is in use" in image(work, "remove", digest, status=2).stderr
+    finally:
+        work.run("policyrun", "stop", "--all")
+        host.finish(running, None)
+    image(work, "remove", digest)
 
 
 @everyone
@@ -319,7 +331,7 @@ def test_an_interrupted_import(work, forms):
     with subprocess.Popen(["policyrun", "image", "import", "pipe"], **work.process_options()) as importer:
         with open(work.path / "pipe", "wb", buffering=0) as pipe:
             pipe.write(source.read_bytes()[:500_000])
-            eventually(lambda: list(work.home.glob("images/drafts/*/source/*")))
+            wait_until(lambda: list(work.home.glob("images/drafts/*/source/*")))
             (unpacker,) = Path(f"/proc/{importer.pid}/task/{importer.pid}/children").read_text().split()
             status = Path(f"/proc/{unpacker}/status").read_text()
             assert "Seccomp:\t2" in status and re.search(r"CapPrm:\t0+[04]\n", status)
