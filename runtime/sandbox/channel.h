@@ -28,6 +28,7 @@ enum class Signal : std::uint8_t {
   start,            // to init
   started,          // from init: the seccomp listener
   terminate,        // to init
+  processes,        // from the launcher inside gVisor: a new peak
   ended,            // from init: the first process's wait status, and its life in ms as text
   failed,           // from init, at any point
 };

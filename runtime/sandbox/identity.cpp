@@ -65,6 +65,15 @@ Result<> assume_identity(const HostIdentity& identity) {
   return {};
 }
 
+Result<> rename_self(uid_t outside, uid_t inside) {
+  // gVisor has no such file, and needs none.
+  if (path_exists("/proc/self/setgroups"))
+    TRY(write_existing(AT_FDCWD, "/proc/self/setgroups", "deny"));
+  const std::string map = fmt::format("{} {} 1", inside, outside);
+  TRY(write_existing(AT_FDCWD, "/proc/self/uid_map", map));
+  return write_existing(AT_FDCWD, "/proc/self/gid_map", map);
+}
+
 // These calls report nothing. If one failed, making a file fails too, with EOVERFLOW.
 ActingAs::ActingAs(const HostIdentity& identity) : switched_(identity.borrowed) {
   if (!switched_) return;

@@ -21,6 +21,9 @@ Result<> map_identity(pid_t process, const HostIdentity& identity);
 // In the mapped process. It keeps its capabilities in its own user namespace.
 Result<> assume_identity(const HostIdentity& identity);
 
+// Just after unsharing a user namespace: this process's user and group get another number.
+Result<> rename_self(uid_t outside, uid_t inside);
+
 // While this lives, files are made as the job: its tmpfs has no other id to record as their owner.
 class ActingAs {
  public:

@@ -20,6 +20,7 @@
 
 #include "runtime/sandbox/channel.h"
 #include "runtime/sandbox/entry_program.h"
+#include "runtime/sandbox/gvisor/guest.h"
 #include "runtime/sandbox/host_support.h"
 #include "runtime/sandbox/job_root.h"
 #include "runtime/sandbox/job_start.h"
@@ -141,7 +142,7 @@ Result<> report_world(const Channel& channel, const JobRoot& root, const Protect
 }
 
 Result<World> build_world(const SandboxPlan& plan, const HostIdentity& identity,
-                          const Channel& channel) {
+                          const Channel& channel, const Guest* guest) {
   // Opened first, because a borrowed identity may be unable to reach them.
   auto mounts = TRY(open_mount_sources(plan.bundle.mounts, plan.private_paths, plan.image_root));
   TRY(channel.expect(Signal::mapped));
@@ -149,8 +150,9 @@ Result<World> build_world(const SandboxPlan& plan, const HostIdentity& identity,
   TRY(tie_to_supervisor());
 
   Protections protections{plan.allow_degraded};
-  World world{TRY(prepare_landlock(protections))};
-  JobRoot root(std::move(mounts), plan.generated, world.landlock, protections);
+  // runsc mounts, which Landlock would forbid.
+  World world{guest != nullptr ? Landlock() : TRY(prepare_landlock(protections))};
+  JobRoot root(std::move(mounts), plan.generated, world.landlock, protections, guest);
   TRY(channel.send_descriptor(Signal::root, TRY(root.create())));
   TRY(enter_remaining_namespaces(plan));
   TRY(root.attach_mounts());
@@ -227,11 +229,30 @@ Result<> reap(const Channel& channel, const Fd& children, pid_t first, const Lim
   return {};
 }
 
+Result<> live_with_gvisor(const SandboxPlan& plan, const HostIdentity& identity,
+                          const Cgroup& cgroup, const GvisorHost& gvisor, const Channel& channel) {
+  Guest guest(plan, gvisor, TRY(open_runsc_sources(gvisor)));
+  World world = TRY(build_world(plan, identity, channel, &guest));
+  TRY(guest.boot(cgroup));
+  TRY(become_like_job(plan, cgroup, world));
+  TRY(guest.wait_until_ready());
+  TRY(channel.send_descriptor(Signal::sealed, world.program()));
+
+  TRY(channel.expect(Signal::start));
+  TRY(world.check_entry());
+  const Fd denied_calls = TRY(guest.start());
+  TRY(world.check_entry());
+  TRY(channel.send_descriptor(Signal::started, denied_calls.get()));
+  close_range(0, handed_descriptor, 0);
+  return guest.attend(channel);
+}
+
 Result<> live(const SandboxPlan& plan, const HostIdentity& identity, const Cgroup& cgroup,
-              const Channel& channel) {
+              const std::optional<GvisorHost>& gvisor, const Channel& channel) {
   TRY(cgroup.join());
   TRY(detach_from_host());
-  World world = TRY(build_world(plan, identity, channel));
+  if (gvisor) return live_with_gvisor(plan, identity, cgroup, *gvisor, channel);
+  World world = TRY(build_world(plan, identity, channel, nullptr));
   const Fd children = TRY(watch_children());
   TRY(become_like_job(plan, cgroup, world));
   TRY(channel.send_descriptor(Signal::sealed, world.program()));
@@ -251,12 +272,12 @@ Result<> live(const SandboxPlan& plan, const HostIdentity& identity, const Cgrou
 }  // namespace
 
 void run_init(const SandboxPlan& plan, const HostIdentity& identity, const Cgroup& cgroup,
-              int channel_socket) {
+              const std::optional<GvisorHost>& gvisor, int channel_socket) {
   if (!keep_only_channel(channel_socket)) _exit(1);
   const Channel channel{Fd(channel_descriptor)};
   // This is a copy of the supervisor, so nothing may unwind or return into the supervisor's code.
   try {
-    const auto result = live(plan, identity, cgroup, channel);
+    const auto result = live(plan, identity, cgroup, gvisor, channel);
     if (!result)
       std::ignore =
           channel.send(Signal::failed, result.error().system_code, result.error().message);

@@ -4,12 +4,14 @@
 
 #include "runtime/sandbox/boundary.h"
 #include "runtime/sandbox/cgroup.h"
+#include "runtime/sandbox/gvisor/host_side.h"
 #include "runtime/sandbox/identity.h"
 
 namespace policyc {
 
 // Call in a fresh child with new user, mount and pid namespaces.
 [[noreturn]] void run_init(const SandboxPlan& plan, const HostIdentity& identity,
-                           const Cgroup& cgroup, int channel_socket);
+                           const Cgroup& cgroup, const std::optional<GvisorHost>& gvisor,
+                           int channel_socket);
 
 }  // namespace policyc

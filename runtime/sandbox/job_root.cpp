@@ -10,6 +10,7 @@
 #include <array>
 #include <cerrno>
 
+#include "runtime/sandbox/gvisor/guest.h"
 #include "runtime/sandbox/identity.h"
 #include "runtime/sandbox/mount_calls.h"
 #include "runtime/sandbox/tree_copy.h"
@@ -91,6 +92,11 @@ Result<> JobRoot::attach_mounts() {
 
 Result<> JobRoot::attach(const PreparedMount& prepared) {
   const Mount& mount = prepared.mount;
+  // gVisor brings its own, and needs only a place for them.
+  if (guest_ != nullptr && (mount.kind == MountKind::device || mount.kind == MountKind::proc)) {
+    TRY(mount_point(mount.path, mount.kind == MountKind::proc));
+    return {};
+  }
   switch (mount.kind) {
     case MountKind::image:
     case MountKind::host:
@@ -235,12 +241,14 @@ Result<Fd> JobRoot::seal() {
     if (unlinkat(root_.get(), name.c_str(), 0) != 0) return fail_errno("cannot remove {}", name);
   }
   TRY(restrict_mount(root_.get(), {}, false));
+  if (guest_ != nullptr) root_ = TRY(guest_->make_root(root_.get(), std::move(placed_)));
   TRY(leave_host(root_.get()));
   return input;
 }
 
 Result<> JobRoot::place(int mount, const std::string& path, bool is_folder, Grant grant) {
   TRY(attach_mount(mount, TRY(mount_point(path, is_folder)).get()));
+  placed_.push_back(path);
   return landlock_.allow(mount, grant, is_folder);
 }
 

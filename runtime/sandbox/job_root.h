@@ -18,14 +18,17 @@ namespace policyc {
 // On the root until it is sealed.
 inline constexpr std::string_view staged_standard_input = ".stdin";
 
+class Guest;
+
 class JobRoot {
  public:
   JobRoot(std::vector<PreparedMount> mounts, const std::map<std::string, std::string>& generated,
-          const Landlock& landlock, Protections& protections)
+          const Landlock& landlock, Protections& protections, const Guest* guest)
       : mounts_(std::move(mounts)),
         generated_(generated),
         landlock_(landlock),
-        protections_(protections) {}
+        protections_(protections),
+        guest_(guest) {}
 
   // Makes the root with its staging folders, and returns it.
   Result<int> create();
@@ -57,6 +60,8 @@ class JobRoot {
   const std::map<std::string, std::string>& generated_;
   const Landlock& landlock_;
   Protections& protections_;
+  const Guest* guest_;  // null unless the boundary is gVisor
+  std::vector<std::string> placed_;
   Fd root_;
   Fd empty_folder_;
   Fd empty_file_;

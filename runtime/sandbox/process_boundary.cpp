@@ -1,4 +1,5 @@
-// `boundary = process`, from the supervisor's side. init.cpp is the other side.
+// A sandbox, from the supervisor's side. init.cpp is the other side. Under `boundary = gvisor` the
+// same sandbox holds runsc, and that holds the job.
 #include <fcntl.h>
 #include <linux/sched.h>
 #include <sys/syscall.h>
@@ -53,7 +54,12 @@ class ProcessSandbox final : public Sandbox {
     TRY(check_kernel_version());
     identity_ = TRY(choose_identity());
     protections_.enforced = {"namespaces", "mounts", "no_capabilities", "seccomp", "open_files"};
-    TRY(cgroup_.create(plan_.bundle.limits, protections_));
+    if (plan_.bundle.boundary == Boundary::gvisor) {
+      gvisor_ = TRY(GvisorHost::find());
+      TRY(GvisorHost::create_cgroup(cgroup_, plan_.bundle.limits, protections_));
+    } else {
+      TRY(cgroup_.create(plan_.bundle.limits, protections_));
+    }
     const pid_t init = TRY(start_init());
     if (const auto mapped = map_identity(init, identity_); !mapped) {
       // Init may have ended already, and then its own reason is the better one.
@@ -114,6 +120,7 @@ class ProcessSandbox final : public Sandbox {
   ResourceUsage usage() override {
     cgroup_.measure(usage_);
     if (proc_) add_sample(sample_processes(proc_.get()));
+    if (gvisor_) gvisor_->count_processes(usage_, plan_.bundle.limits);
     return usage_;
   }
 
@@ -161,7 +168,7 @@ class ProcessSandbox final : public Sandbox {
     int descriptor = -1;
     const long child = fork_into_namespaces(cgroup, descriptor);
     if (child < 0) return namespaces_refused(errno);
-    if (child == 0) run_init(plan_, identity_, cgroup_, theirs.descriptor());
+    if (child == 0) run_init(plan_, identity_, cgroup_, gvisor_, theirs.descriptor());
     init_.reset(descriptor);
     channel_ = std::move(ours);
     return static_cast<pid_t>(child);
@@ -251,6 +258,7 @@ class ProcessSandbox final : public Sandbox {
   Cgroup cgroup_;
   Protections protections_;
   HostIdentity identity_;
+  std::optional<GvisorHost> gvisor_;
   Channel channel_;
   Fd init_;
   Fd root_;
@@ -268,8 +276,6 @@ class ProcessSandbox final : public Sandbox {
 Result<std::unique_ptr<Sandbox>> prepare_sandbox(const SandboxPlan& plan) {
   if ((plan.bundle.image == ImageKind::pinned) == plan.image_root.empty())
     return fail("the policy's image was not opened");
-  if (plan.bundle.boundary != Boundary::process)
-    return fail("this release cannot enforce `boundary = {}`", to_string(plan.bundle.boundary));
   auto sandbox = std::make_unique<ProcessSandbox>(plan);
   TRY(sandbox->prepare());
   return sandbox;

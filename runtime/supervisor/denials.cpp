@@ -2,6 +2,7 @@
 
 #include <linux/seccomp.h>
 #include <sys/ioctl.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
@@ -46,14 +47,29 @@ std::optional<std::string> DenialLedger::answer(int listener, PathLog* paths) {
   if (paths != nullptr && paths->note_and_continue(listener, notice, call)) return std::nullopt;
 
   const Refusal& refusal = refusal_for(call);
+  if (auto fatal = note(call, refusal)) return fatal;
+  seccomp_notif_resp response{.id = notice.id, .error = -static_cast<int>(refusal.error_number)};
+  ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &response);
+  return std::nullopt;
+}
+
+// Neither call waits, so a launcher that has been taken over cannot hold up the supervisor.
+std::optional<std::string> DenialLedger::answer_launcher(int socket) {
+  SyscallData call;
+  if (recv(socket, &call, sizeof call, MSG_DONTWAIT) != sizeof call) return std::nullopt;
+  const Refusal& refusal = refusal_for(call);
+  if (auto fatal = note(call, refusal)) return fatal;
+  send(socket, &refusal.error_number, sizeof refusal.error_number, MSG_DONTWAIT | MSG_NOSIGNAL);
+  return std::nullopt;
+}
+
+std::optional<std::string> DenialLedger::note(const SyscallData& call, const Refusal& refusal) {
   if (!is_clone_fallback(call, refusal)) count(call, refusal);
   if (refusal.kills) {
     return fmt::format("{} is a `kill` call ({})",
                        describe_call(host_architecture(), call.number, call.arguments),
                        rule_of(refusal));
   }
-  seccomp_notif_resp response{.id = notice.id, .error = -static_cast<int>(refusal.error_number)};
-  ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &response);
   return std::nullopt;
 }
 

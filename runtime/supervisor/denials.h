@@ -24,12 +24,16 @@ class DenialLedger {
 
   // Takes one waiting call. If it must kill the job, it is left waiting and described.
   std::optional<std::string> answer(int listener, PathLog* paths = nullptr);
+  // The same, for a call that the launcher inside gVisor sends on a socket.
+  std::optional<std::string> answer_launcher(int socket);
 
   [[nodiscard]] const std::vector<Denial>& listed() const { return listed_; }
   [[nodiscard]] std::uint64_t unlisted() const { return unlisted_; }
 
  private:
   [[nodiscard]] const Refusal& refusal_for(const SyscallData& call) const;
+  // Counts the call, and describes it if it must kill the job.
+  std::optional<std::string> note(const SyscallData& call, const Refusal& refusal);
   void count(const SyscallData& call, const Refusal& refusal);
 
   const SyscallFilter& filter_;

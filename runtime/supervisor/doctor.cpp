@@ -15,6 +15,7 @@
 
 #include "runtime/format/keys.h"
 #include "runtime/sandbox/cgroup.h"
+#include "runtime/sandbox/gvisor/host_side.h"
 #include "runtime/sandbox/host_support.h"
 #include "runtime/sandbox/landlock.h"
 #include "runtime/supervisor/broker_plan.h"
@@ -91,6 +92,7 @@ class Examination {
     }
     found.push_back(inspector());
     found.push_back(broker());
+    found.push_back(gvisor());
     return found;
   }
 
@@ -101,10 +103,14 @@ class Examination {
     const auto sandbox = TRY(prepare_sandbox(plan_));
     SealedSandbox sealed = TRY(sandbox->seal());
     protections_ = sealed.protections;
+    return run_trial(bundle_, *sandbox, sealed);
+  }
+
+  Result<> run_trial(const Bundle& bundle, Sandbox& sandbox, SealedSandbox& sealed) {
     LogSink printed;
     const Observation seen =
-        TRY(start_and_watch({bundle_, *sandbox, sealed, printed, printed, stop_requests_}));
-    TRY(sandbox->destroy());
+        TRY(start_and_watch({bundle, sandbox, sealed, printed, printed, stop_requests_}));
+    TRY(sandbox.destroy());
     if (seen.termination.reason == EndReason::exited && seen.termination.exit_code == 0) return {};
     return fail("a trial job failed: {}", seen.termination.detail);
   }
@@ -207,6 +213,27 @@ class Examination {
     if (!probed_) return unknown("broker");
     if (const auto ran = try_broker(); !ran) return broken(ran.error(), install_helpers);
     return {"broker", Health::ok, found->program};
+  }
+
+  Result<> try_gvisor() {
+    Bundle bundle = bundle_;
+    bundle.boundary = Boundary::gvisor;
+    const SandboxPlan plan = side_plan(plan_, bundle, {"true"}, "/usr/bin/true");
+    const auto sandbox = TRY(prepare_sandbox(plan));
+    SealedSandbox sealed = TRY(sandbox->seal());
+    return run_trial(bundle, *sandbox, sealed);
+  }
+
+  Diagnosis gvisor() {
+    const auto runsc = find_runsc();
+    if (runsc && !probed_) return unknown("gvisor");
+    const Result<> ran = runsc ? try_gvisor() : Failure(runsc.error());
+    if (ran) return {"gvisor", Health::ok, "a trial job ran under " + *runsc};
+    // Only a policy with `boundary = gvisor` needs it.
+    Diagnosis found =
+        refusal("gvisor", "jobs that ask for gVisor are refused: " + ran.error().message);
+    found.health = Health::limited;
+    return found;
   }
 
   const HostSettings& settings_;

@@ -75,6 +75,8 @@ class Attempt {
     if (options_.paths_file && !receipt_.self_approved)
       return fail("--paths-tried is only for a self-approved job");
     images_ = TRY(JobImages::open(options_.home, job_.request, job_.bundle));
+    if (options_.paths_file && job_.bundle.boundary != Boundary::process)
+      return fail("the paths that a job tries can be observed only under `boundary = process`");
     credentials_ = TRY(Credentials::prepare(options_.home, settings_, job_.bundle));
     TRY(open_destinations());
     TRY(stop_requests_.hold());

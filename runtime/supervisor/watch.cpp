@@ -92,7 +92,11 @@ class Watch {
     poll(watched.data(), watched.size(), static_cast<int>(timeout));
 
     if ((watched[1].revents & POLLIN) != 0) {
-      if (auto fatal = denials_.answer(listener_.get(), job_.paths)) kill_for(std::move(*fatal));
+      auto fatal = job_.bundle.boundary == Boundary::gvisor
+                       ? denials_.answer_launcher(listener_.get())
+                       : denials_.answer(listener_.get(), job_.paths);
+      if (fatal) kill_for(std::move(*fatal));
+      if ((watched[1].revents & POLLHUP) != 0) listener_.reset();
     } else if (watched[1].revents != 0) {
       listener_.reset();  // no process is left that could call
     }

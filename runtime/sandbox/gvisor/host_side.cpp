@@ -1,0 +1,73 @@
+#include "runtime/sandbox/gvisor/host_side.h"
+
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "runtime/support/path.h"
+
+namespace policyc {
+namespace {
+
+constexpr std::uint64_t threads_of_gvisor = 256;
+// A process gets a host thread for each of gVisor's threads that has ever run it.
+constexpr std::uint64_t host_threads_per_process = 32;
+
+}  // namespace
+
+Result<std::string> find_runsc() {
+  for (const char* path : {"/usr/local/bin/runsc", "/usr/bin/runsc"}) {
+    struct stat status{};
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode)) continue;
+    if ((status.st_mode & (S_IWGRP | S_IWOTH | S_IXOTH)) != S_IXOTH)
+      return fail("{} has the wrong permissions{}run `chmod 755 {}`", path, before_remedy, path);
+    return real_path(path);
+  }
+  return fail(
+      "`boundary = gvisor` needs runsc, which is in neither /usr/local/bin nor /usr/bin{}install "
+      "the package runsc",
+      before_remedy);
+}
+
+Result<GvisorHost> GvisorHost::find() {
+  if (host_architecture() != Architecture::x86_64)
+    return fail("`boundary = gvisor` runs only on x86_64");
+  GvisorHost host;
+  host.runsc = TRY(find_runsc());
+  host.launcher = parent_path(TRY(program_folder())) + "/libexec/policyc/policyc-launcher";
+  if (access(host.launcher.c_str(), X_OK) != 0)
+    return fail_errno("the launcher {} is unavailable", host.launcher);
+
+  using Counter = std::atomic<std::uint64_t>;
+  void* page =
+      mmap(nullptr, sizeof(Counter), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (page == MAP_FAILED) return fail_errno("cannot map a page");
+  host.peak_processes = {new (page) Counter, [](Counter* it) { munmap(it, sizeof(Counter)); }};
+  return host;
+}
+
+Result<> GvisorHost::create_cgroup(Cgroup& cgroup, Limits limits, Protections& protections) {
+  limits.processes = threads_of_gvisor + limits.processes * host_threads_per_process;
+  Protections found{.allow_degraded = true};
+  TRY(cgroup.create(limits, found));
+  for (const Shortfall& shortfall : found.shortfalls) {
+    if (shortfall.control != "swap") {
+      return fail("this host cannot enforce `{}`, and under gVisor nothing can stand in: {}{}{}",
+                  shortfall.control, shortfall.cause, before_remedy, shortfall.remedy);
+    }
+    TRY(protections.do_without(shortfall));
+  }
+  std::ranges::copy(found.enforced, std::back_inserter(protections.enforced));
+  protections.enforced.emplace_back("gvisor");
+  return {};
+}
+
+void GvisorHost::count_processes(ResourceUsage& usage, const Limits& limits) const {
+  const std::uint64_t peak = *peak_processes;
+  usage.peak_processes = std::min(peak, limits.processes);
+  usage.out_of_processes |= peak > limits.processes;
+}
+
+}  // namespace policyc

@@ -1,0 +1,32 @@
+// What `boundary = gvisor` adds on the supervisor's side of a sandbox.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <string>
+
+#include "runtime/sandbox/boundary.h"
+#include "runtime/sandbox/cgroup.h"
+
+namespace policyc {
+
+// runsc is looked for only where the administrator installs programs, never on the PATH.
+Result<std::string> find_runsc();
+
+class GvisorHost {
+ public:
+  // Fails, with the cause, unless this host has both programs.
+  static Result<GvisorHost> find();
+
+  // gVisor's own threads share the cgroup, so the job's are counted inside. No limit may degrade.
+  static Result<> create_cgroup(Cgroup& cgroup, Limits limits, Protections& protections);
+  // Replaces the cgroup's count of processes with the launcher's.
+  void count_processes(ResourceUsage& usage, const Limits& limits) const;
+
+  std::string runsc;
+  std::string launcher;
+  // Shared with init. It is beyond the limit once a process has been refused.
+  std::shared_ptr<std::atomic<std::uint64_t>> peak_processes;
+};
+
+}  // namespace policyc

@@ -1,0 +1,47 @@
+// gVisor has no seccomp notification, and its own `kill` action ends one thread. So every call that
+// the filter refuses stops for the launcher, which traces the whole job and asks the supervisor.
+// A refused call is never let through: without a tracer it fails with ENOSYS.
+#pragma once
+
+#include <sys/types.h>
+#include <sys/user.h>
+
+#include <set>
+
+#include "runtime/sandbox/channel.h"
+#include "runtime/sandbox/gvisor/launch_task.h"
+
+namespace policyc {
+
+// The policy's filter, with each refusal turned into a stop.
+BpfProgram stopping_at_refusals(BpfProgram filter);
+// Stops at the allowed calls that the tracer must see.
+BpfProgram tracer_filter();
+
+class Tracer {
+ public:
+  Tracer(const LaunchTask& task, const Channel& init, Fd supervisor, pid_t first)
+      : task_(task), init_(init), supervisor_(std::move(supervisor)), first_(first), live_{first} {}
+
+  Result<> attach() const;
+  // False if the first process failed before its program started.
+  Result<bool> wait_for_exec() const;
+  // Returns when the last process has ended.
+  Result<> follow();
+
+ private:
+  Result<> resume(pid_t thread, int status);
+  Result<> judge_call(pid_t thread);
+  Result<int> ask_supervisor(const SyscallData& call) const;
+  Result<int> adjust_allowed_call(user_regs_struct& registers);
+  Result<> note_peak(std::size_t count);
+
+  const LaunchTask& task_;
+  const Channel& init_;
+  Fd supervisor_;
+  pid_t first_;
+  std::set<pid_t> live_;
+  std::size_t peak_ = 1;
+};
+
+}  // namespace policyc

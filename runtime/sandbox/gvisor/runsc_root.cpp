@@ -1,0 +1,161 @@
+#include "runtime/sandbox/gvisor/runsc_root.h"
+
+#include <fcntl.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <ranges>
+
+#include "runtime/sandbox/gvisor/launch_task.h"
+#include "runtime/sandbox/mount_calls.h"
+#include "runtime/support/path.h"
+
+namespace policyc {
+namespace {
+
+// gVisor passes no host device through. These it has itself.
+constexpr std::array<std::string_view, 5> own_devices{"/dev/null", "/dev/zero", "/dev/full",
+                                                      "/dev/random", "/dev/urandom"};
+
+bool is_hidden(const MountTable& table, const std::string& path) {
+  return std::ranges::any_of(table, [&](const Mount& mount) {
+    return mount.kind == MountKind::hidden && is_within(path, mount.path);
+  });
+}
+
+Result<LaunchTask> task_of(const SandboxPlan& plan) {
+  const Bundle& bundle = plan.bundle;
+  LaunchTask task{.program = plan.program,
+                  .workdir = bundle.process.workdir,
+                  .processes = bundle.limits.processes,
+                  .open_files = bundle.limits.open_files,
+                  .command = plan.command,
+                  .filter = bundle.filters[host_architecture()].loaded};
+  for (const auto& [name, value] : bundle.process.environment)
+    task.environment.push_back(name + "=" + value);
+  for (const Mount& mount : bundle.mounts) {
+    if (mount.kind == MountKind::hidden && mount.path.starts_with("/proc/"))
+      return fail("cannot hide {} ({}): gVisor has a /proc of its own", mount.path, mount.rule);
+    const bool is_proc = mount.kind == MountKind::proc;
+    if ((!is_proc && mount.kind != MountKind::device) || is_hidden(bundle.mounts, mount.path))
+      continue;
+    if (!is_proc && std::ranges::count(own_devices, mount.source) == 0)
+      return fail("cannot mount {} ({}): gVisor has no such device", mount.source, mount.rule);
+    task.own_mounts.push_back(is_proc ? "/proc" : mount.source);
+    task.own_mounts.push_back(mount.path);
+  }
+  return task;
+}
+
+// gVisor judges `ro` and `noexec` by its own table, so that is read off the finished tree.
+Result<Json> oci_mounts(int tree, std::vector<std::string> paths) {
+  paths.emplace_back("/");
+  std::ranges::sort(paths);
+  Json::Array mounts;
+  std::vector<std::pair<std::string, unsigned long>> listed;
+  for (const std::string& path : paths) {
+    const auto place = open_beneath(tree, "." + path, O_PATH);
+    if (!place && place.error().system_code == ENOENT) continue;  // beneath a hidden folder
+    if (!place) return Failure(place.error());
+    struct statvfs system{};
+    struct stat status{};
+    if (fstatvfs(place->get(), &system) != 0 || fstat(place->get(), &status) != 0)
+      return fail_errno("cannot examine {}", path);
+    if (status.st_nlink == 0) continue;  // the runtime's own file, which nobody may execute
+    const unsigned long flags = system.f_flag & (ST_RDONLY | ST_NOEXEC);
+    // A mount that is restricted as its parent is comes along with it.
+    const auto parent = std::find_if(listed.rbegin(), listed.rend(), [&](const auto& other) {
+      return is_within(path, other.first);
+    });
+    if (parent != listed.rend() && parent->second == flags && (flags & ST_RDONLY) != 0) continue;
+    listed.emplace_back(path, flags);
+    const std::string full = normalise_path(job_tree + path);
+    mounts.emplace_back(Json::Object{
+        {"type", "bind"},
+        {"source", full},
+        {"destination", full},
+        {"options", Json::Array{"rbind", "nosuid", "nodev", (flags & ST_RDONLY) != 0 ? "ro" : "rw",
+                                (flags & ST_NOEXEC) != 0 ? "noexec" : "exec"}}});
+  }
+  return Json(std::move(mounts));
+}
+
+// These are the launcher's rights, and mean something only inside gVisor. The job gets none.
+Json oci_configuration(Json mounts) {
+  const Json::Array rights{"CAP_SYS_ADMIN", "CAP_SYS_CHROOT", "CAP_SYS_PTRACE",
+                           "CAP_SETUID",    "CAP_SETFCAP",    "CAP_KILL"};
+  const Json::Object process{
+      {"args", Json::Array{Json("/launcher")}},
+      {"cwd", "/"},
+      {"env", Json::Array{Json("HOME=/")}},
+      {"user", Json::Object{{"uid", 0}, {"gid", 0}}},
+      {"noNewPrivileges", true},
+      {"capabilities",
+       Json::Object{{"bounding", rights}, {"permitted", rights}, {"effective", rights}}}};
+  return Json::Object{{"ociVersion", "1.0.2"},
+                      {"hostname", "job"},
+                      {"root", Json::Object{{"path", "/guest"}}},
+                      {"process", process},
+                      {"mounts", std::move(mounts)}};
+}
+
+Result<Fd> new_file(int root, const char* path) {
+  return open_beneath(root, path, O_WRONLY | O_CREAT | O_EXCL, 0644);
+}
+
+Result<> bind_file(const Fd& source, MountAccess access, int root, const char* path) {
+  return attach_mount(TRY(bind_mount(source.get(), access, false)).get(),
+                      TRY(new_file(root, path)).get());
+}
+
+}  // namespace
+
+Result<RunscSources> open_runsc_sources(const GvisorHost& host) {
+  RunscSources sources;
+  sources.runsc = TRY(open_file(host.runsc, O_PATH));
+  sources.launcher = TRY(open_file(host.launcher, O_PATH));
+  sources.null_device = TRY(open_file("/dev/null", O_PATH));
+  return sources;
+}
+
+Result<Fd> make_runsc_root(const SandboxPlan& plan, const RunscSources& sources, int tree,
+                           std::vector<std::string> mounts) {
+  const LaunchTask task = TRY(task_of(plan));
+  const Json configuration = oci_configuration(TRY(oci_mounts(tree, std::move(mounts))));
+  const auto proc = new_mount("proc", {}, {.writable = true});
+  if (!proc) {
+    return fail(
+        "runsc needs a new /proc, and the kernel gives none while parts of the host's are masked{}"
+        "in Docker, pass `--security-opt systempaths=unconfined`",
+        before_remedy);
+  }
+  // This adds no restriction, and each mount keeps those that it has.
+  const Fd copy =
+      TRY(bind_mount(tree, {.writable = true, .executable = true, .devices = true}, true));
+  // Left stacked on the host's root, it would be detached in place of that.
+  if (umount2(descriptor_path(tree).c_str(), MNT_DETACH) != 0)
+    return fail_errno("cannot move the job's root");
+
+  Fd made = TRY(new_mount("tmpfs", {{"mode", "755"}, {"size", "16m"}, {"nr_inodes", "256"}},
+                          {.writable = true}));
+  const int root = made.get();
+  const auto folder = [root](const char* path) { return make_folders_beneath(root, path, 0755); };
+  TRY(attach_mount(root, TRY(open_file("/", O_PATH)).get()));
+  for (const char* path :
+       {"tmp", "dev", "guest/job", "guest/proc", "guest/sys", "guest/dev", "guest/tmp"})
+    TRY(folder(path));
+  TRY(attach_mount(copy.get(), TRY(folder("job")).get()));
+  TRY(attach_mount(proc->get(), TRY(folder("proc")).get()));
+  TRY(bind_file(sources.runsc, {.executable = true}, root, "runsc"));
+  TRY(bind_file(sources.launcher, {.executable = true}, root, "guest/launcher"));
+  TRY(bind_file(sources.null_device, {.devices = true}, root, "dev/null"));
+  TRY(write_all(TRY(new_file(root, "config.json")).get(), canonical_json(configuration)));
+  TRY(write_launch_task(TRY(folder("guest")).get(), task));
+  return made;
+}
+
+}  // namespace policyc

@@ -1,0 +1,27 @@
+// The file system that runsc itself runs in. Of the host's files it holds only the job's tree,
+// runsc and the launcher, so a job that takes over gVisor finds nothing new.
+//
+//   /runsc  /config.json  /log  /state  /proc  /tmp  /dev/null
+//   /guest   gVisor's root: the launcher and its task
+//   /job     the job's tree, with the restrictions that `boundary = process` gives each mount
+#pragma once
+
+#include "runtime/sandbox/boundary.h"
+#include "runtime/sandbox/gvisor/host_side.h"
+
+namespace policyc {
+
+struct RunscSources {
+  Fd runsc;
+  Fd launcher;
+  Fd null_device;
+};
+
+Result<RunscSources> open_runsc_sources(const GvisorHost& host);
+
+// Moves the sealed tree into a new root, which is returned, stacked on "/". `mounts` are the paths
+// in the tree that something is mounted on.
+Result<Fd> make_runsc_root(const SandboxPlan& plan, const RunscSources& sources, int tree,
+                           std::vector<std::string> mounts);
+
+}  // namespace policyc
