@@ -26,12 +26,6 @@ bool has_source(const Mount& mount) {
          mount.kind == MountKind::device;
 }
 
-bool is_hidden(const MountTable& table, const std::string& path) {
-  return std::ranges::any_of(table, [&](const Mount& mount) {
-    return mount.kind == MountKind::hidden && is_within(path, mount.path);
-  });
-}
-
 Result<> check_exposure(const MountTable& table, const Mount& mount, const std::string& source,
                         const std::string& private_path) {
   const auto place_in_job = [&] {
@@ -148,6 +142,12 @@ Result<MountTable> entries_of_root(const Mount& root, const MountTable& table,
 }
 
 }  // namespace
+
+bool is_hidden(const MountTable& table, const std::string& path) {
+  return std::ranges::any_of(table, [&](const Mount& mount) {
+    return mount.kind == MountKind::hidden && is_within(path, mount.path);
+  });
+}
 
 std::string cannot_mount(const Mount& mount) {
   const std::string& path = has_source(mount) ? mount.source : mount.path;

@@ -25,6 +25,8 @@ Result<std::vector<PreparedMount>> open_mount_sources(const MountTable& table,
                                                       const std::vector<std::string>& private_paths,
                                                       const std::string& image_root);
 
+bool is_hidden(const MountTable& table, const std::string& path);
+
 // "cannot mount /usr (std.base:7)"
 std::string cannot_mount(const Mount& mount);
 

@@ -14,6 +14,7 @@
 #include "runtime/evidence/log.h"
 #include "runtime/evidence/quarantine.h"
 #include "runtime/evidence/running.h"
+#include "runtime/sandbox/gvisor/host_side.h"
 #include "runtime/supervisor/broker_run.h"
 #include "runtime/supervisor/export.h"
 #include "runtime/supervisor/inspection_run.h"
@@ -161,6 +162,7 @@ class Attempt {
     TRY(check_entry_program(job_.request.entry, sealed_.program.get()));
     receipt_.enforced = sealed_.protections.enforced;
     receipt_.degraded = sealed_.protections.degraded;
+    if (job_.bundle.boundary == Boundary::gvisor) receipt_.unobserved = unobserved_under_gvisor();
     if (!job_.bundle.broker.needs_broker()) return {};
     receipt_.enforced.emplace_back("broker");
     return broker_.emplace(*plan_, settings_, *running_, receipt_, stop_requests_).prepare();

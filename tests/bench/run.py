@@ -11,6 +11,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "system"))
 
 from broker import broker
+from gvisor import bare_runsc
 from harness import BUILD, Workspace
 from inspection import inspection
 from jobs import Host, policy
@@ -81,7 +82,13 @@ def old_home(host, runs):
         compare("true after 100,000 jobs, beside a new home", ours, theirs, host.work.environment)
 
 
-BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (start_up, old_home, inspection, broker)}
+def gvisor(host, runs):
+    host.work.boundary = "gvisor"
+    ours, theirs = approved_runs(host, runs), bare_runsc(host.work, runs)
+    compare("true under gVisor, beside runsc run", ours, theirs, host.work.environment)
+
+
+BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (start_up, old_home, gvisor, inspection, broker)}
 
 
 def main():

@@ -31,6 +31,12 @@ Result<std::string> find_runsc() {
       before_remedy);
 }
 
+std::vector<std::string> unobserved_under_gvisor() {
+  return {"memory apart from gVisor's", "CPU time apart from gVisor's",
+          "calls that gVisor does not implement", "use of the i386 entry",
+          "forks refused because of unreaped processes"};
+}
+
 Result<GvisorHost> GvisorHost::find() {
   if (host_architecture() != Architecture::x86_64)
     return fail("`boundary = gvisor` runs only on x86_64");

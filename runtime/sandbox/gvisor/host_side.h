@@ -13,6 +13,9 @@ namespace policyc {
 // runsc is looked for only where the administrator installs programs, never on the PATH.
 Result<std::string> find_runsc();
 
+// For the receipt.
+std::vector<std::string> unobserved_under_gvisor();
+
 class GvisorHost {
  public:
   // Fails, with the cause, unless this host has both programs.

@@ -8,10 +8,10 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <ranges>
 
 #include "runtime/sandbox/gvisor/launch_task.h"
 #include "runtime/sandbox/mount_calls.h"
+#include "runtime/sandbox/mount_sources.h"
 #include "runtime/support/path.h"
 
 namespace policyc {
@@ -20,12 +20,6 @@ namespace {
 // gVisor passes no host device through. These it has itself.
 constexpr std::array<std::string_view, 5> own_devices{"/dev/null", "/dev/zero", "/dev/full",
                                                       "/dev/random", "/dev/urandom"};
-
-bool is_hidden(const MountTable& table, const std::string& path) {
-  return std::ranges::any_of(table, [&](const Mount& mount) {
-    return mount.kind == MountKind::hidden && is_within(path, mount.path);
-  });
-}
 
 Result<LaunchTask> task_of(const SandboxPlan& plan) {
   const Bundle& bundle = plan.bundle;

@@ -25,14 +25,21 @@ namespace {
 
 using Streams = std::array<Fd, 3>;
 
+// gVisor has no `hidepid`, and would show the launcher's descriptors.
+bool mount_proc(const std::string& place) {
+  constexpr unsigned long flags = MS_RDONLY | MS_NOEXEC;
+  return mount("proc", place.c_str(), "proc", flags, nullptr) == 0 &&
+         mount("tmpfs", (place + "/1").c_str(), "tmpfs", flags, nullptr) == 0;
+}
+
 Result<> add_own_mounts(const std::vector<std::string>& pairs) {
   for (std::size_t index = 0; index + 1 < pairs.size(); index += 2) {
     const std::string& source = pairs[index];
     const std::string place = job_tree + pairs[index + 1];
-    const int result = source == "/proc"
-                           ? mount("proc", place.c_str(), "proc", MS_RDONLY | MS_NOEXEC, nullptr)
-                           : mount(source.c_str(), place.c_str(), nullptr, MS_BIND, nullptr);
-    if (result != 0) return fail_errno("cannot mount {} inside gVisor", pairs[index + 1]);
+    const bool mounted = source == "/proc"
+                             ? mount_proc(place)
+                             : mount(source.c_str(), place.c_str(), nullptr, MS_BIND, nullptr) == 0;
+    if (!mounted) return fail_errno("cannot mount {} inside gVisor", pairs[index + 1]);
   }
   return {};
 }
