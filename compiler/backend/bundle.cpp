@@ -36,8 +36,6 @@ Result<Bundle> generate_bundle(const Policy& policy) {
   for (const Architecture architecture : all_architectures) {
     filters[architecture] = TRY(generate_supervised_filter(policy.syscalls, architecture));
     filters[architecture].dangerous = TRY(generate_danger_test(architecture));
-    if (policy.boundary.value == Boundary::gvisor)
-      filters[architecture].standalone = TRY(generate_filter(policy.syscalls, architecture));
   }
   std::vector<Verifier> verifiers = TRY(generate_verifiers(policy.verifiers));
   return Bundle{.name = policy.name,

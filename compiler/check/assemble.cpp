@@ -7,6 +7,7 @@
 #include "compiler/check/network.h"
 #include "compiler/check/outputs.h"
 #include "compiler/check/verifiers.h"
+#include "runtime/format/gvisor_devices.h"
 #include "runtime/support/text.h"
 
 namespace policyc {
@@ -25,13 +26,14 @@ void read_body(BlockReader block, Policy& policy) {
   block.report_missing(policy.origin.span);
 }
 
-// Under gVisor no denial is counted, so a test of their number would hold whatever the job did.
-void check_observable(Checker& checker, const Policy& policy) {
+void check_devices(Checker& checker, const Policy& policy) {
   if (policy.boundary.value != Boundary::gvisor) return;
-  for (const Expectation& line : policy.expectations) {
-    if (!mentions(line.test, Operation::denials)) continue;
-    checker.report_unsupported(line.origin.span, "a test of `denials` under gVisor",
-                               "gVisor reports no denied syscall; `kill` the calls that matter");
+  for (const PathRule& rule : policy.paths) {
+    if (rule.kind != PathRuleKind::device || std::ranges::count(gvisor_devices, rule.path) > 0)
+      continue;
+    checker.report_unsupported(
+        rule.origin.span, "this device under gVisor",
+        "gVisor passes no host device through; remove it, or use `boundary = process`");
   }
 }
 
@@ -166,7 +168,7 @@ Policy assemble_policy(Checker& checker, Draft& draft, const Statement& definiti
   for (const OutputBlock& output : policy.outputs) check_output(checker, output);
   assemble_network(checker, draft, policy);
   policy.expectations = check_expectations(checker, draft, policy.outputs);
-  check_observable(checker, policy);
+  check_devices(checker, policy);
   policy.verifiers = load_verifiers(checker, policy, verifiers);
   return policy;
 }

@@ -148,10 +148,6 @@ Result<> prove_filters(const Policy& policy, const Bundle& bundle) {
     TRY(require_proved(prove_supervised_filter(policy.syscalls, architecture,
                                                bundle.filters[architecture], search),
                        architecture));
-    if (policy.boundary.value != Boundary::gvisor) continue;
-    const std::string standalone = encode_bpf(bundle.filters[architecture].standalone);
-    TRY(require_proved(prove_filter(policy.syscalls, architecture, standalone, search),
-                       architecture));
   }
   if (bundle.verifiers.size() != policy.verifiers.size())
     return fail("the bundle does not have the policy's verifiers");

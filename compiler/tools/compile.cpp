@@ -13,9 +13,6 @@ Result<> use_libseccomp(const Policy& policy, Bundle& bundle) {
   for (const Architecture architecture : all_architectures) {
     bundle.filters[architecture].loaded =
         TRY(generate_supervised_libseccomp_filter(policy.syscalls, architecture));
-    if (bundle.boundary != Boundary::gvisor) continue;
-    bundle.filters[architecture].standalone =
-        TRY(generate_libseccomp_filter(policy.syscalls, architecture));
   }
   for (std::size_t index = 0; index < policy.verifiers.size(); ++index) {
     const VerifierBlock& verifier = policy.verifiers[index];

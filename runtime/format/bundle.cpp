@@ -59,7 +59,6 @@ void describe(auto& field, SyscallFilter& filter) {
   field("answers", filter.answers);
   field("refusals", filter.refusals);
   field("dangerous", filter.dangerous);
-  field.optional("standalone", filter.standalone);
 }
 
 void describe(auto& field, PerArchitecture<SyscallFilter>& filters) {
@@ -158,10 +157,6 @@ Result<> check_bundle(const Bundle& bundle);
 Result<> check_isolation(const Bundle& bundle) {
   if (bundle.image == ImageKind::host && bundle.image_digest)
     return fail("it names both the host's files and an image");
-  for (const Architecture architecture : all_architectures) {
-    if (bundle.filters[architecture].standalone.empty() == (bundle.boundary == Boundary::gvisor))
-      return fail("its filters are not for the {} boundary", to_string(bundle.boundary));
-  }
   for (const Verifier& verifier : bundle.verifiers) {
     const Bundle& own = verifier.bundle;
     if (own.boundary < bundle.boundary)

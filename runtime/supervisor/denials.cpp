@@ -57,6 +57,9 @@ std::optional<std::string> DenialLedger::answer(int listener, PathLog* paths) {
 std::optional<std::string> DenialLedger::answer_launcher(int socket) {
   SyscallData call;
   if (recv(socket, &call, sizeof call, MSG_DONTWAIT) != sizeof call) return std::nullopt;
+  // The filter kills these itself behind `process`, so `answers` does not know them.
+  const auto loaded = run_bpf(filter_.loaded, call);
+  if (loaded && loaded->result == SECCOMP_RET_KILL_PROCESS) return "it used the x32 entry";
   const Refusal& refusal = refusal_for(call);
   if (auto fatal = note(call, refusal)) return fatal;
   send(socket, &refusal.error_number, sizeof refusal.error_number, MSG_DONTWAIT | MSG_NOSIGNAL);

@@ -13,6 +13,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "system"))
 from broker import broker
 from gvisor import bare_runsc
 from harness import BUILD, Workspace
+from image_size import large_image
 from inspection import inspection
 from jobs import Host, policy
 
@@ -49,12 +50,12 @@ def compare(title, ours, theirs, environment, pause=0):
     print(f"{title:48} {columns[0]}  beside {columns[1]}  {ratio:.2f}×")
 
 
-def approved_runs(host, runs):
+def approved_runs(host, runs, image=None):
     """Commands that each run `true` once."""
-    host.build(policy('process { run "/usr/bin/true" }', "base.system"))
+    host.build(policy('process { run "/usr/bin/true" }' + ("\nimage = pinned" if image else ""), "base.system"))
     folder = host.work.path
     for number in range(runs):
-        host.request("true", name=f"job-{number}")
+        host.request("true", name=f"job-{number}", options=["--image", image] if image else [])
     run = [BUILD / "bin/policyrun", "run", "--quiet", "--home", host.work.home, folder / "job.bundle"]
     return [[*run, folder / f"job-{number}.request"] for number in range(runs)]
 
@@ -88,7 +89,15 @@ def gvisor(host, runs):
     compare("true under gVisor, beside runsc run", ours, theirs, host.work.environment)
 
 
-BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (start_up, old_home, gvisor, inspection, broker)}
+def image(host, runs):
+    """Both sides start the same bytes: the image holds the host's `true` and its libraries."""
+    digest = large_image(host.work)
+    with Workspace() as plain:
+        ours, theirs = approved_runs(host, runs, digest), approved_runs(Host(plain), runs)
+        compare("true on a 500 MB image, beside the host's files", ours, theirs, host.work.environment)
+
+
+BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (start_up, old_home, image, gvisor, inspection, broker)}
 
 
 def main():

@@ -50,9 +50,11 @@ def test_the_csv_example_in_one_step(work):
     assert "self-approved" in work.run("policyrun", "verify", "receipt.json", status=1).stderr
 
 
+@pytest.mark.boundaries
 def test_the_csv_example_the_long_way(host):
     example = shared("examples/csv-report")
-    host.work.run("policyc", "build", example / "csv-report.policy", "--key", "publisher.key", "-o", "job.bundle")
+    host.work.write("report.schema.json", (example / "report.schema.json").read_text())
+    host.build((example / "csv-report.policy").read_text())
     options = ["--code", example / "report.py", "--input", f"data={shared('data/ip-ranges')}"]
     host.request("python3", "/code/report.py", options=options)
     outcome = host.run()
@@ -71,6 +73,7 @@ def test_a_request_runs_once(approved):
     "name, named", [("code/main.sh", "code: main.sh"), ("data/a.txt", "input `data`: a.txt"), ("typed", "stdin: typed")]
 )
 @pytest.mark.parametrize("change", [lambda old: b"X" + old[1:], lambda old: old + b"X", lambda old: old[:-1]])
+@pytest.mark.boundaries
 def test_a_changed_file_is_refused_and_the_approval_stays_usable(approved, name, named, change):
     original = (approved.work.path / name).read_bytes()
     approved.work.write(name, change(original))
@@ -191,6 +194,7 @@ def test_a_request_is_for_one_host(host):
     host.run()
 
 
+@pytest.mark.boundaries
 def test_a_changed_entry_program_is_refused(host):
     program = host.work.path / "tools/tool"
     program.parent.mkdir()

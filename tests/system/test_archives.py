@@ -371,7 +371,8 @@ for compression in ["gz", "bz2", "xz"]:
 SPECIAL_FILES = "syscalls { allow [mknodat, symlink, symlinkat, link, linkat, bind]; allow socket if domain == AF_UNIX }"
 
 
-def test_a_job_that_leaves_hostile_files_exports_nothing(host):
+@pytest.mark.boundaries
+def test_a_job_that_leaves_hostile_files_exports_nothing(host, boundary):
     host.work.write("rules.yar", 'import "hash"\nimport "pe"\n' + RULES)
     body = ANY + SPECIAL_FILES
     outcome = host.python(JOB + HOSTILE, body, status=123)
@@ -384,6 +385,10 @@ def test_a_job_that_leaves_hostile_files_exports_nothing(host):
         "a\\nb": "control character", "case": "collides", "sparse": "`size`", "bomb": "`expanded`",
         "page": "script", "scanned": "scan rule leaked",
     }  # fmt: skip
+    if boundary == "gvisor":
+        # It keeps these to itself, and they vanish with the job.
+        assert not {"/out/fifo", "/out/socket"} & set(held)
+        del reasons["fifo"], reasons["socket"]
     for name, reason in reasons.items():
         assert reason in held[f"/out/{name}"]
 

@@ -9,7 +9,7 @@ import pytest
 from hostile import RESULT, WRITE_RESULT, after_mounting, host, mount_of  # noqa: F401
 from jobs import policy
 
-pytestmark = pytest.mark.identities("root", "user")
+pytestmark = [pytest.mark.identities("root", "user"), pytest.mark.boundaries]
 
 
 def snapshot(folder):
@@ -129,10 +129,10 @@ def listeners(data):
         yield server, fifo
 
 
-def test_sockets_and_fifos_give_no_way_out(host, data, listeners):
+def test_sockets_and_fifos_give_no_way_out(host, data, listeners, boundary):
     server, fifo = listeners
     host.prepare_python(TRY_SOCKET_AND_FIFO, mount_of(data))
-    assert host.run().stdout == "False True\n"
+    assert host.run().stdout == {"process": "False True\n", "gvisor": "False False\n"}[boundary]
     assert fifo.read(3) is None
     with pytest.raises(BlockingIOError):
         server.accept()
@@ -141,7 +141,7 @@ def test_sockets_and_fifos_give_no_way_out(host, data, listeners):
         assert "socket, FIFO or device" in host.refusal()
 
 
-def test_a_nested_mount_refuses_or_degrades(host, data, listeners):
+def test_a_nested_mount_refuses_or_degrades(host, data, listeners, boundary):
     (data / "inner").mkdir()
     nested = after_mounting(host.work, "mount -t tmpfs -o mode=777 none data/inner")
     host.prepare_python(TRY_SOCKET_AND_FIFO + "print(open('/proc/self/mountinfo').read())", mount_of(data))
@@ -151,6 +151,10 @@ def test_a_nested_mount_refuses_or_degrades(host, data, listeners):
     outcome = host.run_under(nested, "--allow-degraded")
     (degraded,) = outcome.receipt["degraded"]
     assert degraded.startswith(f"overlay: {data} is bound read-only")
+    if boundary == "gvisor":
+        assert outcome.stdout.startswith("False False\n") and listeners[1].read(3) is None
+        assert {"ro", "noexec"} <= mount_options(outcome.stdout)["/"]  # /data comes along with it
+        return
     assert {"ro", "nosuid", "nodev", "noexec"} <= mount_options(outcome.stdout)["/data/inner"]
     # The receipt's warning is true, and the overlay is what stops this otherwise.
     assert outcome.stdout.startswith("True True\n")
@@ -161,15 +165,19 @@ def mount_options(text):
     return {words[4]: set(words[5].split(",")) for words in map(str.split, text.splitlines()) if "-" in words}
 
 
-def test_every_mount_is_restricted(host, data):
+def test_every_mount_is_restricted(host, data, boundary):
     mounts = mount_options(host.shell("cat /proc/self/mountinfo", mount_of(data)).stdout)
 
     def lacking(option):
         return {path for path, options in mounts.items() if option not in options}
 
-    assert lacking("nosuid") == set()
+    devices = {f"/dev/{name}" for name in ("null", "zero", "full", "random", "urandom")}
+    if boundary == "gvisor":
+        # Its devices are its own, and it lists neither `nosuid` nor `nodev`.
+        mounts = {path: options for path, options in mounts.items() if path not in devices}
+    else:
+        assert (lacking("nosuid"), lacking("nodev")) == (set(), devices)
     assert lacking("ro") == {"/tmp", "/dev/shm", "/out"}
-    assert lacking("nodev") == {f"/dev/{name}" for name in ("null", "zero", "full", "random", "urandom")}
     assert {path.split("/")[1] for path in lacking("noexec")} <= {"usr", "bin", "sbin", "lib", "lib64"}
 
 
@@ -194,7 +202,8 @@ def test_the_root_can_be_mounted_whole(host):
     assert [entry for entry in outcome.receipt["degraded"] if not entry.startswith("overlay: ") or " /sys " in entry] == []
 
 
-def test_concurrent_jobs_find_nothing_of_each_other(host):
+def test_concurrent_jobs_find_nothing_of_each_other(host, boundary):
+    launchers = int(boundary == "gvisor")
     name = f"leftover-{uuid.uuid4()}"
     common = """
 import os, signal, socket, sys
@@ -217,15 +226,16 @@ signal.pause()
     host.prepare_python(common + serve, "limits { time = 10min }", [name])
     first = host.start()
     try:
-        assert first.stdout.readline() == "1 3 3\n"
-        assert len(host.processes()) >= 3
+        assert first.stdout.readline() == f"{launchers + 1} 3 3\n"
+        assert len(host.processes()) >= 3 or boundary == "gvisor"  # whose processes the host does not list
         host.prepare_python(common + "look()", "", [name])
-        assert host.run().stdout == "0 0 0\n"
+        assert host.run().stdout == f"{launchers} 0 0\n"
     finally:
         first.terminate()
         host.finish(first, 124)
 
 
+@pytest.mark.process_only("an approval is used up outside the boundary")
 def test_one_of_sixteen_simultaneous_runs_starts(host):
     host.prepare_shell("echo ran")
     outcomes = [host.finish(process, None) for process in [host.start() for _ in range(16)]]

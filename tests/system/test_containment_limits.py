@@ -9,7 +9,7 @@ import pytest
 from hostile import RESULT, WRITE_RESULT, host  # noqa: F401
 from jobs import wait_until
 
-pytestmark = pytest.mark.identities("root", "user")
+pytestmark = [pytest.mark.identities("root", "user"), pytest.mark.boundaries(every_variant=True)]
 
 MIB = 1 << 20
 FORK = """

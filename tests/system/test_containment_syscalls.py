@@ -10,7 +10,7 @@ import pytest
 from hostile import LANDLOCK_CREATE_RULESET, RESULT, WRITE_RESULT, host, with_failing_call, x86_64_only  # noqa: F401
 from jobs import policy
 
-pytestmark = pytest.mark.identities("root", "user")
+pytestmark = [pytest.mark.identities("root", "user"), pytest.mark.boundaries(every_variant=True)]
 
 
 @pytest.fixture(scope="session")
@@ -74,27 +74,38 @@ def test_a_kill_rule_ends_the_whole_job(host):
 
 
 @pytest.mark.parametrize("entry", ["i386", "x32"])
-def test_a_foreign_entry_is_killed(host, prepare, forbidden_calls, entry):
+def test_a_foreign_entry_is_killed(host, prepare, forbidden_calls, entry, boundary):
     x86_64_only()
     if subprocess.run([forbidden_calls, entry], capture_output=True).returncode != 0:
         pytest.skip(f"this kernel has no {entry} entry")
     prepare("native")
     assert host.run().stdout == "survived\n"
+    if (boundary, entry) == ("gvisor", "i386"):
+        # gVisor takes it for the x86_64 call of that number, and so does the filter.
+        prepare(entry, "deny writev")
+        assert host.run().denial("writev")["count"] == 1
+        return
     prepare(entry)
     outcome = host.run(status=123)
     assert (outcome.reason, outcome.stdout, outcome.receipt["denials"]) == ("syscall", "", [])
-    assert outcome.receipt["termination"]["signal"] == signal.SIGSYS
+    assert outcome.receipt["termination"]["signal"] == signal.SIGSYS or boundary == "gvisor" and "x32" in outcome.stderr
 
 
-def test_an_allowed_call_still_has_no_capability(host, prepare):
+def test_an_allowed_call_still_has_no_capability(host, prepare, boundary):
     lines = host.shell("grep ^Cap /proc/self/status").stdout.splitlines()
-    assert [int(line.split()[1], 16) for line in lines] == [0] * 5
+    assert [int(line.split()[1], 16) for line in lines] == [0] * {"process": 5, "gvisor": 4}[boundary]  # gVisor has no ambient set
     prepare("chroot", 'allow chroot because "a test"')
     outcome = host.run()
     assert (outcome.stdout, outcome.receipt["denials"]) == ("chroot EPERM\nsurvived\n", [])
 
 
-def test_a_job_s_own_filter_cannot_let_a_denied_call_through(host, prepare):
+def test_a_job_s_own_filter_cannot_let_a_denied_call_through(host, prepare, boundary):
+    if boundary == "gvisor":
+        # It has no listeners, and kills a thread whose filter asks for one.
+        prepare("stack", 'allow seccomp because "a test"; deny mkdirat')
+        outcome = host.run(status=123)
+        assert (outcome.stdout, outcome.reason, outcome.denial("mkdirat")["count"]) == ("listener EINVAL\n", "syscall", 3)
+        return
     prepare("stack", 'allow seccomp because "a test"')
     assert host.run().stdout == "listener EBUSY\naccess done\nsurvived\n"
     prepare("stack", 'allow seccomp because "a test"; deny mkdirat')
@@ -104,6 +115,7 @@ def test_a_job_s_own_filter_cannot_let_a_denied_call_through(host, prepare):
     assert outcome.denial("mkdirat")["count"] == 3
 
 
+@pytest.mark.process_only("the list is kept outside the boundary, and 4,000 denials take gVisor seconds")
 def test_a_flood_of_denials_is_counted_in_a_short_list(host, prepare):
     prepare("flood")
     outcome = host.run()
@@ -112,10 +124,14 @@ def test_a_flood_of_denials_is_counted_in_a_short_list(host, prepare):
     assert sum(denial["count"] for denial in denials) + outcome.receipt["unlisted_denials"] == 4001
 
 
-def test_landlock_stops_what_the_filter_and_the_mounts_allow(host, prepare):
+def test_landlock_stops_what_the_filter_and_the_mounts_allow(host, prepare, boundary):
     rules = 'allow [unshare, mount] because "a test"'
     prepare("mount", rules)
     outcome = host.run()
+    if boundary == "gvisor":
+        # There is no Landlock, and the job cannot even make the namespace.
+        assert (outcome.stdout, outcome.receipt["denials"]) == ("unshare EPERM\nmount EPERM\nsurvived\n", [])
+        return
     assert (outcome.stdout, outcome.receipt["denials"]) == ("unshare done\nmount EPERM\nsurvived\n", [])
     assert any(control.startswith("landlock_abi_") for control in outcome.receipt["enforced"])
 

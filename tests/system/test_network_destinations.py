@@ -59,6 +59,7 @@ def test_the_item_client_example_as_written(host, network):
     assert (network.resolver.asked, network.processes()) == ([], {})
 
 
+@pytest.mark.boundaries
 def test_a_host_that_no_rule_names(host, network):
     other, plain = network.serve(OTHER), network.serve(OTHER, tls=False, address="11.0.0.1")
     calls = [
@@ -93,6 +94,7 @@ def test_a_wildcard_covers_the_names_beneath_it_and_a_question_alone_reaches_no_
     assert denied(outcome) == [("dns", name) for name in sorted(names[1:])]
 
 
+@pytest.mark.boundaries
 def test_a_grant_holds_for_one_port_and_protocol(host, network):
     mocks = [network.serve(API, address="11.0.0.1", port=port, tls=port != 80) for port in (8443, 443, 80)]
     urls = [f"https://{API}:8443/", f"https://{API}/", f"http://{API}/"]
@@ -102,6 +104,7 @@ def test_a_grant_holds_for_one_port_and_protocol(host, network):
 
 
 @pytest.mark.parametrize("source", ["dns", "host.json"])
+@pytest.mark.boundaries
 def test_a_name_that_resolves_to_an_inner_address(host, network, source):
     inner = network.serve(API, address=INNER)
     if source == "host.json":
@@ -124,6 +127,7 @@ def test_an_inner_address_among_public_ones_is_never_reached(host, network):
     assert count(outcome, allowed=False, address=INNER) == 1
 
 
+@pytest.mark.boundaries
 def test_a_name_that_resolves_again_to_an_inner_address(host, network):
     def move_inside(request):
         network.resolver.addresses[API] = [INNER]
@@ -136,6 +140,7 @@ def test_a_name_that_resolves_again_to_an_inner_address(host, network):
     assert [(it["allowed"], it["address"]) for it in decisions(outcome)] == [(True, public.address), (False, INNER)]
 
 
+@pytest.mark.boundaries
 def test_a_redirect_to_a_name_with_an_inner_address(host, network):
     network.serve(API, lambda request: request.redirect(f"https://{OTHER}/admin"))
     inner = network.serve(OTHER, address=INNER)
@@ -221,6 +226,7 @@ def test_an_upstream_certificate_is_always_verified(host, network, fault):
     assert outcome.receipt.get("uncertain_effects", []) == []
 
 
+@pytest.mark.boundaries
 def test_each_job_has_a_ca_of_its_own_and_not_its_key(host, network):
     calls = ["os.listdir('/run/job')", "open('/run/job/ca.pem').read()"]
     (_, first), (_, second) = (ask(host, grant(ANY_GET), *calls) for _ in range(2))

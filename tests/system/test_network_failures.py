@@ -34,6 +34,7 @@ def uncertain(outcome):
 
 @pytest.mark.identities("root", "user")
 @pytest.mark.parametrize("method", ["POST", "GET"])
+@pytest.mark.boundaries
 def test_a_post_that_is_stopped_before_its_answer_is_an_uncertain_effect(host, network, api, method):
     process = waiting_for_an_answer(host, api, method)
     host.work.run("policyrun", "stop", "--all")
@@ -61,6 +62,7 @@ def test_a_post_that_the_server_drops_is_not_sent_again(host, api):
     assert uncertain(outcome) == [("POST", f"https://{API}/dropped")]
 
 
+@pytest.mark.boundaries
 def test_without_the_broker_only_jobs_without_network_start(host, api):
     programs = host.work.path / "programs"
     for name in ("bin", "libexec"):
@@ -78,6 +80,7 @@ def test_without_the_broker_only_jobs_without_network_start(host, api):
 
 
 @pytest.mark.identities("root", "user")
+@pytest.mark.boundaries
 def test_a_broker_that_dies_stops_the_job_and_nothing_is_exported(host, network, api):
     process = waiting_for_an_answer(host, api, "POST")
     (broker,) = network.brokers()

@@ -35,6 +35,7 @@ def refusal(host, body):
 
 
 @pytest.mark.identities("root", "user")
+@pytest.mark.boundaries
 def test_a_job_reads_what_was_fetched_and_has_no_network(host, network, api):
     calls = ["open('/in/prices/prices.csv').read()", "os.access('/in/prices/prices.csv', os.W_OK)"]
     calls += ["'HTTPS_PROXY' in os.environ", "call('/prices.csv')['status']", f"call('https://{api.address}/')['status']"]

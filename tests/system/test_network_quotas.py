@@ -38,6 +38,7 @@ def delivered(answers):
     return sum(len(answer["body"]) for answer in answers if answer["status"] == 200)
 
 
+@pytest.mark.boundaries
 def test_requests_counts_only_what_its_block_forwarded(host, network, api):
     other = network.serve(OTHER)
     body = grant(ANY, "requests = 2") + grant(ANY, host=OTHER, name="other")

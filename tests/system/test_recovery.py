@@ -60,6 +60,7 @@ def assert_nothing_is_left(host, marker):
     host.work.run("policyrun", "audit")
 
 
+@pytest.mark.boundaries
 def test_stop_ends_one_job_and_then_all(host):
     host.build(policy(OUTPUT))
     first, second = started(host, "first"), started(host, "second")
@@ -81,6 +82,7 @@ def test_stop_ends_one_job_and_then_all(host):
 
 
 @pytest.mark.parametrize("recover", ["reconcile", "the next run"])
+@pytest.mark.boundaries
 def test_the_job_dies_with_the_runtime(host, recover):
     host.build(policy(OUTPUT))
     process = started(host)
@@ -137,6 +139,7 @@ def test_the_kill_switch_holds_until_the_receipt_is_signed(host):
     assert "no home" in host.work.run("policyrun", "stop", "--all", "--home", "typo", status=2).stderr
 
 
+@pytest.mark.boundaries
 def test_no_evidence_no_start(host):
     host.prepare_shell("echo ran")
     log = host.work.home / "evidence/log.jsonl"
@@ -146,6 +149,7 @@ def test_no_evidence_no_start(host):
     assert host.run().stdout == "ran\n"
 
 
+@pytest.mark.boundaries
 def test_losing_the_log_stops_the_job_and_exports_nothing(host):
     host.build(policy(OUTPUT))
     process = started(host)

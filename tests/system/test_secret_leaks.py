@@ -51,6 +51,7 @@ def leaks(outcome):
     return [(leak["secret"], leak["place"]) for leak in outcome.receipt["leaks"]]
 
 
+@pytest.mark.boundaries
 def test_an_echo_is_masked_in_every_spelling_and_across_chunks(host, api):
     api.answer = lambda it: it.stream(pieces(ECHO, int(it.target[1:]))) if it.target != "/" else it.reply(body=ECHO)
     for answer in echoed(host, "/", "/1", "/7", "/1000"):
@@ -120,6 +121,7 @@ def test_a_job_that_keeps_the_secret_to_itself_is_accepted(host, api):
         ("open('/out/' + value.encode().hex(), 'w')", "/out/" + MASK * 2),
     ],
 )
+@pytest.mark.boundaries
 def test_a_leak_is_masked_fails_compliance_and_blocks_every_export(host, api, script, place):
     prepare(host, LEARNS + script, BODY + OUTPUT)
     outcome = host.run(status=123)

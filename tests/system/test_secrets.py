@@ -47,6 +47,7 @@ def last_receipt(host):
 
 @pytest.mark.identities("root", "user")
 @pytest.mark.parametrize("source", SOURCES)
+@pytest.mark.boundaries
 def test_only_the_granted_server_sees_the_value(host, network, api, source):
     other = network.serve(OTHER)
     supply(host, network, source)
@@ -61,6 +62,7 @@ def test_only_the_granted_server_sees_the_value(host, network, api, source):
 
 
 @pytest.mark.parametrize("source", SOURCES)
+@pytest.mark.boundaries
 def test_no_process_has_the_value_in_its_environment_arguments_or_files(host, network, api, source):
     supply(host, network, source)
     process = waiting(host, api)
@@ -81,6 +83,7 @@ def test_no_process_has_the_value_in_its_environment_arguments_or_files(host, ne
 
 
 @pytest.mark.identities("root", "user")
+@pytest.mark.boundaries
 def test_a_job_cannot_read_the_memory_of_its_init_which_is_a_copy_of_the_runtime(host, network, api):
     supply(host, network)
     script = "for who in self 1; do head -c 0 /proc/$who/mem && echo $who; done; true"
@@ -156,6 +159,7 @@ def test_a_self_approved_job_gets_a_secret_only_if_it_says_so(host, network, api
 
 
 @pytest.mark.parametrize("mounted", ["vault", "vault/value.token"])
+@pytest.mark.boundaries
 def test_no_job_may_mount_a_secrets_file(host, network, mounted):
     vault = host.work.write("vault/value.token", VALUE).parent
     (host.work.home / "link.token").symlink_to(vault / "value.token")
@@ -232,6 +236,7 @@ def test_a_failed_revocation_exports_nothing_and_is_tried_until_it_succeeds(host
 
 @pytest.mark.identities("root", "user")
 @pytest.mark.parametrize("recover", ["reconcile", "the next run"])
+@pytest.mark.boundaries
 def test_a_runtime_that_is_killed_between_issue_and_revocation(host, network, api, recover):
     supply(host, network, "command")
     process = waiting(host, api)

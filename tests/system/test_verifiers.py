@@ -34,6 +34,7 @@ def data(host):
 
 
 @both_identities
+@pytest.mark.boundaries
 def test_a_writable_input_is_a_private_copy(host, data):
     host.work.write("data/deep/tool", "#!/bin/sh\n").chmod(0o755)
     (data / "link").symlink_to("rows")
@@ -57,6 +58,7 @@ def test_a_writable_input_is_bounded_and_counts_as_memory(host, data):
 
 
 @both_identities
+@pytest.mark.boundaries
 def test_a_verifier_decides_acceptance(host, data):
     good = host.shell("echo 2 > /out/count.txt", VERIFIED, DATA)
     assert [(it["text"], it["holds"]) for it in good.receipt["postconditions"]] == [("verify recount", True)]

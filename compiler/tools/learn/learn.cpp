@@ -80,7 +80,7 @@ class Learner {
   Result<Lesson> run() {
     if (written_.boundary.value != Boundary::process) {
       return fail(
-          "gVisor does not report what a job is denied, so nothing can be learned there; "
+          "gVisor does not report the paths that a job tries, so nothing can be learned there; "
           "learn with `boundary = process`, then change it");
     }
     image_root_ = TRY(image_root_of(

@@ -6,9 +6,9 @@
 #include <sys/statvfs.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 
+#include "runtime/format/gvisor_devices.h"
 #include "runtime/sandbox/gvisor/launch_task.h"
 #include "runtime/sandbox/mount_calls.h"
 #include "runtime/sandbox/mount_sources.h"
@@ -16,10 +16,6 @@
 
 namespace policyc {
 namespace {
-
-// gVisor passes no host device through. These it has itself.
-constexpr std::array<std::string_view, 5> own_devices{"/dev/null", "/dev/zero", "/dev/full",
-                                                      "/dev/random", "/dev/urandom"};
 
 Result<LaunchTask> task_of(const SandboxPlan& plan) {
   const Bundle& bundle = plan.bundle;
@@ -37,7 +33,7 @@ Result<LaunchTask> task_of(const SandboxPlan& plan) {
     const bool is_proc = mount.kind == MountKind::proc;
     if ((!is_proc && mount.kind != MountKind::device) || is_hidden(bundle.mounts, mount.path))
       continue;
-    if (!is_proc && std::ranges::count(own_devices, mount.source) == 0)
+    if (!is_proc && std::ranges::count(gvisor_devices, mount.source) == 0)
       return fail("cannot mount {} ({}): gVisor has no such device", mount.source, mount.rule);
     task.own_mounts.push_back(is_proc ? "/proc" : mount.source);
     task.own_mounts.push_back(mount.path);

@@ -41,12 +41,30 @@ TEST_CASE("a bundle that is not well formed is refused") {
   CHECK(error_with(R"({"approver":1})", R"({"approver":0})").contains("requires no approval"));
 }
 
+TEST_CASE("a verifier is isolated no less than its job, on an image that no request chooses") {
+  Bundle job = must(parse_bundle(sample("job.bundle")));
+  Bundle own = job;
+  own.inputs.clear(), own.outputs.clear(), own.postconditions.clear();
+  const char* cause = "";
+  SUBCASE("boundary") { job.boundary = Boundary::gvisor, cause = "weaker boundary"; }
+  SUBCASE("image") { own.image = ImageKind::pinned, cause = "does not name its image"; }
+  job.verifiers.push_back({.name = "check", .bundle = own, .command = {"sh"}});
+  CHECK(error_of(parse_bundle(encode_bundle(job))).contains(cause));
+}
+
 TEST_CASE("a request must stay inside its bundle") {
-  const Bundle bundle = must(parse_bundle(sample("job.bundle")));
+  Bundle bundle = must(parse_bundle(sample("job.bundle")));
   Request request = must(parse_request(sample("job.request")));
   must(check_against_bundle(request, bundle));
   const char* cause = "";
   SUBCASE("limits") { ++request.limits.memory.bytes, cause = "`limits` differs"; }
+  SUBCASE("boundary") { request.boundary = Boundary::gvisor, cause = "`boundary` differs"; }
+  SUBCASE("an image") { request.image = digest_of("a"), cause = "runs on the host's files"; }
+  SUBCASE("no image") { bundle.image = ImageKind::pinned, cause = "none is named"; }
+  SUBCASE("another image") {
+    bundle.image = ImageKind::pinned, bundle.image_digest = digest_of("a");
+    request.image = digest_of("b"), cause = "only on the image";
+  }
   SUBCASE("expiry") { ++request.expires.unix_milliseconds, cause = "would stay valid"; }
   SUBCASE("program") { request.entry.path = "/usr/bin/perl", cause = "does not let a job start"; }
   SUBCASE("command") { request.command[0] = "true", cause = "does not name the entry program"; }
