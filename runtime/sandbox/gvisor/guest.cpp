@@ -28,6 +28,9 @@ Result<> become_runsc(const Limits& limits, const Cgroup& cgroup, int link, int 
   if (dup2(link, STDIN_FILENO) < 0 || dup2(log, STDOUT_FILENO) < 0 || dup2(log, STDERR_FILENO) < 0)
     return fail_errno("cannot pass a descriptor to runsc");
   close_range(STDERR_FILENO + 1, ~0U, 0);
+  // gVisor opens several descriptors for each mount, and each growth of a threaded process's table
+  // stalls it for some 20 ms. With a high one inherited, the table starts large.
+  fcntl(STDERR_FILENO, F_DUPFD, 1000);
   TRY(leave_session_keyring());
   TRY(set_process_limits(limits, cgroup, true));
   if (prctl(PR_SET_DUMPABLE, 1) != 0 || unshare(CLONE_NEWUSER | CLONE_NEWNS) != 0 ||
