@@ -30,8 +30,6 @@ struct SyscallFilter {
   BpfProgram answers;  // never loaded, so it may be longer than the kernel allows
   std::vector<Refusal> refusals;
   BpfProgram dangerous;  // "allows" the calls that need a reason; a denial of one raises an alert
-  // Only for gVisor, which cannot hand a call over: it returns the policy's own actions.
-  BpfProgram standalone{};
   bool operator==(const SyscallFilter&) const = default;
 };
 
