@@ -43,7 +43,7 @@ Result<Draft> Draft::create(const std::string& home) {
 }
 
 Draft::~Draft() {
-  if (lock_) (void)remove_tree(path_);
+  if (lock_) std::ignore = remove_tree(path_);
 }
 
 }  // namespace policyc

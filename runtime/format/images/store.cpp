@@ -56,7 +56,7 @@ Result<> rehash(const OpenImage& image, const ImageRecord& record, const std::st
   Survey survey = TRY(survey_tree(image.root.get()));
   TRY(compare_contents(recorded, survey.contents));
   // Without fresh stamps, as on a full disk, the next job only has to hash again.
-  (void)replace_file(stamps, stamps_text(record.contents, std::move(survey.stamps)));
+  std::ignore = replace_file(stamps, stamps_text(record.contents, std::move(survey.stamps)));
   return {};
 }
 

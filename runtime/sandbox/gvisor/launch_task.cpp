@@ -16,7 +16,7 @@ Result<> write_part(int folder, const char* name, std::string_view bytes) {
 
 Result<> write_words(int folder, const char* name, const std::vector<std::string>& words) {
   std::string bytes;
-  for (const std::string& word : words) bytes.append(word.c_str()).push_back('\0');
+  for (const std::string& word : words) bytes.append(word, 0, word.find('\0')).push_back('\0');
   return write_part(folder, name, bytes);
 }
 

@@ -39,7 +39,7 @@ struct StoredImage {
   }
   StoredImage(const StoredImage&) = delete;
   StoredImage& operator=(const StoredImage&) = delete;
-  ~StoredImage() { (void)remove_tree(home); }
+  ~StoredImage() { std::ignore = remove_tree(home); }
 
   void overwrite(const std::string& path, std::string_view bytes) const {
     REQUIRE(write_existing(AT_FDCWD, folder + "/root" + path, bytes));
