@@ -158,3 +158,24 @@ verify check { policy = "./check.policy"; code = "check.sh"; command = ["sh", "/
 """
     outcome = host.shell(f"echo {written} > /out/a.txt", GVISOR + body, status=status)
     assert outcome.exported == (["a.txt"] if status == 0 else [])
+
+
+def test_a_childs_exit_signal_does_not_reach_the_launcher(host):
+    script = """
+import ctypes, os, signal, time
+CLONE, CLONE_PARENT = 56, 0x8000
+def child(flags):
+    pid = ctypes.CDLL(None).syscall(*map(ctypes.c_long, (CLONE, flags, 0, 0, 0, 0)))
+    assert pid >= 0
+    return pid == 0
+for number in (signal.SIGKILL, signal.SIGSTOP):
+    if child(CLONE_PARENT | number):
+        os._exit(0)
+    if child(signal.SIGCHLD):
+        if child(number):
+            time.sleep(0.05)  # the launcher adopts it
+        os._exit(0)
+    time.sleep(0.2)
+print("survived")
+"""
+    assert host.python(script, GVISOR).stdout == "survived\n"

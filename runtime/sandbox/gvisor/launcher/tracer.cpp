@@ -157,6 +157,9 @@ Result<int> Tracer::adjust_allowed_call(user_regs_struct& registers) {
   // No child may leave the trace, and clone3's flags could change after they were read.
   if (number == SYS_clone3) return ENOSYS;
   if (number == SYS_clone) registers.rdi &= ~std::uint64_t{CLONE_UNTRACED};
+  // The parent may be the launcher, and gVisor would send it any exit signal, even SIGSTOP.
+  if (number == SYS_clone && (registers.rdi & CLONE_PARENT) != 0)
+    registers.rdi = (registers.rdi & ~std::uint64_t{CSIGNAL}) | SIGCHLD;
   if (number != SYS_clone && number != SYS_fork && number != SYS_vfork) return 0;
   // RLIMIT_NPROC is what holds the count. This is so that reaching it is reported.
   if (live_.size() < task_.processes) return 0;
