@@ -22,6 +22,9 @@ foreach(folder
     compiler/tools/profiles compiler/tools compiler/tools/lsp compiler/tools/learn compiler/cli
     runtime/evidence runtime/sandbox runtime/admission runtime/inspector/types runtime/inspector
     runtime/broker/io runtime/broker/http runtime/broker runtime/images runtime/unpacker
-    runtime/supervisor runtime/cli tests)
+    runtime/supervisor runtime/cli
+    runtime/gateway/core
+    runtime/gateway/cli
+    tests)
   add_subdirectory(${folder})
 endforeach()

@@ -1,0 +1,24 @@
+// policygate's subcommands, one in each file, and what they share.
+#pragma once
+
+#include "runtime/support/command_line.h"
+#include "runtime/support/result.h"
+
+namespace policyc {
+
+Option config_option();
+// --config, then $POLICYGATE_CONFIG, then gateway.json in the default folder.
+Result<std::string> config_path_of(const Arguments& arguments);
+// $XDG_STATE_HOME/policygate.
+Result<std::string> default_gateway_folder();
+
+// Prints an error, and gives 2 for it.
+int gateway_status(const Result<int>& status);
+
+// Makes a command's `run` from a function that gives its exit status or an error.
+template <Result<int> (*Body)(const Arguments&)>
+int reporting(const Arguments& arguments) {
+  return gateway_status(Body(arguments));
+}
+
+}  // namespace policyc

@@ -1,0 +1,1 @@
+policyc_library(gateway_core USES admission proposal)

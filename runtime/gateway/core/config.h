@@ -1,0 +1,53 @@
+// The operator's settings for a gateway. No caller can change them.
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/support/result.h"
+#include "runtime/support/units.h"
+
+namespace policyc {
+
+struct Caller {
+  std::string name;
+  std::string tenant;  // callers of one tenant share their jobs and correlation ids
+  std::vector<std::string> policies;
+  std::map<std::string, std::string> folders;  // alias → real path
+  std::uint64_t proposals_per_minute = 120;
+  std::uint64_t concurrency = 4;
+  std::uint64_t most_pending = 64;  // its jobs that wait for approval or for their turn
+  std::optional<std::string> token_sha256;
+  std::optional<uid_t> user;
+};
+
+struct TlsFiles {
+  std::string certificate;
+  std::string key;
+};
+
+// Every path is absolute.
+struct GatewayConfig {
+  std::string path;  // of the file itself
+  std::string home;
+  std::string key;
+  std::string state;
+  std::map<std::string, std::string> policies;  // the name that callers use → a bundle
+  std::vector<Caller> callers;
+  std::optional<TlsFiles> tls;
+  std::uint64_t concurrency = 4;
+  std::uint64_t queue = 256;
+  Size largest_proposal = mebibytes(8);  // as JSON text; the transports enforce it
+  Size largest_result = mebibytes(1);    // the content of one job's outputs
+  Size largest_log = kibibytes(16);      // each of stdout and stderr
+  Duration keep_for = seconds(7L * 24 * 60 * 60);
+  std::uint64_t keep_jobs = 1000;  // ended ones, for each tenant
+};
+
+Result<GatewayConfig> read_gateway_config(const std::string& path);
+
+}  // namespace policyc

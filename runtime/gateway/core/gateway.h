@@ -1,0 +1,68 @@
+// What callers can do, whichever transport they came by. Any thread may call any method.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "runtime/format/json.h"
+#include "runtime/gateway/core/config.h"
+
+namespace policyc {
+
+enum class Outcome : std::uint8_t {
+  ok,
+  invalid,
+  forbidden,
+  not_found,
+  conflict,
+  too_large,
+  rate_limited,
+  busy,
+  stopping,
+  failed
+};
+
+struct Reply {
+  Outcome outcome = Outcome::ok;
+  Json body;
+};
+
+std::string_view to_string(Outcome outcome);
+// Its body is {"error": {"code": "busy", "message": "…"}}.
+Reply refusal(Outcome outcome, std::string_view message);
+
+inline constexpr Duration longest_wait = seconds(60);
+
+class Gateway {
+ public:
+  // Recovers after a crash. It starts threads, which block every signal.
+  static Result<std::unique_ptr<Gateway>> open(const std::string& config_path);
+  Gateway(const Gateway&) = delete;
+  Gateway& operator=(const Gateway&) = delete;
+  ~Gateway();  // shuts down
+
+  [[nodiscard]] const GatewayConfig& config() const;
+  // Each gives null for a stranger. An empty name stands for the only caller, if there is just one.
+  [[nodiscard]] const Caller* caller_named(std::string_view name) const;
+  [[nodiscard]] const Caller* caller_with_token(std::string_view token) const;
+  [[nodiscard]] const Caller* caller_with_user(uid_t user) const;
+
+  Reply list_policies(const Caller& caller);
+  // These two wait, for `longest_wait` at most, while the job is queued or running.
+  Reply propose(const Caller& caller, const Json& proposal, Duration wait);
+  Reply get_job(const Caller& caller, std::string_view id, Duration wait);
+  // Returns once a running job has been stopped.
+  Reply cancel(const Caller& caller, std::string_view id);
+  Reply health();
+  std::string metrics();  // Prometheus text
+  // Stops and reconciles running jobs, and wakes every waiter.
+  void shut_down();
+
+ private:
+  struct Parts;
+  explicit Gateway(std::unique_ptr<Parts> parts);
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace policyc
