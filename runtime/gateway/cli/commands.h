@@ -6,6 +6,8 @@
 
 namespace policyc {
 
+Command serve_command();
+
 Option config_option();
 // --config, then $POLICYGATE_CONFIG, then gateway.json in the default folder.
 Result<std::string> config_path_of(const Arguments& arguments);

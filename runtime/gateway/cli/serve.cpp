@@ -1,0 +1,80 @@
+#include <fcntl.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+
+#include "runtime/gateway/cli/commands.h"
+#include "runtime/gateway/http/server.h"
+#include "runtime/support/console.h"
+#include "runtime/support/text.h"
+
+namespace policyc {
+namespace {
+
+int stop_event = -1;
+
+// A handler, because a blocked or ignored signal would stay so in every program that is started.
+Result<Fd> event_for_stop_signals() {
+  stop_event = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+  if (stop_event < 0) return fail_errno("cannot make an event");
+  struct sigaction action{};
+  action.sa_flags = SA_RESTART;
+  action.sa_handler = [](int) {
+    const int saved = errno;
+    eventfd_write(stop_event, 1);
+    errno = saved;
+  };
+  for (const int number : {SIGTERM, SIGINT}) sigaction(number, &action, nullptr);
+  // The handler's descriptor stays open, since a second signal may come at any time.
+  Fd copy(fcntl(stop_event, F_DUPFD_CLOEXEC, 0));
+  if (!copy) return fail_errno("cannot make an event");
+  return copy;
+}
+
+Result<std::vector<Listener>> open_listeners(const Arguments& arguments,
+                                             const GatewayConfig& config) {
+  std::vector<Listener> listeners;
+  if (const auto address = arguments.find("--listen")) {
+    Owned<SSL_CTX> tls;
+    if (config.tls) tls = TRY(load_tls_identity(config.tls->certificate, config.tls->key));
+    listeners.push_back(TRY(listen_on_port(*address, std::move(tls))));
+  }
+  if (const auto path = arguments.find("--socket"))
+    listeners.push_back(TRY(listen_on_socket_file(*path)));
+  return listeners;
+}
+
+Result<int> serve(const Arguments& arguments) {
+  if (!arguments.has("--socket") && !arguments.has("--listen"))
+    return fail("give --socket PATH, --listen HOST:PORT or both");
+  Fd stop = TRY(event_for_stop_signals());
+  const std::string path = TRY(config_path_of(arguments));
+  // Opening the gateway may start queued jobs, which a failure to listen would then interrupt.
+  auto listeners = TRY(open_listeners(arguments, TRY(read_gateway_config(path))));
+  const auto gateway = Gateway::open(path);
+  if (!gateway) {
+    remove_socket_files(listeners);
+    return Failure(gateway.error());
+  }
+  for (const Listener& listener : listeners)
+    print_err(fmt::format("policygate: listening on {}\n", printable(listener.name)));
+  TRY(serve_http(**gateway, std::move(listeners), std::move(stop)));
+  return 0;
+}
+
+}  // namespace
+
+Command serve_command() {
+  return {.name = "serve",
+          .summary = "Offer the gateway as HTTP and JSON.",
+          .example = "policygate serve --socket gateway.sock",
+          .options = {config_option(),
+                      {"--socket", Arity::optional, "PATH", "Listen on this Unix socket"},
+                      {"--listen", Arity::optional, "HOST:PORT",
+                       "Listen on this TCP port: loopback, unless TLS is configured"}},
+          .run = reporting<serve>};
+}
+
+}  // namespace policyc

@@ -1,0 +1,1 @@
+policyc_library(gateway_http USES gateway_core broker_io broker_http)

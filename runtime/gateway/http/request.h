@@ -1,0 +1,25 @@
+// Reads one request. Everything that its head can show is checked before its body is read, so a
+// stranger never makes the gateway hold more than a head.
+#pragma once
+
+#include "runtime/broker/http/parser.h"
+#include "runtime/broker/io/stream.h"
+#include "runtime/gateway/http/routes.h"
+
+namespace policyc {
+
+// For a head or a TLS handshake, and for each pause in a body or a response.
+inline constexpr Duration patience = seconds(5);
+// For a whole body or response.
+inline constexpr Duration transfer_time = seconds(60);
+
+template <typename T = void>
+using OrRefusal = std::expected<T, Response>;
+
+OrRefusal<> read_head(Stream& stream, MessageParser& parser);
+// `user` is the peer's, on a Unix socket.
+OrRefusal<Call> admit(const Gateway& gateway, const Head& head, std::optional<uid_t> user,
+                      bool is_tls);
+OrRefusal<std::string> read_body(Stream& stream, MessageParser& parser, Size limit);
+
+}  // namespace policyc

@@ -1,0 +1,81 @@
+#include "runtime/gateway/http/response.h"
+
+#include <algorithm>
+
+namespace policyc {
+namespace {
+
+unsigned status_of(Outcome outcome) {
+  switch (outcome) {
+    case Outcome::ok:
+      return 200;
+    case Outcome::invalid:
+      return 400;
+    case Outcome::forbidden:
+      return 403;
+    case Outcome::not_found:
+      return 404;
+    case Outcome::conflict:
+      return 409;
+    case Outcome::too_large:
+      return 413;
+    case Outcome::rate_limited:
+      return 429;
+    case Outcome::busy:
+    case Outcome::stopping:
+      return 503;
+    case Outcome::failed:
+      break;
+  }
+  return 500;
+}
+
+const Status& status_numbered(unsigned number) {
+  const auto found = std::ranges::find(statuses(), number, &Status::number);
+  if (found == statuses().end()) broken_invariant("an HTTP status is not in the table");
+  return *found;
+}
+
+}  // namespace
+
+const std::vector<Status>& statuses() {
+  static const std::vector<Status> table{
+      {200, "OK", "", "Success"},
+      {400, "Bad Request", "invalid", "The request or the proposal is malformed"},
+      {401, "Unauthorized", "unauthenticated", "The caller is not known"},
+      {403, "Forbidden", "forbidden", "The caller may not do this, or a web page sent it"},
+      {404, "Not Found", "not_found", "There is no such thing for this caller"},
+      {405, "Method Not Allowed", "method_not_allowed", "The route takes another method"},
+      {408, "Request Timeout", "timeout", "The request arrived too slowly"},
+      {409, "Conflict", "conflict", "The request contradicts an earlier one"},
+      {413, "Content Too Large", "too_large", "The body is too large"},
+      {415, "Unsupported Media Type", "unsupported_type", "The body is not plain JSON"},
+      {429, "Too Many Requests", "rate_limited", "The caller is at one of its limits"},
+      {431, "Request Header Fields Too Large", "too_large", "The head is too large"},
+      {500, "Internal Server Error", "failed", "The gateway failed"},
+      {503, "Service Unavailable", "busy", "The gateway is full or stopping"}};
+  return table;
+}
+
+Response response_of(const Reply& reply) {
+  return {.status = status_of(reply.outcome), .body = canonical_json(reply.body) + "\n"};
+}
+
+Response refusal(unsigned status, std::string_view message) {
+  const Json error = Json::Object{{"code", status_numbered(status).code}, {"message", message}};
+  return {.status = status, .body = canonical_json(Json::Object{{"error", error}}) + "\n"};
+}
+
+std::string head_of(const Response& response, bool keeps_alive) {
+  Fields fields = response.fields;
+  if (response.status == 401) fields.push_back({"WWW-Authenticate", "Bearer"});
+  if (response.status == 429 || response.status == 503) fields.push_back({"Retry-After", "1"});
+  if (!keeps_alive) fields.push_back({"Connection", "close"});
+  return fmt::format(
+      "HTTP/1.1 {} {}\r\nContent-Type: {}\r\nContent-Length: {}\r\nCache-Control: no-store\r\n"
+      "X-Content-Type-Options: nosniff\r\n{}\r\n",
+      response.status, status_numbered(response.status).phrase, response.type, response.body.size(),
+      field_lines(fields));
+}
+
+}  // namespace policyc

@@ -1,0 +1,36 @@
+// The routes, as one table that both the server and the OpenAPI description read.
+#pragma once
+
+#include "runtime/gateway/http/response.h"
+
+namespace policyc {
+
+inline constexpr std::int64_t longest_wait_seconds = longest_wait.milliseconds / 1000;
+
+struct Route;
+
+struct Call {
+  const Route* route = nullptr;
+  const Caller* caller = nullptr;  // null on a public route
+  std::string job_id{};
+  Duration wait{};
+  std::string body{};
+};
+
+struct Route {
+  std::string_view method;
+  std::string_view path;  // "{job_id}" stands for one segment
+  std::string_view name;
+  std::string_view summary;
+  std::string_view reply_schema;  // empty for text
+  bool is_public = false;
+  bool can_wait = false;
+  bool takes_proposal = false;
+  Response (*answer)(Gateway&, const Call&) = nullptr;  // may block, unless it is public
+};
+const std::vector<Route>& routes();
+
+// Fills in the route, the job and the wait.
+std::expected<Call, Response> find_route(const Head& request);
+
+}  // namespace policyc

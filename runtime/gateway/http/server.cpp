@@ -1,0 +1,217 @@
+#include "runtime/gateway/http/server.h"
+
+#include <openssl/ssl.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <list>
+#include <thread>
+
+#include "runtime/gateway/http/request.h"
+
+namespace policyc {
+namespace {
+
+constexpr std::size_t connection_limit = 256;
+// Fewer than the connections, so that one without a call can always make room for a new one.
+constexpr std::size_t call_limit = 192;
+constexpr std::size_t call_limit_per_caller = 64;
+constexpr Duration idle_time = seconds(30);
+constexpr Duration parting_time = seconds(2);
+constexpr Duration short_pause{20};
+// Some clients send `{}` with every POST.
+constexpr Size ignored_body_limit = kibibytes(1);
+
+Result<> run_on_own_thread(const std::function<void()>& work) {
+  Fd event(eventfd(0, EFD_CLOEXEC));
+  if (!event) return fail_errno("cannot make an event");
+  Watched done(std::move(event));
+  try {
+    const std::jthread thread([&work, descriptor = done.get()] {
+      work();
+      eventfd_write(descriptor, 1);
+    });
+    done.wait(Readiness::readable);
+  } catch (const std::system_error& error) {
+    return fail("cannot start a thread: {}", error.what());
+  }
+  return {};
+}
+
+std::optional<uid_t> peer_user(int socket) {
+  ucred peer{};
+  socklen_t length = sizeof peer;
+  if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &length) != 0) return std::nullopt;
+  return peer.uid;
+}
+
+struct Connection {
+  Stream stream;
+  std::optional<uid_t> user;
+  const Caller* caller = nullptr;  // while a call of theirs is in progress
+  Duration idle_since = monotonic_time();
+  bool is_dropped = false;
+
+  void drop() {
+    is_dropped = true;
+    stream.interrupt();
+  }
+};
+
+class Server {
+ public:
+  explicit Server(Gateway& gateway) : gateway_(gateway) {}
+
+  void accept_from(const Listener& listener, Watched& socket) {
+    while (!is_stopping_) {
+      Fd accepted(accept4(socket.get(), nullptr, nullptr, SOCK_CLOEXEC));
+      if (accepted) {
+        start_connection(listener, std::move(accepted));
+        give_way();
+      } else if (errno == EAGAIN) {
+        socket.wait(Readiness::readable);
+      } else {
+        pause_for(short_pause);  // out of descriptors or memory
+      }
+    }
+  }
+
+  void stop() {
+    is_stopping_ = true;
+    run_off_thread([&] { gateway_.shut_down(); });
+    const Duration deadline = from_now(parting_time);
+    while (count_calls(nullptr) > 0 && monotonic_time() < deadline) pause_for(short_pause);
+    for (Connection* connection : connections_) connection->drop();
+  }
+
+ private:
+  void start_connection(const Listener& listener, Fd accepted) {
+    const bool is_local = !listener.socket_file.empty();
+    const auto user = is_local ? peer_user(accepted.get()) : std::nullopt;
+    const int descriptor = accepted.release();
+    const auto started = start_task([this, &listener, descriptor, user] {
+      Connection connection{Stream(Fd(descriptor)), user};
+      if (is_stopping_) return;
+      make_room();
+      const auto place = connections_.insert(connections_.end(), &connection);
+      converse(connection, listener.tls.get());
+      connections_.erase(place);
+    });
+    if (!started) close(descriptor);
+  }
+
+  // Refusing newcomers instead would let idle connections lock every caller out.
+  void make_room() {
+    std::size_t open = 0;
+    Connection* idlest = nullptr;
+    for (Connection* connection : connections_) {
+      if (connection->is_dropped) continue;
+      ++open;
+      if (connection->caller != nullptr) continue;
+      if (idlest == nullptr || connection->idle_since < idlest->idle_since) idlest = connection;
+    }
+    if (open >= connection_limit && idlest != nullptr) idlest->drop();
+  }
+
+  // Of one caller, or of all.
+  [[nodiscard]] std::size_t count_calls(const Caller* caller) const {
+    return static_cast<std::size_t>(std::ranges::count_if(connections_, [&](const auto* other) {
+      return other->caller != nullptr && (caller == nullptr || other->caller == caller);
+    }));
+  }
+
+  void converse(Connection& connection, SSL_CTX* tls) {
+    Stream& stream = connection.stream;
+    if (tls != nullptr) {
+      Owned<SSL> session(SSL_new(tls));
+      if (!session) return;
+      SSL_set_accept_state(session.get());
+      stream.limit_time(from_now(patience));
+      if (!stream.start_tls(std::move(session))) return;
+    }
+    while (exchange(connection)) {
+      // Requests that are already buffered would otherwise keep the other connections waiting.
+      give_way();
+      stream.limit_time(from_now(idle_time));
+      if (stream.buffered().empty() && !stream.fill().value_or(false)) return;
+    }
+    stream.close_gently();
+  }
+
+  // False if the connection must close.
+  bool exchange(Connection& connection) {
+    MessageParser parser(MessageKind::request);
+    auto answered = answer(connection, parser);
+    const Response& response = answered ? *answered : answered.error();
+    const Head& head = parser.head();
+    const bool keeps_alive = answered && head.keeps_alive && !head.is_http_1_0 && !is_stopping_;
+
+    Stream& stream = connection.stream;
+    stream.limit_time(from_now(transfer_time), patience);
+    const bool is_sent = stream.write(head_of(response, keeps_alive)) &&
+                         (head.method == "HEAD" || stream.write(response.body)) && stream.flush();
+    if (!is_sent) connection.drop();
+    connection.caller = nullptr;
+    connection.idle_since = monotonic_time();
+    return keeps_alive && !connection.is_dropped;
+  }
+
+  // A refusal may leave a part of the request unread, so it ends the connection.
+  OrRefusal<Response> answer(Connection& connection, MessageParser& parser) {
+    Stream& stream = connection.stream;
+    if (auto read = read_head(stream, parser); !read) return std::unexpected(read.error());
+    auto call = admit(gateway_, parser.head(), connection.user, stream.is_tls());
+    if (!call) return std::unexpected(call.error());
+    const Route& route = *call->route;
+    if (route.is_public) return route.answer(gateway_, *call);
+
+    if (count_calls(call->caller) >= call_limit_per_caller) {
+      return std::unexpected(refusal(
+          429, fmt::format("this caller has {} requests in progress", call_limit_per_caller)));
+    }
+    if (count_calls(nullptr) >= call_limit)
+      return std::unexpected(refusal(503, "the gateway has too many requests in progress"));
+    connection.caller = call->caller;
+
+    const Size limit =
+        route.takes_proposal ? gateway_.config().largest_proposal : ignored_body_limit;
+    auto body = read_body(stream, parser, limit);
+    if (!body) return std::unexpected(body.error());
+    call->body = std::move(*body);
+
+    Response response;
+    const auto ran = run_on_own_thread([&] { response = route.answer(gateway_, *call); });
+    if (!ran) return std::unexpected(refusal(503, ran.error().message));
+    return response;
+  }
+
+  Gateway& gateway_;
+  std::list<Connection*> connections_;
+  bool is_stopping_ = false;
+};
+
+}  // namespace
+
+Result<> serve_http(Gateway& gateway, std::vector<Listener> listeners, Fd stop) {
+  Server server(gateway);
+  std::list<Watched> sockets;
+  for (Listener& listener : listeners) {
+    Watched& socket = sockets.emplace_back(std::move(listener.socket));
+    TRY(start_task([&] { server.accept_from(listener, socket); }));
+  }
+  Watched signal(std::move(stop));
+  TRY(start_task([&] {
+    while (!signal.wait(Readiness::readable)) {
+    }
+    // The file goes first: once it looks stale, a successor may put its own there.
+    remove_socket_files(listeners);
+    for (const Watched& socket : sockets) shutdown(socket.get(), SHUT_RDWR);
+    server.stop();
+  }));
+  run_tasks();
+  return {};
+}
+
+}  // namespace policyc
