@@ -23,7 +23,7 @@ foreach(folder
     runtime/evidence runtime/sandbox runtime/admission runtime/inspector/types runtime/inspector
     runtime/broker/io runtime/broker/http runtime/broker runtime/images runtime/unpacker
     runtime/supervisor runtime/cli
-    runtime/gateway/core runtime/gateway/http
+    runtime/gateway/core runtime/gateway/http runtime/gateway/mcp
     runtime/gateway/cli
     tests)
   add_subdirectory(${folder})

@@ -6,6 +6,7 @@
 
 namespace policyc {
 
+Command mcp_command();
 Command serve_command();
 
 Option config_option();

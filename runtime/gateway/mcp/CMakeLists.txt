@@ -1,0 +1,2 @@
+policyc_library(gateway_mcp USES gateway_core)
+target_compile_definitions(gateway_mcp PRIVATE POLICYC_VERSION="${PROJECT_VERSION}")

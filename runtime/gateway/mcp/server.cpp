@@ -1,0 +1,147 @@
+#include "runtime/gateway/mcp/server.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+
+#include "runtime/gateway/mcp/calls.h"
+#include "runtime/gateway/mcp/messages.h"
+#include "runtime/gateway/mcp/outbox.h"
+#include "runtime/gateway/mcp/results.h"
+#include "runtime/gateway/mcp/tools.h"
+#include "runtime/support/process.h"
+#include "runtime/support/text.h"
+
+namespace policyc::mcp {
+namespace {
+
+constexpr Size envelope_allowance = kibibytes(64);
+// Beyond this no request is read until the client takes some responses.
+constexpr Size largest_backlog = mebibytes(16);
+constexpr Duration stall_limit = seconds(10);
+constexpr int parting_patience_milliseconds = 1000;
+
+class Server {
+ public:
+  Server(Gateway& gateway, const Caller& caller, Fd wakeup)
+      : gateway_(gateway),
+        caller_(caller),
+        longest_{gateway.config().largest_proposal.bytes + envelope_allowance.bytes},
+        lines_(longest_),
+        calls_(std::move(wakeup)) {}
+
+  Result<> run(int stop) {
+    while (!input_has_ended_) {
+      const bool is_reading = outbox_.backlog() <= largest_backlog;
+      const bool has_deadline = !is_reading || lines_.has_unfinished();
+      std::array<pollfd, 4> watched{{
+          {.fd = stop, .events = POLLIN},
+          {.fd = is_reading ? STDIN_FILENO : -1, .events = POLLIN},
+          {.fd = outbox_.backlog().bytes > 0 ? STDOUT_FILENO : -1, .events = POLLOUT},
+          {.fd = calls_.descriptor(), .events = POLLIN},
+      }};
+      const int ready = poll(watched.data(), watched.size(),
+                             has_deadline ? static_cast<int>(stall_limit.milliseconds) : -1);
+      if (ready < 0 && errno != EINTR) return fail_errno("cannot wait for the client");
+      if (ready == 0 && !is_reading)
+        return fail("the client has read no response for {}", to_string(stall_limit));
+      if (ready == 0) drop_stalled_line();
+      if (watched[0].revents != 0) break;
+      if (watched[3].revents != 0) collect_responses();
+      if (watched[1].revents != 0) TRY(read_requests());
+      TRY(outbox_.send());
+    }
+    return {};
+  }
+
+  // Every call is still answered, if the client is there to read it.
+  void finish() {
+    gateway_.shut_down();
+    calls_.hurry();
+    while (!calls_.empty()) {
+      if (wait_readable(calls_.descriptor(), seconds(1))) collect_responses();
+    }
+    pollfd output{.fd = STDOUT_FILENO, .events = POLLOUT};
+    while (outbox_.backlog().bytes > 0) {
+      if (poll(&output, 1, parting_patience_milliseconds) <= 0 || !outbox_.send()) return;
+    }
+  }
+
+ private:
+  Result<> read_requests() {
+    std::array<char, 65536> buffer;  // NOLINT(*-member-init)
+    const std::size_t count = TRY(read_some(STDIN_FILENO, buffer.data(), buffer.size()));
+    input_has_ended_ = count == 0;
+    if (input_has_ended_) handle(lines_.take_unfinished());
+    for (const Line& line : lines_.add({buffer.data(), count})) handle(line);
+    return {};
+  }
+
+  void drop_stalled_line() {
+    lines_.take_unfinished();
+    outbox_.add(error_response(
+        {}, ErrorCode::parse_error,
+        fmt::format("a message stalled for {} before its line break, and was dropped",
+                    to_string(stall_limit))));
+  }
+
+  void collect_responses() {
+    for (const Json& message : calls_.take_responses()) outbox_.add(message);
+  }
+
+  void handle(const Line& line) {
+    if (!line.is_too_long && trim(line.text).empty()) return;
+    auto message = read_message(line, longest_);
+    if (!message) {
+      outbox_.add(message.error());
+    } else if (message->id.is_null()) {
+      const Json* id = message->params.find("requestId");
+      if (message->method == "notifications/cancelled" && id != nullptr) calls_.cancel(*id);
+    } else if (calls_.has(message->id)) {
+      outbox_.add(error_response(message->id, ErrorCode::invalid_request,
+                                 "a call with this id is still in progress"));
+    } else if (message->method == "tools/call") {
+      start_call(std::move(*message));
+    } else {
+      outbox_.add(answer_at_once(*message));
+    }
+  }
+
+  void start_call(Message request) {
+    auto call = read_tool_call(std::exchange(request.params, {}));
+    if (!call) {
+      outbox_.add(error_response(request.id, ErrorCode::invalid_params, call.error().message));
+      return;
+    }
+    const auto started = calls_.start(
+        request.id, [this, request, call = std::move(*call)](const std::stop_token& stop) mutable {
+          return response(request, run_tool(gateway_, caller_, std::move(call), stop));
+        });
+    if (!started)
+      outbox_.add(response(request, tool_result(refusal(Outcome::busy, started.error().message))));
+  }
+
+  Gateway& gateway_;
+  const Caller& caller_;
+  Size longest_;
+  LineSplitter lines_;
+  Outbox outbox_{STDOUT_FILENO};
+  Calls calls_;
+  bool input_has_ended_ = false;
+};
+
+}  // namespace
+
+Result<> serve(Gateway& gateway, const Caller& caller, int stop) {
+  Fd wakeup(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
+  if (!wakeup) return fail_errno("cannot make an eventfd");
+  Server server(gateway, caller, std::move(wakeup));
+  Result<> served = server.run(stop);
+  server.finish();
+  return served;
+}
+
+}  // namespace policyc::mcp
