@@ -9,6 +9,10 @@ namespace policyc {
 Command mcp_command();
 Command serve_command();
 
+Command init_command();
+Command pending_command();
+Command reject_command();
+
 Option config_option();
 // --config, then $POLICYGATE_CONFIG, then gateway.json in the default folder.
 Result<std::string> config_path_of(const Arguments& arguments);

@@ -46,6 +46,8 @@ struct GatewayConfig {
   Size largest_log = kibibytes(16);      // each of stdout and stderr
   Duration keep_for = seconds(7L * 24 * 60 * 60);
   std::uint64_t keep_jobs = 1000;  // ended ones, for each tenant
+
+  [[nodiscard]] const Caller* caller_named(std::string_view name) const;
 };
 
 Result<GatewayConfig> read_gateway_config(const std::string& path);

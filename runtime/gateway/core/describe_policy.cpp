@@ -1,0 +1,118 @@
+#include "runtime/format/json_fields.h"
+// After the templates that it uses.
+#include "runtime/format/contract_fields.h"
+#include "runtime/gateway/core/offer.h"
+
+namespace policyc {
+namespace {
+
+template <typename Item, typename Describe>
+Json::Array each(const std::vector<Item>& items, Describe describe_one) {
+  Json::Array described;
+  described.reserve(items.size());
+  for (const Item& item : items) described.emplace_back(describe_one(item));
+  return described;
+}
+
+void add_schema(Json::Object& members, const char* name, const std::optional<std::string>& text) {
+  if (text) members[name] = parse_json(*text).value_or(Json(*text));
+}
+
+Json::Object describe_input(const InputContract& input) {
+  return {{"name", input.name},
+          {"folder", "/in/" + input.name},
+          {"files", encode(input.files)},
+          {"count", encode(input.count)},
+          {"total_bytes", input.size.bytes},
+          {"writable", input.writable}};
+}
+
+Json::Object describe_output(const OutputContract& output) {
+  Json::Object members{
+      {"name", output.name},
+      {"paths", each(output.paths, [](const std::string& path) { return "/out/" + path; })},
+      {"types", encode(output.types)},
+      {"count", encode(output.count)},
+      {"size_bytes", output.size.bytes},
+      {"total_bytes", output.total.bytes},
+      {"when", encode(output.when)}};
+  add_schema(members, "schema", output.schema);
+  if (!output.permits.empty()) members["permits"] = encode(output.permits);
+  if (output.archive) members["archive"] = encode(*output.archive);
+  return members;
+}
+
+Json::Object describe_request(const RequestRule& rule) {
+  Json::Object members{{"methods", encode(rule.methods)}, {"paths", encode(rule.paths)}};
+  add_schema(members, "body_schema", rule.schema);
+  return members;
+}
+
+Json::Object describe_network(const NetworkRule& rule) {
+  return {{"purpose", rule.purpose},
+          {"origin", fmt::format("{}://{}:{}", to_string(rule.protocol), rule.host, rule.port)},
+          {"allow", each(rule.allow, describe_request)},
+          {"deny", each(rule.deny, describe_request)},
+          {"query", rule.query.any ? Json("any") : encode(rule.query.names)},
+          {"redirects", to_string(rule.redirects)},
+          {"credential_is_added", !rule.credential.empty()},
+          {"requests", rule.requests},
+          {"upload_bytes", rule.upload.bytes},
+          {"download_bytes", rule.download.bytes},
+          {"response_bytes", rule.response.bytes}};
+}
+
+// Where a mount comes from on the host is not the caller's business.
+Json::Array describe_filesystem(const Bundle& bundle) {
+  Json::Array places;
+  for (const Mount& mount : bundle.mounts) {
+    Json::Object place{{"path", mount.path}};
+    if (mount.kind == MountKind::scratch || mount.kind == MountKind::output) {
+      place["access"] = mount.executable ? "write and execute" : "write";
+      place["size_bytes"] = mount.size.bytes;
+    } else if (mount.kind == MountKind::image || mount.kind == MountKind::host ||
+               mount.kind == MountKind::code) {
+      place["access"] = mount.executable ? "read and execute" : "read";
+    } else {
+      continue;
+    }
+    places.emplace_back(std::move(place));
+  }
+  for (const FetchRule& fetch : bundle.broker.fetches) {
+    places.emplace_back(Json::Object{{"path", fmt::format("/in/{}/{}", fetch.name, fetch.file)},
+                                     {"access", "read"}});
+  }
+  return places;
+}
+
+Json::Object describe_verifier(const Verifier& verifier) {
+  return {{"name", verifier.name}, {"purpose", verifier.bundle.purpose}};
+}
+
+}  // namespace
+
+Json describe_policy(const std::string& name, const Bundle& bundle) {
+  Json limits = encode(bundle.limits);
+  (*limits.if_object())["stdin_bytes"] = bundle.process.stdin_limit.bytes;
+  Json approval = encode(bundle.approval);
+  (*approval.if_object())["automatic"] = needs_no_person(bundle.approval);
+  return Json::Object{
+      {"name", name},
+      {"version", bundle.version},
+      {"purpose", bundle.purpose},
+      {"programs", encode(bundle.process.run)},
+      {"environment", encode(bundle.process.environment)},
+      {"workdir", bundle.process.workdir},
+      {"filesystem", describe_filesystem(bundle)},
+      {"inputs", each(bundle.inputs, describe_input)},
+      {"outputs", each(bundle.outputs, describe_output)},
+      {"undeclared_outputs", encode(bundle.undeclared_outputs)},
+      {"postconditions",
+       each(bundle.postconditions, [](const Postcondition& condition) { return condition.text; })},
+      {"verifiers", each(bundle.verifiers, describe_verifier)},
+      {"network", each(bundle.broker.networks, describe_network)},
+      {"limits", std::move(limits)},
+      {"approval", std::move(approval)}};
+}
+
+}  // namespace policyc

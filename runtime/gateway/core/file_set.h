@@ -1,0 +1,44 @@
+// Fills a folder with a job's code or one of its inputs, within the policy's bounds.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "runtime/format/proposal/gather.h"
+#include "runtime/support/file.h"
+
+namespace policyc {
+
+inline constexpr std::size_t file_name_limit = 1024;
+inline constexpr std::size_t file_depth_limit = 24;
+inline constexpr std::size_t visited_entry_limit = 200'000;
+
+// Errors have the system codes of `freeze_proposed_job`.
+class FileSet {
+ public:
+  static Result<FileSet> create(const std::string& folder, GatherRules rules);
+
+  Result<> add_bytes(const std::string& name, std::string_view bytes, bool executable);
+  // Copies the file at `path` beneath `root`, or the matching files of the folder there. The kernel
+  // resolves every path from `root`, so neither a link nor a rename can lead out of it.
+  Result<> add_from(const std::string& root, const std::string& path);
+
+  [[nodiscard]] std::size_t skipped() const { return skipped_; }
+
+ private:
+  FileSet(Fd folder, GatherRules rules) : folder_(std::move(folder)), rules_(std::move(rules)) {}
+
+  [[nodiscard]] bool matches(const std::string& name) const;
+  Result<Fd> create_member(const std::string& name, Size size, bool executable);
+  Result<> copy_file(const Fd& found, const std::string& name);
+  Result<> copy_folder(int root, const std::string& path, const std::string& prefix);
+
+  Fd folder_;
+  GatherRules rules_;
+  Size total_;
+  std::uint64_t files_ = 0;
+  std::size_t visited_ = 0;
+  std::size_t skipped_ = 0;
+};
+
+}  // namespace policyc

@@ -1,0 +1,186 @@
+#include "runtime/gateway/core/gateway.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <csignal>
+
+#include "runtime/gateway/core/job_report.h"
+#include "runtime/gateway/core/scheduler.h"
+#include "runtime/support/file_lock.h"
+#include "runtime/support/process.h"
+#include "runtime/support/text.h"
+
+namespace policyc {
+namespace {
+
+constexpr auto outcome_names = choices("ok", "invalid", "forbidden", "not_found", "conflict",
+                                       "too_large", "rate_limited", "busy", "stopping", "failed");
+
+// Two gateways on one state folder would each take the other's jobs for interrupted ones. A client
+// that restarts its gateway may not wait for the old one to go, so we do, briefly.
+Result<Fd> claim_state(const GatewayConfig& config) {
+  TRY(make_folders(config.state, 0700));
+  Fd lock = TRY(open_file(config.state + "/lock", O_RDWR | O_CREAT, 0600));
+  if (wait_until(seconds(3), [&] { return try_lock_file(lock.get()); })) return lock;
+  return fail(
+      "another policygate (process {}) is using {}; give this one a configuration with its own "
+      "`state`, or share one `policygate serve`",
+      lock_holder(lock.get()).value_or(0), config.state);
+}
+
+void add_family(std::string& text, std::string_view name, std::string_view type,
+                std::string_view help) {
+  text += fmt::format("# HELP policygate_{0} {1}\n# TYPE policygate_{0} {2}\n", name, help, type);
+}
+
+}  // namespace
+
+struct Gateway::Parts {
+  Parts(Fd state_lock, Offers loaded, std::string runtime)
+      : lock(std::move(state_lock)),
+        offers(std::move(loaded)),
+        scheduler(offers, std::move(runtime)) {}
+
+  [[nodiscard]] Reply reply(RecordOrRefusal record) const {
+    if (!record) return std::move(record.error());
+    return {Outcome::ok, report_job(offers, *record)};
+  }
+
+  Reply propose(const Caller& caller, const Json& json, Duration wait) {
+    const auto proposed = read_proposed_job(json);
+    if (!proposed) return refusal(Outcome::invalid, proposed.error().message);
+    if (std::ranges::count(caller.policies, proposed->policy) == 0) {
+      return refusal(Outcome::forbidden,
+                     fmt::format("no policy `{}` is offered to you; you may use: {}",
+                                 shortened(proposed->policy, 80), join(caller.policies, ", ")));
+    }
+    return reply(scheduler.propose(caller, *proposed, digest_of(canonical_json(json)), wait));
+  }
+
+  Fd lock;
+  Offers offers;
+  Scheduler scheduler;
+  std::array<std::atomic<std::uint64_t>, outcome_names.size()> proposals{};
+};
+
+std::string_view to_string(Outcome outcome) {
+  return outcome_names[static_cast<std::size_t>(outcome)];
+}
+
+Reply refusal(Outcome outcome, std::string_view message) {
+  const Json::Object error{{"code", to_string(outcome)},
+                           {"message", printable(shortened(message, 2000))}};
+  return {outcome, Json::Object{{"error", error}}};
+}
+
+Gateway::Gateway(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
+Gateway::~Gateway() = default;
+
+Result<std::unique_ptr<Gateway>> Gateway::open(const std::string& config_path) {
+  GatewayConfig config = TRY(read_gateway_config(config_path));
+  std::string runtime = TRY(program_folder()) + "/policyrun";
+  if (access(runtime.c_str(), X_OK) != 0) return fail_errno("cannot run {}", runtime);
+  // If whoever started us ignored it, our children would be reaped behind our back.
+  static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
+  Fd lock = TRY(claim_state(config));
+  Offers offers = TRY(load_offers(std::move(config)));
+  auto parts = std::make_unique<Parts>(std::move(lock), std::move(offers), std::move(runtime));
+  TRY(parts->scheduler.start());
+  return std::unique_ptr<Gateway>(new Gateway(std::move(parts)));
+}
+
+const GatewayConfig& Gateway::config() const { return parts_->offers.config; }
+
+const Caller* Gateway::caller_named(std::string_view name) const {
+  if (name.empty() && config().callers.size() == 1) return &config().callers.front();
+  return config().caller_named(name);
+}
+
+// Digests are compared, so the time taken says nothing of a token.
+const Caller* Gateway::caller_with_token(std::string_view token) const {
+  const std::optional<std::string> digest = digest_of(token).hex();
+  const auto found = std::ranges::find(config().callers, digest, &Caller::token_sha256);
+  return found == config().callers.end() ? nullptr : &*found;
+}
+
+const Caller* Gateway::caller_with_user(uid_t user) const {
+  const auto found = std::ranges::find(config().callers, std::optional(user), &Caller::user);
+  return found == config().callers.end() ? nullptr : &*found;
+}
+
+Reply Gateway::list_policies(const Caller& caller) {
+  Json::Array policies;
+  for (const auto& [name, offer] : parts_->offers.by_name) {
+    if (std::ranges::count(caller.policies, name) > 0) policies.push_back(offer.description);
+  }
+  Json::Array folders;
+  folders.reserve(caller.folders.size());
+  for (const auto& [alias, path] : caller.folders) folders.emplace_back(alias);
+  return {Outcome::ok, Json::Object{{"policies", std::move(policies)},
+                                    {"folders", std::move(folders)},
+                                    {"largest_proposal_bytes", config().largest_proposal.bytes}}};
+}
+
+Reply Gateway::propose(const Caller& caller, const Json& proposal, Duration wait) {
+  Reply reply = parts_->propose(caller, proposal, wait);
+  ++parts_->proposals[static_cast<std::size_t>(reply.outcome)];
+  return reply;
+}
+
+Reply Gateway::get_job(const Caller& caller, std::string_view id, Duration wait) {
+  return parts_->reply(parts_->scheduler.get(caller, id, wait));
+}
+
+Reply Gateway::cancel(const Caller& caller, std::string_view id) {
+  return parts_->reply(parts_->scheduler.cancel(caller, id));
+}
+
+Reply Gateway::health() {
+  if (parts_->scheduler.counts().is_stopping) {
+    return refusal(Outcome::stopping, "the gateway is shutting down");
+  }
+  if (access(jobs_folder(config()).c_str(), W_OK) != 0) {
+    return refusal(Outcome::failed, "the state folder cannot be written");
+  }
+  return {Outcome::ok, Json::Object{{"status", "ok"}}};
+}
+
+// No label names a tenant, a caller or a policy.
+std::string Gateway::metrics() {
+  const JobCounts counts = parts_->scheduler.counts();
+  std::string text;
+  const auto add_states = [&](std::string_view name, bool ended) {
+    for (std::size_t index = 0; index < counts.by_state.size(); ++index) {
+      const auto state = static_cast<JobState>(index);
+      if (has_ended(state) != ended) continue;
+      text += fmt::format("policygate_{}{{state=\"{}\"}} {}\n", name, name_in(state),
+                          counts.by_state[index]);
+    }
+  };
+  const auto add_counter = [&](std::string_view name, std::string_view help, auto value) {
+    add_family(text, name, "counter", help);
+    text += fmt::format("policygate_{} {}\n", name, value);
+  };
+  add_family(text, "jobs", "gauge", "Jobs that have not ended.");
+  add_states("jobs", false);
+  add_family(text, "jobs_ended_total", "counter", "Jobs that have ended.");
+  add_states("jobs_ended_total", true);
+  add_counter("jobs_accepted_total", "Jobs that were accepted.", counts.accepted);
+  add_counter("job_seconds_total", "Time spent running jobs.",
+              static_cast<double>(counts.running_time.milliseconds) / 1000);
+  add_counter("proposals_repeated_total", "Proposals answered with an earlier job.",
+              counts.repeated);
+  add_family(text, "proposals_total", "counter", "Proposals that have been answered.");
+  for (std::size_t index = 0; index < outcome_names.size(); ++index) {
+    text += fmt::format("policygate_proposals_total{{outcome=\"{}\"}} {}\n", outcome_names[index],
+                        parts_->proposals[index].load());
+  }
+  return text;
+}
+
+void Gateway::shut_down() { parts_->scheduler.shut_down(); }
+
+}  // namespace policyc

@@ -1,0 +1,162 @@
+#include "runtime/gateway/core/proposed_job.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+
+#include "runtime/format/base64.h"
+#include "runtime/format/envelope.h"
+#include "runtime/format/proposal/proposal.h"
+#include "runtime/gateway/core/file_set.h"
+#include "runtime/support/path.h"
+#include "runtime/support/text.h"
+#include "runtime/support/walk.h"
+
+namespace policyc {
+
+void describe(auto& field, ProposedFile& file) {
+  field.optional("name", file.name);
+  field.optional("text", file.text);
+  field.optional("base64", file.base64);
+  field.optional("executable", file.executable);
+  field.optional("folder", file.folder);
+  field.optional("path", file.path);
+}
+
+void describe(auto& field, ProposedJob& job) {
+  field("policy", job.policy);
+  field("correlation_id", job.correlation_id);
+  field("command", job.command);
+  field.optional("code", job.code);
+  field.optional("inputs", job.inputs);
+  field.optional("stdin", job.standard_input);
+}
+
+namespace {
+
+constexpr std::size_t correlation_id_limit = 200;
+constexpr Size command_limit = kibibytes(120);  // under the kernel's limit on one argument
+
+Result<> add_inline(FileSet& set, const ProposedFile& file) {
+  if (!file.name || file.text.has_value() == file.base64.has_value() || file.folder || file.path) {
+    return fail(
+        "a file has `name` and one of `text` and `base64`; an input's may have `folder` "
+        "and `path` instead");
+  }
+  if (file.text) return set.add_bytes(*file.name, *file.text, file.executable);
+  const auto bytes = decode_base64(*file.base64);
+  if (!bytes) return fail("the `base64` of {} is not base64", shortened(*file.name, 200));
+  return set.add_bytes(*file.name, *bytes, file.executable);
+}
+
+Result<> add_input_file(FileSet& set, const ProposedFile& file, const Caller& caller) {
+  if (!file.folder || !file.path || file.name || file.text || file.base64 || file.executable) {
+    return add_inline(set, file);
+  }
+  const auto root = caller.folders.find(*file.folder);
+  if (root == caller.folders.end()) {
+    return Failure(
+        Error{fmt::format("no folder `{}` is offered to you", shortened(*file.folder, 80)), EXDEV});
+  }
+  return within(fmt::format("folder `{}`", root->first), set.add_from(root->second, *file.path));
+}
+
+Result<> store_input(const std::string& folder, const InputContract& input,
+                     const std::vector<ProposedFile>& files, const Caller& caller,
+                     JobRecord& record) {
+  FileSet set = TRY(FileSet::create(folder, {input.files, input.count.most, input.size, "size"}));
+  for (const ProposedFile& file : files) TRY(add_input_file(set, file, caller));
+  if (set.skipped() > 0) {
+    record.notes.push_back(fmt::format("input `{}`: left out {} not matching {}", input.name,
+                                       count_of(set.skipped(), "file"), join(input.files, " or ")));
+  }
+  return {};
+}
+
+Result<Proposal> store_files(const std::string& folder, const Bundle& bundle, const Caller& caller,
+                             const ProposedJob& job, JobRecord& record) {
+  Proposal proposal{.command = job.command};
+  // `freeze_job` refuses the names that the policy does not declare.
+  for (const auto& [name, files] : job.inputs) proposal.inputs[name] = {};
+  for (const InputContract& input : bundle.inputs) {
+    const auto given = job.inputs.find(input.name);
+    if (given == job.inputs.end()) {
+      if (input.count.least == 0) continue;
+      return fail("the policy requires the input `{}`; add it to `inputs`", input.name);
+    }
+    const std::string place = join_path(folder, "in/" + input.name);
+    TRY(within(fmt::format("input `{}`", input.name),
+               store_input(place, input, given->second, caller, record)));
+    proposal.inputs[input.name] = {place};
+  }
+  if (!job.code.empty()) {
+    proposal.code = folder + "/code";
+    FileSet set = TRY(FileSet::create(
+        *proposal.code, {{"**"}, listed_file_limit, bundle.limits.code, "limits.code"}));
+    for (const ProposedFile& file : job.code) TRY(within("code", add_inline(set, file)));
+  }
+  if (!job.standard_input.empty()) {
+    FileSet set =
+        TRY(FileSet::create(folder, {{"*"}, 1, bundle.process.stdin_limit, "process.stdin"}));
+    TRY(set.add_bytes("stdin", job.standard_input, false));
+    proposal.standard_input = folder + "/stdin";
+  }
+  return proposal;
+}
+
+Result<> sync_job(const JobFolder& folder) {
+  const Fd top = TRY(open_file(folder.path, O_RDONLY | O_DIRECTORY));
+  for (const FolderEntry& entry : TRY(walk_folder(top.get(), Folders::listed))) {
+    TRY(sync_path(join_path(folder.path, entry.path)));
+  }
+  TRY(sync_path(folder.path));
+  return sync_path(parent_path(folder.path));
+}
+
+}  // namespace
+
+Result<ProposedJob> read_proposed_job(const Json& json) {
+  ProposedJob job = TRY(decode<ProposedJob>(json));
+  const std::string& id = job.correlation_id;
+  if (id.empty() || id.size() > correlation_id_limit || printable(id) != id) {
+    return fail("correlation_id must be 1 to {} bytes of printable text", correlation_id_limit);
+  }
+  std::size_t length = 0;
+  for (const std::string& word : job.command) {
+    if (word.contains('\0')) return fail("command: a word has a NUL");
+    length += word.size() + 1 + sizeof(char*);
+  }
+  if (length > command_limit.bytes) {
+    return fail("command: it is longer than {}; put the program in `code`",
+                to_string(command_limit));
+  }
+  return job;
+}
+
+Result<> freeze_proposed_job(const Offers& offers, const Caller& caller, const ProposedJob& job,
+                             JobRecord& record) {
+  const Offer& offer = offers.by_name.at(job.policy);
+  const JobFolder folder(offers.config, record.id);
+  TRY(make_folders(folder.path, 0700));
+  Proposal proposal = TRY(store_files(folder.files(), offer.bundle, caller, job, record));
+  proposal.host = offers.host;
+  proposal.home = offers.config.home;
+  auto frozen = freeze_job(proposal, offer.bundle, offer.digest, record.created);
+  // Our own copies are readable, so what is missing is something that the proposal names.
+  if (!frozen) return fail("{}", frozen.error().message);
+  frozen->request.job_id = record.id;
+
+  Envelope request{.payload_type = std::string(request_payload_type),
+                   .payload = encode_request(frozen->request),
+                   .hints = to_json(frozen->locations)};
+  if (offer.bundle.approval.require.contains(gateway_role)) request.sign(offers.key);
+  TRY(replace_file(folder.request(), encode_envelope(request), 0600));
+
+  record.bundle_digest = offer.digest;
+  record.request_digest = digest_of(request.payload);
+  record.expires = frozen->request.expires;
+  TRY(write_job_record(folder, record));
+  return record.state == JobState::waiting ? sync_job(folder) : Result<>();
+}
+
+}  // namespace policyc

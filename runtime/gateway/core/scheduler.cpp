@@ -1,0 +1,200 @@
+#include "runtime/gateway/core/scheduler.h"
+
+#include <sys/eventfd.h>
+#include <sys/inotify.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "runtime/gateway/core/job_report.h"
+#include "runtime/support/console.h"
+
+namespace policyc {
+namespace {
+
+std::unexpected<Reply> refuse(Outcome outcome, std::string_view message) {
+  return std::unexpected(refusal(outcome, message));
+}
+
+Outcome outcome_of(const Error& error) {
+  if (error.system_code == 0) return Outcome::invalid;
+  if (error.system_code == EXDEV) return Outcome::forbidden;
+  return error.system_code == EFBIG ? Outcome::too_large : Outcome::failed;
+}
+
+}  // namespace
+
+Scheduler::Scheduler(const Offers& offers, std::string runtime_program)
+    : offers_(offers),
+      config_(offers.config),
+      runtime_program_(std::move(runtime_program)),
+      kept_(config_) {}
+
+Scheduler::~Scheduler() { shut_down(); }
+
+// Another tenant's job is answered exactly as one that does not exist.
+RecordOrRefusal Scheduler::find(Lock& lock, const Caller& caller, std::string_view id,
+                                JobPointer& job) {
+  const auto missing = [] { return refuse(Outcome::not_found, "you have no job with this id"); };
+  if (!is_job_id(id)) return missing();
+  for (auto found = jobs_.find(id); found != jobs_.end(); found = jobs_.find(id)) {
+    const JobPointer known = found->second;
+    if (known->record.tenant != caller.tenant) return missing();
+    if (known->is_frozen) {
+      job = known;
+      return job->record;
+    }
+    known->changed.wait(lock);
+  }
+  auto record = read_job_record(JobFolder(config_, id));
+  if (!record && record.error().system_code != ENOENT) {
+    print_error("policygate", record.error().message);
+    return refuse(Outcome::failed, "the job's record cannot be read");
+  }
+  if (!record || record->tenant != caller.tenant) return missing();
+  // Its end could not be written.
+  if (!has_ended(record->state)) record->state = JobState::uncertain;
+  return std::move(*record);
+}
+
+std::optional<Reply> Scheduler::make_room(const Caller& caller, bool needs_person) {
+  if (is_stopping_) return refusal(Outcome::stopping, "the gateway is shutting down");
+  Load& load = loads_[caller.name];
+  if (load.unended - load.running >= caller.most_pending) {
+    return refusal(
+        Outcome::busy,
+        fmt::format("busy: {} of your jobs have yet to start; try again later, or cancel one",
+                    load.unended - load.running));
+  }
+  if (!needs_person &&
+      queue_.size() + freezing_ >= config_.queue + (config_.concurrency - running_)) {
+    return refusal(Outcome::busy, "busy: the queue is full; try again later");
+  }
+  const auto rate = static_cast<double>(caller.proposals_per_minute);
+  const Duration now = monotonic_time();
+  const double minutes = static_cast<double>(now.milliseconds - load.spent_at.milliseconds) / 60e3;
+  load.spent = std::max(0.0, load.spent - (minutes * rate));
+  load.spent_at = now;
+  if (load.spent + 1 > rate) {
+    return refusal(Outcome::rate_limited,
+                   fmt::format("you may propose {} jobs a minute; try again in {}s", rate,
+                               std::ceil((load.spent + 1 - rate) * 60 / rate)));
+  }
+  load.spent += 1;
+  return std::nullopt;
+}
+
+JobRecord Scheduler::await(Lock& lock, Job& job, Duration wait) {
+  const auto patience = std::clamp(wait, Duration{}, longest_wait).milliseconds;
+  job.changed.wait_for(lock, std::chrono::milliseconds(patience), [&] {
+    const JobState state = job.record.state;
+    return state != JobState::running && (state != JobState::queued || is_stopping_);
+  });
+  return job.record;
+}
+
+void Scheduler::take_up(const JobPointer& job) {
+  if (job->record.state == JobState::queued) {
+    queue_.push_back(job);
+    dispatch();
+    return;
+  }
+  job->watch = inotify_add_watch(changes_.get(), JobFolder(config_, job->record.id).path.c_str(),
+                                 IN_MOVED_TO | IN_CLOSE_WRITE | IN_CREATE);
+  if (job->watch >= 0) by_watch_[job->watch] = job;
+  eventfd_write(alarm_.get(), 1);
+  review(job);
+}
+
+void Scheduler::forget(const JobPointer& job) {
+  --loads_[job->record.caller].unended;
+  jobs_.erase(job->record.id);
+  job->changed.notify_all();
+}
+
+RecordOrRefusal Scheduler::propose(const Caller& caller, const ProposedJob& proposed,
+                                   const Digest& digest, Duration wait) {
+  const bool needs_person = !needs_no_person(offers_.by_name.at(proposed.policy).bundle.approval);
+  JobRecord record{.id = job_id_for(offers_.host, caller.tenant, proposed.correlation_id),
+                   .tenant = caller.tenant,
+                   .caller = caller.name,
+                   .policy = proposed.policy,
+                   .correlation_id = proposed.correlation_id,
+                   .proposal_digest = digest,
+                   .state = needs_person ? JobState::waiting : JobState::queued,
+                   .created = current_time()};
+  Lock lock(mutex_);
+  JobPointer job;
+  RecordOrRefusal first = find(lock, caller, record.id, job);
+  if (first && first->proposal_digest != digest) {
+    return refuse(
+        Outcome::conflict,
+        fmt::format("this correlation_id belongs to job {}, which was proposed with other "
+                    "content; give a changed job a new correlation_id",
+                    record.id));
+  }
+  if (first) ++counts_.repeated;
+  if (job) return await(lock, *job, wait);
+  if (first || first.error().outcome != Outcome::not_found) return first;
+  if (was_started(config_, record.id)) {
+    return refuse(Outcome::conflict,
+                  "a job with this correlation_id has run, and its result is no longer kept; use a "
+                  "new correlation_id to run another");
+  }
+  if (auto refused = make_room(caller, needs_person)) return std::unexpected(std::move(*refused));
+
+  job = std::make_shared<Job>(record, false);
+  jobs_[record.id] = job;
+  ++loads_[caller.name].unended;
+  if (!needs_person) ++freezing_;
+  lock.unlock();
+  const Result<> frozen = freeze_proposed_job(offers_, caller, proposed, record);
+  if (!frozen) std::ignore = remove_tree(JobFolder(config_, record.id).path);
+  lock.lock();
+  if (!needs_person) --freezing_;
+  if (!frozen) {
+    forget(job);
+    return refuse(outcome_of(frozen.error()),
+                  without_host_paths(config_, record.id, frozen.error().message));
+  }
+  job->record = std::move(record);
+  job->is_frozen = true;
+  job->changed.notify_all();
+  take_up(job);
+  return await(lock, *job, wait);
+}
+
+RecordOrRefusal Scheduler::get(const Caller& caller, std::string_view id, Duration wait) {
+  Lock lock(mutex_);
+  JobPointer job;
+  RecordOrRefusal record = find(lock, caller, id, job);
+  if (!job) return record;
+  // The watching thread may not have woken yet, and a caller should see what has been signed.
+  if (job->record.state == JobState::waiting) review(job);
+  return await(lock, *job, wait);
+}
+
+RecordOrRefusal Scheduler::cancel(const Caller& caller, std::string_view id) {
+  Lock lock(mutex_);
+  JobPointer job;
+  RecordOrRefusal record = find(lock, caller, id, job);
+  if (!job) return record;
+  if (job->record.state == JobState::running) {
+    interrupt(*job, Interruption::cancel);
+    return await(lock, *job, longest_wait);
+  }
+  end_unstarted(job, {JobState::cancelled, "it never started"});
+  drop_surplus(lock);
+  return job->record;
+}
+
+JobCounts Scheduler::counts() {
+  const Lock lock(mutex_);
+  JobCounts counts = counts_;
+  for (const auto& [id, job] : jobs_)
+    ++counts.by_state[static_cast<std::size_t>(job->record.state)];
+  counts.is_stopping = is_stopping_;
+  return counts;
+}
+
+}  // namespace policyc

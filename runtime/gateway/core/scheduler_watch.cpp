@@ -1,0 +1,184 @@
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/inotify.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstring>
+#include <set>
+
+#include "runtime/gateway/core/approval.h"
+#include "runtime/gateway/core/scheduler.h"
+#include "runtime/support/console.h"
+#include "runtime/support/path.h"
+
+namespace policyc {
+
+Result<> Scheduler::start() {
+  changes_.reset(inotify_init1(IN_CLOEXEC | IN_NONBLOCK));
+  if (!changes_) return fail_errno("cannot watch for approvals with inotify");
+  alarm_.reset(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
+  if (!alarm_) return fail_errno("cannot make an event descriptor");
+  // A key may be trusted after it has signed.
+  home_watch_ = inotify_add_watch(changes_.get(), config_.home.c_str(), IN_MOVED_TO);
+  if (home_watch_ < 0) return fail_errno("cannot watch {}", config_.home);
+  TRY(recover());
+
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &before);
+  threads_.reserve(config_.concurrency + 1);
+  threads_.emplace_back([this] { watch(); });
+  while (threads_.size() <= config_.concurrency) threads_.emplace_back([this] { work(); });
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  return {};
+}
+
+bool Scheduler::is_still_offered(const JobRecord& record) const {
+  const Caller* caller = config_.caller_named(record.caller);
+  return caller != nullptr && caller->tenant == record.tenant &&
+         std::ranges::count(caller->policies, record.policy) > 0 &&
+         offers_.by_name.at(record.policy).digest == record.bundle_digest;
+}
+
+Result<> Scheduler::recover() {
+  TRY(make_folders(jobs_folder(config_), 0700));
+  std::vector<JobRecord> records;
+  for (const std::string& name : TRY(list_folder(jobs_folder(config_)))) {
+    const JobFolder folder(config_, name);
+    if (name.ends_with(KeptJobs::dropped_suffix)) TRY(remove_tree(folder.path));
+    if (!is_job_id(name)) continue;
+    auto record = read_job_record(folder);
+    if (record) {
+      records.push_back(std::move(*record));
+    } else if (record.error().system_code == ENOENT) {
+      TRY(remove_tree(folder.path));
+    } else {
+      return Failure(record.error());
+    }
+  }
+  std::ranges::sort(records, {}, [](const JobRecord& record) {
+    return std::pair(!has_ended(record.state), record.ended.value_or(record.created));
+  });
+
+  const Lock lock(mutex_);
+  bool needs_reconciling = false;
+  for (JobRecord& record : records) {
+    if (has_ended(record.state)) {
+      kept_.add(record);
+      continue;
+    }
+    const auto job = std::make_shared<Job>(std::move(record));
+    const std::string id = job->record.id;
+    jobs_[id] = job;
+    ++loads_[job->record.caller].unended;
+    if (job->record.state == JobState::running || was_started(config_, id)) {
+      const Ending ending = ending_of(config_, id, Interruption::crash, "");
+      needs_reconciling = needs_reconciling || ending.needs_reconciling;
+      end_unstarted(job, ending);
+    } else if (!is_still_offered(job->record)) {
+      end_unstarted(job, {JobState::rejected,
+                          "its policy has changed, or is no longer offered to its caller"});
+    } else {
+      take_up(job);
+    }
+  }
+  if (needs_reconciling) reconcile_home(runtime_program_, config_);
+  return {};
+}
+
+void Scheduler::stop_watching(Job& job) {
+  if (job.watch < 0) return;
+  inotify_rm_watch(changes_.get(), job.watch);
+  by_watch_.erase(std::exchange(job.watch, -1));
+}
+
+void Scheduler::review(const JobPointer& job) {
+  JobRecord& record = job->record;
+  const JobFolder folder(config_, record.id);
+  std::optional<Decision> decision = read_decision(folder);
+  if (!decision || !decision->is_rejection) {
+    if (record.expires <= current_time()) {
+      end_unstarted(job, {JobState::expired, "it was not approved in time"});
+      return;
+    }
+    if (!check_approved(offers_, record)) return;
+    decision = decide(folder, {}).value_or(Decision{true, "its approval could not be recorded"});
+  }
+  if (decision->is_rejection) {
+    end_unstarted(job, {JobState::rejected, decision->reason});
+    return;
+  }
+  // On disk it stays waiting until it starts, so a restart checks its signatures again.
+  stop_watching(*job);
+  record.state = JobState::queued;
+  queue_.push_back(job);
+  dispatch();
+}
+
+void Scheduler::review_changed() {
+  std::set<int> changed;
+  bool is_everything = false;
+  std::array<char, 8192> buffer{};
+  for (ssize_t filled = 0; (filled = read(changes_.get(), buffer.data(), buffer.size())) > 0;) {
+    for (std::size_t at = 0; std::cmp_less(at, filled);) {
+      inotify_event event{};
+      std::memcpy(&event, &buffer[at], sizeof event);
+      const std::string_view name = event.len > 0 ? &buffer[at + sizeof event] : "";
+      is_everything = is_everything || (event.mask & IN_Q_OVERFLOW) != 0 ||
+                      (event.wd == home_watch_ && name == "trust.json");
+      changed.insert(event.wd);
+      at += sizeof event + event.len;
+    }
+  }
+  std::vector<JobPointer> due;
+  for (const auto& [id, job] : jobs_) {
+    if (!job->is_frozen || job->record.state != JobState::waiting) continue;
+    if (is_everything || job->watch < 0 || changed.contains(job->watch)) due.push_back(job);
+  }
+  for (const JobPointer& job : due) review(job);
+}
+
+// Gives the time until there may be more to do.
+Duration Scheduler::expire() {
+  const Timestamp now = current_time();
+  Duration pause = std::min(seconds(60), config_.keep_for);
+  std::vector<JobPointer> late;
+  for (const auto& [id, job] : jobs_) {
+    if (!job->is_frozen || job->record.state == JobState::running) continue;
+    const Duration left{job->record.expires.unix_milliseconds - now.unix_milliseconds};
+    if (left.milliseconds <= 0) {
+      late.push_back(job);
+      continue;
+    }
+    pause = std::min(pause, left);
+    // The user's inotify watches have run out.
+    if (job->record.state == JobState::waiting && job->watch < 0)
+      pause = std::min(pause, seconds(1));
+  }
+  for (const JobPointer& job : late) {
+    const bool was_waiting = job->record.state == JobState::waiting;
+    end_unstarted(job, {JobState::expired,
+                        was_waiting ? "it was not approved in time" : "it did not start in time"});
+  }
+  return pause;
+}
+
+void Scheduler::watch() {
+  Lock lock(mutex_);
+  while (!is_stopping_) {
+    review_changed();
+    const Duration pause = expire();
+    drop_surplus(lock);
+    lock.unlock();
+    std::array<pollfd, 2> wanted{{{changes_.get(), POLLIN, 0}, {alarm_.get(), POLLIN, 0}}};
+    poll(wanted.data(), wanted.size(), static_cast<int>(pause.milliseconds));
+    eventfd_t ignored = 0;
+    eventfd_read(alarm_.get(), &ignored);
+    lock.lock();
+  }
+}
+
+}  // namespace policyc
