@@ -11,6 +11,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "system"))
 
 from broker import broker
+from gateway_jobs import gateway
 from gvisor import bare_runsc
 from harness import BUILD, Workspace
 from image_size import large_image
@@ -97,7 +98,7 @@ def image(host, runs):
         compare("true on a 500 MB image, beside the host's files", ours, theirs, host.work.environment)
 
 
-BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (start_up, old_home, image, gvisor, inspection, broker)}
+BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (start_up, old_home, image, gvisor, inspection, broker, gateway)}
 
 
 def main():

@@ -2,6 +2,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
 
@@ -51,8 +52,12 @@ Result<int> serve(const Arguments& arguments) {
     return fail("give --socket PATH, --listen HOST:PORT or both");
   Fd stop = TRY(event_for_stop_signals());
   const std::string path = TRY(config_path_of(arguments));
+  const GatewayConfig config = TRY(read_gateway_config(path));
+  const auto monitor = arguments.find("--monitor");
+  if (monitor && std::ranges::count(config.callers, *monitor, &Caller::name) == 0)
+    return fail("--monitor: there is no caller `{}`", *monitor);
   // Opening the gateway may start queued jobs, which a failure to listen would then interrupt.
-  auto listeners = TRY(open_listeners(arguments, TRY(read_gateway_config(path))));
+  auto listeners = TRY(open_listeners(arguments, config));
   const auto gateway = Gateway::open(path);
   if (!gateway) {
     remove_socket_files(listeners);
@@ -60,7 +65,8 @@ Result<int> serve(const Arguments& arguments) {
   }
   for (const Listener& listener : listeners)
     print_err(fmt::format("policygate: listening on {}\n", printable(listener.name)));
-  TRY(serve_http(**gateway, std::move(listeners), std::move(stop)));
+  TRY(serve_http(**gateway, monitor ? (*gateway)->caller_named(*monitor) : nullptr,
+                 std::move(listeners), std::move(stop)));
   return 0;
 }
 
@@ -73,7 +79,9 @@ Command serve_command() {
           .options = {config_option(),
                       {"--socket", Arity::optional, "PATH", "Listen on this Unix socket"},
                       {"--listen", Arity::optional, "HOST:PORT",
-                       "Listen on this TCP port: loopback, unless TLS is configured"}},
+                       "Listen on this TCP port: loopback, unless TLS is configured"},
+                      {"--monitor", Arity::optional, "CALLER",
+                       "Let this caller read /metrics, which counts all tenants"}},
           .run = reporting<serve>};
 }
 

@@ -29,8 +29,10 @@ Response cancel_job(Gateway& gateway, const Call& call) {
 Response get_metrics(Gateway& gateway, const Call& call) {
   // From totals, a tenant could subtract its own share.
   const auto is_other = [&](const Caller& other) { return other.tenant != call.caller->tenant; };
-  if (std::ranges::any_of(gateway.config().callers, is_other))
-    return refusal(403, "the metrics count other tenants' jobs");
+  if (!call.is_monitor && std::ranges::any_of(gateway.config().callers, is_other))
+    return refusal(
+        403,
+        "the metrics count other tenants' jobs, so only `serve --monitor CALLER` may read them");
   return {.type = "text/plain; version=0.0.4; charset=utf-8", .body = gateway.metrics()};
 }
 
@@ -104,7 +106,7 @@ const std::vector<Route>& routes() {
       {.method = "GET",
        .path = "/metrics",
        .name = "get_metrics",
-       .summary = "Get the Prometheus metrics of this caller's tenant",
+       .summary = "Get Prometheus metrics, as the monitor or the only tenant",
        .answer = get_metrics},
       {.method = "GET",
        .path = "/healthz",

@@ -12,6 +12,7 @@ struct Route;
 struct Call {
   const Route* route = nullptr;
   const Caller* caller = nullptr;  // null on a public route
+  bool is_monitor = false;
   std::string job_id{};
   Duration wait{};
   std::string body{};

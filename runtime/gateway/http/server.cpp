@@ -62,7 +62,7 @@ struct Connection {
 
 class Server {
  public:
-  explicit Server(Gateway& gateway) : gateway_(gateway) {}
+  Server(Gateway& gateway, const Caller* monitor) : gateway_(gateway), monitor_(monitor) {}
 
   void accept_from(const Listener& listener, Watched& socket) {
     while (!is_stopping_) {
@@ -174,6 +174,7 @@ class Server {
     if (count_calls(nullptr) >= call_limit)
       return std::unexpected(refusal(503, "the gateway has too many requests in progress"));
     connection.caller = call->caller;
+    call->is_monitor = call->caller == monitor_;
 
     const Size limit =
         route.takes_proposal ? gateway_.config().largest_proposal : ignored_body_limit;
@@ -188,14 +189,16 @@ class Server {
   }
 
   Gateway& gateway_;
+  const Caller* monitor_;
   std::list<Connection*> connections_;
   bool is_stopping_ = false;
 };
 
 }  // namespace
 
-Result<> serve_http(Gateway& gateway, std::vector<Listener> listeners, Fd stop) {
-  Server server(gateway);
+Result<> serve_http(Gateway& gateway, const Caller* monitor, std::vector<Listener> listeners,
+                    Fd stop) {
+  Server server(gateway, monitor);
   std::list<Watched> sockets;
   for (Listener& listener : listeners) {
     Watched& socket = sockets.emplace_back(std::move(listener.socket));

@@ -10,7 +10,8 @@
 namespace policyc {
 
 // Serves until `stop` is readable. Then it removes its socket files, shuts the gateway down, and
-// answers the requests that are in progress.
-Result<> serve_http(Gateway& gateway, std::vector<Listener> listeners, Fd stop);
+// answers the requests that are in progress. `monitor`, if any, may read every tenant's totals.
+Result<> serve_http(Gateway& gateway, const Caller* monitor, std::vector<Listener> listeners,
+                    Fd stop);
 
 }  // namespace policyc
