@@ -269,7 +269,7 @@ def test_tls(work, network):
             assert not plain.recv(100).startswith(b"HTTP")
         context = ssl.create_default_context(cafile=authority)
         with context.wrap_socket(server.connect(), server_hostname=name) as connection:
-            connection.sendall(post(b" " * 9_000_000)[:1000])
+            connection.sendall(POST + f"Authorization: Bearer {BOB}\r\nContent-Length: 9000000\r\n\r\n".encode())
             assert read_answer(connection).status == 413
 
     other = work.write("other.pem", network.authority.identity(name))
