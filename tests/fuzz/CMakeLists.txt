@@ -14,6 +14,7 @@ endfunction()
 
 policyc_fuzzer(bundle)
 policyc_fuzzer(envelope)
+policyc_fuzzer(mcp gateway_mcp)
 policyc_fuzzer(message broker)
 policyc_fuzzer(pattern)
 policyc_fuzzer(policy analysis backend check)

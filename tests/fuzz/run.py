@@ -58,6 +58,13 @@ def messages():
     ]
 
 
+def mcp_lines():
+    meta = {"io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {}}
+    requests = {"initialize": {"protocolVersion": "2025-11-25"}, "server/discover": {"_meta": meta}, "ping": {"a": ['"]']}}
+    messages = [{"jsonrpc": "2.0", "method": name, "params": params, "id": 1} for name, params in requests.items()]
+    return [json.dumps(message).encode() + b"\n" for message in messages]
+
+
 def records():
     return [line for log in contents("golden/formats/*/home/evidence/log.jsonl") for line in log.splitlines()]
 
@@ -67,6 +74,7 @@ FUZZERS = {
     "policy": (2000, policies()),
     "bundle": (1000, payloads("job.bundle") + contents("golden/bundle/*.expected")),
     "envelope": (2000, contents("golden/formats/*/job.*", "golden/formats/*/receipt.json")),
+    "mcp": (5000, mcp_lines()),
     "message": (10000, messages()),
     "pattern": (20000, patterns()),
     "receipt": (2000, payloads("receipt.json")),

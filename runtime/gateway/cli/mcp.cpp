@@ -5,6 +5,7 @@
 #include "runtime/gateway/cli/commands.h"
 #include "runtime/gateway/mcp/server.h"
 #include "runtime/support/file.h"
+#include "runtime/support/text.h"
 
 namespace policyc {
 namespace {
@@ -21,15 +22,12 @@ Result<Fd> watch_for_stop() {
 }
 
 Result<int> run_mcp(const Arguments& arguments) {
-  const std::string config_path = TRY(config_path_of(arguments));
+  const GatewayConfig config = TRY(read_gateway_config(TRY(config_path_of(arguments))));
+  if (!arguments.has("--caller") && config.callers.size() != 1)
+    return fail("{} has {}; choose one with --caller", config.path,
+                count_of(config.callers.size(), "caller"));
   const Fd stop = TRY(watch_for_stop());
-  const auto gateway = TRY(Gateway::open(config_path));
-  const std::string name = arguments.get("--caller");
-  const Caller* caller = gateway->caller_named(name);
-  if (caller == nullptr && name.empty())
-    return fail("{} has several callers; choose one with --caller", config_path);
-  if (caller == nullptr) return fail("{} has no caller `{}`", config_path, name);
-  TRY(mcp::serve(*gateway, *caller, stop.get()));
+  TRY(mcp::serve(config, arguments.get("--caller"), stop.get()));
   return 0;
 }
 

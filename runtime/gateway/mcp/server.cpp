@@ -26,10 +26,10 @@ constexpr int parting_patience_milliseconds = 1000;
 
 class Server {
  public:
-  Server(Gateway& gateway, const Caller& caller, Fd wakeup)
-      : gateway_(gateway),
-        caller_(caller),
-        longest_{gateway.config().largest_proposal.bytes + envelope_allowance.bytes},
+  Server(const GatewayConfig& config, std::string caller_name, Fd wakeup)
+      : config_path_(config.path),
+        caller_name_(std::move(caller_name)),
+        longest_{config.largest_proposal.bytes + envelope_allowance.bytes},
         lines_(longest_),
         calls_(std::move(wakeup)) {}
 
@@ -54,12 +54,13 @@ class Server {
       if (watched[1].revents != 0) TRY(read_requests());
       TRY(outbox_.send());
     }
-    return {};
+    // So that `policygate mcp </dev/null` tries out a configuration.
+    return input_has_ended_ && !was_probed_ ? open_gateway() : Result<>();
   }
 
   // Every call is still answered, if the client is there to read it.
   void finish() {
-    gateway_.shut_down();
+    if (gateway_) gateway_->shut_down();
     calls_.hurry();
     while (!calls_.empty()) {
       if (wait_readable(calls_.descriptor(), seconds(1))) collect_responses();
@@ -71,12 +72,22 @@ class Server {
   }
 
  private:
+  // Not at the start: a client may run a copy of us only to ask `server/discover`, and that copy
+  // would start the queued jobs and then interrupt them.
+  Result<> open_gateway() {
+    if (gateway_) return {};
+    gateway_ = TRY(Gateway::open(config_path_));
+    caller_ = gateway_->caller_named(caller_name_);
+    if (caller_ == nullptr) return fail("{} has no caller `{}`", config_path_, caller_name_);
+    return {};
+  }
+
   Result<> read_requests() {
     std::array<char, 65536> buffer;  // NOLINT(*-member-init)
     const std::size_t count = TRY(read_some(STDIN_FILENO, buffer.data(), buffer.size()));
     input_has_ended_ = count == 0;
-    if (input_has_ended_) handle(lines_.take_unfinished());
-    for (const Line& line : lines_.add({buffer.data(), count})) handle(line);
+    if (input_has_ended_) TRY(handle(lines_.take_unfinished()));
+    for (const Line& line : lines_.add({buffer.data(), count})) TRY(handle(line));
     return {};
   }
 
@@ -92,9 +103,14 @@ class Server {
     for (const Json& message : calls_.take_responses()) outbox_.add(message);
   }
 
-  void handle(const Line& line) {
-    if (!line.is_too_long && trim(line.text).empty()) return;
+  Result<> handle(const Line& line) {
+    if (!line.is_too_long && trim(line.text).empty()) return {};
     auto message = read_message(line, longest_);
+    if (message && message->method == "server/discover") {
+      was_probed_ = true;
+    } else {
+      TRY(open_gateway());
+    }
     if (!message) {
       outbox_.add(message.error());
     } else if (message->id.is_null()) {
@@ -108,6 +124,7 @@ class Server {
     } else {
       outbox_.add(answer_at_once(*message));
     }
+    return {};
   }
 
   void start_call(Message request) {
@@ -118,27 +135,30 @@ class Server {
     }
     const auto started = calls_.start(
         request.id, [this, request, call = std::move(*call)](const std::stop_token& stop) mutable {
-          return response(request, run_tool(gateway_, caller_, std::move(call), stop));
+          return response(request, run_tool(*gateway_, *caller_, std::move(call), stop));
         });
     if (!started)
       outbox_.add(response(request, tool_result(refusal(Outcome::busy, started.error().message))));
   }
 
-  Gateway& gateway_;
-  const Caller& caller_;
+  std::string config_path_;
+  std::string caller_name_;
+  std::unique_ptr<Gateway> gateway_;
+  const Caller* caller_ = nullptr;
   Size longest_;
   LineSplitter lines_;
   Outbox outbox_{STDOUT_FILENO};
   Calls calls_;
   bool input_has_ended_ = false;
+  bool was_probed_ = false;
 };
 
 }  // namespace
 
-Result<> serve(Gateway& gateway, const Caller& caller, int stop) {
+Result<> serve(const GatewayConfig& config, const std::string& caller_name, int stop) {
   Fd wakeup(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
   if (!wakeup) return fail_errno("cannot make an eventfd");
-  Server server(gateway, caller, std::move(wakeup));
+  Server server(config, caller_name, std::move(wakeup));
   Result<> served = server.run(stop);
   server.finish();
   return served;
