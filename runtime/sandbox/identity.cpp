@@ -3,7 +3,10 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <sys/fsuid.h>
+#include <sys/prctl.h>
 #include <unistd.h>
+
+#include <csignal>
 
 #include "runtime/support/file.h"
 #include "runtime/support/text.h"
@@ -77,6 +80,8 @@ Result<> rename_self(uid_t outside, uid_t inside) {
 // These calls report nothing. If one failed, making a file fails too, with EOVERFLOW.
 ActingAs::ActingAs(const HostIdentity& identity) : switched_(identity.borrowed) {
   if (!switched_) return;
+  parent_ = getppid();
+  prctl(PR_GET_PDEATHSIG, &parent_death_signal_);
   setfsgid(identity.group);
   setfsuid(identity.user);
 }
@@ -85,6 +90,10 @@ ActingAs::~ActingAs() {
   if (!switched_) return;
   setfsuid(geteuid());
   setfsgid(getegid());
+  // A change of ids clears the signal by which a gateway's jobs end with it.
+  if (parent_death_signal_ == 0) return;
+  prctl(PR_SET_PDEATHSIG, parent_death_signal_);
+  if (getppid() != parent_) static_cast<void>(std::raise(parent_death_signal_));
 }
 
 }  // namespace policyc

@@ -34,6 +34,8 @@ class ActingAs {
 
  private:
   bool switched_;
+  pid_t parent_ = 0;
+  int parent_death_signal_ = 0;
 };
 
 }  // namespace policyc
