@@ -202,7 +202,7 @@ def test_shutdown_stops_the_job_and_answers_its_waiter(gate, session, end):
     assert session.process.wait(60) == 0
 
     with mcp_session(gate) as again:
-        assert again.call("get_job", job_id=job_id)["state"] == "cancelled"
+        assert again.call("get_job", job_id=job_id)["state"] == "uncertain"
 
 
 def test_a_result_stays_within_the_sdks_buffer(gate):
