@@ -104,7 +104,11 @@ void Scheduler::review(const JobPointer& job) {
       end_unstarted(job, {JobState::expired, "it was not approved in time"});
       return;
     }
-    if (!check_approved(offers_, record)) return;
+    if (const Result<> approved = check_approved(offers_, record); !approved) {
+      // Approved before a restart, it is no longer listed as pending, so nobody would sign again.
+      if (decision) end_unstarted(job, {JobState::rejected, approved.error().message});
+      return;
+    }
     decision = decide(folder, {}).value_or(Decision{true, "its approval could not be recorded"});
   }
   if (decision->is_rejection) {

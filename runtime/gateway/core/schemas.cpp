@@ -80,6 +80,7 @@ Json job_schema() {
             "notice": {"type": "string"},
             "stdout": {"type": "string"}, "stderr": {"type": "string"},
             "stdout_omitted_bytes": {"type": "integer"}, "stderr_omitted_bytes": {"type": "integer"},
+            "unlisted_outputs": {"type": "integer"},
             "outputs": {"type": "array", "items": {"type": "object",
               "required": ["name", "size_bytes", "digest"], "properties": {)" +
                 std::string(inline_file_members) + R"(,
