@@ -5,12 +5,13 @@ import time
 
 from gateway_http import TOKENS, configure, serving
 from gateway_load import run_load
+from harness import Workspace
 
 JOBS, CLIENTS, PARTS = 5000, 32, 10
 
 
-def gateway(host, _runs):
-    with serving(host.work, configure(host.work)) as server:
+def gateway(_host, _runs):
+    with Workspace() as work, serving(work, configure(work)) as server:
         start = time.monotonic()
         samples = run_load(server, list(TOKENS.values()), JOBS, CLIENTS)
         elapsed = time.monotonic() - start

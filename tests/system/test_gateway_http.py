@@ -298,6 +298,7 @@ def test_sigterm_stops_jobs_and_answers_those_who_wait(work):
     config = configure(work)
     with serving(work, config) as server, closing(server.client()) as waiter, server.connect() as stalled:
         path = start_sleeper(server)
+        wait_until(lambda: any(config.parent.glob("home/used/*")))
         waiter.send("GET", path + "?wait=60")
         stalled.sendall(post(b"{}")[:-1])
         assert server.call("GET", "/healthz").status == 200
@@ -305,7 +306,8 @@ def test_sigterm_stops_jobs_and_answers_those_who_wait(work):
         assert waiter.answer().fields["Connection"] == "close"
         assert server.process.wait(30) == 0
     with serving(work, config) as server:
-        assert server.call("GET", path).json["state"] == "cancelled"
+        job = server.call("GET", path).json
+        assert job["state"] == "uncertain" and "the gateway stopped" in job["detail"]
 
 
 @pytest.mark.soak
