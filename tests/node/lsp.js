@@ -114,7 +114,7 @@ session("completion follows the context, with braces left open", async (editor) 
     ["limits { memory = 1GiB }\n‸", "limits", "memory"],
     ["limits { memory = ‸", "small", "memory model"],
     ["output r { type = [json, ‸", "csv png", "always"],
-    ["boundary = ‸", "process", "gvisor"],
+    ["boundary = ‸", "process gvisor", "host"],
     ["input d { writable = ‸", "true false", "json"],
     ['filesystem { scratch "/w" { ‸', "size executable", "read"],
     ['filesystem { read "/é" ‸', "optional as because", "to"],
