@@ -1,8 +1,5 @@
-#include <sys/signalfd.h>
-
-#include <csignal>
-
 #include "runtime/gateway/cli/commands.h"
+#include "runtime/gateway/cli/stop_signals.h"
 #include "runtime/gateway/mcp/server.h"
 #include "runtime/support/file.h"
 #include "runtime/support/text.h"
@@ -10,23 +7,12 @@
 namespace policyc {
 namespace {
 
-Result<Fd> watch_for_stop() {
-  static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
-  sigset_t signals;
-  sigemptyset(&signals);
-  for (const int signal : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&signals, signal);
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  Fd stop(signalfd(-1, &signals, SFD_CLOEXEC));
-  if (!stop) return fail_errno("cannot watch for signals");
-  return stop;
-}
-
 Result<int> run_mcp(const Arguments& arguments) {
   const GatewayConfig config = TRY(read_gateway_config(TRY(config_path_of(arguments))));
   if (!arguments.has("--caller") && config.callers.size() != 1)
     return fail("{} has {}; choose one with --caller", config.path,
                 count_of(config.callers.size(), "caller"));
-  const Fd stop = TRY(watch_for_stop());
+  const Fd stop = TRY(watch_for_stop_signals());
   TRY(mcp::serve(config, arguments.get("--caller"), stop.get()));
   return 0;
 }

@@ -1,38 +1,13 @@
-#include <fcntl.h>
-#include <sys/eventfd.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
-#include <csignal>
 
 #include "runtime/gateway/cli/commands.h"
+#include "runtime/gateway/cli/stop_signals.h"
 #include "runtime/gateway/http/server.h"
 #include "runtime/support/console.h"
 #include "runtime/support/text.h"
 
 namespace policyc {
 namespace {
-
-int stop_event = -1;
-
-// A handler, because a blocked or ignored signal would stay so in every program that is started.
-Result<Fd> event_for_stop_signals() {
-  stop_event = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-  if (stop_event < 0) return fail_errno("cannot make an event");
-  struct sigaction action{};
-  action.sa_flags = SA_RESTART;
-  action.sa_handler = [](int) {
-    const int saved = errno;
-    eventfd_write(stop_event, 1);
-    errno = saved;
-  };
-  for (const int number : {SIGTERM, SIGINT}) sigaction(number, &action, nullptr);
-  // The handler's descriptor stays open, since a second signal may come at any time.
-  Fd copy(fcntl(stop_event, F_DUPFD_CLOEXEC, 0));
-  if (!copy) return fail_errno("cannot make an event");
-  return copy;
-}
 
 Result<std::vector<Listener>> open_listeners(const Arguments& arguments,
                                              const GatewayConfig& config) {
@@ -50,7 +25,7 @@ Result<std::vector<Listener>> open_listeners(const Arguments& arguments,
 Result<int> serve(const Arguments& arguments) {
   if (!arguments.has("--socket") && !arguments.has("--listen"))
     return fail("give --socket PATH, --listen HOST:PORT or both");
-  Fd stop = TRY(event_for_stop_signals());
+  Fd stop = TRY(watch_for_stop_signals());
   const std::string path = TRY(config_path_of(arguments));
   const GatewayConfig config = TRY(read_gateway_config(path));
   const auto monitor = arguments.find("--monitor");

@@ -90,6 +90,13 @@ Result<Fd> FileSet::create_member(const std::string& name, Size size, bool execu
 
 Result<> FileSet::add_bytes(const std::string& name, std::string_view bytes, bool executable) {
   const Fd file = TRY(create_member(name, {bytes.size()}, executable));
+  // Two bytes of a name make a folder, which takes a block of the disk that no `size` counts.
+  for (std::size_t end = name.find('/'); end != std::string::npos; end = name.find('/', end + 1)) {
+    inline_folders_.insert(name.substr(0, end));
+  }
+  if (inline_folders_.size() > inline_folder_limit) {
+    return coded(EFBIG, fail("the files' names make more than {} folders", inline_folder_limit));
+  }
   return write_all(file.get(), bytes);
 }
 

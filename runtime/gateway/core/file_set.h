@@ -1,6 +1,7 @@
 // Fills a folder with a job's code or one of its inputs, within the policy's bounds.
 #pragma once
 
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -11,6 +12,7 @@ namespace policyc {
 
 inline constexpr std::size_t file_name_limit = 1024;
 inline constexpr std::size_t file_depth_limit = 24;
+inline constexpr std::size_t inline_folder_limit = 4096;
 inline constexpr std::size_t visited_entry_limit = 200'000;
 
 // Errors have the system codes of `freeze_proposed_job`.
@@ -36,6 +38,7 @@ class FileSet {
   Fd folder_;
   GatherRules rules_;
   Size total_;
+  std::set<std::string> inline_folders_;
   std::uint64_t files_ = 0;
   std::size_t visited_ = 0;
   std::size_t skipped_ = 0;

@@ -24,6 +24,7 @@ void describe(auto& field, JobRecord& record) {
   field.optional("ended", record.ended);
   field.optional("detail", record.detail);
   field.optional("notes", record.notes);
+  field.optional("folders", record.folders);
 }
 
 namespace {

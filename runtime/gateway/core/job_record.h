@@ -44,6 +44,7 @@ struct JobRecord {
   std::optional<Timestamp> ended;
   std::string detail;
   std::vector<std::string> notes;
+  std::vector<std::string> folders;  // on the host, from which its inputs came
 };
 
 // The id follows from the correlation id, so the home's ledger of used approvals refuses a second

@@ -8,6 +8,7 @@
 
 #include "runtime/gateway/core/job_report.h"
 #include "runtime/support/console.h"
+#include "runtime/support/path.h"
 
 namespace policyc {
 namespace {
@@ -20,6 +21,27 @@ Outcome outcome_of(const Error& error) {
   if (error.system_code == 0) return Outcome::invalid;
   if (error.system_code == EXDEV) return Outcome::forbidden;
   return error.system_code == EFBIG ? Outcome::too_large : Outcome::failed;
+}
+
+std::vector<std::string> folders_read_by(const ProposedJob& proposed, const Caller& caller) {
+  std::vector<std::string> paths;
+  for (const auto& [alias, path] : caller.folders) {
+    const auto names_it = [&wanted = alias](const auto& input) {
+      return std::ranges::any_of(input.second,
+                                 [&](const ProposedFile& file) { return file.folder == wanted; });
+    };
+    if (std::ranges::any_of(proposed.inputs, names_it)) paths.push_back(path);
+  }
+  return paths;
+}
+
+// A result can show all that its job read. Paths are compared, since an alias is one caller's own.
+bool has_folders_of(const JobRecord& record, const Caller& caller) {
+  return record.caller == caller.name ||
+         std::ranges::all_of(record.folders, [&](const std::string& path) {
+           return std::ranges::any_of(caller.folders,
+                                      [&](const auto& own) { return is_within(path, own.second); });
+         });
 }
 
 }  // namespace
@@ -36,10 +58,16 @@ Scheduler::~Scheduler() { shut_down(); }
 RecordOrRefusal Scheduler::find(Lock& lock, const Caller& caller, std::string_view id,
                                 JobPointer& job) {
   const auto missing = [] { return refuse(Outcome::not_found, "you have no job with this id"); };
+  const auto withheld = [] {
+    return refuse(Outcome::forbidden,
+                  "this is another caller's job, and reads a folder that is not offered to you; "
+                  "give your own job a new correlation_id");
+  };
   if (!is_job_id(id)) return missing();
   for (auto found = jobs_.find(id); found != jobs_.end(); found = jobs_.find(id)) {
     const JobPointer known = found->second;
     if (known->record.tenant != caller.tenant) return missing();
+    if (!has_folders_of(known->record, caller)) return withheld();
     if (known->is_frozen) {
       job = known;
       return job->record;
@@ -52,6 +80,7 @@ RecordOrRefusal Scheduler::find(Lock& lock, const Caller& caller, std::string_vi
     return refuse(Outcome::failed, "the job's record cannot be read");
   }
   if (!record || record->tenant != caller.tenant) return missing();
+  if (!has_folders_of(*record, caller)) return withheld();
   // Its end could not be written.
   if (!has_ended(record->state)) record->state = JobState::uncertain;
   return std::move(*record);
@@ -122,7 +151,8 @@ RecordOrRefusal Scheduler::propose(const Caller& caller, const ProposedJob& prop
                    .correlation_id = proposed.correlation_id,
                    .proposal_digest = digest,
                    .state = needs_person ? JobState::waiting : JobState::queued,
-                   .created = current_time()};
+                   .created = current_time(),
+                   .folders = folders_read_by(proposed, caller)};
   Lock lock(mutex_);
   JobPointer job;
   RecordOrRefusal first = find(lock, caller, record.id, job);
