@@ -1,11 +1,12 @@
 """What one caller must not get from, or do to, the others."""
 
+import json
 import signal
 from pathlib import Path
 
 import pytest
 
-from gateway import Gate, proposal
+from gateway import Gate, proposal, python_policy
 from gateway_agent import Agent, agent_of, code_of, stdout_of
 
 
@@ -56,3 +57,29 @@ def test_a_hangup_stops_serve_in_good_order(gate):
     with agent_of(gate) as agent:
         agent.server.process.send_signal(signal.SIGHUP)
         assert agent.server.process.wait(30) == 0
+
+
+def test_a_job_is_shared_only_with_those_who_have_its_policy(gate):
+    gate.offer("special", python_policy())
+    token = gate.caller("colleague", tenant="agent")
+    with agent_of(gate) as agent:
+        job, colleague = agent.run("print(1)", "special"), Agent(agent.server, token)
+        assert job["result"]["accepted"]
+        assert [code_of(act(job)) for act in (colleague.get, colleague.cancel)] == ["forbidden"] * 2
+
+
+def test_a_result_has_no_secret_and_no_rejected_output(gate):
+    value = "a-secret-of-some-length"
+    gate.work.write("gate/home/token", value).chmod(0o600)
+    secrets = {"token": {"file": "token", "hosts": ["api.example.test"]}}
+    gate.work.write("gate/home/host.json", json.dumps({"secrets": secrets}))
+    body = """secret token { purpose = "Test"; header = "Authorization: Bearer {}"; lifetime = 5min }
+  network api { purpose = "Test"; host = "api.example.test"; allow GET "/"; credential = token }"""
+    gate.offer("keyed", python_policy(body=body))
+    with agent_of(gate) as agent:
+        leaky = agent.run(f"v = {value!r}; print(v); open('/out/' + v, 'w').write(v)", "keyed")
+        assert value not in str(leaky) and stdout_of(leaky) == "*" * len(value) + "\n"
+        rejected = agent.run("for n in range(21): open(f'/out/{n}.txt', 'w').write('unfit')")
+        assert "unfit" not in str(rejected)
+        for job in (leaky, rejected):
+            assert not job["result"]["accepted"] and job["result"]["untrusted"]["outputs"] == []

@@ -35,13 +35,16 @@ std::vector<std::string> folders_read_by(const ProposedJob& proposed, const Call
   return paths;
 }
 
-// A result can show all that its job read. Paths are compared, since an alias is one caller's own.
-bool has_folders_of(const JobRecord& record, const Caller& caller) {
-  return record.caller == caller.name ||
-         std::ranges::all_of(record.folders, [&](const std::string& path) {
-           return std::ranges::any_of(caller.folders,
-                                      [&](const auto& own) { return is_within(path, own.second); });
-         });
+// A result can show all that its job could reach. Paths are compared, since an alias is one
+// caller's own.
+bool may_share(const JobRecord& record, const Caller& caller) {
+  if (record.caller == caller.name) return true;
+  const auto is_offered = [&](const std::string& path) {
+    return std::ranges::any_of(caller.folders,
+                               [&](const auto& own) { return is_within(path, own.second); });
+  };
+  return std::ranges::count(caller.policies, record.policy) > 0 &&
+         std::ranges::all_of(record.folders, is_offered);
 }
 
 }  // namespace
@@ -59,15 +62,16 @@ RecordOrRefusal Scheduler::find(Lock& lock, const Caller& caller, std::string_vi
                                 JobPointer& job) {
   const auto missing = [] { return refuse(Outcome::not_found, "you have no job with this id"); };
   const auto withheld = [] {
-    return refuse(Outcome::forbidden,
-                  "this is another caller's job, and reads a folder that is not offered to you; "
-                  "give your own job a new correlation_id");
+    return refuse(
+        Outcome::forbidden,
+        "this is another caller's job, and uses a policy or folder that is not offered to you; "
+        "give your own job a new correlation_id");
   };
   if (!is_job_id(id)) return missing();
   for (auto found = jobs_.find(id); found != jobs_.end(); found = jobs_.find(id)) {
     const JobPointer known = found->second;
     if (known->record.tenant != caller.tenant) return missing();
-    if (!has_folders_of(known->record, caller)) return withheld();
+    if (!may_share(known->record, caller)) return withheld();
     if (known->is_frozen) {
       job = known;
       return job->record;
@@ -80,7 +84,7 @@ RecordOrRefusal Scheduler::find(Lock& lock, const Caller& caller, std::string_vi
     return refuse(Outcome::failed, "the job's record cannot be read");
   }
   if (!record || record->tenant != caller.tenant) return missing();
-  if (!has_folders_of(*record, caller)) return withheld();
+  if (!may_share(*record, caller)) return withheld();
   // Its end could not be written.
   if (!has_ended(record->state)) record->state = JobState::uncertain;
   return std::move(*record);
