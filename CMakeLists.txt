@@ -28,3 +28,5 @@ foreach(folder
     tests)
   add_subdirectory(${folder})
 endforeach()
+
+include(.cmake/install.cmake)

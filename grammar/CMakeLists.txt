@@ -1,9 +1,21 @@
 # Generates the lexer and parser of Policy.g4.
 
-find_program(ANTLR_TOOL antlr4 REQUIRED)
-find_path(ANTLR_INCLUDE antlr4-runtime.h PATH_SUFFIXES antlr4-runtime REQUIRED)
+set(ANTLR_ROOT "" CACHE PATH "An ANTLR installation to use in place of the system's")
+if(ANTLR_ROOT)
+  set(only_there NO_DEFAULT_PATH PATHS ${ANTLR_ROOT}/bin ${ANTLR_ROOT}/include ${ANTLR_ROOT}/lib
+                                       ${ANTLR_ROOT}/lib64)
+endif()
+if(DEFINED ANTLR_SEARCHED AND NOT ANTLR_SEARCHED STREQUAL ANTLR_ROOT)
+  foreach(part TOOL INCLUDE RUNTIME)
+    unset(ANTLR_${part} CACHE)
+  endforeach()
+endif()
+set(ANTLR_SEARCHED "${ANTLR_ROOT}" CACHE INTERNAL "")
+
+find_program(ANTLR_TOOL NAMES antlr4 ${only_there} REQUIRED)
+find_path(ANTLR_INCLUDE NAMES antlr4-runtime.h ${only_there} PATH_SUFFIXES antlr4-runtime REQUIRED)
 # Static, because loading the shared library would slow every start of policyc.
-find_library(ANTLR_RUNTIME NAMES libantlr4-runtime.a libantlr4-runtime-static.a REQUIRED)
+find_library(ANTLR_RUNTIME NAMES libantlr4-runtime.a libantlr4-runtime-static.a ${only_there} REQUIRED)
 
 # Runtimes before 4.10 read the automata of any tool before 4.10, and have no Version.h. Later ones
 # need a tool of their own version.
@@ -24,7 +36,8 @@ if(NOT ANTLR_CHECKED STREQUAL "${ANTLR_TOOL};${ANTLR_INCLUDE}")
   if(NOT tool STREQUAL runtime)
     message(FATAL_ERROR
       "The ANTLR tool ${ANTLR_TOOL} (${tool}) does not match the runtime in ${ANTLR_INCLUDE} "
-      "(${runtime}). Set ANTLR_TOOL, ANTLR_INCLUDE and ANTLR_RUNTIME to one installation.")
+      "(${runtime}). Set ANTLR_ROOT to an installation that has both, or set ANTLR_TOOL, "
+      "ANTLR_INCLUDE and ANTLR_RUNTIME.")
   endif()
   set(ANTLR_CHECKED "${ANTLR_TOOL};${ANTLR_INCLUDE}" CACHE INTERNAL "")
 endif()

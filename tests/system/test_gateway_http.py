@@ -321,7 +321,7 @@ def test_systemd_accepts_the_unit(work):
     if not shutil.which("systemd-analyze"):
         pytest.skip("systemd-analyze is missing")
     text = (PROJECT / "runtime/gateway/policygate.service").read_text()
-    unit = work.write("policygate.service", text.replace("/usr/local/bin", str(work.identity.programs / "bin")))
+    unit = work.write("policygate.service", text.replace("ExecStart=", f"ExecStart={work.identity.programs}/bin/"))
     assert work.run("systemd-analyze", "verify", "--recursive-errors=no", unit).stderr == ""
 
 
