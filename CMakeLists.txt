@@ -21,7 +21,8 @@ foreach(folder
     compiler/backend/seccomp compiler/backend/libseccomp compiler/backend compiler/prove
     compiler/tools/profiles compiler/tools compiler/tools/lsp compiler/tools/learn compiler/cli
     runtime/evidence runtime/sandbox runtime/admission runtime/inspector/types runtime/inspector
-    runtime/broker/io runtime/broker/http runtime/broker runtime/images runtime/unpacker
+    runtime/http runtime/broker/tls runtime/broker/http runtime/broker
+    runtime/images runtime/unpacker
     runtime/supervisor runtime/cli
     runtime/gateway/core runtime/gateway/http runtime/gateway/mcp
     runtime/gateway/cli

@@ -1,4 +1,4 @@
-policyc_library(broker USES broker_io broker_http)
+policyc_library(broker USES broker_tls broker_http)
 policyc_static_program(policyc-broker broker)
 set_target_properties(policyc-broker PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/policyc)

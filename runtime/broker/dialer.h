@@ -3,10 +3,10 @@
 
 #include <map>
 
-#include "runtime/broker/io/stream.h"
-#include "runtime/broker/io/upstream_trust.h"
+#include "runtime/broker/tls/upstream_trust.h"
 #include "runtime/format/broker_link.h"
 #include "runtime/format/network/url.h"
+#include "runtime/http/stream.h"
 
 namespace policyc {
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/broker/http/destination.h"
+#include "runtime/broker/http/forwarding.h"
 #include "runtime/broker/http/json_body.h"
 #include "runtime/broker/response_filter.h"
 #include "runtime/broker/wire.h"

@@ -1,8 +1,8 @@
 // One request of a job: judged, sent on as it was judged, and answered.
 #pragma once
 
-#include "runtime/broker/http/parser.h"
 #include "runtime/broker/services.h"
+#include "runtime/http/parser.h"
 
 namespace policyc {
 

@@ -3,9 +3,9 @@
 
 #include <map>
 
-#include "runtime/broker/http/head.h"
 #include "runtime/format/broker_rules.h"
 #include "runtime/format/redaction.h"
+#include "runtime/http/head.h"
 
 namespace policyc {
 

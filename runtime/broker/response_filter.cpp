@@ -1,5 +1,7 @@
 #include "runtime/broker/response_filter.h"
 
+#include "runtime/broker/http/forwarding.h"
+
 namespace policyc {
 
 Result<ResponseFilter> ResponseFilter::create(const Head& head, bool has_body,

@@ -3,7 +3,7 @@
 
 #include "runtime/broker/budget.h"
 #include "runtime/broker/dialer.h"
-#include "runtime/broker/io/authority.h"
+#include "runtime/broker/tls/authority.h"
 #include "runtime/format/schema/schema.h"
 
 namespace policyc {

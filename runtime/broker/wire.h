@@ -2,9 +2,9 @@
 #pragma once
 
 #include "runtime/broker/http/decoder.h"
-#include "runtime/broker/http/parser.h"
-#include "runtime/broker/io/stream.h"
 #include "runtime/format/network/url.h"
+#include "runtime/http/parser.h"
+#include "runtime/http/stream.h"
 
 namespace policyc {
 

@@ -1,5 +1,6 @@
 #include "runtime/broker/dns.h"
 #include "runtime/broker/http/destination.h"
+#include "runtime/broker/http/forwarding.h"
 #include "runtime/broker/wire.h"
 #include "tests/fuzz/fuzz.h"
 

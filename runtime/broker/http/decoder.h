@@ -4,7 +4,7 @@
 #include <functional>
 #include <memory>
 
-#include "runtime/broker/http/head.h"
+#include "runtime/http/head.h"
 #include "runtime/support/result.h"
 
 namespace policyc {

@@ -1,8 +1,8 @@
 // Where a job's request is going. A client can say so up to four times, and all must agree.
 #pragma once
 
-#include "runtime/broker/http/head.h"
 #include "runtime/format/network/url.h"
+#include "runtime/http/head.h"
 
 namespace policyc {
 

@@ -1,8 +1,8 @@
 // A request body that a rule gives a schema. The server must read it as the broker did.
 #pragma once
 
-#include "runtime/broker/http/head.h"
 #include "runtime/format/schema/schema.h"
+#include "runtime/http/head.h"
 #include "runtime/support/units.h"
 
 namespace policyc {

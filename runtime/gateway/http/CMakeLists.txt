@@ -1,1 +1,1 @@
-policyc_library(gateway_http USES gateway_core broker_io broker_http)
+policyc_library(gateway_http USES gateway_core http)

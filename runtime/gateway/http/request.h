@@ -2,9 +2,9 @@
 // stranger never makes the gateway hold more than a head.
 #pragma once
 
-#include "runtime/broker/http/parser.h"
-#include "runtime/broker/io/stream.h"
 #include "runtime/gateway/http/routes.h"
+#include "runtime/http/parser.h"
+#include "runtime/http/stream.h"
 
 namespace policyc {
 

@@ -1,8 +1,8 @@
 // What the server sends back.
 #pragma once
 
-#include "runtime/broker/http/head.h"
 #include "runtime/gateway/core/gateway.h"
+#include "runtime/http/head.h"
 
 namespace policyc {
 

@@ -1,4 +1,4 @@
-#include "runtime/broker/io/stream.h"
+#include "runtime/http/stream.h"
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>

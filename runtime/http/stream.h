@@ -8,9 +8,9 @@
 #include <string>
 #include <string_view>
 
-#include "runtime/broker/io/event_loop.h"
-#include "runtime/broker/io/openssl.h"
 #include "runtime/format/network/address.h"
+#include "runtime/http/event_loop.h"
+#include "runtime/http/openssl.h"
 
 namespace policyc {
 

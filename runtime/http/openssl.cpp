@@ -1,4 +1,4 @@
-#include "runtime/broker/io/openssl.h"
+#include "runtime/http/openssl.h"
 
 #include <openssl/err.h>
 #include <openssl/ssl.h>

@@ -1,4 +1,4 @@
-// The start line and header fields of an HTTP/1 message, and which fields pass through the broker.
+// The start line and header fields of an HTTP/1 message.
 #pragma once
 
 #include <cstdint>
@@ -30,19 +30,14 @@ struct Head {
 };
 
 // A `pattern` is a name in lower case, or the start of one and "*". It matches in any case, and
-// with
-// "_" for "-", as gateways to CGI read it.
+// with "_" for "-", as gateways to CGI read it.
+bool matches_field_name(std::string_view pattern, std::string_view name);
 std::vector<std::string_view> values_of(const Fields& fields, std::string_view pattern);
 // The items of comma-separated lists, in lower case.
 std::vector<std::string> items_of(const Fields& fields, std::string_view pattern);
 void remove_fields(Fields& fields, std::string_view pattern);
 // In place of any of that name.
 void set_field(Fields& fields, Field field);
-
-// Without framing and hop-by-hop fields, Host, and whatever asks a server to act on another method,
-// host or URL than the one that was judged.
-Fields request_fields_to_forward(const Fields& fields);
-Fields response_fields_to_forward(const Fields& fields);
 
 // "Name: value\r\n" for each.
 std::string field_lines(const Fields& fields);

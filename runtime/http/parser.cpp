@@ -1,5 +1,5 @@
 // The only file that sees Beast.
-#include "runtime/broker/http/parser.h"
+#include "runtime/http/parser.h"
 
 // One of Beast's assertions is wrong for a last chunk that arrives byte by byte.
 #define BOOST_DISABLE_ASSERTS

@@ -1,5 +1,5 @@
 // The only file that sees Asio.
-#include "runtime/broker/io/event_loop.h"
+#include "runtime/http/event_loop.h"
 
 #include <sys/mman.h>
 #include <ucontext.h>

@@ -1,4 +1,4 @@
-#include "runtime/broker/io/upstream_trust.h"
+#include "runtime/broker/tls/upstream_trust.h"
 
 #include <openssl/err.h>
 #include <openssl/pem.h>

@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "runtime/broker/io/openssl.h"
+#include "runtime/http/openssl.h"
 #include "runtime/support/units.h"
 
 namespace policyc {

@@ -1,4 +1,4 @@
-#include "runtime/broker/io/authority.h"
+#include "runtime/broker/tls/authority.h"
 
 #include <openssl/pem.h>
 #include <openssl/rand.h>

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/broker/io/openssl.h"
+#include "runtime/http/openssl.h"
 
 namespace policyc {
 

@@ -1,0 +1,47 @@
+#include "runtime/broker/http/forwarding.h"
+
+#include <algorithm>
+#include <array>
+#include <span>
+
+#include "runtime/support/text.h"
+
+namespace policyc {
+namespace {
+
+using Patterns = std::span<const std::string_view>;
+
+constexpr auto hop_by_hop = std::to_array<std::string_view>(
+    {"connection", "keep-alive", "te", "trailer", "transfer-encoding", "content-length", "upgrade",
+     "http2-settings", "proxy", "proxy-*"});
+
+constexpr auto overrides = std::to_array<std::string_view>(
+    {"host", "expect", "forwarded", "x-forwarded", "x-forwarded-*", "x-http-method*",
+     "x-method-override", "x-original-*", "x-rewrite-*", "x-override-url", "x-host",
+     "x-http-host-override", "x-http-destinationurl", "x-real-ip", "x-envoy-*", "x-middleware-*"});
+
+// It would send the client to another protocol or host.
+constexpr auto alternatives = std::to_array<std::string_view>({"alt-svc"});
+
+Fields end_to_end(const Fields& fields, Patterns also_dropped) {
+  std::vector<std::string> named = items_of(fields, "connection");
+  std::ranges::sort(named);
+  Fields kept;
+  for (const Field& field : fields) {
+    const auto is_it = [&](std::string_view pattern) {
+      return matches_field_name(pattern, field.name);
+    };
+    if (std::ranges::none_of(hop_by_hop, is_it) && std::ranges::none_of(also_dropped, is_it) &&
+        !std::ranges::binary_search(named, to_lower_ascii(field.name)))
+      kept.push_back(field);
+  }
+  return kept;
+}
+
+}  // namespace
+
+Fields request_fields_to_forward(const Fields& fields) { return end_to_end(fields, overrides); }
+
+Fields response_fields_to_forward(const Fields& fields) { return end_to_end(fields, alternatives); }
+
+}  // namespace policyc

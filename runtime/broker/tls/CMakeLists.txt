@@ -1,0 +1,1 @@
+policyc_library(broker_tls USES http LIBRARIES ${SSL_LIBRARY} ${CRYPTO_LIBRARY})
