@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "runtime/evidence/log.h"
-#include "runtime/support/path.h"
+#include "runtime/support/walk.h"
 
 namespace policyc {
 namespace {
@@ -20,22 +20,12 @@ Result<> compare_file(int folder, const std::string& path, const OutputRecord& r
 }
 
 // Takes what it finds out of `expected`.
-Result<> compare_folder(int top, const std::string& prefix, Expected& expected) {
-  const Fd folder = TRY(open_beneath(top, prefix.empty() ? "." : prefix, O_PATH | O_DIRECTORY));
-  for (const std::string& name : TRY(list_folder(folder.get()))) {
-    const std::string path = join_path(prefix, name);
-    struct stat status{};
-    if (fstatat(folder.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) {
-      return fail_errno("cannot examine {}", path);
-    }
-    if (S_ISDIR(status.st_mode)) {
-      TRY(compare_folder(top, path, expected));
-      continue;
-    }
-    const auto entry = expected.extract(path);
-    if (entry.empty()) return fail("{} is not among the exported files", path);
-    if (!S_ISREG(status.st_mode)) return fail("{} is not a regular file", path);
-    TRY(compare_file(top, path, *entry.mapped()));
+Result<> compare_folder(int folder, Expected& expected) {
+  for (const FolderEntry& found : TRY(walk_folder(folder))) {
+    const auto entry = expected.extract(found.path);
+    if (entry.empty()) return fail("{} is not among the exported files", found.path);
+    if (!S_ISREG(found.mode)) return fail("{} is not a regular file", found.path);
+    TRY(compare_file(folder, found.path, *entry.mapped()));
   }
   return {};
 }
@@ -54,8 +44,8 @@ Result<> verify_outputs(const Receipt& receipt, const std::string& folder) {
   for (const OutputRecord& record : receipt.outputs) {
     if (record.digest) expected[record.file.path] = &record;
   }
-  const Fd top = TRY(open_file(folder, O_PATH | O_DIRECTORY));
-  TRY(within(folder, compare_folder(top.get(), "", expected)));
+  const Fd top = TRY(open_file(folder, O_RDONLY | O_DIRECTORY));
+  TRY(within(folder, compare_folder(top.get(), expected)));
   if (!expected.empty()) return fail("{}: {} is missing", folder, expected.begin()->first);
   return {};
 }
