@@ -9,16 +9,14 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "runtime/support/path.h"
+#include "runtime/support/libexec.h"
 #include "runtime/support/process.h"
 
 namespace policyc {
 
 Result<UnpackerAnswer> run_unpacker(int source, const std::string& draft,
                                     const std::string& reference, Size limit) {
-  const std::string program =
-      parent_path(TRY(program_folder())) + "/libexec/policyc/policyc-unpacker";
-  if (access(program.c_str(), X_OK) != 0) return fail_errno("cannot start {}", program);
+  const std::string program = TRY(find_helper_program("unpacker"));
   const std::vector<std::string> command{program, std::to_string(limit.bytes), reference};
   const char* terminal = std::getenv("TERM");
   const std::vector<std::string> variables{fmt::format("TERM={}", terminal ? terminal : "")};

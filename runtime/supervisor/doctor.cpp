@@ -22,6 +22,7 @@
 #include "runtime/supervisor/broker_run.h"
 #include "runtime/supervisor/inspection_run.h"
 #include "runtime/supervisor/watch.h"
+#include "runtime/support/libexec.h"
 #include "runtime/support/text.h"
 
 namespace policyc {
@@ -92,6 +93,7 @@ class Examination {
     }
     found.push_back(inspector());
     found.push_back(broker());
+    found.push_back(unpacker());
     found.push_back(gvisor());
     return found;
   }
@@ -213,6 +215,14 @@ class Examination {
     if (!probed_) return unknown("broker");
     if (const auto ran = try_broker(); !ran) return broken(ran.error(), install_helpers);
     return {"broker", Health::ok, found->program};
+  }
+
+  // No job needs it.
+  static Diagnosis unpacker() {
+    const auto program = find_helper_program("unpacker");
+    if (program) return {"unpacker", Health::ok, *program};
+    return {"unpacker", Health::limited, "images cannot be imported: " + program.error().message,
+            install_helpers};
   }
 
   Result<> try_gvisor() {

@@ -1,23 +1,19 @@
 #include "runtime/supervisor/side_sandbox.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <tuple>
 
 #include "runtime/format/envelope.h"
+#include "runtime/support/libexec.h"
 #include "runtime/support/path.h"
 
 namespace policyc {
 
 Result<Helper> find_helper(std::string_view name) {
-  const std::string folder = parent_path(TRY(program_folder())) + "/libexec/policyc";
-  Helper helper{fmt::format("{}/policyc-{}", folder, name)};
-  if (access(helper.program.c_str(), X_OK) != 0)
-    return fail_errno("the {} {} is unavailable", name, helper.program);
+  Helper helper{TRY(find_helper_program(name))};
+  const std::string policy = TRY(libexec_path(fmt::format("{}.json", name)));
   const std::string context = fmt::format("the {}'s policy", name);
-  const std::string payload =
-      TRY(within(context, read_file(fmt::format("{}/{}.json", folder, name), envelope_size_limit)));
+  const std::string payload = TRY(within(context, read_file(policy, envelope_size_limit)));
   helper.bundle = TRY(within(context, parse_bundle(payload)));
   return helper;
 }

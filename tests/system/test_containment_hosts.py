@@ -157,11 +157,12 @@ def install_alone(work, folder):
     return program
 
 
-def test_doctor_without_the_inspector(work):
+def test_doctor_without_the_helpers(work):
     install_alone(work, "bin")
     report = doctor(work, status=1)
     assert having(report, "missing") == ["inspector"] and "libexec/policyc" in report["inspector"]["remedy"]
-    assert report["broker"]["status"] == "limited" and "libexec/policyc" in report["broker"]["remedy"]
+    for helper in ("broker", "unpacker"):
+        assert report[helper]["status"] == "limited" and "libexec/policyc" in report[helper]["remedy"]
 
 
 def test_doctor_names_certificates_that_the_broker_cannot_use(host):

@@ -2,11 +2,10 @@
 
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
 
-#include "runtime/support/path.h"
+#include "runtime/support/libexec.h"
 
 namespace policyc {
 namespace {
@@ -42,9 +41,7 @@ Result<GvisorHost> GvisorHost::find() {
     return fail("`boundary = gvisor` runs only on x86_64");
   GvisorHost host;
   host.runsc = TRY(find_runsc());
-  host.launcher = parent_path(TRY(program_folder())) + "/libexec/policyc/policyc-launcher";
-  if (access(host.launcher.c_str(), X_OK) != 0)
-    return fail_errno("the launcher {} is unavailable", host.launcher);
+  host.launcher = TRY(find_helper_program("launcher"));
 
   using Counter = std::atomic<std::uint64_t>;
   void* page =
