@@ -27,7 +27,8 @@ constexpr Duration boot_patience = seconds(60);
 Result<> become_runsc(const Limits& limits, const Cgroup& cgroup, int link, int log) {
   if (dup2(link, STDIN_FILENO) < 0 || dup2(log, STDOUT_FILENO) < 0 || dup2(log, STDERR_FILENO) < 0)
     return fail_errno("cannot pass a descriptor to runsc");
-  close_range(STDERR_FILENO + 1, ~0U, 0);
+  if (close_range(STDERR_FILENO + 1, ~0U, 0) != 0)
+    return fail_errno("cannot keep the sandbox's descriptors from runsc");
   // gVisor opens several descriptors for each mount, and each growth of a threaded process's table
   // stalls it for some 20 ms. With a high one inherited, the table starts large.
   fcntl(STDERR_FILENO, F_DUPFD, 1000);

@@ -45,6 +45,8 @@ Result<LaunchTask> task_of(const SandboxPlan& plan) {
 Result<Json> oci_mounts(int tree, std::vector<std::string> paths) {
   paths.emplace_back("/");
   std::ranges::sort(paths);
+  struct stat root{};
+  if (fstat(tree, &root) != 0) return fail_errno("cannot examine the job's root");
   Json::Array mounts;
   std::vector<std::pair<std::string, unsigned long>> listed;
   for (const std::string& path : paths) {
@@ -55,7 +57,8 @@ Result<Json> oci_mounts(int tree, std::vector<std::string> paths) {
     struct stat status{};
     if (fstatvfs(place->get(), &system) != 0 || fstat(place->get(), &status) != 0)
       return fail_errno("cannot examine {}", path);
-    if (status.st_nlink == 0) continue;  // the runtime's own file, which nobody may execute
+    // The runtime's own file, which nobody may execute. A host's file can lose its name too.
+    if (status.st_nlink == 0 && status.st_dev == root.st_dev) continue;
     const unsigned long flags = system.f_flag & (ST_RDONLY | ST_NOEXEC);
     // A mount that is restricted as its parent is comes along with it.
     const auto parent = std::find_if(listed.rbegin(), listed.rend(), [&](const auto& other) {
