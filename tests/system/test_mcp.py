@@ -122,6 +122,10 @@ def test_a_models_mistakes_are_tool_errors(session):
         assert error["code"] == code and cause in error["message"], error
 
 
+def peak_kib(session):
+    return int(re.search(r"VmHWM:\s+(\d+) kB", Path(f"/proc/{session.process.pid}/status").read_text())[1])
+
+
 def test_an_oversized_message_is_refused_without_being_held(session):
     session.write(b'{"jsonrpc":"2.0","method":"tools/call","params":{"id":1,"text":"')
     for _ in range(128):
@@ -129,9 +133,17 @@ def test_an_oversized_message_is_refused_without_being_held(session):
     session.write(b'"},"id":"big"}\n')
     answer = session.receive()
     assert answer["id"] == "big" and "larger than" in answer["error"]["message"]
-    peak = re.search(r"VmHWM:\s+(\d+) kB", Path(f"/proc/{session.process.pid}/status").read_text())
-    assert int(peak[1]) < 64 << 10
+    assert peak_kib(session) < 64 << 10
     session.assert_responsive()
+
+
+def test_a_message_of_tiny_values_is_refused_without_being_parsed(session):
+    session.write(b'{"jsonrpc":"2.0","method":"ping","params":{"a":[' + b"0," * 4_000_000 + b'0]},"id":"many"}\n')
+    answer = session.receive()
+    assert answer["id"] == "many" and "more than 100000 JSON values" in answer["error"]["message"]
+    assert peak_kib(session) < 64 << 10
+    session.write(b'{"jsonrpc":"2.0","method":"ping","params":{"a":"\\"' + b",[{" * 200_000 + b'"},"id":"text"}\n')
+    assert session.receive() == {"jsonrpc": "2.0", "id": "text", "result": {}}
 
 
 def test_a_stalled_message_is_dropped_and_holds_up_no_other_call(session):

@@ -2,39 +2,20 @@
 
 #include <algorithm>
 
+#include "runtime/gateway/core/value_limit.h"
 #include "runtime/gateway/http/openapi.h"
 #include "runtime/support/text.h"
 
 namespace policyc {
 namespace {
 
-// Parsed, a value of two bytes takes about a hundred, and each caller may have many calls at once.
-constexpr std::size_t proposal_value_limit = 100'000;
-
-// Near enough, and without parsing: each member or element follows a comma or an opening bracket.
-std::size_t count_values(std::string_view json) {
-  std::size_t count = 0;
-  bool is_in_string = false;
-  for (std::size_t at = 0; at < json.size(); ++at) {
-    const char letter = json[at];
-    if (letter == '"') {
-      is_in_string = !is_in_string;
-    } else if (is_in_string) {
-      if (letter == '\\') ++at;
-    } else if (letter == ',' || letter == '[' || letter == '{') {
-      ++count;
-    }
-  }
-  return count;
-}
-
 Response list_policies(Gateway& gateway, const Call& call) {
   return response_of(gateway.list_policies(*call.caller));
 }
 
 Response propose_job(Gateway& gateway, const Call& call) {
-  if (count_values(call.body) > proposal_value_limit)
-    return refusal(413, fmt::format("the body has more than {} JSON values", proposal_value_limit));
+  if (has_too_many_values(call.body))
+    return refusal(413, fmt::format("the body has more than {} JSON values", json_value_limit));
   const auto proposal = parse_json(call.body);
   if (!proposal) return refusal(400, "the body is not JSON: " + proposal.error().message);
   return response_of(gateway.propose(*call.caller, *proposal, call.wait));

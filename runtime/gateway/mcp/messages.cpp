@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "runtime/gateway/core/value_limit.h"
 #include "runtime/gateway/mcp/tools.h"
 #include "runtime/support/text.h"
 
@@ -93,6 +94,13 @@ std::expected<Message, Json> read_message(const Line& line, Size longest) {
         line, ErrorCode::invalid_request,
         fmt::format("the message is larger than {}; send less inline, or use an input folder",
                     to_string(longest))));
+  }
+  if (has_too_many_values(line.text)) {
+    return std::unexpected(
+        refuse_unread(line, ErrorCode::invalid_request,
+                      fmt::format("the message has more than {} JSON values; send fewer files "
+                                  "inline, or use an input folder",
+                                  json_value_limit)));
   }
   auto parsed = parse_json(line.text);
   if (!parsed) {
