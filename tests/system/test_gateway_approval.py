@@ -55,6 +55,25 @@ def test_two_reviewers_release_the_frozen_job(gate):
         assert gate.pending() == []
 
 
+def test_a_job_can_be_cancelled_while_its_signatures_are_checked(gate):
+    with agent_of(gate) as agent:
+        job = agent.run("", "held")
+        folder = gate.jobs / job["job_id"]
+        (pending,) = gate.pending()
+        signed = gate.work.write("signed.request", (folder / "job.request").read_bytes())
+        for key in (gate.key("ann", "reviewer"), gate.key("bea", "reviewer")):
+            gate.work.run("policyc", "approve", signed, "--bundle", pending["bundle"], "--key", key, "--yes")
+        # A pipe in the request's place holds the check for as long as we like.
+        pipe = gate.work.path / "pipe"
+        os.mkfifo(pipe)
+        pipe.rename(folder / "job.request")
+        with open(folder / "job.request", "wb") as request:
+            assert agent.cancel(job)["state"] == "cancelled"
+            request.write(signed.read_bytes())
+    assert not (folder / "decision").is_symlink()
+    assert json.loads((folder / "job.json").read_text())["state"] == "cancelled"
+
+
 def test_the_gateway_s_key_never_stands_in_for_a_person(gate):
     gate.offer("mixed", python_policy("require 1 gateway; require 1 reviewer"))
     gate.offer("single", python_policy("require 1 reviewer"))

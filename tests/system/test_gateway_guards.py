@@ -1,13 +1,16 @@
 """What one caller must not get from, or do to, the others."""
 
 import json
+import os
 import signal
+import time
 from pathlib import Path
 
 import pytest
 
-from gateway import Gate, proposal, python_policy
+from gateway import AUTOMATIC, Gate, proposal, python_policy
 from gateway_agent import Agent, agent_of, code_of, stdout_of
+from jobs import policy
 
 
 @pytest.fixture
@@ -51,6 +54,22 @@ def test_a_body_of_tiny_values_takes_little_memory(gate):
         assert int(status.split("VmHWM:")[1].split()[0]) < 100_000
         assert code_of(reply) == "too_large"
         assert stdout_of(agent.run('print("\\"' + ",[{" * 200_000 + '"[:2])')) == '",\n'
+
+
+def test_a_program_is_hashed_again_when_it_changes(gate):
+    tool = gate.work.write("tools/tool", "#!/bin/sh\necho old\n")
+    tool.chmod(0o755)
+    before = tool.stat()
+    mount = f'filesystem {{ execute host "{tool.parent}" as "/tools" because "a test" }}'
+    gate.offer("tool", policy(f'{mount}\nprocess {{ run "/tools/tool" }}\napproval {{ {AUTOMATIC} }}', "base.system"))
+    # The digest of a file that has only just changed is not remembered.
+    time.sleep(max(0, before.st_ctime + 3.1 - time.time()))
+    with agent_of(gate) as agent:
+        for word in ("old", "old", "new"):
+            if word == "new":
+                tool.write_text("#!/bin/sh\necho new\n")
+                os.utime(tool, ns=(before.st_atime_ns, before.st_mtime_ns))
+            assert stdout_of(agent.run("", "tool", command=["/tools/tool"])) == word + "\n"
 
 
 def test_a_hangup_stops_serve_in_good_order(gate):

@@ -1,11 +1,10 @@
 #include "runtime/format/proposal/entry_program.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
 
 #include "runtime/format/pattern.h"
 #include "runtime/format/proposal/job_view.h"
+#include "runtime/format/proposal/program_digest.h"
 #include "runtime/support/path.h"
 #include "runtime/support/text.h"
 
@@ -40,8 +39,7 @@ Result<Digest> digest_of_program(const std::string& path, const Request& request
   }
   if (!file.has_execute_bit) return fail("{} has no execute bit; `chmod +x` it", file.path);
   if (file.digest) return *file.digest;
-  const Fd opened = TRY(open_file(file.host_path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK));
-  return TRY(measure_file(opened.get(), {largest_quantity})).digest;
+  return digest_of_program_file(file.host_path);
 }
 
 // For a command of which no candidate matches `run`.

@@ -17,7 +17,8 @@
 namespace policyc {
 namespace {
 
-// Other threads exist, so only system calls may be made here. SIGTERM rather than SIGKILL lets the
+// This borrows the gateway's memory, so it makes only system calls. Every signal is blocked until
+// its handler is gone. SIGTERM rather than SIGKILL lets the
 // runtime revoke credentials and sign a receipt, even if no gateway is ever started again.
 [[noreturn]] void become_runtime(char* const* words, pid_t parent, int input, int messages) {
   for (int number = 1; number < NSIG; ++number) static_cast<void>(std::signal(number, SIG_DFL));
@@ -30,6 +31,17 @@ namespace {
     execv(words[0], words);
   }
   _exit(125);
+}
+
+// fork() would copy the page tables, and make every thread fault on each page that it next writes.
+// posix_spawn() cannot set a parent-death signal.
+pid_t spawn_runtime(char* const* words, int input, int messages) {
+  const pid_t parent = getpid();
+  // NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+  const pid_t child = vfork();
+  if (child == 0) become_runtime(words, parent, input, messages);
+  // NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+  return child;
 }
 
 }  // namespace
@@ -57,10 +69,8 @@ Result<RuntimeProcess> start_runtime(const std::string& program, const GatewayCo
   const Fd input = TRY(open_file("/dev/null", O_RDONLY));
   RuntimeProcess process{.messages = Fd(memfd_create("policyrun", MFD_CLOEXEC))};
   if (!process.messages) return fail_errno("cannot make a file in memory");
-  const pid_t parent = getpid();
-  process.id = fork();
+  process.id = spawn_runtime(pointers.data(), input.get(), process.messages.get());
   if (process.id < 0) return fail_errno("cannot start policyrun");
-  if (process.id == 0) become_runtime(pointers.data(), parent, input.get(), process.messages.get());
   // Without a descriptor it could not be cancelled, so it may not go on.
   process.descriptor = open_process(process.id).value_or(Fd());
   if (!process.descriptor) kill(process.id, SIGTERM);

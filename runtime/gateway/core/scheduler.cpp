@@ -126,7 +126,7 @@ JobRecord Scheduler::await(Lock& lock, Job& job, Duration wait) {
   return job.record;
 }
 
-void Scheduler::take_up(const JobPointer& job) {
+void Scheduler::take_up(Lock& lock, const JobPointer& job) {
   if (job->record.state == JobState::queued) {
     queue_.push_back(job);
     dispatch();
@@ -136,7 +136,7 @@ void Scheduler::take_up(const JobPointer& job) {
                                  IN_MOVED_TO | IN_CLOSE_WRITE | IN_CREATE);
   if (job->watch >= 0) by_watch_[job->watch] = job;
   eventfd_write(alarm_.get(), 1);
-  review(job);
+  review(lock, job);
 }
 
 void Scheduler::forget(const JobPointer& job) {
@@ -194,7 +194,7 @@ RecordOrRefusal Scheduler::propose(const Caller& caller, const ProposedJob& prop
   job->record = std::move(record);
   job->is_frozen = true;
   job->changed.notify_all();
-  take_up(job);
+  take_up(lock, job);
   return await(lock, *job, wait);
 }
 
@@ -204,7 +204,7 @@ RecordOrRefusal Scheduler::get(const Caller& caller, std::string_view id, Durati
   RecordOrRefusal record = find(lock, caller, id, job);
   if (!job) return record;
   // The watching thread may not have woken yet, and a caller should see what has been signed.
-  if (job->record.state == JobState::waiting) review(job);
+  if (job->record.state == JobState::waiting) review(lock, job);
   return await(lock, *job, wait);
 }
 

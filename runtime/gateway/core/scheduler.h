@@ -70,10 +70,11 @@ class Scheduler {
   };
 
   // scheduler.cpp: what callers ask. Private functions expect the lock, but for the threads' own.
+  // Those that are handed it may release it for a while.
   RecordOrRefusal find(Lock& lock, const Caller& caller, std::string_view id, JobPointer& job);
   std::optional<Reply> make_room(const Caller& caller, bool needs_person);
   JobRecord await(Lock& lock, Job& job, Duration wait);
-  void take_up(const JobPointer& job);
+  void take_up(Lock& lock, const JobPointer& job);
   void forget(const JobPointer& job);
 
   // scheduler_work.cpp: running and ending.
@@ -90,8 +91,8 @@ class Scheduler {
   Result<> recover();
   [[nodiscard]] bool is_still_offered(const JobRecord& record) const;
   void watch();
-  void review(const JobPointer& job);
-  void review_changed();
+  void review(Lock& lock, const JobPointer& job);
+  void review_changed(Lock& lock);
   Duration expire();
   void stop_watching(Job& job);
 

@@ -63,7 +63,7 @@ Result<> Scheduler::recover() {
     return std::pair(!has_ended(record.state), record.ended.value_or(record.created));
   });
 
-  const Lock lock(mutex_);
+  Lock lock(mutex_);
   bool needs_reconciling = false;
   for (JobRecord& record : records) {
     if (has_ended(record.state)) {
@@ -82,7 +82,7 @@ Result<> Scheduler::recover() {
       end_unstarted(job, {JobState::rejected,
                           "its policy has changed, or is no longer offered to its caller"});
     } else {
-      take_up(job);
+      take_up(lock, job);
     }
   }
   if (needs_reconciling) reconcile_home(runtime_program_, config_);
@@ -95,8 +95,9 @@ void Scheduler::stop_watching(Job& job) {
   by_watch_.erase(std::exchange(job.watch, -1));
 }
 
-void Scheduler::review(const JobPointer& job) {
+void Scheduler::review(Lock& lock, const JobPointer& job) {
   JobRecord& record = job->record;
+  if (record.state != JobState::waiting) return;
   const JobFolder folder(config_, record.id);
   std::optional<Decision> decision = read_decision(folder);
   if (!decision || !decision->is_rejection) {
@@ -104,7 +105,14 @@ void Scheduler::review(const JobPointer& job) {
       end_unstarted(job, {JobState::expired, "it was not approved in time"});
       return;
     }
-    if (const Result<> approved = check_approved(offers_, record); !approved) {
+    // Checking signatures must not hold up other jobs. One that arrives meanwhile is an event of
+    // its own, and `decide` sees a rejection.
+    const JobRecord copy = record;
+    lock.unlock();
+    const Result<> approved = check_approved(offers_, copy);
+    lock.lock();
+    if (record.state != JobState::waiting) return;
+    if (!approved) {
       // Approved before a restart, it is no longer listed as pending, so nobody would sign again.
       if (decision) end_unstarted(job, {JobState::rejected, approved.error().message});
       return;
@@ -122,7 +130,7 @@ void Scheduler::review(const JobPointer& job) {
   dispatch();
 }
 
-void Scheduler::review_changed() {
+void Scheduler::review_changed(Lock& lock) {
   std::set<int> changed;
   bool is_everything = false;
   std::array<char, 8192> buffer{};
@@ -142,7 +150,7 @@ void Scheduler::review_changed() {
     if (!job->is_frozen || job->record.state != JobState::waiting) continue;
     if (is_everything || job->watch < 0 || changed.contains(job->watch)) due.push_back(job);
   }
-  for (const JobPointer& job : due) review(job);
+  for (const JobPointer& job : due) review(lock, job);
 }
 
 // Gives the time until there may be more to do.
@@ -173,7 +181,7 @@ Duration Scheduler::expire() {
 void Scheduler::watch() {
   Lock lock(mutex_);
   while (!is_stopping_) {
-    review_changed();
+    review_changed(lock);
     const Duration pause = expire();
     drop_surplus(lock);
     lock.unlock();

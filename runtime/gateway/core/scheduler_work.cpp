@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <sys/eventfd.h>
 
 #include <csignal>
@@ -47,6 +48,9 @@ void Scheduler::work() {
     const Duration started = monotonic_time();
     const Ending ending = run(job);
     if (ending.needs_reconciling) reconcile_home(runtime_program_, config_);
+    // Freeing the old record's block can wait for the disk, so it is held until the caller is
+    // woken.
+    Fd old_record = open_file(JobFolder(config_, record.id).record(), O_PATH).value_or(Fd());
     store_end(record, ending);
 
     lock.lock();
@@ -56,6 +60,9 @@ void Scheduler::work() {
     counts_.running_time.milliseconds += monotonic_time().milliseconds - started.milliseconds;
     retire(job, record);
     dispatch();
+    lock.unlock();
+    old_record.reset();
+    lock.lock();
     drop_surplus(lock);
   }
 }
