@@ -11,12 +11,16 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "system"))
 
 from broker import broker
+from compiling import compiling
 from gateway_jobs import gateway
+from gateway_latency import proposal_to_result
 from gvisor import bare_runsc
 from harness import BUILD, Workspace
 from image_size import large_image
 from inspection import inspection
 from jobs import Host, policy
+from scaling import scaling
+from syscall_loop import syscall_loop
 
 # The mounts of base.system.
 BWRAP = (
@@ -67,6 +71,10 @@ def start_up(host, runs):
         compare(title, approved_runs(host, runs), [bwrap] * runs, host.work.environment, pause)
 
 
+def gateway_latency(_host, runs):
+    proposal_to_result([shutil.which("bwrap"), *BWRAP, "/usr/bin/true"], runs)
+
+
 def old_home(host, runs):
     """One real job's marker and records are copied 100,000 times, so the log has the size but would fail an audit."""
     host.shell("true")
@@ -99,6 +107,7 @@ def image(host, runs):
 
 
 BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (start_up, old_home, image, gvisor, inspection, broker, gateway)}
+BENCHMARKS |= {benchmark.__name__: benchmark for benchmark in (compiling, scaling, syscall_loop, gateway_latency)}
 
 
 def main():
