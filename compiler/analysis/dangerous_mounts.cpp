@@ -79,10 +79,16 @@ std::optional<std::string> exposed_by(const Placement& placement, const JobTree&
   for (const Danger& danger : dangerous_places) {
     if (auto exposed = exposure(danger.pattern, danger.what)) return exposed;
   }
+  // Most mounts reach into no home, and one search for each saves one for each store.
+  std::vector<std::string_view> homes;
+  std::ranges::copy_if(home_directories, std::back_inserter(homes), [&](std::string_view home) {
+    return find_source_path(tree, placement, fmt::format("{}/**", home), Access::read).has_value();
+  });
   for (const std::string_view store : credential_stores) {
     // A home directory can be anywhere, but only in the usual places do we know what lies below.
-    if (pattern_matches(fmt::format("/**/{}/**", store), source)) return "credentials";
-    for (const std::string_view home : home_directories) {
+    if (source.contains(store) && pattern_matches(fmt::format("/**/{}/**", store), source))
+      return "credentials";
+    for (const std::string_view home : homes) {
       if (auto exposed = exposure(fmt::format("{}/{}", home, store), "credentials")) return exposed;
     }
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <map>
 
 #include "compiler/check/foreign_words.h"
 #include "compiler/check/numbers.h"
@@ -32,6 +33,18 @@ std::string_view stem_of(std::string_view path) {
   return path.substr(0, path.find('.'));
 }
 
+// Every policy imports the same few standard modules, and parsing them is a third of its check.
+// Spans name their source, so a tree serves again only under the same id.
+std::optional<SyntaxTree> parse_standard(const std::string& name, std::string_view text,
+                                         SourceId source, Diagnostics& diagnostics) {
+  thread_local std::map<std::string, std::pair<SourceId, SyntaxTree>> latest;
+  const auto known = latest.find(name);
+  if (known != latest.end() && known->second.first == source) return known->second.second;
+  auto tree = parse_policy_text(text, source, diagnostics);
+  if (tree && diagnostics.empty()) latest[name] = {source, *tree};
+  return tree;
+}
+
 class Loader {
  public:
   explicit Loader(Checker& checker) : checker_(&checker) {}
@@ -42,8 +55,9 @@ class Loader {
     module.is_standard = is_standard;
     total_.bytes += saved.size();
     const std::size_t known_errors = checker_->diagnostics().size();
-    auto tree = parse_policy_text(checker_->sources().text(module.source), module.source,
-                                  checker_->diagnostics());
+    const std::string_view text = checker_->sources().text(module.source);
+    auto tree = is_standard ? parse_standard(name, text, module.source, checker_->diagnostics())
+                            : parse_policy_text(text, module.source, checker_->diagnostics());
     if (!tree || !is_known_language(*tree, known_errors)) return loaded_[{is_standard, name}];
     module.tree = std::move(*tree);
     importers_.push_back(&module);

@@ -76,12 +76,14 @@ class OptimalTree {
   OptimalTree(Run pieces, std::uint64_t instruction_cost)
       : pieces_(pieces),
         instruction_cost_(instruction_cost),
-        plans_((pieces.size() + 1) * (pieces.size() + 1)) {
+        plans_((pieces.size() + 1) * (pieces.size() + 1)),
+        costs_by_end_(plans_.size()) {
     for (std::size_t begin = pieces.size(); begin-- > 0;) {
       std::uint64_t weight = pieces[begin].weight;
       for (std::size_t end = begin + 2; end <= pieces.size(); ++end) {
         weight += pieces[end - 1].weight;
         plan(begin, end) = cheapest_plan(begin, end, weight);
+        costs_up_to(end)[begin] = plan(begin, end).cost;
       }
     }
   }
@@ -112,11 +114,15 @@ class OptimalTree {
     return plans_[(begin * (pieces_.size() + 1)) + end];
   }
 
+  std::uint64_t* costs_up_to(std::size_t end) { return &costs_by_end_[end * (pieces_.size() + 1)]; }
+
   Plan cheapest_plan(std::size_t begin, std::size_t end, std::uint64_t weight) {
     Plan best{chain_cost(pieces_.subspan(begin, end - begin), weight)};
+    const Plan* below = &plan(begin, 0);
+    const std::uint64_t* above = costs_up_to(end);
+    const std::uint64_t comparison = weight + instruction_cost_;
     for (std::size_t split = begin + 1; split < end; ++split) {
-      const std::uint64_t cost =
-          weight + instruction_cost_ + plan(begin, split).cost + plan(split, end).cost;
+      const std::uint64_t cost = comparison + below[split].cost + above[split];
       if (cost < best.cost) best = {cost, split};
     }
     return best;
@@ -137,7 +143,8 @@ class OptimalTree {
   Run pieces_;
   std::uint64_t instruction_cost_;
   std::vector<Plan> plans_;
-  std::vector<Piece> exceptions_;  // kept to save allocations
+  std::vector<std::uint64_t> costs_by_end_;  // transposed, so that the inner loop reads in order
+  std::vector<Piece> exceptions_;            // kept to save allocations
 };
 
 std::size_t middle_by_weight(Run run) {
