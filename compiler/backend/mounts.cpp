@@ -12,7 +12,6 @@ constexpr Size page_size = kibibytes(4);
 constexpr Size spare_bytes = mebibytes(1);
 constexpr std::uint64_t spare_files = 64;
 constexpr std::uint64_t folders_for_any_depth = 4;  // for each file, where a pattern has `**`
-constexpr std::size_t widest_column = 40;
 
 // Quantities stop at the largest that a bundle can hold.
 std::uint64_t sum(std::uint64_t first, std::uint64_t second) {
@@ -53,23 +52,6 @@ void bound_output_folder(Mount& mount, const std::vector<OutputBlock>& outputs) 
   mount.size = {sum(bytes, largest_file) / page_size.bytes * page_size.bytes};
 }
 
-std::string access_of(const Mount& mount) {
-  std::string access = "read-only";
-  if (mount.kind == MountKind::link) return "to " + mount.source;
-  if (mount.kind == MountKind::hidden) access = "empty";
-  if (mount.kind == MountKind::proc) return "private";
-  if (mount.kind == MountKind::device) access = "read and write";
-  if (mount.kind == MountKind::scratch || mount.kind == MountKind::output) {
-    access = fmt::format("writable, {}, {}", to_string(mount.size), count_of(mount.files, "file"));
-  }
-  if (mount.writable) access = "writable copy, " + to_string(mount.size);
-  if (mount.executable) access += ", executable";
-  if (mount.optional) access += ", optional";
-  if (mount.source.starts_with('/') && mount.source != mount.path)
-    access += ", from " + mount.source;
-  return access;
-}
-
 }  // namespace
 
 MountTable generate_mounts(const Policy& policy) {
@@ -79,20 +61,6 @@ MountTable generate_mounts(const Policy& policy) {
     if (table.back().kind == MountKind::output) bound_output_folder(table.back(), policy.outputs);
   }
   return table;
-}
-
-std::string describe_mounts(const MountTable& mounts) {
-  std::size_t width = 0;
-  for (const Mount& mount : mounts) width = std::max(width, mount.path.size());
-  std::string text;
-  for (const Mount& mount : mounts) {
-    std::string line = fmt::format("{:<9}  {:<{}}  {}", to_string(mount.kind), mount.path,
-                                   std::min(width, widest_column), access_of(mount));
-    if (!mount.rule.empty()) line += "  # " + mount.rule;
-    if (!mount.reason.empty()) line += ": " + mount.reason;
-    text += printable(line) + "\n";
-  }
-  return text;
 }
 
 }  // namespace policyc

@@ -18,8 +18,6 @@ namespace {
 
 using Syntax = Expression::Kind;
 
-constexpr std::array<std::string_view, 6> raw_names{"arg0", "arg1", "arg2", "arg3", "arg4", "arg5"};
-
 // The left side of a comparison.
 struct Subject {
   SyscallArgument argument;
@@ -133,10 +131,11 @@ class ConditionChecker {
 
   std::optional<Subject> find_argument(const Expression& name) {
     std::optional<Subject> subject;
-    for (std::size_t position = 0; position < raw_names.size(); ++position) {
-      if (raw_names[position] != name.text) continue;
-      subject = {{.name = raw_names[position], .position = static_cast<std::uint8_t>(position)},
-                 true};
+    for (std::size_t position = 0; position < raw_argument_names.size(); ++position) {
+      if (raw_argument_names[position] != name.text) continue;
+      subject = {
+          {.name = raw_argument_names[position], .position = static_cast<std::uint8_t>(position)},
+          true};
     }
     for (const SyscallArgument& argument : call_->arguments) {
       if (argument.name == name.text) subject = {argument};

@@ -1,10 +1,16 @@
 // Conditions on a syscall's arguments.
 #pragma once
 
+#include <array>
+
 #include "compiler/check/checker.h"
 #include "runtime/format/syscalls/syscall_table.h"
 
 namespace policyc {
+
+// Every syscall has these, whatever else its arguments are called.
+inline constexpr std::array<std::string_view, 6> raw_argument_names{"arg0", "arg1", "arg2",
+                                                                    "arg3", "arg4", "arg5"};
 
 // None for "in".
 std::optional<Comparison> find_comparison(std::string_view sign);

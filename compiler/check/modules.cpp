@@ -18,8 +18,6 @@ namespace {
 using Kind = Expression::Kind;
 
 constexpr int language_version = 1;
-constexpr std::size_t module_limit = 256;
-constexpr Size total_size_limit = mebibytes(8);
 
 Diagnostic too_large(Span span, std::string_view what) {
   return {Code::compiler_limit, span,
@@ -222,10 +220,10 @@ class Loader {
     const auto name = resolve_file_name(*checker_, target.text, target.span, importer.source);
     if (!name) return nullptr;
     if (const auto known = find_loaded(false, *name, target.span)) return *known;
-    if (checker_->modules().size() >= module_limit || total_ > total_size_limit) {
+    if (checker_->modules().size() >= module_limit || total_ > modules_size_limit) {
       checker_->report({Code::compiler_limit, target.span,
                         fmt::format("the imports pass the limit of {} files or {}", module_limit,
-                                    to_string(total_size_limit)),
+                                    to_string(modules_size_limit)),
                         "import fewer files"});
       return nullptr;
     }

@@ -9,6 +9,10 @@
 
 namespace policyc {
 
+// Of a file and its imports together.
+inline constexpr std::size_t module_limit = 256;
+inline constexpr Size modules_size_limit = mebibytes(8);
+
 struct StandardModule {
   std::string_view name;  // "base", for std.base
   std::string_view text;

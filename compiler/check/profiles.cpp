@@ -5,6 +5,7 @@
 #include "compiler/check/blocks.h"
 #include "compiler/check/evaluate.h"
 #include "compiler/check/expectations.h"
+#include "compiler/check/parameter_types.h"
 #include "compiler/check/types.h"
 #include "compiler/diagnostics/suggest.h"
 

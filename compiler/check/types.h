@@ -25,11 +25,6 @@ enum class PathStyle : std::uint8_t { absolute, absolute_pattern, relative_patte
 std::optional<std::string> as_path(Checker& checker, const Scope& scope, const Value& value,
                                    PathStyle style);
 
-// `type` is a name such as `size`, or a list of one such name.
-bool check_parameter_type(Checker& checker, const Expression& type);
-bool has_parameter_type(Checker& checker, const Scope& scope, const Value& value,
-                        const Expression& type);
-
 // The hint for a string whose text is the value that was wanted.
 std::string without_quotes(const Value& string);
 

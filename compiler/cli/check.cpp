@@ -4,6 +4,7 @@
 #include "compiler/analysis/compare/review.h"
 #include "compiler/cli/commands.h"
 #include "compiler/cli/common.h"
+#include "compiler/cli/compared_policy.h"
 #include "compiler/diagnostics/findings.h"
 #include "compiler/tools/find_policies.h"
 #include "compiler/tools/git_revision.h"
@@ -21,13 +22,7 @@ class Checker {
       : format_(arguments.get("--format", "text")), base_(arguments.find("--base")) {}
 
   Result<> set_ceiling(const std::string& path) {
-    Compilation compilation =
-        TRY(compile_policy(path, read_regular_file, {.may_be_ceiling = true}));
-    if (!compilation.compiled) {
-      print_diagnostics(compilation);
-      return fail("the ceiling {} has no policy that compiles", path);
-    }
-    ceiling_ = std::move(compilation.compiled->policy);
+    ceiling_ = TRY(read_ceiling(path));
     ceiling_file_ = real_path(path).value_or(path);
     return {};
   }

@@ -1,22 +1,16 @@
 #include "compiler/cli/commands.h"
 #include "compiler/cli/common.h"
+#include "compiler/cli/compared_policy.h"
 #include "compiler/tools/diff_report.h"
 #include "runtime/support/console.h"
 
 namespace policyc {
 namespace {
 
-// 1 means "it grants more", so a side that does not compile exits 2. Warnings are left to `check`.
-Result<Policy> read_side(const std::string& path) {
-  Compilation compilation = TRY(compile_policy(path, read_regular_file, {.may_be_ceiling = true}));
-  if (compilation.compiled) return std::move(compilation.compiled->policy);
-  print_diagnostics(compilation);
-  return fail("{} has no policy that compiles", path);
-}
-
+// 1 means "it grants more", so a side that does not compile exits 2.
 Result<Status> diff(const Arguments& arguments) {
-  const Policy before = TRY(read_side(arguments.get("OLD")));
-  const Policy after = TRY(read_side(arguments.get("NEW")));
+  const Policy before = TRY(read_side_of_diff(arguments.get("OLD")));
+  const Policy after = TRY(read_side_of_diff(arguments.get("NEW")));
   const PolicyDiff changes = diff_policies(before, after);
   const std::string format = arguments.get("--format", "text");
   if (format == "text") print_out(diff_as_text(changes));

@@ -10,7 +10,7 @@ namespace policyc {
 namespace {
 
 Result<Container> container_of(const Arguments& arguments) {
-  Container container{find_architecture(arguments.get("--arch")).value_or(host_architecture())};
+  Container container{chosen_architecture(arguments)};
   if (arguments.has("CAP") && !arguments.has("--cap")) {
     return fail("import takes one profile; capabilities go after --cap");
   }
@@ -58,17 +58,16 @@ Result<Status> import_policy(const Arguments& arguments) {
 }  // namespace
 
 Command import_command() {
-  return {
-      .name = "import",
-      .summary = "Turn a Docker, Podman or OCI seccomp profile into a policy",
-      .example = "policyc import seccomp.json --cap CAP_SYS_CHROOT -o container.policy",
-      .options =
-          {{"PROFILE", Arity::required, "", "The profile, in JSON"},
-           {"CAP", Arity::any_number, "", "After --cap, further capabilities"},
-           {"--arch", Arity::optional, "ARCH", "By default, this machine's", {"x86_64", "aarch64"}},
-           {"--cap", Arity::any_number, "CAP", "A capability of the container; by default, none"},
-           {"-o,--output", Arity::optional, "FILE", "By default, standard output"}},
-      .run = exit_status_of<import_policy>};
+  return {.name = "import",
+          .summary = "Turn a Docker, Podman or OCI seccomp profile into a policy",
+          .example = "policyc import seccomp.json --cap CAP_SYS_CHROOT -o container.policy",
+          .options = {{"PROFILE", Arity::required, "", "The profile, in JSON"},
+                      {"CAP", Arity::any_number, "", "After --cap, further capabilities"},
+                      architecture_option(),
+                      {"--cap", Arity::any_number, "CAP",
+                       "A capability of the container; by default, none"},
+                      {"-o,--output", Arity::optional, "FILE", "By default, standard output"}},
+          .run = exit_status_of<import_policy>};
 }
 
 }  // namespace policyc

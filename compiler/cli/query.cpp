@@ -17,8 +17,7 @@ Result<Answer> ask(const Policy& policy, const Arguments& arguments) {
   }
   if (address) return fail("`--address` applies only to `request`");
   if (kind == "syscall") {
-    return query_syscall(
-        policy, find_architecture(arguments.get("--arch")).value_or(host_architecture()), words);
+    return query_syscall(policy, chosen_architecture(arguments), words);
   }
   if (words.size() != 1) return fail("`{}` takes one path", kind);
   const std::map<std::string, Access> accesses{
@@ -53,11 +52,7 @@ Command query_command() {
                       {"WHAT", Arity::at_least_one, "",
                        "A syscall and its arguments, a path in the job, or a method and a URL"},
                       {"--address", Arity::optional, "IP", "What a request's host resolves to"},
-                      {"--arch",
-                       Arity::optional,
-                       "ARCH",
-                       "By default, this machine's",
-                       {"x86_64", "aarch64"}}},
+                      architecture_option()},
           .run = exit_status_of<query>};
 }
 

@@ -9,6 +9,7 @@
 #include "compiler/cli/job_options.h"
 #include "compiler/prove/prove.h"
 #include "runtime/support/path.h"
+#include "runtime/support/process.h"
 
 namespace policyc {
 namespace {
@@ -49,12 +50,8 @@ Result<> become_policyrun(std::vector<std::string> words, const Arguments& argum
   for (const char* name : forwarded_flags) {
     if (arguments.has(name)) words.emplace_back(name);
   }
-  std::vector<char*> pointers;
-  pointers.reserve(words.size() + 1);
-  for (std::string& word : words) pointers.push_back(word.data());
-  pointers.push_back(nullptr);
   const std::string program = join_path(TRY(program_folder()), "policyrun");
-  execv(program.c_str(), pointers.data());
+  execv(program.c_str(), as_argument_vector(words).data());
   return fail_errno("cannot start {}, which must be installed beside policyc", program);
 }
 

@@ -1,19 +1,13 @@
 #include "compiler/analysis/compare/review.h"
 #include "compiler/cli/commands.h"
 #include "compiler/cli/common.h"
+#include "compiler/cli/compared_policy.h"
 #include "compiler/prove/prove.h"
 #include "runtime/format/digest.h"
 #include "runtime/support/console.h"
 
 namespace policyc {
 namespace {
-
-Result<Policy> read_ceiling(const std::string& path) {
-  Compilation compilation = TRY(compile_policy(path, read_regular_file, {.may_be_ceiling = true}));
-  if (compilation.compiled) return std::move(compilation.compiled->policy);
-  print_diagnostics(compilation);
-  return fail("the ceiling {} has no policy that compiles", path);
-}
 
 // The policy is read again only for the text that the errors quote.
 void print_excess(const std::string& source, const Policy& ceiling) {

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "compiler/backend/broker.h"
-#include "compiler/backend/mounts.h"
+#include "compiler/tools/describe_rules.h"
 #include "runtime/support/text.h"
 
 namespace policyc {

@@ -2,12 +2,10 @@
 
 #include <array>
 
-#include "compiler/backend/broker.h"
-#include "compiler/backend/cgroup.h"
 #include "compiler/backend/libseccomp/libseccomp.h"
-#include "compiler/backend/mounts.h"
 #include "compiler/backend/seccomp/seccomp.h"
 #include "compiler/prove/prove.h"
+#include "compiler/tools/describe_rules.h"
 #include "compiler/tools/profiles/oci_export.h"
 
 namespace policyc {

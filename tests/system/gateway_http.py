@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from gateway import Gate
+from harness import stop
 from jobs import policy
 
 TOKENS = {name: f"token-of-{name}-{'0' * 32}" for name in ("alice", "bob")}
@@ -125,8 +126,4 @@ def serving(work, config, *options, status=0):
             process.terminate()
             assert process.wait(60) == status, process.stderr.read()
         finally:
-            process.terminate()
-            try:
-                process.wait(60)
-            finally:
-                process.kill()
+            stop(process)

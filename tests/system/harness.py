@@ -22,6 +22,15 @@ def shared(name):
     return path
 
 
+def stop(process):
+    """Ends a process with SIGTERM. If that takes a minute, it is killed and the test fails."""
+    process.terminate()
+    try:
+        process.wait(60)
+    finally:
+        process.kill()
+
+
 class Workspace:
     def __init__(self, identity=None, boundary="process"):
         self.boundary = boundary

@@ -6,6 +6,8 @@ import select
 import subprocess
 from contextlib import contextmanager
 
+from harness import stop
+
 
 class Session:
     def __init__(self, process):
@@ -69,8 +71,4 @@ def mcp_session(gate, *options):
         try:
             yield Session(process)
         finally:
-            process.terminate()
-            try:
-                process.wait(60)
-            finally:
-                process.kill()
+            stop(process)

@@ -4,6 +4,8 @@
 #include <array>
 #include <set>
 
+#include "compiler/check/conditions.h"
+#include "compiler/check/parameter_types.h"
 #include "compiler/check/vocabulary.h"
 #include "runtime/format/network/decision.h"
 #include "runtime/support/text.h"
@@ -84,8 +86,6 @@ constexpr Keyword keywords[] = {
     {"clause", "optional", "The job starts even if the path is missing"},
 };
 // clang-format on
-
-constexpr std::array<std::string_view, 6> raw_names{"arg0", "arg1", "arg2", "arg3", "arg4", "arg5"};
 
 template <typename Names>
 Symbols plain_words(const Names& names, SymbolKind kind, std::string_view detail) {
@@ -203,12 +203,7 @@ Symbols choices_of(const SettingInfo& setting) {
   return symbols;
 }
 
-Symbols parameter_types() {
-  return plain_words(split("int number bool size duration range string path pattern syscall errno "
-                           "constant enum host url addresses digest method secret",
-                           ' '),
-                     SymbolKind::type, "type");
-}
+Symbols parameter_types() { return plain_words(parameter_type_names(), SymbolKind::type, "type"); }
 
 Symbols words_of_type(std::string_view type) {
   if (type == "syscall") return syscalls();
@@ -230,8 +225,8 @@ std::vector<SyscallArgument> shared_arguments(const Pieces& words) {
     });
   }
   auto arguments = std::move(shared).value_or(std::vector<SyscallArgument>());
-  for (std::size_t position = 0; position < raw_names.size(); ++position) {
-    arguments.push_back({raw_names.at(position), static_cast<std::uint8_t>(position)});
+  for (std::size_t position = 0; position < raw_argument_names.size(); ++position) {
+    arguments.push_back({raw_argument_names.at(position), static_cast<std::uint8_t>(position)});
   }
   return arguments;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/check/modules.h"
 #include "compiler/syntax/parse.h"
 #include "runtime/support/path.h"
 #include "runtime/support/text.h"
@@ -10,8 +11,6 @@ namespace policyc::lsp {
 namespace {
 
 constexpr std::size_t shown_length_limit = 2000;
-constexpr std::size_t imported_file_limit = 256;
-constexpr Size imported_size_limit = mebibytes(8);
 
 bool is_comment(std::string_view line) { return trim(line).starts_with('#'); }
 
@@ -62,7 +61,7 @@ Symbol Declarations::declare(SymbolKind kind, Piece name, Piece first, Piece las
 std::vector<ImportLine> Declarations::imports() const {
   std::vector<ImportLine> lines;
   for (const Phrase& phrase : phrases_) {
-    if (phrase.at(0) != "import" || lines.size() >= imported_file_limit) continue;
+    if (phrase.at(0) != "import" || lines.size() >= module_limit) continue;
     ImportLine line;
     if (is_string(phrase.at(1))) {
       const std::string_view written = without_quotes(phrase.at(1));
@@ -129,7 +128,7 @@ const Declarations* Library::find(const std::string& file) {
     declarations = std::make_unique<Declarations>(file, fits ? document_->text : "");
   } else if (const std::string_view standard = standard_text(file); !standard.empty()) {
     declarations = std::make_unique<Declarations>(file, standard);
-  } else if (imported_ <= imported_size_limit) {
+  } else if (imported_ <= modules_size_limit) {
     const auto text = workspace_->read(*document_, file, policy_size_limit);
     if (!text) return nullptr;
     imported_.bytes += text->size();

@@ -1,0 +1,23 @@
+#include "compiler/cli/compared_policy.h"
+
+#include "compiler/cli/common.h"
+
+namespace policyc {
+namespace {
+
+Result<Policy> read_compared(const std::string& path, const std::string& called) {
+  Compilation compilation = TRY(compile_policy(path, read_regular_file, {.may_be_ceiling = true}));
+  if (compilation.compiled) return std::move(compilation.compiled->policy);
+  print_diagnostics(compilation);
+  return fail("{} has no policy that compiles", called);
+}
+
+}  // namespace
+
+Result<Policy> read_ceiling(const std::string& path) {
+  return read_compared(path, "the ceiling " + path);
+}
+
+Result<Policy> read_side_of_diff(const std::string& path) { return read_compared(path, path); }
+
+}  // namespace policyc
