@@ -77,3 +77,9 @@ def test_the_code_interpreter_recipe(work):
     work.write("sales.csv", "region,sales\n=1+1,1\n")
     command = ["policyc", "run", "code-interpreter.policy", "--code", "answer.py", "--input", "upload=sales.csv"]
     assert "formula" in work.run(*command, "--", "python3", "/code/answer.py", status=123).stderr
+
+
+def test_the_example_of_a_setting_quotes_the_source():
+    steps = re.findall(r"^\| .* \| `(.*)` \| `(.*)` \|$", (PROJECT / "docs/architecture.md").read_text(), re.MULTILINE)
+    assert steps
+    assert [(file, code) for file, code in steps if code not in (PROJECT / file).read_text()] == []
