@@ -13,7 +13,7 @@ COMPLETIONS = {
     "zsh": "zsh/site-functions/_{}",
     "fish": "fish/vendor_completions.d/{}.fish",
 }
-# CLI11 starts each description in this column, on the next line if the name reaches it.
+# --help starts each description in this column, on the next line if the name reaches it.
 DESCRIPTION_COLUMN = 30
 
 

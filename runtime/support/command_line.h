@@ -1,4 +1,4 @@
-// Commands as tables. Only command_line.cpp sees CLI11, which is slow to compile.
+// Commands as tables.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,6 @@
 // Debian has no static fmt, so this file compiles its headers' out-of-line parts once.
+// No format here depends on the locale, and this keeps std::locale out of static programs.
+#define FMT_STATIC_THOUSANDS_SEPARATOR ','
 #include <fmt/format-inl.h>
 
 FMT_BEGIN_NAMESPACE
