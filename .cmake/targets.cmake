@@ -18,14 +18,18 @@ target_compile_definitions(policyc_options INTERFACE _GLIBCXX_ASSERTIONS)
 target_link_options(policyc_options INTERFACE -Wl,--gc-sections -Wl,-z,relro,-z,now)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
-# policyc_library(NAME [USES our targets…] [LIBRARIES others…]): every .cpp here but main.cpp.
+# policyc_library(NAME [SMALL] [USES our targets…] [LIBRARIES others…]): every .cpp here but main.cpp.
+# SMALL is for code that runs once per job, where paging it in costs more than running it.
 # Building it fails if the folder includes a header of a folder that it does not use.
 function(policyc_library name)
-  cmake_parse_arguments(ARG "" "" "USES;LIBRARIES" ${ARGN})
+  cmake_parse_arguments(ARG "SMALL" "" "USES;LIBRARIES" ${ARGN})
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC policyc_options ${ARG_USES} PRIVATE ${ARG_LIBRARIES})
+  if(ARG_SMALL)
+    target_compile_options(${name} PRIVATE -Os)
+  endif()
 
   file(RELATIVE_PATH visible ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
   foreach(used ${ARG_USES})

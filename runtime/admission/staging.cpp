@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "runtime/admission/hashed_copy.h"
 #include "runtime/support/path.h"
 #include "runtime/support/progress.h"
 
@@ -15,8 +16,7 @@ Result<> copy_checked(const std::vector<std::string>& locations, const ListedFil
   if (fstat(source.get(), &status) != 0) return fail_errno("cannot examine {}", file.name);
   // One answer for a wrong size and a wrong digest: the hint is unsigned, and could name any file.
   if (static_cast<std::uint64_t>(status.st_size) != file.size.bytes ||
-      TRY(within(file.name, measure_file(source.get(), file.size, copy.get()))).digest !=
-          file.digest) {
+      TRY(within(file.name, copy_and_hash(source.get(), file.size, copy.get()))) != file.digest) {
     return fail("{} differs from the file that was approved ({})", file.name,
                 to_string(*file.digest));
   }
@@ -56,12 +56,6 @@ Result<> stage_approved_files(const AdmittedJob& job, Sandbox& sandbox) {
   if (locations.standard_input) places.push_back(*locations.standard_input);
   return within("stdin", copy_checked(places, *job.request.standard_input,
                                       TRY(sandbox.stage_standard_input())));
-}
-
-Result<> check_entry_program(const EntryProgram& approved, int program) {
-  if (TRY(measure_file(program, {largest_quantity})).digest == approved.digest) return {};
-  return fail("the entry program {} differs from the one that was approved ({})", approved.path,
-              to_string(approved.digest));
 }
 
 }  // namespace policyc

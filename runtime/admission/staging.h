@@ -11,6 +11,5 @@ namespace policyc {
 Result<> stage_approved_files(const AdmittedJob& job, Sandbox& sandbox);
 // The same for the inputs alone, from other `locations`.
 Result<> stage_inputs(const Request& request, FileLocations locations, Sandbox& sandbox);
-Result<> check_entry_program(const EntryProgram& approved, int program);
 
 }  // namespace policyc

@@ -1,5 +1,6 @@
-policyc_library(policyrun_commands USES supervisor image_changes)
+policyc_library(policyrun_commands SMALL USES supervisor image_changes)
 policyc_static_program(policyrun policyrun_commands)
+target_link_options(policyrun PRIVATE -Wl,-z,pack-relative-relocs)
 add_dependencies(policyrun policyc-launcher)
 
 # policyrun never sees policy text, so each helper's own policy is compiled with the build.

@@ -1,2 +1,2 @@
-policyc_library(evidence USES format)
+policyc_library(evidence SMALL USES format)
 policyc_unit_tests(evidence_test evidence)

@@ -1,13 +1,11 @@
-// The EVP interface that replaces SHA256_* would add 4 MB to a static program.
-#define OPENSSL_SUPPRESS_DEPRECATED
 #include "runtime/format/digest.h"
 
-#include <openssl/sha.h>
 #include <sodium/utils.h>
 
 #include <algorithm>
 #include <memory>
 
+#include "runtime/format/hasher.h"
 #include "runtime/support/file.h"
 #include "runtime/support/progress.h"
 #include "runtime/support/text.h"
@@ -16,20 +14,6 @@ namespace policyc {
 namespace {
 
 constexpr std::string_view prefix = "sha256:";
-
-class Hasher {
- public:
-  Hasher() { SHA256_Init(&state_); }
-  void add(std::string_view bytes) { SHA256_Update(&state_, bytes.data(), bytes.size()); }
-  Digest finish() {
-    Digest digest;
-    SHA256_Final(digest.bytes.data(), &state_);
-    return digest;
-  }
-
- private:
-  SHA256_CTX state_{};
-};
 
 }  // namespace
 

@@ -1,1 +1,1 @@
-policyc_library(image_changes USES image_store)
+policyc_library(image_changes SMALL USES image_store)

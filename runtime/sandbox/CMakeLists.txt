@@ -1,7 +1,7 @@
 # gvisor/ and this folder call each other, so they are one library.
 add_library(gvisor INTERFACE)
 set_property(GLOBAL PROPERTY visible_from_gvisor runtime/sandbox/gvisor)
-policyc_library(sandbox USES format gvisor)
+policyc_library(sandbox SMALL USES format gvisor)
 file(GLOB gvisor_sources CONFIGURE_DEPENDS gvisor/*.cpp)
 target_sources(sandbox PRIVATE ${gvisor_sources})
 add_subdirectory(gvisor/launcher)

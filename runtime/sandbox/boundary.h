@@ -71,6 +71,8 @@ class Sandbox {
   virtual Result<Fd> stage_standard_input() = 0;
   // A folder as it was staged, whatever the job does. It stays readable after the job has ended.
   virtual Result<Fd> staged_folder(const std::string& path) = 0;
+  // Lets the sandbox go on with sealing while the caller does something else. `seal` implies it.
+  virtual Result<> end_staging() = 0;
   virtual Result<SealedSandbox> seal() = 0;
   // A new file in a `supplied` mount, open to read and write. Close it before `start`.
   virtual Result<Fd> supply_file(const std::string& path) = 0;

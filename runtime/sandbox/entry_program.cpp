@@ -55,6 +55,10 @@ auto identity_of(const struct stat& status) {
 
 }  // namespace
 
+bool is_same_version(const struct stat& one, const struct stat& other) {
+  return identity_of(one) == identity_of(other);
+}
+
 Result<EntryFile> EntryFile::open(const std::string& path) {
   EntryFile entry;
   entry.path_ = path;
@@ -71,8 +75,7 @@ Result<> EntryFile::check_unchanged() const {
   struct stat opened{};
   struct stat named{};
   if (fstat(file_.get(), &opened) == 0 && stat(path_.c_str(), &named) == 0 &&
-      identity_of(opened) == identity_of(when_opened_) &&
-      identity_of(named) == identity_of(when_opened_)) {
+      is_same_version(opened, when_opened_) && is_same_version(named, when_opened_)) {
     return {};
   }
   return fail("the entry program {} changed after it was hashed", path_);

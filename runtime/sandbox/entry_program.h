@@ -9,6 +9,9 @@
 
 namespace policyc {
 
+// The same file, and not written to in between.
+bool is_same_version(const struct stat& one, const struct stat& other);
+
 class EntryFile {
  public:
   // Fails, with the cause, if the kernel would not start it. For a missing loader or interpreter

@@ -70,14 +70,19 @@ Result<> tie_to_supervisor() {
   return {};
 }
 
-// These are slow to make, and here that overlaps with the supervisor's staging.
-Result<> enter_remaining_namespaces(const SandboxPlan& plan) {
-  const int network = plan.host_network ? 0 : CLONE_NEWNET;
-  if (unshare(network | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP) != 0) {
+// Slow to make, so it overlaps with the supervisor's making of the cgroup.
+Result<> enter_own_network() {
+  if (unshare(CLONE_NEWNET) != 0) return namespaces_refused(errno);
+  return bring_up_loopback();
+}
+
+// These take their owner and their root from the job's user and cgroup.
+Result<> enter_remaining_namespaces() {
+  if (unshare(CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP) != 0 || sethostname("job", 3) != 0 ||
+      setdomainname("", 0) != 0) {
     return namespaces_refused(errno);
   }
-  if (sethostname("job", 3) != 0 || setdomainname("", 0) != 0) return namespaces_refused(errno);
-  return plan.host_network ? Result<>() : bring_up_loopback();
+  return {};
 }
 
 Result<Landlock> prepare_landlock(Protections& protections) {
@@ -142,10 +147,12 @@ Result<> report_world(const Channel& channel, const JobRoot& root, const Protect
 }
 
 Result<World> build_world(const SandboxPlan& plan, const HostIdentity& identity,
-                          const Channel& channel, const Guest* guest) {
+                          const Cgroup& cgroup, const Channel& channel, const Guest* guest) {
   // Opened first, because a borrowed identity may be unable to reach them.
   auto mounts = TRY(open_mount_sources(plan.bundle.mounts, plan.private_paths, plan.image_root));
+  if (!plan.host_network) TRY(enter_own_network());
   TRY(channel.expect(Signal::mapped));
+  TRY(cgroup.join());
   TRY(assume_identity(identity));
   TRY(tie_to_supervisor());
 
@@ -154,7 +161,7 @@ Result<World> build_world(const SandboxPlan& plan, const HostIdentity& identity,
   World world{guest != nullptr ? Landlock() : TRY(prepare_landlock(protections))};
   JobRoot root(std::move(mounts), plan.generated, world.landlock, protections, guest);
   TRY(channel.send_descriptor(Signal::root, TRY(root.create())));
-  TRY(enter_remaining_namespaces(plan));
+  TRY(enter_remaining_namespaces());
   TRY(root.attach_mounts());
   TRY(receive_host_files(plan, channel, world));
 
@@ -232,7 +239,7 @@ Result<> reap(const Channel& channel, const Fd& children, pid_t first, const Lim
 Result<> live_with_gvisor(const SandboxPlan& plan, const HostIdentity& identity,
                           const Cgroup& cgroup, const GvisorHost& gvisor, const Channel& channel) {
   Guest guest(plan, gvisor, TRY(open_runsc_sources(gvisor)));
-  World world = TRY(build_world(plan, identity, channel, &guest));
+  World world = TRY(build_world(plan, identity, cgroup, channel, &guest));
   TRY(guest.boot(cgroup));
   TRY(become_like_job(plan, cgroup, world));
   TRY(guest.wait_until_ready());
@@ -249,10 +256,9 @@ Result<> live_with_gvisor(const SandboxPlan& plan, const HostIdentity& identity,
 
 Result<> live(const SandboxPlan& plan, const HostIdentity& identity, const Cgroup& cgroup,
               const std::optional<GvisorHost>& gvisor, const Channel& channel) {
-  TRY(cgroup.join());
   TRY(detach_from_host());
   if (gvisor) return live_with_gvisor(plan, identity, cgroup, *gvisor, channel);
-  World world = TRY(build_world(plan, identity, channel, nullptr));
+  World world = TRY(build_world(plan, identity, cgroup, channel, nullptr));
   const Fd children = TRY(watch_children());
   TRY(become_like_job(plan, cgroup, world));
   TRY(channel.send_descriptor(Signal::sealed, world.program()));

@@ -1,18 +1,19 @@
 // Once the filter is loaded, the only call that the policy surely allows is the exec. Yet the
 // filter's listener must get out to the supervisor, and so must the errno of a failed exec. So the
-// child shares init's descriptor table until the exec, and reports through a shared page.
+// child shares init's descriptor table and memory until the exec, while init is suspended.
 #include "runtime/sandbox/job_start.h"
 
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sched.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <csignal>
+#include <memory>
 
 #include "runtime/sandbox/privileges.h"
 #include "runtime/support/process.h"
@@ -104,6 +105,16 @@ const char* become_job(const BpfProgram& filter, const Limits& limits, const Lan
   return "cannot start the program";
 }
 
+// As in posix_spawn, sharing memory saves copying the page tables only to drop them at the exec.
+template <typename Body>
+int run_until_exec(Body& body) {
+  using Stack = std::array<char, std::size_t{64} << 10>;
+  const auto stack = std::make_unique_for_overwrite<Stack>();
+  return clone([](void* given) -> int { return (*static_cast<Body*>(given))(); },
+               stack->data() + stack->size(), CLONE_VM | CLONE_VFORK | CLONE_FILES | SIGCHLD,
+               &body);
+}
+
 }  // namespace
 
 bool may_allow(const BpfProgram& filter, long number) {
@@ -129,25 +140,21 @@ Result<StartedJob> start_job(const SandboxPlan& plan, const Landlock& landlock, 
                                      address_of(environment.data())});
   const bool may_exit = lets_through(filter, native_call(SYS_exit_group, {1}));
 
-  void* page =
-      mmap(nullptr, sizeof(Report), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  if (page == MAP_FAILED) return fail_errno("cannot map a page");
-  Report& report = *new (page) Report;
-  const long child = syscall(SYS_clone, CLONE_VFORK | CLONE_FILES | SIGCHLD, 0, 0, 0, 0);
-  if (child < 0) return fail_errno("cannot start the job's process");
-  if (child == 0) {
+  Report report;
+  auto child_body = [&]() -> int {
     report.failed_step = become_job(filter, plan.bundle.limits, landlock, exec, report);
     report.error = errno;
     if (may_exit) perform(native_call(SYS_exit_group, {1}));
     asm volatile("" ::: "memory");  // the report is written before the trap
     __builtin_trap();
-  }
+  };
+  const pid_t child = run_until_exec(child_body);
+  if (child < 0) return fail_errno("cannot start the job's process");
 
   errno = report.error;
-
   if (report.failed_step != nullptr) return fail_errno("{}", report.failed_step);
   if (!report.reached_exec) return fail("the job's process was killed before its program started");
-  return StartedJob{static_cast<pid_t>(child), Fd(report.listener)};
+  return StartedJob{child, Fd(report.listener)};
 }
 
 }  // namespace policyc

@@ -54,13 +54,12 @@ class ProcessSandbox final : public Sandbox {
     TRY(check_kernel_version());
     identity_ = TRY(choose_identity());
     protections_.enforced = {"namespaces", "mounts", "no_capabilities", "seccomp", "open_files"};
-    if (plan_.bundle.boundary == Boundary::gvisor) {
-      gvisor_ = TRY(GvisorHost::find());
-      TRY(GvisorHost::create_cgroup(cgroup_, plan_.bundle.limits, protections_));
-    } else {
-      TRY(cgroup_.create(plan_.bundle.limits, protections_));
-    }
+    if (plan_.bundle.boundary == Boundary::gvisor) gvisor_ = TRY(GvisorHost::find());
+    // On v1 init joins by itself after `mapped`, so it can make its network in the meantime.
+    const bool is_cloned_into_cgroup = plan_.cgroups.version == CgroupVersion::v2;
+    if (is_cloned_into_cgroup) TRY(create_cgroup());
     const pid_t init = TRY(start_init());
+    if (!is_cloned_into_cgroup) TRY(create_cgroup());
     if (const auto mapped = map_identity(init, identity_); !mapped) {
       // Init may have ended already, and then its own reason is the better one.
       if (wait_readable(channel_.descriptor(), {})) TRY(channel_.receive());
@@ -93,10 +92,15 @@ class ProcessSandbox final : public Sandbox {
     return open_beneath(root_.get(), path.substr(1), O_PATH | O_DIRECTORY);
   }
 
-  Result<SealedSandbox> seal() override {
+  Result<> end_staging() override {
+    if (!root_) return {};
     root_.reset();
     last_folder_.reset();
-    TRY(channel_.send(Signal::staged));
+    return channel_.send(Signal::staged);
+  }
+
+  Result<SealedSandbox> seal() override {
+    TRY(end_staging());
     SealedSandbox sealed{.protections = protections_};
     while (!sealed.program) take(TRY(explained(channel_.receive())), sealed);
     return sealed;
@@ -162,6 +166,11 @@ class ProcessSandbox final : public Sandbox {
   }
 
  private:
+  Result<> create_cgroup() {
+    if (gvisor_) return GvisorHost::create_cgroup(cgroup_, plan_.bundle.limits, protections_);
+    return cgroup_.create(plan_.bundle.limits, protections_);
+  }
+
   Result<pid_t> start_init() {
     auto [ours, theirs] = TRY(Channel::make_pair());
     const Fd cgroup = TRY(cgroup_.open_for_clone());

@@ -177,7 +177,8 @@ class Examination {
   Result<> try_inspector(const Helper& found) {
     const Fd empty = TRY(open_file(folder_.value_or(""), O_RDONLY | O_DIRECTORY));
     Receipt unused;
-    TRY(run_inspector(found, {}, empty.get(), plan_, unused, stop_requests_));
+    const auto inspection = TRY(Inspection::prepare(found, empty.get(), plan_, unused));
+    TRY(inspection->run({}, stop_requests_));
     return {};
   }
 

@@ -1,20 +1,28 @@
 #include "runtime/supervisor/inspection_run.h"
 
+#include <fcntl.h>
+
 #include "runtime/support/text.h"
 
 namespace policyc {
 
-Result<InspectionReport> run_inspector(const Helper& inspector, const InspectionTask& task,
-                                       int folder, const SandboxPlan& job_plan, Receipt& receipt,
-                                       StopRequests& stop_requests) {
-  SideSandbox side(helper_plan(job_plan, inspector, folder), receipt);
-  Sandbox* sandbox = TRY(side.prepare());
-  TRY(write_all(TRY(sandbox->stage_standard_input()).get(), encode_inspection_task(task)));
-  TRY(side.seal());
+Result<std::unique_ptr<Inspection>> Inspection::prepare(const Helper& inspector, int folder,
+                                                        const SandboxPlan& job_plan,
+                                                        Receipt& receipt) {
+  const Fd readable = TRY(open_at(folder, ".", O_RDONLY | O_DIRECTORY));
+  std::unique_ptr<Inspection> inspection(
+      new Inspection(helper_plan(job_plan, inspector, readable.get()), receipt));
+  inspection->sandbox_ = TRY(inspection->side_.prepare());
+  return inspection;
+}
+
+Result<InspectionReport> Inspection::run(const InspectionTask& task, StopRequests& stop_requests) {
+  TRY(write_all(TRY(sandbox_->stage_standard_input()).get(), encode_inspection_task(task)));
+  TRY(side_.seal());
 
   LogSink report;
   LogSink complaints;
-  const Observation seen = TRY(side.run(report, complaints, stop_requests));
+  const Observation seen = TRY(side_.run(report, complaints, stop_requests));
   if (seen.termination.reason != EndReason::exited || seen.termination.exit_code != 0) {
     const std::string said = shortened(trim(complaints.collected()), 300);
     return fail("{}{}{}", seen.termination.detail, said.empty() ? "" : ": ", said);

@@ -6,9 +6,19 @@
 
 namespace policyc {
 
-// What stands in the way of cleaning up the inspector's sandbox is an error too.
-Result<InspectionReport> run_inspector(const Helper& inspector, const InspectionTask& task,
-                                       int folder, const SandboxPlan& job_plan, Receipt& receipt,
-                                       StopRequests& stop_requests);
+class Inspection {
+ public:
+  // Begins to make the sandbox, which can overlap with the job. Nothing is read before `run`.
+  static Result<std::unique_ptr<Inspection>> prepare(const Helper& inspector, int folder,
+                                                     const SandboxPlan& job_plan, Receipt& receipt);
+  // Once. What stands in the way of cleaning up the sandbox is an error too.
+  Result<InspectionReport> run(const InspectionTask& task, StopRequests& stop_requests);
+
+ private:
+  Inspection(SandboxPlan plan, Receipt& receipt) : side_(std::move(plan), receipt) {}
+
+  SideSandbox side_;
+  Sandbox* sandbox_ = nullptr;
+};
 
 }  // namespace policyc

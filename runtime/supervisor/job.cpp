@@ -1,12 +1,12 @@
 #include "runtime/supervisor/job.h"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 
+#include "runtime/admission/entry_check.h"
 #include "runtime/admission/job_images.h"
 #include "runtime/admission/single_use.h"
 #include "runtime/admission/staging.h"
@@ -53,6 +53,7 @@ class Attempt {
       destroy_sandbox();
       disconnect();
       judge();
+      inspection_.reset();
       hold_back_files();
     } else {
       receipt_.termination = {EndReason::refused, {}, {}, ran.error().message};
@@ -92,10 +93,18 @@ class Attempt {
     if (broker_) TRY(connect());
     observe(TRY(start_and_watch({job_.bundle, *sandbox_, sealed_, output_, error_, stop_requests_,
                                  [this] { return check_log_available(options_.home); },
-                                 broker_ ? &*broker_ : nullptr, paths_ ? &*paths_ : nullptr})));
+                                 broker_ ? &*broker_ : nullptr, paths_ ? &*paths_ : nullptr,
+                                 [this] { prepare_inspection_early(); }})));
     if (paths_)
       note_failure(replace_file(*options_.paths_file, redactor_.masked(paths_->encode())));
     return {};
+  }
+
+  // A broker holds the one side sandbox. A failure here is met again, and reported, by `inspect`.
+  void prepare_inspection_early() {
+    if (!inspector_ || broker_) return;
+    inspection_ =
+        Inspection::prepare(*inspector_, output_folder(), *plan_, receipt_).value_or(nullptr);
   }
 
   Result<> connect() {
@@ -158,8 +167,10 @@ class Attempt {
     TRY(stage_approved_files(job_, *sandbox_));
     if (!job_.bundle.verifiers.empty())
       approved_inputs_ = TRY(keep_approved_inputs(job_, *sandbox_));
+    TRY(sandbox_->end_staging());
+    const EntryCheck entry(*plan_);
     sealed_ = TRY(sandbox_->seal());
-    TRY(check_entry_program(job_.request.entry, sealed_.program.get()));
+    TRY(entry.check(job_.request.entry, sealed_.program.get()));
     receipt_.enforced = sealed_.protections.enforced;
     receipt_.degraded = sealed_.protections.degraded;
     if (job_.bundle.boundary == Boundary::gvisor) receipt_.unobserved = unobserved_under_gvisor();
@@ -257,8 +268,8 @@ class Attempt {
       return report;
     }
     if (!inspector_) inspector_ = TRY(find_helper("inspector"));
-    const Fd readable = TRY(open_at(folder, ".", O_RDONLY | O_DIRECTORY));
-    return run_inspector(*inspector_, task, readable.get(), *plan_, receipt_, stop_requests_);
+    if (!inspection_) inspection_ = TRY(Inspection::prepare(*inspector_, folder, *plan_, receipt_));
+    return std::exchange(inspection_, nullptr)->run(task, stop_requests_);
   }
 
   Result<> draft_outputs(int folder) {
@@ -378,6 +389,7 @@ class Attempt {
   std::optional<SandboxPlan> plan_;
   std::unique_ptr<Sandbox> sandbox_;
   SealedSandbox sealed_;
+  std::unique_ptr<Inspection> inspection_;
   ApprovedInputs approved_inputs_;
   LogSink output_;
   LogSink error_;

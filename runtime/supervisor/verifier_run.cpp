@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "runtime/admission/entry_check.h"
 #include "runtime/admission/staging.h"
 #include "runtime/supervisor/side_sandbox.h"
 #include "runtime/support/path.h"
@@ -83,7 +84,7 @@ Result<> run(const Verifier& verifier, const VerifiedJob& job, Receipt& receipt,
   plan.image_root = job.images.root_of(bundle.image_digest);
   SideSandbox side(std::move(plan), receipt);
   TRY(stage(verifier, job, receipt, *TRY(side.prepare())));
-  TRY(check_entry_program(entry, TRY(side.seal())->program.get()));
+  TRY(EntryCheck().check(entry, TRY(side.seal())->program.get()));
   LogSink log;
   const Observation seen = TRY(side.run(log, log, stop_requests));
   return judge_run(seen, log);

@@ -244,7 +244,9 @@ class Watch {
 
 Result<Observation> start_and_watch(const WatchedJob& job) {
   const std::int64_t started = now();
-  return Watch(job, TRY(job.sandbox.start()), started).run();
+  Fd listener = TRY(job.sandbox.start());
+  if (job.once_started) job.once_started();
+  return Watch(job, std::move(listener), started).run();
 }
 
 }  // namespace policyc

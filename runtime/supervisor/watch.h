@@ -40,6 +40,8 @@ struct WatchedJob {
   std::function<Result<>()> may_continue{};
   Companion* companion = nullptr;
   PathLog* paths = nullptr;
+  // Brief work that can overlap with the job. Its denied calls wait meanwhile.
+  std::function<void()> once_started{};
 };
 
 struct Observation {
