@@ -10,14 +10,16 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "system"))
 
+from bare_runc import bare_runc
 from broker import broker
 from compiling import compiling
 from gateway_jobs import gateway
 from gateway_latency import proposal_to_result
 from gvisor import bare_runsc
-from harness import BUILD, Workspace
+from harness import Workspace
 from image_size import large_image
 from inspection import inspection
+from job_costs import approved, at_once, csv_example, large_input
 from jobs import Host, policy
 from scaling import scaling
 from syscall_loop import syscall_loop
@@ -58,17 +60,27 @@ def compare(title, ours, theirs, environment, pause=0):
 def approved_runs(host, runs, image=None):
     """Commands that each run `true` once."""
     host.build(policy('process { run "/usr/bin/true" }' + ("\nimage = pinned" if image else ""), "base.system"))
-    folder = host.work.path
-    for number in range(runs):
-        host.request("true", name=f"job-{number}", options=["--image", image] if image else [])
-    run = [BUILD / "bin/policyrun", "run", "--quiet", "--home", host.work.home, folder / "job.bundle"]
-    return [[*run, folder / f"job-{number}.request"] for number in range(runs)]
+    return approved(host, runs, "true", options=["--image", image] if image else [])
 
 
 def start_up(host, runs):
     bwrap = [shutil.which("bwrap"), *BWRAP, "/usr/bin/true"]
     for title, pause in [("true, back to back, beside bwrap", 0), ("true, 100 ms apart, beside bwrap", 0.1)]:
         compare(title, approved_runs(host, runs), [bwrap] * runs, host.work.environment, pause)
+
+
+def runc(host, runs):
+    ours = approved_runs(host, runs)
+    if theirs := bare_runc(host.work, runs):
+        compare("true, back to back, beside runc run", ours, theirs, host.work.environment)
+
+
+def throughput(host, runs):
+    at_once(host, approved_runs(host, 5 * runs), [shutil.which("bwrap"), *BWRAP])
+
+
+def csv(host, runs):
+    csv_example(host, [shutil.which("bwrap"), *BWRAP], runs)
 
 
 def gateway_latency(_host, runs):
@@ -108,6 +120,7 @@ def image(host, runs):
 
 BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (start_up, old_home, image, gvisor, inspection, broker, gateway)}
 BENCHMARKS |= {benchmark.__name__: benchmark for benchmark in (compiling, scaling, syscall_loop, gateway_latency)}
+BENCHMARKS |= {benchmark.__name__: benchmark for benchmark in (runc, throughput, csv, large_input)}
 
 
 def main():
