@@ -58,7 +58,7 @@ def many_inputs(host, runs):
             work.write(f"inputs-{count}/{number}.txt", f"{number}\n")
 
     def request(count):
-        script = f'set -- /in/data/*; test $# = {count}'
+        script = f"set -- /in/data/*; test $# = {count}"
         return cost(work, "policyc", "request", "job.bundle", "--input", f"data=inputs-{count}", "-o", "job.request", "--", "sh", "-c", script)
 
     def run(count):
@@ -75,4 +75,4 @@ def scaling(host, runs):
     many_policies(host.work, min(runs, 3))
     for kind in RULES:
         many_rules(host.work, kind, min(runs, 5))
-    many_inputs(host, min(runs, 5))
+    many_inputs(host, min(runs, 3))

@@ -15,7 +15,7 @@ struct RuntimeProcess {
 };
 
 // Writes the record first. The runtime gets SIGTERM when the calling thread ends, however that
-// happens.
+// happens. That thread must block every signal, since the child starts in its memory.
 Result<RuntimeProcess> start_runtime(const std::string& program, const GatewayConfig& config,
                                      const JobRecord& record);
 // Gives the end of what it printed.
