@@ -61,17 +61,10 @@ Result<> check_time(const Request& request) {
   return {};
 }
 
-}  // namespace
-
-Result<> check_usable(const std::string& home, const Request& request) {
-  if (struct stat status{}; lstat(marker_path(home, request.job_id).c_str(), &status) == 0)
-    return already_used(request);
-  return check_time(request);
-}
-
-Result<> use_approval(const std::string& home, const Request& request, const Receipt& admitted) {
+Result<> mark_and_log(const std::string& home, const Request& request, const Receipt& admitted) {
   const PrivateKey key = TRY(read_host_private_key(home));
   TRY(make_folders(home + "/used", 0700));
+  Json started = to_json(JobStart{admitted, file_digests(request)});
   LockedLog log = TRY(LockedLog::open(home));
   TRY(check_time(request));
   if (request.expires <= TRY(read_horizon(home))) {
@@ -85,11 +78,25 @@ Result<> use_approval(const std::string& home, const Request& request, const Rec
     return errno == EEXIST ? already_used(request) : fail_errno("cannot record the approval's use");
   }
   // In this order, a journalling file system commits both in the first sync.
-  Result<> recorded =
-      log.append(Event::started, to_json(JobStart{admitted, file_digests(request)}), key);
-  if (recorded) recorded = sync_path(home + "/used");
+  Result<> recorded = log.append(Event::started, std::move(started), key);
   if (!recorded) unlink(marker.c_str());
   return recorded;
+}
+
+}  // namespace
+
+Result<> check_usable(const std::string& home, const Request& request) {
+  if (struct stat status{}; lstat(marker_path(home, request.job_id).c_str(), &status) == 0)
+    return already_used(request);
+  return check_time(request);
+}
+
+Result<> use_approval(const std::string& home, const Request& request, const Receipt& admitted) {
+  TRY(mark_and_log(home, request, admitted));
+  // Other jobs need not wait for this sync, so the log's lock is gone by now.
+  Result<> synced = sync_path(home + "/used");
+  if (!synced) unlink(marker_path(home, request.job_id).c_str());
+  return synced;
 }
 
 bool was_used_by(const std::string& home, const std::string& job_id, std::string_view attempt) {
