@@ -1,10 +1,10 @@
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 
 #include "compiler/cli/commands.h"
 #include "compiler/cli/common.h"
+#include "compiler/cli/rewrite.h"
 #include "compiler/syntax/format.h"
 #include "compiler/syntax/parse.h"
 #include "compiler/tools/find_policies.h"
@@ -14,28 +14,6 @@
 
 namespace policyc {
 namespace {
-
-// Replaces the file that `path` leads to, so that a symbolic link stays one.
-Result<> rewrite(const std::string& path, std::string_view text) {
-  const std::string target = TRY(real_path(path));
-  struct stat old{};
-  if (stat(target.c_str(), &old) != 0 || access(target.c_str(), W_OK) != 0) {
-    return fail_errno("cannot write {}", path);
-  }
-  if (old.st_nlink > 1) {
-    return fail("{} has other hard links, which replacing it would cut off; use `policyc fmt -`",
-                path);
-  }
-  const mode_t mode = old.st_mode & ACCESSPERMS;
-  TRY(replace_file_durably(target, text, mode));
-  // Only root may give a file away, but a member of its group can keep that.
-  if (lchown(target.c_str(), old.st_uid, old.st_gid) != 0) {
-    std::ignore = lchown(target.c_str(), static_cast<uid_t>(-1), old.st_gid);
-  }
-  // The umask may have narrowed it.
-  if (chmod(target.c_str(), mode) != 0) return fail_errno("cannot keep the mode of {}", path);
-  return {};
-}
 
 // False if there are none.
 bool print_syntax_errors(const std::string& name, std::string_view saved) {
@@ -61,7 +39,7 @@ Result<Status> format_file(const std::string& path, bool only_check) {
     return Status::fine;
   }
   if (*formatted == saved) return Status::fine;
-  if (!only_check) TRY(rewrite(path, *formatted));
+  if (!only_check) TRY(rewrite_file(path, *formatted));
   print_out(printable(name) + "\n");
   return only_check ? Status::finding : Status::fine;
 }

@@ -1,6 +1,5 @@
 #include "compiler/tools/learn/learn.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,6 +8,7 @@
 #include "compiler/cli/commands.h"
 #include "compiler/cli/common.h"
 #include "compiler/cli/job_options.h"
+#include "compiler/cli/rewrite.h"
 #include "compiler/syntax/parse.h"
 #include "runtime/support/console.h"
 #include "runtime/support/file.h"
@@ -60,14 +60,7 @@ Result<> write_policy(const PolicyFile& file, const Additions& additions) {
   const std::string target = TRY(real_path(file.path));
   if (TRY(read_regular_file(target, policy_size_limit)) != file.saved)
     return fail("{} changed while the job ran, so nothing was written", file.path);
-  struct stat status{};
-  if (stat(target.c_str(), &status) != 0 || access(target.c_str(), W_OK) != 0)
-    return fail_errno("cannot write {}", file.path);
-  TRY(replace_file_durably(target, TRY(with_additions(file.saved, additions)),
-                           status.st_mode & 0777));
-  // Only root can give a file away, and only root needs to.
-  std::ignore = chown(target.c_str(), status.st_uid, status.st_gid);
-  return {};
+  return rewrite_file(file.path, TRY(with_additions(file.saved, additions)));
 }
 
 Result<Status> conclude(const PolicyFile& file, const Lesson& lesson, bool wants_written) {
