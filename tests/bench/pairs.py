@@ -1,4 +1,4 @@
-"""Alternates two measurements, for the benchmarks that are more than one command beside another."""
+"""Alternates two measurements, and prints their medians, spread and ratio."""
 
 import os
 import statistics

@@ -3,9 +3,7 @@
 import argparse
 import os
 import shutil
-import statistics
 import sys
-import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "system"))
@@ -21,6 +19,7 @@ from image_size import large_image
 from inspection import inspection
 from job_costs import approved, at_once, csv_example, large_input
 from jobs import Host, policy
+from pairs import alternate, milliseconds, print_pair
 from scaling import scaling
 from syscall_loop import syscall_loop
 
@@ -34,27 +33,14 @@ BWRAP = (
 ).split()
 
 
-def milliseconds(command, environment):
-    start = time.perf_counter_ns()
-    _, status = os.waitpid(os.posix_spawn(command[0], command, environment), 0)
-    elapsed = time.perf_counter_ns() - start
-    assert status == 0, f"{command} ended with {status}"
-    return elapsed / 1e6
-
-
 def compare(title, ours, theirs, environment, pause=0):
-    times = ([], [])
-    os.sync()
-    for pair in zip(ours, theirs):
-        for command, samples in zip(pair, times):
-            time.sleep(pause)
-            samples.append(milliseconds([str(word) for word in command], environment))
-    columns = []
-    for samples in times:
-        low, median, high = statistics.quantiles(samples)
-        columns.append(f"{median:7.2f} ms ({low:.2f} to {high:.2f})")
-    ratio = statistics.median(times[0]) / statistics.median(times[1])
-    print(f"{title:48} {columns[0]}  beside {columns[1]}  {ratio:.2f}×")
+    """Times two lists of commands, each of which may run only once."""
+
+    def timer(commands):
+        left = iter(commands)
+        return lambda: milliseconds(next(left), environment)
+
+    print_pair(title, *alternate(timer(ours), timer(theirs), len(ours), pause))
 
 
 def approved_runs(host, runs, image=None):
