@@ -5,6 +5,7 @@
 // Nothing of the job runs before `start`, so a failure up to there is a clean refusal.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -34,6 +35,8 @@ struct SandboxPlan {
   std::vector<Listener> listeners{};               // made on the sandbox's loopback, for the broker
   bool host_network = false;                       // for the broker itself
   std::string image_root{};                        // the stored tree of a pinned image
+  // Called before anything is made that could outlive a crash. A failure ends the preparation.
+  std::function<Result<>()> announce{};
 };
 
 // A scratch folder, a writable input or /out. It stays readable after the job has ended.

@@ -167,6 +167,7 @@ class ProcessSandbox final : public Sandbox {
 
  private:
   Result<> create_cgroup() {
+    if (plan_.announce) TRY(plan_.announce());
     if (gvisor_) return GvisorHost::create_cgroup(cgroup_, plan_.bundle.limits, protections_);
     return cgroup_.create(plan_.bundle.limits, protections_);
   }

@@ -162,7 +162,7 @@ class Attempt {
     add_network(*plan_);
     if (options_.paths_file)
       paths_.emplace(job_.bundle.filters[host_architecture()].loaded, plan_->program.c_str());
-    TRY(announce());
+    plan_->announce = [this] { return announce(); };
     sandbox_ = TRY(prepare_sandbox(*plan_));
     TRY(stage_approved_files(job_, *sandbox_));
     if (!job_.bundle.verifiers.empty())
@@ -179,7 +179,7 @@ class Attempt {
     return broker_.emplace(*plan_, settings_, *running_, receipt_, stop_requests_).prepare();
   }
 
-  // Before anything is made, so that `reconcile` can find it all.
+  // So that `reconcile` can find all that a crash leaves.
   Result<> announce() {
     RunningJob job{.admitted = receipt_,
                    .process = getpid(),
