@@ -98,6 +98,15 @@ def test_each_static_library_has_its_notice(user, prefix):
     assert "GNU LESSER GENERAL PUBLIC LICENSE" in (notices / "common-licenses/LGPL-2.1").read_text()
 
 
+def test_each_header_with_a_notice_is_used(user, prefix):
+    """Otherwise a package could be made only where a library that the build does not need is installed."""
+    rows = (prefix / "share/doc/policyc/third-party/README").read_text().partition("\n\n")[2]
+    folders = re.findall(r"(?m)^(\w+)/\S+\.h(?:pp)? ", rows)
+    assert "fmt" in folders
+    for folder in folders:
+        user.run("grep", "-rqF", f"#include <{folder}/", PROJECT / "compiler", PROJECT / "runtime")
+
+
 def before_packing(work, library_line, status):
     work.write("stage/share/doc/policyc/third-party/README", library_line)
     (work.path / "stage/share").chmod(0o700)
