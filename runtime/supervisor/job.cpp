@@ -32,6 +32,7 @@ namespace {
 
 Result<> check_receipt_file(const std::optional<std::string>& path) {
   if (!path) return {};
+  if (path->empty()) return fail("--receipt names no file");
   struct stat status{};
   const bool exists = stat(path->c_str(), &status) == 0;
   if (exists && S_ISDIR(status.st_mode)) return fail("--receipt {} is a folder", *path);

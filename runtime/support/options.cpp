@@ -84,8 +84,9 @@ class Parser {
     if (option->arity == Arity::flag) {
       if (has_value && value != "true") return fail("{} takes no value", name);
       value = "true";
-    } else if (!has_value) {
-      if (unread_.empty() || (takes_command_ && unread_.front() == "--"))
+    } else if (value.empty()) {
+      // `--name=` is most often an unset variable, and must not pass for the option's absence.
+      if (has_value || unread_.empty() || (takes_command_ && unread_.front() == "--"))
         return fail("{} needs its {}", name, option->value_name);
       value = next();
     }

@@ -24,7 +24,7 @@ TEST_CASE("a value may be written in each usual way") {
     CHECK(arguments.get("FILE") + arguments.get("--output") == "a-x");
   }
   CHECK(must(parse({"--code", "x", "a", "--code=y=z"})).all("--code") == Words{"x", "y=z"});
-  CHECK(must(parse({"--output=", "a"})).find("--output") == "");
+  CHECK(must(parse({"--output", "", "a"})).find("--output") == "");
   for (const char* word : {"-", "-1", ""}) CHECK(must(parse({word})).find("FILE") == word);
 }
 
@@ -40,6 +40,7 @@ TEST_CASE("wrong usage is named, unless help is asked for") {
   CHECK(error_of(parse({})) == "FILE is required");
   CHECK(error_of(parse({"a", "b", "--out"})).ends_with("not expected: b --out"));
   CHECK(error_of(parse({"a", "--output"})) == "--output needs its FILE");
+  CHECK(error_of(parse({"--output=", "a"})) == "--output needs its FILE");
   CHECK(error_of(parse({"a", "-ox", "--output=y"})) == "--output may be given only once");
   CHECK(error_of(parse({"a", "--quiet=no"})) == "--quiet takes no value");
   CHECK(error_of(parse({"a", "--format=x"})) == "--format: x not in {text,json}");
