@@ -37,10 +37,10 @@ namespace {
 // posix_spawn() cannot set a parent-death signal.
 pid_t spawn_runtime(char* const* words, int input, int messages) {
   const pid_t parent = getpid();
-  // NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+  // NOLINTBEGIN(*.insecureAPI.vfork,*.Vfork,bugprone-unsafe-functions)
   const pid_t child = vfork();
   if (child == 0) become_runtime(words, parent, input, messages);
-  // NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+  // NOLINTEND(*.insecureAPI.vfork,*.Vfork,bugprone-unsafe-functions)
   return child;
 }
 
