@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "runtime/format/base64.h"
 #include "runtime/support/text.h"
 
 namespace policyc {
@@ -10,7 +9,7 @@ namespace {
 
 Result<Field> header_of(const SecretRule& rule, const std::string& value) {
   if (rule.basic_user)
-    return Field{"Authorization", "Basic " + encode_base64(*rule.basic_user + ":" + value)};
+    return Field{"Authorization", "Basic " + basic_credentials(*rule.basic_user, value)};
   const std::size_t colon = rule.header.find(':');
   const std::size_t place = rule.header.find("{}", colon);
   if (colon == 0 || place == std::string::npos) return fail("its `header` is malformed");
@@ -33,9 +32,7 @@ bool is_given_a_secret(const BrokerRules& rules, std::string_view host) {
 Result<> Keyring::add(const SecretRule& rule, const std::string& value, Duration expires) {
   keys_[rule.name] = {TRY(within("the secret " + rule.name, header_of(rule, value))), expires,
                       rule.rule};
-  values_.push_back({rule.name, value});
-  if (rule.basic_user)
-    values_.push_back({rule.name, encode_base64(*rule.basic_user + ":" + value)});
+  add_values_to_mask(values_, {rule.name, value}, rule.basic_user);
   redactor_ = Redactor(values_);
   return {};
 }

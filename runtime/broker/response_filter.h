@@ -21,7 +21,6 @@ class ResponseFilter {
   // be the start of a secret stays held back.
   Result<> feed(std::string_view piece, const Meter& meter, const Sink& sink);
   Result<> finish(const Sink& sink);
-  [[nodiscard]] Size counted() const { return counted_; }
 
  private:
   Result<> count_to(std::uint64_t total, const Meter& meter);

@@ -227,6 +227,16 @@ struct SecretForms {
   }
 };
 
+std::string basic_credentials(const std::string& user, const std::string& password) {
+  return encode_base64(user + ":" + password);
+}
+
+void add_values_to_mask(std::vector<SecretValue>& values, const SecretValue& secret,
+                        const std::optional<std::string>& basic_user) {
+  values.push_back(secret);
+  if (basic_user) values.push_back({secret.name, basic_credentials(*basic_user, secret.value)});
+}
+
 Redactor::Redactor(const std::vector<SecretValue>& secrets) {
   auto forms = std::make_shared<SecretForms>();
   const auto add = [&](const std::string& name, Alphabet alphabet, std::string text) {

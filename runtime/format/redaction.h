@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -20,6 +21,12 @@ struct SecretValue {
   std::string name;
   std::string value;
 };
+
+// What Basic authentication sends.
+std::string basic_credentials(const std::string& user, const std::string& password);
+// Adds `secret`, and with a user also its Basic credentials, whose edges depend on both.
+void add_values_to_mask(std::vector<SecretValue>& values, const SecretValue& secret,
+                        const std::optional<std::string>& basic_user);
 
 struct SecretForms;
 

@@ -32,11 +32,6 @@ SyscallData native_call(long number, SyscallArguments arguments = {}) {
   return {audit_value(host_architecture()), static_cast<SyscallNumber>(number), arguments};
 }
 
-bool lets_through(const BpfProgram& filter, const SyscallData& call) {
-  const auto run = run_bpf(filter, call);
-  return run && (run->result == SECCOMP_RET_ALLOW || run->result == SECCOMP_RET_LOG);
-}
-
 // The kernel refuses a second listener with EBUSY only while ours is open. In the moment between
 // the supervisor's death and the job's, a job could add its own and let denied calls continue.
 BpfProgram listener_guard() {
@@ -116,6 +111,11 @@ int run_until_exec(Body& body) {
 }
 
 }  // namespace
+
+bool lets_through(const BpfProgram& filter, const SyscallData& call) {
+  const auto run = run_bpf(filter, call);
+  return run && (run->result == SECCOMP_RET_ALLOW || run->result == SECCOMP_RET_LOG);
+}
 
 bool may_allow(const BpfProgram& filter, long number) {
   const auto run = run_bpf(filter, native_call(number));

@@ -18,5 +18,7 @@ bool may_allow(const BpfProgram& filter, long number);
 
 // Descriptors 0 to 3 must be the job's already. `program` is the open entry program.
 Result<StartedJob> start_job(const SandboxPlan& plan, const Landlock& landlock, int program);
+// Does the filter allow or log exactly this call?
+bool lets_through(const BpfProgram& filter, const SyscallData& call);
 
 }  // namespace policyc

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <tuple>
 
-#include "runtime/format/base64.h"
 #include "runtime/format/keys.h"
 #include "runtime/support/text.h"
 
@@ -104,12 +103,8 @@ Result<> Credentials::revoke(RunningFile& running, Receipt& receipt) {
 
 Redactor Credentials::redactor() const {
   std::vector<SecretValue> values;
-  for (std::size_t index = 0; index < issued_.size(); ++index) {
-    const SecretValue& secret = issued_[index].secret;
-    values.push_back(secret);
-    if (const auto& user = wanted_[index].rule->basic_user)
-      values.push_back({secret.name, encode_base64(*user + ":" + secret.value)});
-  }
+  for (std::size_t index = 0; index < issued_.size(); ++index)
+    add_values_to_mask(values, issued_[index].secret, wanted_[index].rule->basic_user);
   return Redactor(values);
 }
 

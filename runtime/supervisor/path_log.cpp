@@ -10,6 +10,7 @@
 #include <cstddef>
 
 #include "runtime/format/json.h"
+#include "runtime/sandbox/job_start.h"
 
 namespace policyc {
 namespace {
@@ -79,9 +80,7 @@ bool PathLog::note_and_continue(int listener, const seccomp_notif& notice,
       std::ranges::find(path_calls, static_cast<std::uint32_t>(call.number), &PathCall::number);
   if (known == std::end(path_calls)) return false;
   std::string path = path_at(notice.pid, call.arguments.at(known->position));
-  const auto verdict = run_bpf(enforced_, call);
-  if (!verdict || (verdict->result != SECCOMP_RET_ALLOW && verdict->result != SECCOMP_RET_LOG))
-    return false;
+  if (!lets_through(enforced_, call)) return false;
 
   seccomp_notif_resp response{.id = notice.id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE};
   // If the caller had died, its number might have meant another process when the path was read.
