@@ -1,14 +1,14 @@
 // Exact questions about sets of path patterns.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
-namespace policyc {
+#include "compiler/analysis/pattern_set.h"
 
-// A path is in the set if it matches any of them.
-using Patterns = std::vector<std::string>;
+namespace policyc {
 
 struct FoundPath {
   std::string path;
@@ -18,6 +18,11 @@ struct FoundPath {
 // A shortest path that is in every set of `inside` and not in `outside`, or nothing if it is proved
 // that there is none. The patterns are all absolute or all relative; `inside` is not empty.
 std::optional<FoundPath> find_path(std::vector<Patterns> inside, const Patterns& outside);
+
+// The same for many questions about one large `outside`, which is then indexed only once. With
+// `counts`, only the patterns whose positions it accepts are a part of `outside`.
+std::optional<FoundPath> find_path_outside(std::vector<Patterns> inside, const PatternSet& outside,
+                                           const std::function<bool(std::size_t)>& counts = {});
 
 inline bool is_subset(const Patterns& part, const Patterns& whole) {
   return !find_path({part}, whole);

@@ -3,43 +3,27 @@
 #include "compiler/analysis/compare/diff.h"
 #include "compiler/analysis/compare/job_files.h"
 #include "compiler/analysis/compare/review.h"
-#include "compiler/analysis/pattern_search.h"
 #include "compiler/check/settings.h"
 #include "compiler/model/evaluate.h"
-#include "runtime/format/pattern.h"
 #include "runtime/format/syscalls/syscall_table.h"
 #include "tests/unit/compiler/analysis/compare/comparing.h"
+#include "tests/unit/compiler/analysis/compare/output_texts.h"
 
 namespace policyc {
 namespace {
-
-std::string output(const std::string& name, const std::string& path, const std::string& more = "") {
-  return fmt::format("output {} {{ path = {}; type = json; {} }}\n", name, path, more);
-}
-
-std::string typed(const std::string& types, const std::string& more = "",
-                  const std::string& name = "a") {
-  return fmt::format("output {} {{ path = \"*\"; type = {}; {} }}\n", name, types, more);
-}
 
 std::string verify(const std::string& name, const std::string& policy,
                    const std::string& program = "command = [\"x\"]") {
   return fmt::format("verify {} {{ policy = \"{}.policy\"; {} }}\n", name, policy, program);
 }
 
-constexpr const char* formulas = "permit = formulas because \"sums\"";
-
 constexpr const char* pinned = "image = pinned\n";
 std::string one_image(int number) { return fmt::format("image = \"sha256:{:064}\"\n", number); }
 
 std::string files(const std::string& rules) { return "filesystem { " + rules + " }\n"; }
 std::string calls(const std::string& rules) { return "syscalls { " + rules + " }\n"; }
-std::string expect(const std::string& lines) {
-  return output("r", "\"r\"") + "expect { " + lines + " }\n";
-}
 
 TEST_CASE("each domain finds its widenings, and nothing else") {
-  const std::string all = "\"*.json\"";
   const std::vector<Case> cases{
       {"boundary = gvisor", "", "boundary"},
       {"", "boundary = gvisor", ""},
@@ -74,46 +58,7 @@ TEST_CASE("each domain finds its widenings, and nothing else") {
       {"input a {}", "input b {}", "input b"},
       {"approval { require 2 a }", "approval { require 1 a; require 9 b }", "require a"},
       {"", "approval { require 1 gateway }", "require approver"},
-      {output("a", all), "", ""},
-      {output("a", all) + output("b", "\"b*.json\"", "count = 0..1; size = 1kB"), output("a", all),
-       "size of output a"},
-      {output("a", all, "count = 0..2"),
-       output("a", "\"a*.json\"", "count = 0..2") + output("b", "\"b*.json\"", "count = 0..1"),
-       "count of output a?"},
-      {output("a", all, "count = 2..3"), output("a", all, "count = 1..3"), "count of output a"},
-      {output("a", all),
-       output("a", all) + output("b", "\"b.json\"", "count = 0..1; when = always"), ""},
-      {output("a", all, "schema = \"a.json\""), output("a", all, "schema = \"b.json\""),
-       "schema of output a?"},
-      {output("a", all, "schema = \"a.json\""), output("a", all), "schema of output a"},
-      {expect("output.r.n >= 1"), expect("output.r.n > 0"), "expect"},
-      {expect("output.r.n >= 1"), expect("output.r.n in 2..5"), ""},
-      {expect("output.r.n != \"a\""), expect("output.r.n in [\"b\", \"c\"]"), ""},
-      {expect("output.r.n == 1"), expect("output.r.n == 1 or denials == 0"), "expect"},
-      {expect("output.r.n <= output.r.m"), expect("output.r.n < output.r.m"), "expect?"},
-      {expect("output.r.n == 1"),
-       output("r", "\"r\"") + output("s", "\"s\"") + "expect { output.s.n == 1 }",
-       "path of output s; expect"},
-      {"", "expect { exit in 0..1 }", "expect"},
-      {"", "expect { denials == 0 }", ""},
       {"input a {}", "input a { writable = true }", "writable of input a"},
-      {typed("json"), typed("[json, png]"), "type of output a"},
-      {typed("[json, png]"), typed("png"), ""},
-      {typed("json"), typed("binary"), "type of output a"},
-      {typed("binary"), typed("[png, zip]"), ""},
-      {typed("text"), typed("csv"), "type of output a?"},
-      {typed("[csv, text]"), typed("text"), "type of output a?"},
-      {typed("json"), typed("csv") + typed("text", "", "b"),
-       "type of output a?; type of output b?"},
-      {typed("csv"), typed("csv", formulas), "permit of output a"},
-      {typed("csv"), typed("csv", formulas) + typed("csv", "", "b"), ""},
-      {typed("csv", formulas), typed("csv"), ""},
-      {typed("csv", "scan = \"a.yar\""), typed("csv"), "scan of output a"},
-      {typed("csv", "scan = \"a.yar\""), typed("csv", "scan = \"b.yar\""), "scan of output a?"},
-      {typed("csv"), typed("csv", "scan = \"b.yar\""), ""},
-      {typed("zip"), typed("zip", "depth = 2; entries = 5"), "depth of output a"},
-      {typed("[zip, binary]", "entries = 5"), typed("binary"), "entries of output a"},
-      {typed("binary"), typed("tar", "expanded = 1GiB"), "expanded of output a"},
       {verify("v", "a"), "", "verifier v"},
       {"", verify("v", "a"), ""},
       {"", verify("v", "b"), "chroot of verifier v"},
@@ -143,11 +88,6 @@ TEST_CASE("a refactoring is no change") {
       {files(R"(read "/a"; link "/l" to "a")"), files(R"(read host "/a"; link "/l" to "/a")")},
       {R"(process { run "/a/**/*" })", R"(process { run ["/a/*", "/a/*/*/**"] })"},
       {"", "limits { memory = 512MiB; cpu_time = 2min }\nexpect { exit < 1 }"},
-      {output("a", "\"**/*\"", "schema = \"a.json\""),
-       output("b", "\"**\"", "schema = \"spaced.json\"")},
-      {output("a", "\"a\"") + output("b", "\"b\""), output("c", R"(["a", "b"])", "count = 2")},
-      {expect("output.r.n in 1..3"),
-       output("s", "\"r\"") + "expect { output.s.n >= 1; not output.s.n > 3 }"},
       {"assert never syscall [bpf, ptrace]",
        "assert never syscall bpf\nassert never syscall ptrace"},
   };
@@ -195,16 +135,8 @@ TEST_CASE("a ceiling binds what it grants and what it sets") {
       {"", "input a { executable = true }", "executable of input a"},
       {"input any { size = 150MiB }", "input a {}", ""},
       {"input any { size = 150MiB }", "input a {}\ninput b {}", "size of input b"},
-      {output("any", "\"*.json\""), output("a", "\"a*.json\"", "count = 0..9; size = 1GiB"), ""},
-      {output("any", "\"*.json\"", "size = 1MiB"), output("a", "\"a*\""),
-       "path of output a; size of output a"},
       {"", "input a { writable = true }", "writable of input a"},
       {"input any { writable = true }", "input a { writable = true }", ""},
-      {"", typed("csv", formulas), "permit of output a"},
-      {typed("csv"), typed("csv", formulas), "permit of output a"},
-      {typed("[csv, text]", formulas), typed("text", formulas), ""},
-      {typed("zip"), typed("zip", "depth = 3"), ""},
-      {typed("zip", "depth = 2"), typed("zip", "depth = 3"), "depth of output a"},
       {"", verify("v", "b"), "chroot of verifier v"},
       {calls("allow chroot"), verify("v", "b"), ""},
       {"limits { log = 1kB }", "limits { log = 1kB }\n" + verify("v", "a"), "log of verifier v"},
@@ -332,47 +264,6 @@ TEST_CASE("every setting of the table is compared") {
       CHECK((is_label ? diff.neutral.size() : diff.widenings.size() + diff.narrowings.size()) > 0);
     }
   }
-}
-
-bool any_matches(const Patterns& patterns, const std::string& path) {
-  return std::ranges::any_of(patterns, [&](auto& one) { return pattern_matches(one, path); });
-}
-
-TEST_CASE("pattern searches agree with the matcher") {
-  Dice dice(1);
-  const Words samples = paths_of({"a", "b", "ab", "ba", "x"}, 3);
-  const auto patterns = [&] {
-    Patterns set(1 + dice.below(2));
-    for (std::string& pattern : set) {
-      for (std::size_t count = 1 + dice.below(3); count > 0; --count) {
-        pattern += "/" + dice.pick({"a", "b", "*", "**", "**", "a*", "*a", "*b*"});
-      }
-    }
-    return set;
-  };
-  int proofs = 0;
-  for (int round = 0; round < 300; ++round) {
-    const Patterns first = patterns();
-    const Patterns second = patterns();
-    const Patterns outside = patterns();
-    const auto fits = [&](const std::string& path) {
-      return any_matches(first, path) && any_matches(second, path) && !any_matches(outside, path);
-    };
-    INFO(join(first, " "), " and ", join(second, " "), " without ", join(outside, " "));
-    const auto found = find_path({first, second}, outside);
-    proofs += found ? 0 : 1;
-    CHECK((found ? fits(found->path) : std::ranges::none_of(samples, fits)));
-  }
-  CHECK(proofs > 50);
-  CHECK(proofs < 280);
-}
-
-TEST_CASE("a pattern search that is too hard says so") {
-  Patterns outside{"*"};
-  for (char letter = 'a'; letter <= 'w'; ++letter) outside.push_back(fmt::format("*{}*/z", letter));
-  const auto found = find_path({{"*x*"}}, outside);
-  REQUIRE(found);
-  CHECK_FALSE(found->certain);
 }
 
 TEST_CASE("a call with too many changed lines says that more are left") {
