@@ -10,6 +10,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "system"))
 
 from bare_runc import bare_runc
 from broker import broker
+from comparing import comparing
 from compiling import compiling
 from gateway_jobs import gateway
 from gateway_latency import proposal_to_result
@@ -105,7 +106,7 @@ def image(host, runs):
 
 
 BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (start_up, old_home, image, gvisor, inspection, broker, gateway)}
-BENCHMARKS |= {benchmark.__name__: benchmark for benchmark in (compiling, scaling, syscall_loop, gateway_latency)}
+BENCHMARKS |= {benchmark.__name__: benchmark for benchmark in (compiling, comparing, scaling, syscall_loop, gateway_latency)}
 BENCHMARKS |= {benchmark.__name__: benchmark for benchmark in (runc, throughput, csv, large_input)}
 
 

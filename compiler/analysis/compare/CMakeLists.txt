@@ -1,2 +1,2 @@
 policyc_library(compare USES analysis check)
-policyc_unit_tests(compare_test compare backend)
+policyc_unit_tests(compare_test compare backend inspector)

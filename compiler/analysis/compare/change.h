@@ -25,6 +25,7 @@ struct Change {
   std::vector<std::string> query{};
   bool certain = true;  // false if it could be neither shown nor ruled out
   std::string_view domain{};
+  std::string remedy{};  // for an error's hint, where "grant less" would not say what to do
 };
 
 using Changes = std::vector<Change>;

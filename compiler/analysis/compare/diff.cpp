@@ -37,7 +37,7 @@ constexpr Domain domains[] = {
     {"inputs", Part::contract, UnderCeiling::bound, wider_inputs},
     {"outputs", Part::contract, UnderCeiling::bound, wider_outputs},
     {"approval", Part::contract, UnderCeiling::bound, wider_approval},
-    {"postconditions", Part::contract, UnderCeiling::free, wider_postconditions},
+    {"postconditions", Part::contract, UnderCeiling::bound, wider_postconditions},
     {"verifiers", Part::contract, UnderCeiling::bound, wider_verifiers, neutral_verifiers},
     {"assertions", Part::sandbox, UnderCeiling::free, nullptr, removed_assertions},
 };

@@ -17,7 +17,8 @@ Diagnostic diagnostic_of(Code code, const Change& change, const Policy& policy,
   if (change.before.origin.is_written()) message += " (" + change.before.origin.location + ")";
   if (!change.example.empty()) message += "; for example, " + change.example;
   if (!change.certain) message += "; this may grant more, so it counts";
-  return {code, cause.span, std::move(message), std::move(hint)};
+  return {code, cause.span, std::move(message),
+          change.remedy.empty() ? std::move(hint) : change.remedy};
 }
 
 // The ceiling's spans mean nothing among the policy's sources. Each becomes an index into the
