@@ -1,30 +1,30 @@
 #include "compiler/analysis/assertions.h"
 
+#include <algorithm>
 #include <map>
 
 #include "compiler/analysis/path_search.h"
+#include "compiler/analysis/syscalls/formulas.h"
+#include "compiler/analysis/syscalls/solver.h"
+#include "compiler/model/evaluate.h"
+#include "runtime/format/syscalls/syscall_table.h"
+#include "runtime/support/text.h"
 
 namespace policyc {
 namespace {
 
-std::string_view verb_of(Access access) {
-  if (access == Access::read) return "read";
-  return access == Access::write ? "write" : "execute";
-}
-
 Diagnostic path_error(const PathAssertion& assertion, const GrantedPath& example, bool is_source) {
   const Mount& mount = example.by->mount;
   Diagnostic error{Code::path_assertion_false, assertion.origin.span,
-                   fmt::format("the job can {} `{}`", verb_of(assertion.access), example.path)};
+                   fmt::format("the job can {} `{}`", to_string(assertion.access), example.path)};
   if (is_source) error.message += fmt::format(", through the mount at `{}`", mount.path);
   if (!example.by->origin.is_written()) {
     error.hint =
         fmt::format("every job has its own `{}`; leave it out of the assertion", mount.path);
     return error;
   }
-  const bool is_tree = mount.kind == MountKind::image || mount.kind == MountKind::host;
-  error.hint = is_tree ? "mount less, or cover the path with `hide`"
-                       : "remove the grant, or narrow the assertion";
+  error.hint = is_tree(mount) ? "mount less, or cover the path with `hide`"
+                              : "remove the grant, or narrow the assertion";
   error.notes.push_back({example.by->origin.span, "granted here"});
   return error;
 }
@@ -42,10 +42,35 @@ std::optional<Diagnostic> refute(const PathAssertion& assertion, std::string_vie
   return std::nullopt;
 }
 
+// A file in memory has no path and belongs to no mount, so nothing keeps it from being executed.
+// Gives the line that lets the job make one.
+std::optional<Origin> find_memory_files(const SyscallRules& rules) {
+  for (const Architecture architecture : all_architectures) {
+    const SyscallNumber number = find_syscall(architecture, "memfd_create")->number;
+    const auto found = Solver().find_arguments(
+        permitted(rules_by_call(rules, architecture)[number], rules.default_action.value));
+    if (found && !*found) continue;
+    const SyscallArguments arguments = found ? **found : SyscallArguments{};
+    const auto* rule =
+        evaluate(rules, architecture, {audit_value(architecture), number, arguments}).rule;
+    return rule != nullptr ? rule->origin : rules.default_action.origin;
+  }
+  return std::nullopt;
+}
+
+Diagnostic memory_file_error(const PathAssertion& assertion, const Origin& grant) {
+  Diagnostic error{Code::path_assertion_false, assertion.origin.span,
+                   "the job can put any program in a memory file, and execute that",
+                   "add `deny memfd_create` to a `syscalls` block, or remove the assertion"};
+  if (grant.is_written()) error.notes.push_back({grant.span, "`memfd_create` is allowed here"});
+  return error;
+}
+
 struct Limit {
   std::uint64_t value;
   std::string text;
   Origin origin;
+  bool is_sum = false;
 };
 
 Limit limit_of(const Setting<Size>& limit) {
@@ -66,22 +91,81 @@ Limit cores_of(const Setting<std::uint64_t>& millicores) {
           millicores.origin};
 }
 
-std::map<std::string_view, Limit> limits_by_name(const LimitsBlock& limits) {
+// Of all inputs or outputs together. Its line is that of the largest.
+template <typename T>
+Limit sum_of(const std::vector<T>& blocks, std::uint64_t (*bytes_of)(const T&)) {
+  Size sum;
+  for (const T& block : blocks) sum.bytes = std::min(sum.bytes + bytes_of(block), largest_quantity);
+  const auto largest = std::ranges::max_element(blocks, {}, bytes_of);
+  return {sum.bytes, to_string(sum), largest == blocks.end() ? Origin{} : largest->origin, true};
+}
+
+std::uint64_t input_bytes(const InputBlock& input) { return input.size.value.bytes; }
+
+std::uint64_t output_bytes(const OutputBlock& output) {
+  return std::min(output.total.value.bytes, output.size.value.bytes * output.count.value.most);
+}
+
+std::map<std::string_view, Limit> limits_by_name(const Policy& policy) {
+  const LimitsBlock& limits = policy.limits;
   return {
-      {"memory", limit_of(limits.memory)},
-      {"processes", limit_of(limits.processes)},
-      {"cpu", cores_of(limits.cpu_millicores)},
-      {"open_files", limit_of(limits.open_files)},
-      {"code", limit_of(limits.code)},
-      {"time", limit_of(limits.time)},
-      {"cpu_time", limit_of(limits.cpu_time)},
-      {"grace", limit_of(limits.grace)},
-      {"log", limit_of(limits.log)},
+      {"limits.memory", limit_of(limits.memory)},
+      {"limits.processes", limit_of(limits.processes)},
+      {"limits.cpu", cores_of(limits.cpu_millicores)},
+      {"limits.open_files", limit_of(limits.open_files)},
+      {"limits.code", limit_of(limits.code)},
+      {"limits.time", limit_of(limits.time)},
+      {"limits.cpu_time", limit_of(limits.cpu_time)},
+      {"limits.grace", limit_of(limits.grace)},
+      {"limits.log", limit_of(limits.log)},
+      {"inputs.size", sum_of(policy.inputs, input_bytes)},
+      {"outputs.total", sum_of(policy.outputs, output_bytes)},
   };
 }
 
-bool holds(std::uint64_t value, Comparison comparison, std::uint64_t bound) {
-  switch (comparison) {
+Diagnostic limit_error(const LimitAssertion& assertion, const Limit& limit) {
+  const auto words = split(assertion.limit, '.');
+  Diagnostic error{
+      Code::limit_assertion_false, assertion.origin.span,
+      fmt::format("`{}` is {}", assertion.limit, limit.text),
+      fmt::format("set `{}` in a `limits` block to a value that the assertion allows", words[1])};
+  if (limit.is_sum) {
+    error.hint = fmt::format("it is the sum of all {}; change the `{}` of one, or the bound",
+                             words[0], words[1]);
+    if (limit.origin.is_written())
+      error.notes.push_back({limit.origin.span, "this is the largest"});
+    return error;
+  }
+  if (limit.origin.is_written()) {
+    error.notes.push_back({limit.origin.span, "set here"});
+  } else {
+    error.message += ", by default";
+  }
+  return error;
+}
+
+}  // namespace
+
+Diagnostics check_path_assertions(const Policy& policy, const Layout& layout, const JobTree& tree) {
+  const auto& assertions = policy.assertions.paths;
+  const bool is_about_programs =
+      std::ranges::count(assertions, Access::execute, &PathAssertion::access) > 0;
+  const auto memory_files = is_about_programs ? find_memory_files(policy.syscalls) : std::nullopt;
+  Diagnostics errors;
+  for (const PathAssertion& assertion : assertions) {
+    for (const std::string& pattern : assertion.patterns) {
+      if (auto error = refute(assertion, with_all_beneath(pattern), layout, tree))
+        errors.push_back(std::move(*error));
+    }
+    if (memory_files && assertion.access == Access::execute)
+      errors.push_back(memory_file_error(assertion, *memory_files));
+  }
+  return errors;
+}
+
+bool holds(const LimitAssertion& assertion, std::uint64_t value) {
+  const std::uint64_t bound = assertion.bound;
+  switch (assertion.comparison) {
     case Comparison::equal:
       return value == bound;
     case Comparison::not_equal:
@@ -98,39 +182,13 @@ bool holds(std::uint64_t value, Comparison comparison, std::uint64_t bound) {
   broken_invariant("unknown comparison");
 }
 
-Diagnostic limit_error(const LimitAssertion& assertion, const Limit& limit) {
-  Diagnostic error{Code::limit_assertion_false, assertion.origin.span,
-                   fmt::format("`limits.{}` is {}", assertion.limit, limit.text),
-                   fmt::format("set `{}` in a `limits` block to a value that the assertion allows",
-                               assertion.limit)};
-  if (limit.origin.is_written()) {
-    error.notes.push_back({limit.origin.span, "set here"});
-  } else {
-    error.message += ", by default";
-  }
-  return error;
-}
-
-}  // namespace
-
-Diagnostics check_path_assertions(const Policy& policy, const Layout& layout, const JobTree& tree) {
-  Diagnostics errors;
-  for (const PathAssertion& assertion : policy.assertions.paths) {
-    for (const std::string& pattern : assertion.patterns) {
-      if (auto error = refute(assertion, pattern, layout, tree))
-        errors.push_back(std::move(*error));
-    }
-  }
-  return errors;
-}
-
 Diagnostics check_limit_assertions(const Policy& policy) {
-  const auto limits = limits_by_name(policy.limits);
+  const auto limits = limits_by_name(policy);
   Diagnostics errors;
   for (const LimitAssertion& assertion : policy.assertions.limits) {
     const auto limit = limits.find(assertion.limit);
     if (limit == limits.end()) broken_invariant("an assertion names an unknown limit");
-    if (!holds(limit->second.value, assertion.comparison, assertion.bound)) {
+    if (!holds(assertion, limit->second.value)) {
       errors.push_back(limit_error(assertion, limit->second));
     }
   }

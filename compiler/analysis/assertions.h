@@ -8,4 +8,6 @@ namespace policyc {
 Diagnostics check_path_assertions(const Policy& policy, const Layout& layout, const JobTree& tree);
 Diagnostics check_limit_assertions(const Policy& policy);
 
+bool holds(const LimitAssertion& assertion, std::uint64_t value);
+
 }  // namespace policyc

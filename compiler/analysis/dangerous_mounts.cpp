@@ -105,7 +105,7 @@ std::optional<Diagnostic> check(const Placement& placement, const JobTree& tree)
                       fmt::format("the device `{}` needs a reason", mount.source),
                       "add `because \"…\"`; only null, zero, full, random and urandom need none"};
   }
-  if (mount.kind != MountKind::image && mount.kind != MountKind::host) return std::nullopt;
+  if (!is_tree(mount)) return std::nullopt;
   const auto exposed = exposed_by(placement, tree);
   if (!exposed) return std::nullopt;
   return Diagnostic{

@@ -1,12 +1,10 @@
 #include "compiler/analysis/job_tree.h"
 
-#include "runtime/support/path.h"
+#include "runtime/support/links.h"
 #include "runtime/support/text.h"
 
 namespace policyc {
 namespace {
-
-constexpr int kernel_link_limit = 40;
 
 bool is_single_file(MountKind kind) {
   return kind == MountKind::device || kind == MountKind::generated;
@@ -15,25 +13,10 @@ bool is_single_file(MountKind kind) {
 // A missing optional mount covers nothing, unless `outer` would be missing the very same file.
 bool always_covers(const Mount& inner, const Mount& outer) {
   if (!inner.optional || inner.kind == MountKind::hidden) return true;
-  return inner.kind == outer.kind &&
-         inner.source == normalise_path(outer.source + "/" + inner.path.substr(outer.path.size()));
+  return inner.kind == outer.kind && inner.source == source_at(outer, inner.path);
 }
 
 }  // namespace
-
-bool gives(const Mount& mount, Access access) {
-  const MountKind kind = mount.kind;
-  switch (access) {
-    case Access::read:
-      return kind != MountKind::hidden && kind != MountKind::link;
-    case Access::write:
-      return kind == MountKind::scratch || kind == MountKind::output || kind == MountKind::device ||
-             kind == MountKind::proc || mount.writable;
-    case Access::execute:
-      return mount.executable;
-  }
-  broken_invariant("unknown access");
-}
 
 JobTree::JobTree(const std::vector<Placement>& placements) : nodes_(1) {
   for (const Placement& placement : placements) {
@@ -51,6 +34,11 @@ JobTree::JobTree(const std::vector<Placement>& placements) : nodes_(1) {
       return always_covers(placement.mount, outer->mount);
     });
     node.visible.insert(node.visible.begin(), &placement);
+    if (at != 0) continue;
+    for (const std::string_view name : own_root_folders) {
+      nodes_[0].children.emplace(name, nodes_.size());
+      nodes_.emplace_back();
+    }
   }
 }
 

@@ -12,8 +12,6 @@
 
 namespace policyc {
 
-bool gives(const Mount& mount, Access access);
-
 class JobTree {
  public:
   // There is a node for each placement and for each folder above one. The root is node 0.
@@ -37,6 +35,10 @@ class JobTree {
   [[nodiscard]] const Node& node(std::size_t index) const { return nodes_[index]; }
   // Follows the policy's links. A loop of links leads nowhere.
   [[nodiscard]] std::optional<Place> follow(std::string_view path, Place from) const;
+  // Is it a folder that the runtime makes to hold other things? A job can list it, and no more.
+  [[nodiscard]] bool is_bare_folder(Place place) const {
+    return place.depth == 0 && nodes_[place.node].visible.empty();
+  }
   // A placement that can give `access` at a place, or null. With `only`, no other counts.
   [[nodiscard]] const Placement* grant(Place place, Access access, const Placement* only) const;
 

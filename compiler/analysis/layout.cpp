@@ -2,16 +2,13 @@
 
 #include <algorithm>
 #include <array>
-#include <map>
 #include <optional>
 
-#include "compiler/analysis/usual_links.h"
+#include "compiler/analysis/hidden_files.h"
 #include "runtime/support/path.h"
 
 namespace policyc {
 namespace {
-
-using Places = std::map<std::string, Placement, std::less<>>;
 
 constexpr std::array generated_files{"/etc/group", "/etc/hosts", "/etc/passwd"};
 constexpr std::array runtime_folders{"/code", "/in", "/out", "/proc"};
@@ -83,10 +80,6 @@ Mount mount_of(const PathRule& rule) {
       break;
   }
   return mount;
-}
-
-bool is_tree(const Mount& mount) {
-  return mount.kind == MountKind::image || mount.kind == MountKind::host;
 }
 
 bool makes_code_executable(const Mount& mount) {
@@ -163,14 +156,6 @@ std::optional<Diagnostic> add_rule(Places& places, Placement placement, bool has
                     {{kept.origin.span, "the other rule is here"}}};
 }
 
-const Placement* nearest_above(const Places& places, std::string_view path) {
-  while (path != "/") {
-    path = path.substr(0, std::max<std::size_t>(1, path.rfind('/')));
-    if (const auto found = places.find(path); found != places.end()) return &found->second;
-  }
-  return nullptr;
-}
-
 Diagnostic unreachable_error(const Placement& inner, const Placement& outer, std::string_view what,
                              std::string hint) {
   return {Code::mount_unreachable,
@@ -218,35 +203,30 @@ bool is_hidden_already(const Placement& inner, const Placement* outer) {
          outer->mount.kind == MountKind::hidden;
 }
 
-bool is_tree_in_own_place(const Placement* placement) {
-  return placement != nullptr && is_tree(placement->mount) &&
-         placement->mount.source == placement->mount.path;
-}
-
-std::optional<std::string> other_name_of(const std::string& path) {
-  for (const auto& [link, target] : usual_links) {
-    if (is_within(path, link)) return std::string(target) + path.substr(link.size());
-    if (is_within(path, target)) return std::string(link) + path.substr(target.size());
+// A path sorts before every path that it starts, so this meets parents first.
+Places those_that_fit(const Places& wanted, Diagnostics& errors) {
+  Places placed;
+  for (const auto& [path, placement] : wanted) {
+    const Placement* outer = nearest_above(placed, path);
+    if (is_hidden_already(placement, outer)) continue;
+    if (auto error = check_nesting(placement, outer)) {
+      errors.push_back(std::move(*error));
+    } else {
+      placed.emplace(path, placement);
+    }
   }
-  return std::nullopt;
-}
-
-// With both /usr and /bin mounted, /usr/bin/curl is usually /bin/curl too, and hiding only one name
-// would hide nothing. The other is optional, for hosts on which the folders are distinct.
-void hide_other_name(Places& places, Placement hidden) {
-  const auto other = other_name_of(hidden.mount.path);
-  if (!other || !is_tree_in_own_place(nearest_above(places, hidden.mount.path))) return;
-  if (const auto same = places.find(*other); same != places.end()) {
-    if (!is_tree_in_own_place(&same->second)) return;
-    places.erase(same);
-  }
-  if (!is_tree_in_own_place(nearest_above(places, *other))) return;
-  hidden.mount.path = *other;
-  hidden.mount.optional = true;
-  places.emplace(*other, std::move(hidden));
+  return placed;
 }
 
 }  // namespace
+
+const Placement* nearest_above(const Places& places, std::string_view path) {
+  while (path != "/") {
+    path = path.substr(0, std::max<std::size_t>(1, path.rfind('/')));
+    if (const auto found = places.find(path); found != places.end()) return &found->second;
+  }
+  return nullptr;
+}
 
 Layout lay_out(const Policy& policy) {
   Layout layout;
@@ -256,20 +236,9 @@ Layout lay_out(const Policy& policy) {
       layout.diagnostics.push_back(std::move(*error));
     }
   }
-  // A path sorts before every path that it starts, so this meets parents first.
-  Places placed;
-  for (const auto& [path, placement] : wanted) {
-    const Placement* outer = nearest_above(placed, path);
-    if (is_hidden_already(placement, outer)) continue;
-    if (auto error = check_nesting(placement, outer)) {
-      layout.diagnostics.push_back(std::move(*error));
-    } else {
-      placed.emplace(path, placement);
-    }
-  }
-  for (const auto& [path, placement] : Places(placed)) {
-    if (placement.mount.kind == MountKind::hidden) hide_other_name(placed, placement);
-  }
+  Places placed = those_that_fit(wanted, layout.diagnostics);
+  if (hide_everywhere(placed, policy.image.value, layout.diagnostics))
+    placed = those_that_fit(placed, layout.diagnostics);
   for (auto& [path, placement] : placed) layout.placements.push_back(std::move(placement));
   return layout;
 }

@@ -1,6 +1,7 @@
 // What a job's file system holds: the policy's path rules, merged, and what every job has.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,11 @@ struct Placement {
   Mount mount;
   Origin origin{};  // not written, for what every job has
 };
+
+using Places = std::map<std::string, Placement, std::less<>>;  // by path in the job
+
+// The placement that holds `path` without being at it, or null.
+const Placement* nearest_above(const Places& places, std::string_view path);
 
 struct Layout {
   std::vector<Placement> placements;  // one for each path, parents first

@@ -10,7 +10,6 @@
 #include <set>
 #include <tuple>
 
-#include "compiler/analysis/usual_links.h"
 #include "runtime/format/pattern.h"
 #include "runtime/support/path.h"
 #include "runtime/support/text.h"
@@ -168,6 +167,10 @@ class Search {
 
 }  // namespace
 
+std::string with_all_beneath(const std::string& pattern) {
+  return pattern.ends_with("/**") ? pattern : join_path(pattern, "**");
+}
+
 std::optional<GrantedPath> find_job_path(const JobTree& tree, std::string_view pattern,
                                          Access access) {
   const Names segments = names_in(pattern);
@@ -177,11 +180,7 @@ std::optional<GrantedPath> find_job_path(const JobTree& tree, std::string_view p
 std::optional<GrantedPath> find_source_path(const JobTree& tree, const Placement& placement,
                                             std::string_view pattern, Access access) {
   const Mount& mount = placement.mount;
-  if (mount.kind != MountKind::image && mount.kind != MountKind::host &&
-      mount.kind != MountKind::device) {
-    return std::nullopt;
-  }
-  if (!gives(mount, access)) return std::nullopt;
+  if (!has_source(mount) || !gives(mount, access)) return std::nullopt;
   const Names segments = names_in(pattern);
   for (const auto& [source, path] : entrances_of(mount)) {
     const auto progress = progress_after(segments, source);

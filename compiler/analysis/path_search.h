@@ -14,6 +14,9 @@ struct GrantedPath {
   const Placement* by = nullptr;
 };
 
+// The pattern for what `pattern` matches, and everything beneath that.
+std::string with_all_beneath(const std::string& pattern);
+
 // Among paths as the job names them, following the policy's links.
 std::optional<GrantedPath> find_job_path(const JobTree& tree, std::string_view pattern,
                                          Access access);

@@ -39,6 +39,8 @@ Policy with_inputs_of(const Policy& job, const VerifierBlock& verifier) {
   Policy policy = verifier.policy;
   for (const InputBlock& input : job.inputs)
     policy.inputs.push_back({.name = input.name, .origin = input.origin});
+  for (const FetchBlock& fetch : job.fetches)
+    policy.inputs.push_back({.name = fetch.name, .origin = fetch.origin});
   policy.inputs.push_back({.name = "outputs", .origin = verifier.origin});
   std::ranges::sort(policy.inputs, {}, &InputBlock::name);
   return policy;

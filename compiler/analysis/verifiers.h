@@ -6,7 +6,8 @@
 
 namespace policyc {
 
-// Its policy, with the read-only inputs that the runtime adds: the job's, and /in/outputs.
+// Its policy, with the read-only inputs that the runtime adds: the job's, its fetches, and
+// /in/outputs.
 Policy with_inputs_of(const Policy& job, const VerifierBlock& verifier);
 
 // Can the command's first word name a program that a `run` rule allows?

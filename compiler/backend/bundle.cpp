@@ -46,6 +46,7 @@ Result<Bundle> generate_bundle(const Policy& policy) {
                 .image_digest = policy.image_digest,
                 .process = generate_process_rules(policy.process),
                 .mounts = generate_mounts(policy),
+                .asserted_paths = generate_asserted_paths(policy.assertions),
                 .filters = std::move(filters),
                 .limits = generate_limits(policy.limits),
                 .broker = generate_broker_rules(policy),

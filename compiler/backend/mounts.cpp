@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/analysis/layout.h"
+#include "runtime/support/path.h"
 #include "runtime/support/text.h"
 
 namespace policyc {
@@ -61,6 +62,18 @@ MountTable generate_mounts(const Policy& policy) {
     if (table.back().kind == MountKind::output) bound_output_folder(table.back(), policy.outputs);
   }
   return table;
+}
+
+std::vector<AssertedPath> generate_asserted_paths(const Assertions& assertions) {
+  std::vector<AssertedPath> paths;
+  for (const PathAssertion& assertion : assertions.paths) {
+    for (const std::string& pattern : assertion.patterns) {
+      const std::size_t star = pattern.find('*');
+      paths.push_back({star == std::string::npos ? pattern : parent_path(pattern.substr(0, star)),
+                       assertion.access, assertion.origin.location});
+    }
+  }
+  return paths;
 }
 
 }  // namespace policyc

@@ -8,4 +8,5 @@ namespace policyc {
 
 // Complete: it includes what every job has.
 MountTable generate_mounts(const Policy& policy);
+std::vector<AssertedPath> generate_asserted_paths(const Assertions& assertions);
 }  // namespace policyc

@@ -18,6 +18,14 @@ void report_malformed(const Site& site, Span span, std::string message, std::str
 }
 
 const SettingInfo* find_limit(const Site& site, const Expression& name) {
+  const Expression& owner = name.operands[0];
+  if (owner.is_name("inputs") && name.text == "size") return find_setting(Block::input, "size");
+  if (owner.is_name("outputs") && name.text == "total") return find_setting(Block::output, "total");
+  if (!owner.is_name("limits")) {
+    report_malformed(site, name.span, "this assertion must compare one limit with a value",
+                     "name `limits.NAME`, `inputs.size` or `outputs.total`");
+    return nullptr;
+  }
   if (const SettingInfo* setting = find_setting(Block::limits, name.text)) return setting;
   std::vector<std::string_view> names;
   for (const SettingInfo& setting : all_settings()) {
@@ -33,8 +41,7 @@ void assert_limit(const Site& site, const Statement& statement) {
   const Expression& claim = *statement.value;
   const auto comparison =
       claim.kind == Syntax::comparison ? find_comparison(claim.text) : std::nullopt;
-  if (!comparison || claim.operands[0].kind != Syntax::member ||
-      !claim.operands[0].operands[0].is_name("limits")) {
+  if (!comparison || claim.operands[0].kind != Syntax::member) {
     report_malformed(site, claim.span, "this assertion must compare one limit with a value",
                      "write it as `assert limits.memory <= 1GiB`");
     return;
@@ -49,9 +56,9 @@ void assert_limit(const Site& site, const Statement& statement) {
                          "write a bound that is neither negative nor huge"});
     return;
   }
-  site.draft.policy.assertions.limits.push_back({std::string(limit->name), *comparison,
-                                                 static_cast<std::uint64_t>(*bound),
-                                                 site.checker.origin_of(statement)});
+  site.draft.policy.assertions.limits.push_back(
+      {fmt::format("{}.{}", claim.operands[0].operands[0].text, limit->name), *comparison,
+       static_cast<std::uint64_t>(*bound), site.checker.origin_of(statement)});
 }
 
 void assert_network(const Site& site, const Statement& statement) {
@@ -78,6 +85,11 @@ void assert_path(const Site& site, const Statement& statement) {
   if (!site.checker.has_form(statement, {.example = example, .least_arguments = 3})) return;
   PathAssertion assertion{Kind, {}, site.checker.origin_of(statement)};
   const Value patterns = evaluate(site.checker, site.scope(), statement.arguments[2]);
+  if (patterns.items().empty()) {
+    site.checker.report({Code::empty_assertion, statement.arguments[2].span,
+                         "this assertion names no path, so it proves nothing",
+                         "name a path, or remove the assertion"});
+  }
   for (const Value& item : patterns.items()) {
     if (!site.checker.spend(4, statement.span)) return;
     if (auto pattern = as_path(site.checker, site.scope(), item, PathStyle::absolute_pattern)) {

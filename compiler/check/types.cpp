@@ -74,8 +74,16 @@ std::optional<PathFlaw> find_path_flaw(std::string_view path, PathStyle style) {
     return PathFlaw{"a wildcard cannot be used here",
                     "name one file or folder; a folder includes everything beneath it"};
   }
-  if (style == PathStyle::link_target) return std::nullopt;
-  if (std::ranges::count(split(path, '/'), "..") > 0) {
+  auto names = split(path, '/');
+  if (style == PathStyle::link_target) {
+    // After a name, where `..` leads depends on whether that name is a link on the host.
+    const auto is_name = [](std::string_view name) { return is_normal_relative(name); };
+    names.erase(names.begin(), std::ranges::find_if(names, is_name));
+    if (std::ranges::count(names, "..") == 0) return std::nullopt;
+    return PathFlaw{"a link's target can have `..` only at its start",
+                    "write the place that it leads to"};
+  }
+  if (std::ranges::count(names, "..") > 0) {
     return PathFlaw{"a path cannot hold `..`", "write the place that it leads to"};
   }
   if (style == PathStyle::relative_pattern && path.starts_with('/')) {

@@ -91,9 +91,7 @@ struct SyscallAssertion {
   Origin origin;
 };
 
-enum class Access : std::uint8_t { read, write, execute };
-
-// `assert never read "/etc/**"`
+// `assert never read "/etc/*"`. It also covers what is beneath each path that matches.
 struct PathAssertion {
   Access access = Access::read;
   std::vector<std::string> patterns;
@@ -102,7 +100,7 @@ struct PathAssertion {
 
 // `assert limits.memory <= 1GiB`. The bound is in the unit that LimitsBlock stores.
 struct LimitAssertion {
-  std::string limit;  // the setting's name in the language
+  std::string limit;  // as written: "limits.memory", "inputs.size" or "outputs.total"
   Comparison comparison = Comparison::less_or_equal;
   std::uint64_t bound = 0;
   Origin origin;

@@ -4,7 +4,6 @@
 #include <array>
 #include <charconv>
 
-#include "compiler/analysis/job_tree.h"
 #include "compiler/backend/broker.h"
 #include "compiler/diagnostics/suggest.h"
 #include "compiler/model/evaluate.h"
@@ -164,28 +163,6 @@ Result<Answer> query_syscall(const Policy& policy, Architecture architecture,
       answer.cause = "it is an x32 number";
       break;
   }
-  return answer;
-}
-
-Result<Answer> query_path(const Policy& policy, Access access, const std::string& path) {
-  if (!path.starts_with('/')) return fail("give an absolute path, as the job would see it");
-  constexpr std::array verbs{"read", "write", "execute"};
-  Answer answer{false, fmt::format("{} {}", verbs.at(std::to_underlying(access)), path), "denied"};
-  const Layout layout = lay_out(policy);
-  const JobTree tree(layout.placements);
-  const auto place = tree.follow(path, {});
-  if (!place || tree.node(place->node).visible.empty()) {
-    answer.cause = place ? "nothing is mounted there" : "its links go round in a circle";
-    return answer;
-  }
-  const Placement* granting = tree.grant(*place, access, nullptr);
-  const Placement& deciding =
-      granting != nullptr ? *granting : *tree.node(place->node).visible.front();
-  answer.allowed = granting != nullptr;
-  if (answer.allowed) answer.outcome = "allowed";
-  answer.rule = deciding.origin;
-  if (!deciding.origin.is_written())
-    answer.cause = fmt::format("the runtime provides {}", deciding.mount.path);
   return answer;
 }
 

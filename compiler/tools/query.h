@@ -22,7 +22,7 @@ struct Answer {
 // `SOCK_STREAM|SOCK_CLOEXEC`, or by name, `domain=AF_INET`. The others are zero.
 Result<Answer> query_syscall(const Policy& policy, Architecture architecture,
                              const std::vector<std::string>& words);
-// Of a path as the job names it.
+// Of a path as the job names it. Links in mounted folders are followed as they are on this host.
 Result<Answer> query_path(const Policy& policy, Access access, const std::string& path);
 // `address` is what the host resolves to. A URL that the broker would refuse to read is denied.
 Result<Answer> query_request(const Policy& policy, const std::string& method,

@@ -17,6 +17,8 @@ constexpr auto names_of(MountKind /*value*/) {
                  "proc", "generated", "supplied");
 }
 
+constexpr auto names_of(Access /*value*/) { return choices("read", "write", "execute"); }
+
 Json encode(const BpfProgram& program) { return encode_base64(encode_bpf(program)); }
 
 Result<> read_json(const Json& json, BpfProgram& program) {
@@ -44,6 +46,12 @@ void describe(auto& field, Mount& mount) {
   field.optional("rule", mount.rule);
   field.optional("reason", mount.reason);
   field.optional("writable", mount.writable);
+}
+
+void describe(auto& field, AssertedPath& asserted) {
+  field("path", asserted.path);
+  field("access", asserted.access);
+  field("rule", asserted.rule);
 }
 
 void describe(auto& field, Refusal& refusal) {
@@ -107,6 +115,7 @@ void describe(auto& field, Bundle& bundle) {
   field.optional("image_digest", bundle.image_digest);
   field("process", bundle.process);
   field("mounts", bundle.mounts);
+  field.optional("asserted_paths", bundle.asserted_paths);
   field("filters", bundle.filters);
   field("limits", bundle.limits);
   field("broker", bundle.broker);
@@ -137,9 +146,7 @@ Result<> check_process(const ProcessRules& process) {
 }
 
 Result<> check_mount(const Mount& mount) {
-  const bool has_source = mount.kind == MountKind::image || mount.kind == MountKind::host ||
-                          mount.kind == MountKind::device;
-  if (!is_normal_absolute(mount.path) || (has_source && !is_normal_absolute(mount.source)) ||
+  if (!is_normal_absolute(mount.path) || (has_source(mount) && !is_normal_absolute(mount.source)) ||
       mount.source.contains('\0')) {
     return fail("the mount at {} has a path that is not well formed", mount.path);
   }
@@ -186,6 +193,9 @@ Result<> check_bundle(const Bundle& bundle) {
   TRY(check_isolation(bundle));
   TRY(check_process(bundle.process));
   for (const Mount& mount : bundle.mounts) TRY(check_mount(mount));
+  for (const AssertedPath& asserted : bundle.asserted_paths) {
+    if (!is_normal_absolute(asserted.path)) return fail("an asserted path is not well formed");
+  }
   std::set<std::string_view> input_names;
   for (const InputContract& input : bundle.inputs) {
     if (!is_normal_relative(input.name) || input.name.contains('/') || input.name == "outputs" ||
@@ -215,6 +225,7 @@ Result<> check_bundle(const Bundle& bundle) {
 std::string_view to_string(OutputType type) { return name_in(type); }
 std::string_view to_string(Permit permit) { return name_in(permit); }
 std::string_view to_string(MountKind kind) { return name_in(kind); }
+std::string_view to_string(Access access) { return name_in(access); }
 
 Json to_json(const Bundle& bundle) { return encode(bundle); }
 std::string encode_bundle(const Bundle& bundle) { return canonical_json(encode(bundle)); }

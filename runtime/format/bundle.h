@@ -46,6 +46,7 @@ struct Bundle {
   std::optional<Digest> image_digest{};  // the one pinned image that a request may name
   ProcessRules process;
   MountTable mounts;
+  std::vector<AssertedPath> asserted_paths{};
   PerArchitecture<SyscallFilter> filters;
   Limits limits;
   BrokerRules broker;

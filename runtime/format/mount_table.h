@@ -1,6 +1,7 @@
 // Everything that a job's file system holds. Parents come before their children.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -41,6 +42,51 @@ struct Mount {
 
 using MountTable = std::vector<Mount>;
 
+enum class Access : std::uint8_t { read, write, execute };
+
+// An `assert never` was proved on the assumption that no link of the host leads from `path`.
+struct AssertedPath {
+  std::string path;  // the assertion's pattern, up to the first name with a wildcard
+  Access access = Access::read;
+  std::string rule{};
+  bool operator==(const AssertedPath&) const = default;
+};
+
+struct UsualLink {
+  std::string_view path;
+  std::string_view target;
+};
+
+// The compiler cannot see a host's symbolic links, but nearly every distribution has these. So it
+// allows for them, and they are the only ones that the runtime follows.
+inline constexpr auto usual_links = std::to_array<UsualLink>({
+    {"/bin", "/usr/bin"},
+    {"/lib", "/usr/lib"},
+    {"/lib64", "/usr/lib64"},
+    {"/sbin", "/usr/sbin"},
+    {"/var/run", "/run"},
+});
+
+// A job has these empty. They tell of the host or of its user, and no ordinary program needs them.
+inline constexpr auto revealing_proc_files = std::to_array<std::string_view>(
+    {"/proc/cmdline", "/proc/keys", "/proc/kallsyms", "/proc/interrupts"});
+
+// A mount at "/" leaves these out.
+inline constexpr auto own_root_folders = std::to_array<std::string_view>({"dev", "in"});
+
+// A `read` or an `execute`.
+bool is_tree(const Mount& mount);
+// Does the mount bring in files of the host or of an image?
+bool has_source(const Mount& mount);
+// The source's name for `path`, which is at or beneath the mount.
+std::string source_at(const Mount& mount, std::string_view path);
+bool gives(const Mount& mount, Access access);
+// "/usr/bin/tar" for "/bin/tar". A path that passes none of `usual_links` stays as it is.
+std::string through_usual_link(const std::string& path);
+// Did the compiler allow for the path `written` leading to `real`?
+bool is_as_compiled(const std::string& written, const std::string& real);
+
 std::string_view to_string(MountKind kind);
+std::string_view to_string(Access access);
 
 }  // namespace policyc

@@ -24,6 +24,7 @@
 #include "runtime/sandbox/host_support.h"
 #include "runtime/sandbox/job_root.h"
 #include "runtime/sandbox/job_start.h"
+#include "runtime/sandbox/mount_sources.h"
 #include "runtime/sandbox/privileges.h"
 #include "runtime/support/text.h"
 
@@ -149,7 +150,7 @@ Result<> report_world(const Channel& channel, const JobRoot& root, const Protect
 Result<World> build_world(const SandboxPlan& plan, const HostIdentity& identity,
                           const Cgroup& cgroup, const Channel& channel, const Guest* guest) {
   // Opened first, because a borrowed identity may be unable to reach them.
-  auto mounts = TRY(open_mount_sources(plan.bundle.mounts, plan.private_paths, plan.image_root));
+  auto mounts = TRY(open_mount_sources(plan.bundle, plan.private_paths, plan.image_root));
   if (!plan.host_network) TRY(enter_own_network());
   TRY(channel.expect(Signal::mapped));
   TRY(cgroup.join());

@@ -7,23 +7,19 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
 
 #include "runtime/sandbox/gvisor/guest.h"
 #include "runtime/sandbox/identity.h"
 #include "runtime/sandbox/mount_calls.h"
 #include "runtime/sandbox/tree_copy.h"
+#include "runtime/sandbox/tree_mount.h"
 #include "runtime/support/path.h"
 
 namespace policyc {
 namespace {
 
 constexpr std::uint64_t new_entries_in_an_input = 10'000;
-
-// They tell of the host or of its user, and no ordinary program needs them.
-constexpr std::array revealing_proc_files{"/proc/cmdline", "/proc/keys", "/proc/kallsyms",
-                                          "/proc/interrupts"};
 
 std::string relative(const std::string& path) { return path == "/" ? "." : path.substr(1); }
 
@@ -81,10 +77,10 @@ Result<> JobRoot::attach_mounts() {
   for (const PreparedMount& prepared : mounts_) {
     TRY(within(cannot_mount(prepared.mount), attach(prepared)));
   }
-  // Last, so that every link on the way to a hidden path is there to follow.
+  // These are on the runtime's own folders, which the host cannot change.
   for (const PreparedMount& prepared : mounts_) {
     const Mount& mount = prepared.mount;
-    if (mount.kind == MountKind::hidden)
+    if (mount.kind == MountKind::hidden && !prepared.is_in_mask)
       TRY(within(cannot_mount(mount), hide(mount.path, mount.optional)));
   }
   return {};
@@ -92,6 +88,12 @@ Result<> JobRoot::attach_mounts() {
 
 Result<> JobRoot::attach(const PreparedMount& prepared) {
   const Mount& mount = prepared.mount;
+  if (prepared.is_in_mask) return {};
+  // It is about to be covered, so a mount beneath its source must not refuse the job.
+  if (prepared.is_covered) {
+    TRY(mount_point(mount.path, prepared.is_folder));
+    return {};
+  }
   // gVisor brings its own, and needs only a place for them.
   if (guest_ != nullptr && (mount.kind == MountKind::device || mount.kind == MountKind::proc)) {
     TRY(mount_point(mount.path, mount.kind == MountKind::proc));
@@ -123,30 +125,11 @@ Result<> JobRoot::attach(const PreparedMount& prepared) {
 }
 
 Result<> JobRoot::attach_tree(const PreparedMount& prepared) {
-  const Mount& mount = prepared.mount;
-  // It is about to be covered, so a mount beneath its source must not refuse the job.
-  if (prepared.is_covered) {
-    TRY(mount_point(mount.path, prepared.is_folder));
-    return {};
-  }
-  const MountAccess access{.executable = mount.executable};
-  const Grant grant = mount.executable ? Grant::read_execute : Grant::read;
-  // A socket or FIFO seen through a read-only bind mount still reaches the host. Seen through an
-  // overlay it is another inode, which nobody listens on.
-  if (prepared.is_folder && !prepared.is_system_tree) {
-    const std::string layers =
-        descriptor_path(prepared.source.get()) + ":" + descriptor_path(empty_folder_.get());
-    const auto overlay = new_mount("overlay", {{"lowerdir", layers}}, access);
-    if (overlay) return place(overlay->get(), mount.path, true, grant);
-    TRY(protections_.do_without(
-        {"overlay",
-         overlay.error().message + ", as happens when the folder has another mount beneath it",
-         "mount folders that have none, or hide this one",
-         fmt::format("{} is bound read-only, so sockets and FIFOs beneath it reach the host",
-                     mount.source)}));
-  }
-  return place(TRY(bind_mount(prepared.source.get(), access, true)).get(), mount.path,
-               prepared.is_folder, grant);
+  const Grant grant = prepared.mount.executable ? Grant::read_execute : Grant::read;
+  const auto place_part = [&](int mount, const std::string& path, bool is_folder) {
+    return place(mount, path, is_folder, grant);
+  };
+  return mount_tree(prepared, {place_part, empty_folder_.get(), protections_});
 }
 
 Result<> JobRoot::attach_scratch(const PreparedMount& prepared) {
@@ -172,7 +155,7 @@ Result<> JobRoot::attach_proc(const Mount& mount) {
   }
   proc = std::move(*mounted);
   TRY(place(proc.get(), mount.path, true, Grant::read));
-  for (const char* path : revealing_proc_files) TRY(hide(path, true));
+  for (const std::string_view path : revealing_proc_files) TRY(hide(std::string(path), true));
   return {};
 }
 

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "runtime/sandbox/landlock.h"
-#include "runtime/sandbox/mount_sources.h"
+#include "runtime/sandbox/prepared_mount.h"
 #include "runtime/sandbox/protections.h"
 
 namespace policyc {

@@ -8,6 +8,9 @@
 #include <array>
 #include <cerrno>
 
+#include "runtime/sandbox/tree_mask.h"
+#include "runtime/sandbox/unseen_links.h"
+#include "runtime/support/links.h"
 #include "runtime/support/path.h"
 
 namespace policyc {
@@ -21,21 +24,10 @@ bool is_in_system_tree(std::string_view path) {
   return std::ranges::any_of(system_trees, [path](auto tree) { return is_within(path, tree); });
 }
 
-bool has_source(const Mount& mount) {
-  return mount.kind == MountKind::image || mount.kind == MountKind::host ||
-         mount.kind == MountKind::device;
-}
-
-Result<> check_exposure(const MountTable& table, const Mount& mount, const std::string& source,
+Result<> check_exposure(const MountTable& table, const PreparedMount& prepared,
                         const std::string& private_path) {
-  const auto place_in_job = [&] {
-    return normalise_path(mount.path + "/" + private_path.substr(source.size()));
-  };
-  if (is_within(source, private_path) ||
-      (is_within(private_path, source) && !is_hidden(table, place_in_job()))) {
-    return fail("it would expose {}, which is private to the runtime", private_path);
-  }
-  return {};
+  if (!find_in_job(table, prepared, private_path)) return {};
+  return fail("it would expose {}, which is private to the runtime", private_path);
 }
 
 Result<> check_kind(const Mount& mount, mode_t mode) {
@@ -47,135 +39,132 @@ Result<> check_kind(const Mount& mount, mode_t mode) {
   return {};
 }
 
-// Where the sources of a table lie.
-struct Origins {
-  const std::vector<std::string>& private_paths;
-  Fd image{};  // closed if the job runs on the host's files
+class SourceOpener {
+ public:
+  SourceOpener(const MountTable& table, const SourceRoots& roots,
+               const std::vector<std::string>& private_paths)
+      : table_(table), roots_(roots), private_paths_(private_paths) {}
 
+  Result<> add(const Mount& mount, std::size_t index) {
+    PreparedMount prepared{mount, index};
+    auto added = has_source(mount) ? open(prepared) : Result<>();
+    const int code = added ? 0 : added.error().system_code;
+    if (mount.optional && (code == ENOENT || code == ENOTDIR)) return {};
+    TRY(within(cannot_mount(mount), std::move(added)));
+    if (mount.path == "/" && is_tree(mount)) return add_entries_of(prepared);
+    return keep(std::move(prepared));
+  }
+
+  PreparedMounts mounts;
+
+ private:
   [[nodiscard]] bool is_in_image(const Mount& mount) const {
-    return image && mount.kind == MountKind::image;
+    return roots_.image && mount.kind == MountKind::image;
   }
-  // An image's links are followed as if it were the root, so none leads to the host.
-  [[nodiscard]] Result<Fd> open(const Mount& mount, const std::string& path, int flags) const {
-    if (!is_in_image(mount)) return open_file(path, flags);
-    return open_resolving(image.get(), path, flags, 0, RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS);
+
+  // Each check is made on the open descriptor, so the source cannot be swapped afterwards.
+  Result<> open(PreparedMount& prepared) const {
+    const Mount& mount = prepared.mount;
+    prepared.is_in_image = is_in_image(mount);
+    const int root = roots_.of(prepared.is_in_image);
+    prepared.real_source = TRY(follow_links(mount.source, root));
+    auto opened = open_resolving(root, prepared.real_source, O_PATH, 0,
+                                 RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS);
+    if (prepared.is_in_image) opened = within("in the image", std::move(opened));
+    prepared.source = TRY(std::move(opened));
+    prepared.is_system_tree = prepared.is_in_image || is_in_system_tree(prepared.real_source);
+    if (!is_as_compiled(mount.source, prepared.real_source)) return keep_as_link(prepared, root);
+
+    struct stat status{};
+    if (fstat(prepared.source.get(), &status) != 0) return fail_errno("cannot examine it");
+    prepared.is_folder = S_ISDIR(status.st_mode);
+    return check_kind(mount, status.st_mode);
   }
-  [[nodiscard]] Result<std::string> link_target(const Mount& mount) const {
-    const Fd folder = TRY(open(mount, parent_path(mount.source), O_PATH));
-    return read_link(folder.get(), base_name(mount.source));
+
+  // Reviewers judged the path as written. A link in its own place gives the job nothing more, since
+  // it is followed among the job's own files.
+  Result<> keep_as_link(PreparedMount& prepared, int root) const {
+    const Mount& mount = prepared.mount;
+    const std::string folder = TRY(follow_links(parent_path(mount.source), root));
+    // A profile's optional mounts are there for every distribution, and must stop no job.
+    const bool may_dangle = mount.optional && prepared.is_system_tree;
+    if (mount.path != mount.source || !is_as_compiled(parent_path(mount.source), folder) ||
+        !(may_dangle || is_mounted_in_place(prepared.real_source, prepared.is_in_image))) {
+      return leads_elsewhere(prepared.real_source);
+    }
+    return become_link(prepared, join_path(folder, base_name(mount.source)));
   }
+
+  Result<> become_link(PreparedMount& prepared, const std::string& link) const {
+    prepared.mount.source = TRY(read_link(roots_.of(prepared.is_in_image), link.substr(1)));
+    prepared.mount.kind = MountKind::link;
+    prepared.real_source = link;
+    prepared.source.reset();
+    prepared.is_folder = false;
+    return {};
+  }
+
+  [[nodiscard]] bool is_mounted_in_place(const std::string& path, bool in_image) const {
+    return std::ranges::any_of(table_, [&](const Mount& mount) {
+      return has_source(mount) && mount.path == mount.source && is_in_image(mount) == in_image &&
+             (is_within(path, mount.source) || is_within(path, through_usual_link(mount.source)));
+    });
+  }
+
+  // The job's root is always the runtime's own, because it must hold /code, /in and /out.
+  Result<> add_entries_of(const PreparedMount& root) {
+    const Fd folder = TRY(open_at(root.source.get(), ".", O_RDONLY | O_DIRECTORY));
+    for (const std::string& name : TRY(list_folder(folder.get()))) {
+      PreparedMount entry{root.mount, root.index};
+      entry.mount.path = "/" + name;
+      entry.mount.source = join_path(root.real_source, name);
+      entry.is_in_image = root.is_in_image;
+      const auto replaces = [&](const Mount& other) {
+        return other.path == entry.mount.path && other.kind != MountKind::hidden;
+      };
+      if (std::ranges::count(own_root_folders, name) > 0 || std::ranges::any_of(table_, replaces))
+        continue;
+      if (become_link(entry, std::string(entry.mount.source))) {
+        TRY(keep(std::move(entry)));
+      } else {
+        TRY(add(entry.mount, root.index));
+      }
+    }
+    return {};
+  }
+
+  Result<> keep(PreparedMount prepared) {
+    const Mount& mount = prepared.mount;
+    if (has_source(mount) && !prepared.is_in_image) {
+      for (const std::string& path : private_paths_)
+        TRY(within(cannot_mount(mount), check_exposure(table_, prepared, path)));
+    }
+    prepared.is_covered =
+        !prepared.real_source.empty() && std::ranges::any_of(table_, [&](const Mount& other) {
+          return other.kind == MountKind::hidden && other.path == mount.path;
+        });
+    mounts.push_back(std::move(prepared));
+    return {};
+  }
+
+  const MountTable& table_;
+  const SourceRoots& roots_;
+  const std::vector<std::string>& private_paths_;
 };
-
-// Returns the source's path without links.
-Result<std::string> open_on_host(PreparedMount& prepared) {
-  const Mount& mount = prepared.mount;
-  std::string real = mount.source;
-  auto opened = open_resolving(AT_FDCWD, real, O_PATH, 0, RESOLVE_NO_SYMLINKS);
-  if (!opened && opened.error().system_code == ELOOP) {
-    // Reviewers judged the path as written, so a link may lead only to what is public anyway.
-    real = TRY(real_path(mount.source));
-    if (!is_in_system_tree(real)) {
-      return fail("a symbolic link leads to {}; name that path in the policy", real);
-    }
-    opened = open_resolving(AT_FDCWD, real, O_PATH, 0, RESOLVE_NO_SYMLINKS);
-  }
-  prepared.source = TRY(std::move(opened));
-  return real;
-}
-
-// Each check is made on the open descriptor, so the source cannot be swapped afterwards.
-Result<> open_source(PreparedMount& prepared, const MountTable& table, const Origins& origins) {
-  const Mount& mount = prepared.mount;
-  if (origins.is_in_image(mount)) {
-    prepared.source = TRY(within("in the image", origins.open(mount, mount.source, O_PATH)));
-    prepared.is_system_tree = true;
-  } else {
-    const std::string real = TRY(open_on_host(prepared));
-    for (const auto& path : origins.private_paths) TRY(check_exposure(table, mount, real, path));
-    prepared.is_system_tree = is_in_system_tree(real);
-  }
-
-  struct stat status{};
-  if (fstat(prepared.source.get(), &status) != 0) return fail_errno("cannot examine it");
-  TRY(check_kind(mount, status.st_mode));
-  prepared.is_folder = S_ISDIR(status.st_mode);
-  prepared.is_covered = std::ranges::any_of(table, [&](const Mount& other) {
-    return other.kind == MountKind::hidden && other.path == mount.path;
-  });
-  return {};
-}
-
-// With /etc mounted, /etc/localtime is already there, as a link that nothing can be mounted on.
-bool is_link_in_mounted_tree(const Mount& mount, const MountTable& table, const Origins& origins) {
-  const auto is_in_place = [](const Mount& it) {
-    return (it.kind == MountKind::image || it.kind == MountKind::host) && it.source == it.path;
-  };
-  const std::string folder = parent_path(mount.path);
-  const auto shows_it = [&](const Mount& tree) {
-    return is_in_place(tree) && is_within(folder, tree.path) &&
-           origins.is_in_image(tree) == origins.is_in_image(mount);
-  };
-  return is_in_place(mount) && folder != "/" && std::ranges::any_of(table, shows_it) &&
-         origins.link_target(mount);
-}
-
-// The job's root is always the runtime's own, because it must hold /code, /in and /out.
-Result<MountTable> entries_of_root(const Mount& root, const MountTable& table,
-                                   const Origins& origins) {
-  const Fd folder = TRY(origins.open(root, root.source, O_RDONLY | O_DIRECTORY));
-  MountTable entries;
-  for (const std::string& name : TRY(list_folder(folder.get()))) {
-    Mount entry = root;
-    entry.path = "/" + name;
-    entry.source = join_path(root.source, name);
-    const auto replaces = [&](const Mount& other) {
-      return other.path == entry.path && other.kind != MountKind::hidden;
-    };
-    if (name == "in" || name == "dev" || std::ranges::any_of(table, replaces)) continue;
-    if (auto target = read_link(folder.get(), name)) {
-      entry.kind = MountKind::link;
-      entry.source = std::move(*target);
-    }
-    entries.push_back(std::move(entry));
-  }
-  return entries;
-}
 
 }  // namespace
 
-bool is_hidden(const MountTable& table, const std::string& path) {
-  return std::ranges::any_of(table, [&](const Mount& mount) {
-    return mount.kind == MountKind::hidden && is_within(path, mount.path);
-  });
-}
-
-std::string cannot_mount(const Mount& mount) {
-  const std::string& path = has_source(mount) ? mount.source : mount.path;
-  return fmt::format("cannot {} {}{}", mount.kind == MountKind::hidden ? "hide" : "mount", path,
-                     mount.rule.empty() ? "" : " (" + mount.rule + ")");
-}
-
-Result<std::vector<PreparedMount>> open_mount_sources(const MountTable& table,
-                                                      const std::vector<std::string>& private_paths,
-                                                      const std::string& image_root) {
-  Origins origins{private_paths};
-  if (!image_root.empty()) origins.image = TRY(open_file(image_root, O_PATH | O_DIRECTORY));
-  std::vector<PreparedMount> mounts;
-  for (std::size_t index = 0; index < table.size(); ++index) {
-    const Mount& written = table[index];
-    const bool is_root = written.path == "/" && has_source(written);
-    for (Mount& mount :
-         is_root ? TRY(entries_of_root(written, table, origins)) : MountTable{written}) {
-      PreparedMount prepared{std::move(mount), index};
-      auto opened = has_source(prepared.mount) ? open_source(prepared, table, origins) : Result<>();
-      const int code = opened ? 0 : opened.error().system_code;
-      if (written.optional && (code == ENOENT || code == ENOTDIR)) continue;
-      if (!opened) return Failure(within(cannot_mount(prepared.mount), std::move(opened)).error());
-      if (!is_link_in_mounted_tree(prepared.mount, table, origins))
-        mounts.push_back(std::move(prepared));
-    }
-  }
-  return mounts;
+Result<PreparedMounts> open_mount_sources(const Bundle& bundle,
+                                          const std::vector<std::string>& private_paths,
+                                          const std::string& image_root) {
+  SourceRoots roots{TRY(open_file("/", O_PATH | O_DIRECTORY))};
+  if (!image_root.empty()) roots.image = TRY(open_file(image_root, O_PATH | O_DIRECTORY));
+  SourceOpener opener(bundle.mounts, roots, private_paths);
+  for (std::size_t index = 0; index < bundle.mounts.size(); ++index)
+    TRY(opener.add(bundle.mounts[index], index));
+  TRY(check_unseen_links(bundle, opener.mounts, roots));
+  TRY(add_masks(opener.mounts));
+  return std::move(opener.mounts);
 }
 
 }  // namespace policyc

@@ -36,6 +36,10 @@ bool is_within(std::string_view path, std::string_view folder) {
   return path.size() == folder.size() || folder == "/" || path[folder.size()] == '/';
 }
 
+std::string rebased_path(std::string_view path, std::string_view from, std::string_view onto) {
+  return normalise_path(std::string(onto).append("/").append(path.substr(from.size())));
+}
+
 std::string join_path(std::string_view folder, std::string_view name) {
   if (name.starts_with('/') || folder.empty()) return std::string(name);
   return std::string(folder).append(folder.ends_with('/') ? "" : "/").append(name);

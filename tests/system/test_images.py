@@ -93,7 +93,7 @@ def test_a_job_sees_none_of_the_hosts_files(host):
                 link("usr/away", secret), link("sbin", "/etc"), entry("etc/own"))  # fmt: skip
     prepare(host, "ls /usr /bin /sbin; cat /usr/away /etc/localtime; ls /lib; touch /usr/new /usr/note; cat /usr/note")
     outcome = host.run()
-    assert outcome.stdout.split() == "/bin: busybox cat ls sh touch /sbin: localtime own /usr: away bin note one".split()
+    assert outcome.stdout.split() == "/bin: busybox cat ls sh touch /sbin: group hosts passwd /usr: away bin note one".split()
     assert outcome.stderr.count("No such file") == 3 and outcome.stderr.count("touch: ") == 2
 
     prepare(host, "cat /given", f'filesystem {{ read host "{secret}" as "/given" because "a test" }}')

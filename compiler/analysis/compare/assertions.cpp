@@ -1,7 +1,9 @@
 // Assertions grant nothing, but one that is dropped no longer guards later changes.
 #include <algorithm>
 
+#include "compiler/analysis/assertions.h"
 #include "compiler/analysis/compare/domains.h"
+#include "compiler/analysis/path_search.h"
 #include "compiler/analysis/pattern_search.h"
 #include "compiler/analysis/request_search.h"
 #include "compiler/analysis/syscalls/formulas.h"
@@ -37,28 +39,31 @@ std::string lost_part(const Sides& sides, const SyscallAssertion& old) {
 }
 
 std::string lost_part(const Sides& sides, const PathAssertion& old) {
-  static constexpr std::array verbs{"read", "write", "execute"};
   Patterns kept;
   for (const PathAssertion& other : sides.after.assertions.paths) {
     if (other.access != old.access) continue;
-    kept.insert(kept.end(), other.patterns.begin(), other.patterns.end());
+    std::ranges::transform(other.patterns, std::back_inserter(kept), with_all_beneath);
   }
   for (const std::string& pattern : old.patterns) {
-    if (is_subset({pattern}, kept)) continue;
-    return fmt::format("never {} {}", verbs.at(static_cast<std::size_t>(old.access)), pattern);
+    if (is_subset({with_all_beneath(pattern)}, kept)) continue;
+    return fmt::format("never {} {}", to_string(old.access), pattern);
   }
   return "";
 }
 
+// If some value breaks the old bound and keeps the new ones, one beside a bound does.
 std::string lost_part(const Sides& sides, const LimitAssertion& old) {
-  const auto restates_it = [&](const LimitAssertion& other) {
-    const bool is_upper =
-        old.comparison == Comparison::less || old.comparison == Comparison::less_or_equal;
-    return other.limit == old.limit && other.comparison == old.comparison &&
-           (other.bound == old.bound || (is_upper && other.bound < old.bound));
+  std::vector<LimitAssertion> kept = sides.after.assertions.limits;
+  std::erase_if(kept, [&](const LimitAssertion& other) { return other.limit != old.limit; });
+  const auto is_lost_beside = [&](const LimitAssertion& mark) {
+    return std::ranges::any_of(
+        std::array{mark.bound - (mark.bound > 0 ? 1 : 0), mark.bound, mark.bound + 1},
+        [&](std::uint64_t value) {
+          return !holds(old, value) &&
+                 std::ranges::all_of(kept, [&](const auto& other) { return holds(other, value); });
+        });
   };
-  return std::ranges::any_of(sides.after.assertions.limits, restates_it) ? ""
-                                                                         : "limits." + old.limit;
+  return is_lost_beside(old) || std::ranges::any_of(kept, is_lost_beside) ? old.limit : "";
 }
 
 Patterns asserted_paths(const Assertions& assertions, const std::string& method,
@@ -92,10 +97,15 @@ std::string lost_part(const Sides& sides, const RequestAssertion& old) {
 }  // namespace
 
 Changes removed_assertions(const Sides& sides) {
+  // A new assertion takes nothing from the job, so it is no narrowing.
+  if (sides.is_swapped) return {};
   Changes changes;
   const auto report = [&](const std::string& part, const Origin& origin) {
-    if (!part.empty())
-      changes.push_back({"assert " + part, {"asserted", origin}, {"not asserted"}});
+    if (part.empty()) return;
+    changes.push_back({"assert " + part,
+                       {"asserted", origin},
+                       {"not asserted"},
+                       "compile after a later change that breaks it"});
   };
   const Assertions& before = sides.before.assertions;
   for (const auto& old : before.syscalls) report(lost_part(sides, old), old.origin);

@@ -1,6 +1,7 @@
 // One difference in meaning between two policies.
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,5 +30,9 @@ struct Change {
 };
 
 using Changes = std::vector<Change>;
+
+inline void append(Changes& changes, Changes more) {
+  std::ranges::move(more, std::back_inserter(changes));
+}
 
 }  // namespace policyc

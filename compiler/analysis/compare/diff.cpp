@@ -39,7 +39,8 @@ constexpr Domain domains[] = {
     {"approval", Part::contract, UnderCeiling::bound, wider_approval},
     {"postconditions", Part::contract, UnderCeiling::bound, wider_postconditions},
     {"verifiers", Part::contract, UnderCeiling::bound, wider_verifiers, neutral_verifiers},
-    {"assertions", Part::sandbox, UnderCeiling::free, nullptr, removed_assertions},
+    // A ceiling's assertions are proved of the policy instead.
+    {"assertions", Part::contract, UnderCeiling::free, removed_assertions},
 };
 
 Changes collect(const Sides& sides, Comparer Domain::* kind, std::optional<Part> only = {}) {
@@ -59,30 +60,25 @@ auto wording_of(const Change& change) {
   return std::tuple(change.domain, change.subject, change.before.value, change.after.value);
 }
 
-// A value that was replaced by an unrelated one shows in both directions. It counts as a widening.
-Changes narrowings_beside(const Changes& widenings, const Sides& swapped) {
-  std::set<decltype(wording_of({}))> reported;
-  for (const Change& change : widenings) reported.insert(wording_of(change));
-  Changes narrowings = collect(swapped, &Domain::wider);
-  for (Change& change : narrowings) std::swap(change.before, change.after);
-  std::erase_if(narrowings,
-                [&](const Change& change) { return reported.contains(wording_of(change)); });
-  return narrowings;
-}
-
 }  // namespace
 
-Changes wider_sandbox(const Sides& sides) { return collect(sides, &Domain::wider, Part::sandbox); }
-
-Changes neutral_sandbox(const Sides& sides) {
-  return collect(sides, &Domain::neutral, Part::sandbox);
+Changes narrowings_beside(const Changes& widenings, Changes reversed) {
+  std::set<decltype(wording_of({}))> reported;
+  for (const Change& change : widenings) reported.insert(wording_of(change));
+  for (Change& change : reversed) std::swap(change.before, change.after);
+  std::erase_if(reversed,
+                [&](const Change& change) { return reported.contains(wording_of(change)); });
+  return reversed;
 }
+
+Changes wider_sandbox(const Sides& sides) { return collect(sides, &Domain::wider, Part::sandbox); }
 
 PolicyDiff diff_policies(const Policy& before, const Policy& after) {
   Solver solver;
   PolicyDiff diff;
   diff.widenings = collect({before, after, solver}, &Domain::wider);
-  diff.narrowings = narrowings_beside(diff.widenings, {after, before, solver});
+  diff.narrowings = narrowings_beside(
+      diff.widenings, collect({after, before, solver, false, true}, &Domain::wider));
   diff.neutral = collect({before, after, solver}, &Domain::neutral);
   return diff;
 }

@@ -13,6 +13,7 @@ struct Sides {
   const Policy& after;
   Solver& solver;
   bool is_ceiling = false;
+  bool is_swapped = false;  // to find narrowings
 
   // Does a setting of `before` that has this origin bound `after`?
   [[nodiscard]] bool binds(const Origin& origin) const {
@@ -43,10 +44,17 @@ Changes wider_outputs(const Sides& sides);
 Changes wider_approval(const Sides& sides);
 Changes wider_postconditions(const Sides& sides);
 Changes wider_verifiers(const Sides& sides);
+Changes removed_assertions(const Sides& sides);
 
 // The domains that describe a sandbox, which are all that a verifier's policy has.
 Changes wider_sandbox(const Sides& sides);
-Changes neutral_sandbox(const Sides& sides);
+
+// What `before` gives a job in /in and `after` does not, or not all of.
+Changes withheld_inputs(const Sides& sides);
+
+// `reversed` are the widenings with the sides swapped. A value that was replaced by an unrelated
+// one shows in both directions, and counts only as a widening.
+Changes narrowings_beside(const Changes& widenings, Changes reversed);
 
 // Differences that grant and remove nothing.
 Changes neutral_syscalls(const Sides& sides);
@@ -55,6 +63,5 @@ Changes neutral_settings(const Sides& sides);
 Changes neutral_network(const Sides& sides);
 Changes neutral_secrets(const Sides& sides);
 Changes neutral_verifiers(const Sides& sides);
-Changes removed_assertions(const Sides& sides);
 
 }  // namespace policyc

@@ -1,5 +1,7 @@
-// In a diff an input is known by its name, which the job sees. Under a ceiling names do not matter.
+// An input is known by its name, because code trusts /in/NAME. Under a ceiling, one whose name the
+// ceiling does not use may take the room of any.
 #include <algorithm>
+#include <span>
 
 #include "compiler/analysis/compare/domains.h"
 #include "compiler/analysis/pattern_search.h"
@@ -98,32 +100,34 @@ Changes compare_input(const Sides& sides, const InputBlock& old, const InputBloc
   return changes;
 }
 
+Change new_input(const InputBlock& input, Stance before) {
+  const std::string folder = "/in/" + input.name;
+  return {"input " + input.name,
+          std::move(before),
+          {join(input.files.value, ", "), input.origin},
+          "read " + folder};
+}
+
 Changes compare_by_name(const Sides& sides, const InputBlock& input) {
   const auto old = std::ranges::find(sides.before.inputs, input.name, &InputBlock::name);
   if (old != sides.before.inputs.end()) return compare_input(sides, *old, input);
-  const std::string folder = "/in/" + input.name;
-  return {{"input " + input.name,
-           {"absent"},
-           {join(input.files.value, ", "), input.origin},
-           "read " + folder,
-           {"read", folder}}};
+  Change change = new_input(input, {"absent"});
+  if (std::ranges::count(sides.before.fetches, input.name, &FetchBlock::name) == 0)
+    change.query = {"read", "/in/" + input.name};
+  return {change};
 }
 
-// The input takes its files and bytes out of a block of the ceiling that still has room for it,
-// trying its namesake first. If none has, the nearest miss is reported.
-Changes fit_into(std::vector<InputBlock>& room, const Sides& sides, const InputBlock& input) {
-  if (room.empty()) return new_grants({}, input);
-  std::vector<InputBlock*> blocks;
-  for (InputBlock& block : room) {
-    blocks.insert(block.name == input.name ? blocks.begin() : blocks.end(), &block);
-  }
+// The input takes its files and bytes out of the first of these blocks of a ceiling that still has
+// room for it. If none has, the nearest miss is reported.
+Changes fit_into(std::span<InputBlock> blocks, const Sides& sides, const InputBlock& input) {
+  if (blocks.empty()) return new_grants({}, input);
   Changes nearest;
-  for (InputBlock* block : blocks) {
-    Changes excess = compare_input(sides, *block, input);
+  for (InputBlock& block : blocks) {
+    Changes excess = compare_input(sides, block, input);
     if (excess.empty()) {
-      CountRange& count = block->count.value;
+      CountRange& count = block.count.value;
       count = {0, count.most - std::min(count.most, input.count.value.most)};
-      block->size.value.bytes -= std::min(block->size.value.bytes, input.size.value.bytes);
+      block.size.value.bytes -= std::min(block.size.value.bytes, input.size.value.bytes);
       return {};
     }
     if (nearest.empty() || excess.size() < nearest.size()) nearest = std::move(excess);
@@ -131,15 +135,55 @@ Changes fit_into(std::vector<InputBlock>& room, const Sides& sides, const InputB
   return nearest;
 }
 
+Changes inputs_beyond_ceiling(const Sides& sides) {
+  std::vector<InputBlock> room = sides.before.inputs;
+  const auto& fetches = sides.before.fetches;
+  std::vector<const InputBlock*> others;
+  Changes changes;
+  for (const InputBlock& input : sides.after.inputs) {
+    const auto namesake = std::ranges::find(room, input.name, &InputBlock::name);
+    const auto fetch = std::ranges::find(fetches, input.name, &FetchBlock::name);
+    if (namesake != room.end()) {
+      append(changes, fit_into({namesake, 1}, sides, input));
+    } else if (fetch != fetches.end()) {
+      changes.push_back(new_input(input, {"fetched from " + fetch->url.value, fetch->origin}));
+    } else {
+      others.push_back(&input);
+    }
+  }
+  for (const InputBlock* input : others) append(changes, fit_into(room, sides, *input));
+  return changes;
+}
+
 }  // namespace
 
 Changes wider_inputs(const Sides& sides) {
-  std::vector<InputBlock> room = sides.before.inputs;
+  if (sides.is_ceiling) return inputs_beyond_ceiling(sides);
   Changes changes;
-  for (const InputBlock& input : sides.after.inputs) {
-    const Changes more =
-        sides.is_ceiling ? fit_into(room, sides, input) : compare_by_name(sides, input);
-    changes.insert(changes.end(), more.begin(), more.end());
+  for (const InputBlock& input : sides.after.inputs) append(changes, compare_by_name(sides, input));
+  return changes;
+}
+
+Changes withheld_inputs(const Sides& sides) {
+  const auto& inputs = sides.after.inputs;
+  Changes changes;
+  for (const InputBlock& old : sides.before.inputs) {
+    // With `count = 0..`, a ceiling says that jobs need not have it.
+    if (sides.is_ceiling && old.count.value.least == 0) continue;
+    const Stance before{join(old.files.value, ", "), written_or(old.files.origin, old.origin)};
+    const auto now = std::ranges::find(inputs, old.name, &InputBlock::name);
+    if (now == inputs.end()) {
+      changes.push_back({"/in/" + old.name, before, {"absent"}});
+    } else if (find_new_file(now->files.value, old.files.value)) {
+      changes.push_back(
+          {"/in/" + old.name,
+           before,
+           {join(now->files.value, ", "), written_or(now->files.origin, now->origin)}});
+    }
+  }
+  for (const FetchBlock& old : sides.before.fetches) {
+    if (std::ranges::count(sides.after.fetches, old.name, &FetchBlock::name) == 0)
+      changes.push_back({"/in/" + old.name, {old.url.value, old.origin}, {"absent"}});
   }
   return changes;
 }

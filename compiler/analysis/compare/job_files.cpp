@@ -1,27 +1,10 @@
 #include "compiler/analysis/compare/job_files.h"
 
+#include "runtime/support/links.h"
 #include "runtime/support/path.h"
 #include "runtime/support/text.h"
 
 namespace policyc {
-namespace {
-
-constexpr int kernel_link_limit = 40;
-
-std::string rebased(const std::string& path, const std::string& from, const std::string& onto) {
-  return normalise_path(onto + "/" + path.substr(from.size()));
-}
-
-}  // namespace
-
-bool has_source(const Mount& mount) {
-  return mount.kind == MountKind::image || mount.kind == MountKind::host ||
-         mount.kind == MountKind::device;
-}
-
-std::string source_at(const Mount& mount, const std::string& path) {
-  return rebased(path, mount.path, mount.source);
-}
 
 JobFiles::JobFiles(const Policy& policy)
     : layout_(lay_out(policy)),
@@ -65,16 +48,21 @@ std::vector<const Placement*> JobFiles::visible_at(const Spot& spot) const {
   return tree_.node(spot.place.node).visible;
 }
 
-const Placement* JobFiles::exposing(const std::string& source, Access access,
-                                    bool only_on_host) const {
+std::vector<JobFiles::Exposure> JobFiles::exposures(const std::string& source,
+                                                    Access access) const {
+  std::vector<Exposure> found;
   for (std::string folder = source;; folder = parent_path(folder)) {
     for (auto [entry, end] = by_source_.equal_range(folder); entry != end; ++entry) {
       const Placement* placement = entry->second;
-      if (only_on_host && is_in_pinned_image(placement->mount)) continue;
-      const auto place = tree_.follow(rebased(source, folder, placement->mount.path), {});
-      if (place && tree_.grant(*place, access, placement) != nullptr) return placement;
+      const auto place = tree_.follow(rebased_path(source, folder, placement->mount.path), {});
+      if (!place || tree_.grant(*place, access, placement) == nullptr) continue;
+      Exposure& exposure = found.emplace_back(placement);
+      for (const Placement* over : tree_.node(place->node).visible) {
+        if (over == placement) break;
+        exposure.missing.push_back(&over->mount);
+      }
     }
-    if (folder == "/") return nullptr;
+    if (folder == "/") return found;
   }
 }
 

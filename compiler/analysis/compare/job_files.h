@@ -10,16 +10,16 @@
 
 namespace policyc {
 
-// Does the mount bring in files of the host or of an image?
-bool has_source(const Mount& mount);
-// The source's name for `path`, which is at or beneath the mount.
-std::string source_at(const Mount& mount, const std::string& path);
-
 class JobFiles {
  public:
   struct Spot {
     std::string path = "/";  // with no link in it
     JobTree::Place place{};
+  };
+
+  struct Exposure {
+    const Placement* by;
+    std::vector<const Mount*> missing;  // optional mounts that cover it, unless they are missing
   };
 
   explicit JobFiles(const Policy& policy);
@@ -34,9 +34,8 @@ class JobFiles {
   [[nodiscard]] const Placement* link_at(const Spot& folder, std::string_view name) const;
   // The mount that shows at a spot, then those that show if optional ones are missing.
   [[nodiscard]] std::vector<const Placement*> visible_at(const Spot& spot) const;
-  // A mount through which the job has `access` to a source, or null.
-  [[nodiscard]] const Placement* exposing(const std::string& source, Access access,
-                                          bool only_on_host) const;
+  // The ways in which the job has `access` to a source.
+  [[nodiscard]] std::vector<Exposure> exposures(const std::string& source, Access access) const;
   [[nodiscard]] bool is_in_pinned_image(const Mount& mount) const {
     return has_pinned_image_ && mount.kind == MountKind::image;
   }

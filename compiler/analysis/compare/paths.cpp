@@ -12,6 +12,8 @@
 
 #include "compiler/analysis/compare/domains.h"
 #include "compiler/analysis/compare/job_files.h"
+#include "compiler/analysis/path_search.h"
+#include "compiler/analysis/pattern_search.h"
 #include "runtime/support/path.h"
 
 namespace policyc {
@@ -78,25 +80,57 @@ struct Visit {
   [[nodiscard]] bool leads_to_one_path() const {
     return before.spot && after.spot && before.spot->path == after.spot->path;
   }
+};
+
+// Questions about a mount of `before` and one of `after`.
+struct Trees {
+  const JobFiles& before;
+  const JobFiles& after;
+
   // A change of `image` is judged as a setting, but `read host` never stands for a pinned image.
-  [[nodiscard]] bool are_of_one_tree(const Mount& old, const Mount& now) const {
+  [[nodiscard]] bool are_one(const Mount& old, const Mount& now) const {
     return old.kind == now.kind ||
-           !(before.files->is_in_pinned_image(old) || after.files->is_in_pinned_image(now));
+           !(before.is_in_pinned_image(old) || after.is_in_pinned_image(now));
+  }
+
+  // Do the two show one file, where their sources give it one name? A mount of /var shows the link
+  // /var/run, while a mount of /var/run shows what that leads to.
+  [[nodiscard]] bool agree(const Mount& old, const Mount& now) const {
+    const auto follows_link = [](const Mount& mount) {
+      return has_source(mount) && through_usual_link(mount.source) != mount.source;
+    };
+    return are_one(old, now) && (follows_link(old) || !follows_link(now));
+  }
+
+  // Is `old` missing on every host that lacks the optional sources in `missing`?
+  [[nodiscard]] bool is_missing(const Mount& old, const std::vector<const Mount*>& missing) const {
+    const auto holds_it = [&](const Mount* gone) {
+      return is_within(old.source, gone->source) && are_one(old, *gone);
+    };
+    return old.optional && has_source(old) && std::ranges::any_of(missing, holds_it);
   }
 };
 
 // What `before` shows on a host that lacks the optional sources in `missing`.
-const Placement* shown_without(const Visit& visit, const std::vector<const Mount*>& missing) {
-  for (const Placement* placement : visit.before.visible()) {
-    const Mount& mount = placement->mount;
-    const auto holds_it = [&](const Mount* gone) {
-      return is_within(mount.source, gone->source) && visit.are_of_one_tree(mount, *gone);
-    };
-    if (!mount.optional || !has_source(mount) || std::ranges::none_of(missing, holds_it)) {
-      return placement;
-    }
+const Placement* shown_without(const Trees& trees, const View& before,
+                               const std::vector<const Mount*>& missing) {
+  for (const Placement* placement : before.visible()) {
+    if (!trees.is_missing(placement->mount, missing)) return placement;
   }
   return nullptr;
+}
+
+// A name beneath the path that neither side mentions.
+std::string fresh_name(const std::set<std::string>& mentioned) {
+  std::string fresh = "x";
+  while (mentioned.contains(fresh)) fresh += 'x';
+  return fresh;
+}
+
+Patterns programs_of(const Policy& policy) {
+  Patterns patterns;
+  for (const auto& program : policy.process.run) patterns.push_back(program.value);
+  return patterns;
 }
 
 std::set<std::string> names_beneath(const Visit& visit) {
@@ -107,8 +141,6 @@ std::set<std::string> names_beneath(const Visit& visit) {
       names.insert(child.first);
     }
   }
-  std::string fresh = "x";
-  while (!names.insert(fresh).second) fresh += 'x';
   return names;
 }
 
@@ -120,10 +152,14 @@ bool is_of_another_domain(const Mount& mount) {
 
 class Walk {
  public:
-  Walk(const JobFiles& before, const JobFiles& after, const Sides& sides)
-      : is_ceiling_(sides.is_ceiling),
+  Walk(const Trees& trees, const Sides& sides)
+      : trees_(trees),
+        is_ceiling_(sides.is_ceiling),
         names_programs_(!sides.before.process.run.empty()),
-        queue_{{"/", {&before, Spot()}, {&after, Spot()}}} {}
+        queue_{{"/", {&trees.before, Spot()}, {&trees.after, Spot()}}} {
+    if (is_ceiling_ && names_programs_ && !is_subset({"/**"}, programs_of(sides.before)))
+      bound_programs_ = programs_of(sides.after);
+  }
 
   // Breadth first, so the examples are short.
   Changes run() {
@@ -132,7 +168,9 @@ class Walk {
       queue_.pop_front();
       judge(visit);
       if (!is_worth_entering(visit)) continue;
-      for (const std::string& name : names_beneath(visit)) enter(visit, name);
+      std::set<std::string> names = names_beneath(visit);
+      names.insert(fresh_name(names));
+      for (const std::string& name : names) enter(visit, name);
     }
     return std::move(changes_);
   }
@@ -164,29 +202,43 @@ class Walk {
     std::vector<const Mount*> missing;
     for (const Placement* shown : visit.after.visible()) {
       if (is_of_another_domain(shown->mount) && visit.leads_to_one_path()) return;
-      judge(visit, *shown, shown_without(visit, missing));
+      judge(visit, *shown, shown_without(trees_, visit.before, missing));
       missing.push_back(&shown->mount);
     }
   }
 
   void judge(const Visit& visit, const Placement& shown, const Placement* old) {
     const bool is_same = old != nullptr && old->mount.kind != MountKind::hidden &&
-                         visit.are_of_one_tree(old->mount, shown.mount) &&
+                         trees_.agree(old->mount, shown.mount) &&
                          visit.before.content(old->mount) == visit.after.content(shown.mount);
     for (const AccessWords& words : accesses) {
       if (!visit.after.gives(words.access, &shown)) continue;
       const bool was_given = visit.before.gives(words.access, nullptr);
-      // A ceiling's sources are judged apart from their places, unless that would let another
-      // program take the name of one that the ceiling may `run`.
-      const bool may_move = is_ceiling_ && !(names_programs_ && words.access == Access::execute);
-      if (may_move ? was_given : is_same && visit.before.gives(words.access, old)) continue;
+      if (is_same && visit.before.gives(words.access, old)) continue;
+      if (was_given && may_move(visit.path, words.access)) continue;
       Change change{visit.path, visit.before.stance(old), visit.after.stance(&shown),
                     fmt::format("{} {}", words.verb, visit.path)};
-      if (!was_given) change.query = {words.verb, visit.path};
+      if (!was_given)
+        change.query = {words.verb,
+                        words.access == Access::read ? telling_path(visit) : visit.path};
       if (visit.link != nullptr) change.after.origin = visit.link->origin;
       report(visit.link != nullptr ? visit.link : &shown, old, std::move(change));
       return;
     }
+  }
+
+  // A ceiling's sources are judged apart from their places, unless that would let another program
+  // take the name of one that the ceiling may `run`. A link among readable files can do that too.
+  [[nodiscard]] bool may_move(const std::string& path, Access access) const {
+    if (!is_ceiling_ || (names_programs_ && access == Access::execute)) return false;
+    return bound_programs_.empty() || !find_path({{with_all_beneath(path)}, bound_programs_}, {});
+  }
+
+  // Either side can list a folder that only holds its mounts, so a name in it shows the difference.
+  static std::string telling_path(const Visit& visit) {
+    const View& before = visit.before;
+    if (!before.spot || !before.files->tree().is_bare_folder(before.spot->place)) return visit.path;
+    return join_path(visit.path, fresh_name(names_beneath(visit)));
   }
 
   void report(const Placement* cause, const Placement* old, Change change) {
@@ -194,8 +246,10 @@ class Walk {
     if (reported_.emplace(cause, old).second) changes_.push_back(std::move(change));
   }
 
+  const Trees& trees_;
   bool is_ceiling_;
   bool names_programs_;
+  Patterns bound_programs_;  // the policy's `run` rules, if a ceiling's rule some program out
   std::deque<Visit> queue_;
   std::set<std::pair<std::string, std::string>> entered_;
   std::map<std::pair<std::size_t, std::size_t>, int> visits_;
@@ -215,7 +269,19 @@ void add_source_borders(const JobFiles& files, std::set<std::string>& borders) {
   }
 }
 
-Changes sources_beyond(const JobFiles& ceiling, const JobFiles& policy, const Walk& walk) {
+// Does the ceiling expose the file on every host on which the policy does?
+bool is_granted(const Trees& trees, const std::vector<JobFiles::Exposure>& granted,
+                const JobFiles::Exposure& wanted) {
+  return std::ranges::any_of(granted, [&](const JobFiles::Exposure& grant) {
+    return trees.agree(grant.by->mount, wanted.by->mount) &&
+           std::ranges::all_of(grant.missing, [&](const Mount* over) {
+             return trees.is_missing(*over, wanted.missing);
+           });
+  });
+}
+
+Changes sources_beyond(const Trees& trees, const Walk& walk) {
+  const auto& [ceiling, policy] = trees;
   std::set<std::string> borders;
   add_source_borders(ceiling, borders);
   add_source_borders(policy, borders);
@@ -223,16 +289,17 @@ Changes sources_beyond(const JobFiles& ceiling, const JobFiles& policy, const Wa
   std::set<const Placement*> reported;
   for (const std::string& source : borders) {
     for (const AccessWords& words : accesses) {
-      // What a ceiling grants of an image, it does not grant of the host.
-      const Placement* by = policy.exposing(source, words.access, true);
-      const bool on_host = by != nullptr;
-      if (!on_host) by = policy.exposing(source, words.access, false);
-      if (by == nullptr || ceiling.exposing(source, words.access, on_host) != nullptr) continue;
-      if (walk.has_reported(by) || !reported.insert(by).second) continue;
-      changes.push_back({(on_host ? "the host's " : "the image's ") + source,
-                         {fmt::format("not {}", words.adjective)},
-                         {words.adjective, by->origin},
-                         fmt::format("{} it through the mount at {}", words.verb, by->mount.path)});
+      const auto granted = ceiling.exposures(source, words.access);
+      for (const JobFiles::Exposure& wanted : policy.exposures(source, words.access)) {
+        const Placement* by = wanted.by;
+        if (is_granted(trees, granted, wanted)) continue;
+        if (walk.has_reported(by) || !reported.insert(by).second) continue;
+        changes.push_back(
+            {(policy.is_in_pinned_image(by->mount) ? "the image's " : "the host's ") + source,
+             {fmt::format("not {}", words.adjective)},
+             {words.adjective, by->origin},
+             fmt::format("{} it through the mount at {}", words.verb, by->mount.path)});
+      }
     }
   }
   return changes;
@@ -243,10 +310,11 @@ Changes sources_beyond(const JobFiles& ceiling, const JobFiles& policy, const Wa
 Changes wider_paths(const Sides& sides) {
   const JobFiles before(sides.before);
   const JobFiles after(sides.after);
-  Walk walk(before, after, sides);
+  const Trees trees{before, after};
+  Walk walk(trees, sides);
   Changes changes = walk.run();
   if (!sides.is_ceiling) return changes;
-  for (Change& change : sources_beyond(before, after, walk)) changes.push_back(std::move(change));
+  for (Change& change : sources_beyond(trees, walk)) changes.push_back(std::move(change));
   return changes;
 }
 

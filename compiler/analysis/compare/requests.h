@@ -54,8 +54,4 @@ Changes changed_purposes(std::string_view kind, const std::vector<T>& before,
   return changes;
 }
 
-inline void append(Changes& changes, Changes more) {
-  std::ranges::move(more, std::back_inserter(changes));
-}
-
 }  // namespace policyc

@@ -73,6 +73,14 @@ std::string text_of(const SettingInfo& setting, std::uint64_t value) {
   return std::string(split(setting.choices, ' ').at(value));
 }
 
+// The one derived setting is `cpu_time`. A ceiling that sets what it follows from has set it.
+bool binds(const Sides& sides, const SettingInfo& setting, const Number& before) {
+  const LimitsBlock& limits = sides.before.limits;
+  return sides.binds(before.origin) ||
+         (setting.presence == Presence::derived && sides.binds(limits.time.origin) &&
+          sides.binds(limits.cpu_millicores.origin));
+}
+
 Changes compare_rows(const Sides& sides, std::span<const Row> rows) {
   Changes changes;
   for (const Row& row : rows) {
@@ -84,7 +92,7 @@ Changes compare_rows(const Sides& sides, std::span<const Row> rows) {
     // It grew only because the settings that it follows did, and those are reported.
     const bool follows_others = setting.presence == Presence::derived &&
                                 !before.origin.is_written() && !after.origin.is_written();
-    if (!is_wider || follows_others || !sides.binds(before.origin)) continue;
+    if (!is_wider || follows_others || !binds(sides, setting, before)) continue;
     const std::string value = text_of(setting, after.value);
     changes.push_back({std::string(row.name),
                        {text_of(setting, before.value), before.origin},
@@ -99,10 +107,9 @@ std::string image_text(const Policy& policy) {
   return policy.image.value == ImageKind::host ? "host" : "pinned";
 }
 
-// One digest is within `pinned`, and that within the host.
+// Another image's programs are other programs. Only `pinned` leaves the choice open.
 bool has_wider_image(const Policy& before, const Policy& after) {
-  if (before.image.value == ImageKind::host) return false;
-  return after.image.value == ImageKind::host ||
+  return before.image.value != after.image.value ||
          (before.image_digest && before.image_digest != after.image_digest);
 }
 

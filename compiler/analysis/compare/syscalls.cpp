@@ -198,11 +198,7 @@ Changes find_changes(const Sides& sides, bool (*related)(Action before, Action a
   return findings.take();
 }
 
-bool is_newly_allowed(Action before, Action after) {
-  return lets_through(after.effect) && !lets_through(before.effect);
-}
-
-// A job that survives a refusal can go on to try something else.
+// A job that survives a refusal can go on to try something else, and still be accepted.
 bool is_freer(Action before, Action after) { return freedom_of(after) > freedom_of(before); }
 
 bool differs_in_manner(Action before, Action after) {
@@ -211,9 +207,7 @@ bool differs_in_manner(Action before, Action after) {
 
 }  // namespace
 
-Changes wider_syscalls(const Sides& sides) {
-  return find_changes(sides, sides.is_ceiling ? is_newly_allowed : is_freer);
-}
+Changes wider_syscalls(const Sides& sides) { return find_changes(sides, is_freer); }
 
 Changes neutral_syscalls(const Sides& sides) { return find_changes(sides, differs_in_manner); }
 

@@ -1,6 +1,9 @@
 // A verifier counts twice: as a check, which must not be lost or changed, and as a sandbox, which
 // must not grant more. A new one's sandbox is held against the old job's, in which any approved
 // code could already run.
+//
+// What a program accepts cannot be decided, so a check is changed by whatever steers it, even by
+// being given less: with `grep` hidden, `! grep -q SECRET …` passes every file.
 #include <algorithm>
 
 #include "compiler/analysis/compare/domains.h"
@@ -67,15 +70,16 @@ std::string code_text(const std::vector<FrozenFile>& code) {
   return files.empty() ? "none" : join(files, ", ");
 }
 
-// What a program accepts cannot be decided, so whatever steers it counts.
-Changes changed_check(const VerifierBlock& old, const VerifierBlock& now) {
+Change as_changed_check(Change change) {
+  change.example = "be accepted with outputs that only one side's verifier passes";
+  change.certain = false;
+  return change;
+}
+
+Changes changed_program(const VerifierBlock& old, const VerifierBlock& now) {
   Changes changes;
   const auto add = [&](std::string subject, Stance before, Stance after) {
-    changes.push_back({.subject = std::move(subject),
-                       .before = std::move(before),
-                       .after = std::move(after),
-                       .example = "be accepted with outputs that only one side's verifier passes",
-                       .certain = false});
+    changes.push_back(as_changed_check({std::move(subject), std::move(before), std::move(after)}));
   };
   if (old.code.value != now.code.value) {
     add("code", {code_text(old.code.value), written_or(old.code.origin, old.origin)},
@@ -85,6 +89,25 @@ Changes changed_check(const VerifierBlock& old, const VerifierBlock& now) {
     add("command", {shell_words(old.command.value), old.command.origin},
         {shell_words(now.command.value), now.command.origin});
   }
+  return changes;
+}
+
+// Every difference between two sandboxes, in either direction or in neither.
+Changes changed_sandbox(const Policy& old, const Policy& now, Solver& solver) {
+  const Sides sides{old, now, solver};
+  Changes changes = wider_sandbox(sides);
+  Changes others = narrowings_beside(changes, wider_sandbox({now, old, solver}));
+  append(others, neutral_syscalls(sides));
+  append(others, neutral_paths(sides));
+  std::ranges::transform(others, std::back_inserter(changes), as_changed_check);
+  return changes;
+}
+
+Changes changed_check(const VerifierBlock& old, const VerifierBlock& now, const Sides& jobs) {
+  Changes changes = changed_program(old, now);
+  append(changes, changed_sandbox(old.policy, now.policy, jobs.solver));
+  append(changes,
+         removed_assertions({old.policy, now.policy, jobs.solver, false, jobs.is_swapped}));
   return changes;
 }
 
@@ -99,22 +122,23 @@ Change lost(const VerifierBlock& old) {
 
 Changes wider_verifiers(const Sides& sides) {
   Changes changes;
-  const auto compare_sandbox = [&](const Policy& bound, const VerifierBlock& verifier) {
-    add_for(verifier, wider_sandbox({bound, verifier.policy, sides.solver, sides.is_ceiling}),
-            changes);
-  };
-  if (sides.is_ceiling) {
-    for (const VerifierBlock& now : sides.after.verifiers) compare_sandbox(sides.before, now);
-    return changes;
-  }
+  const VerifierBlock* kept = nullptr;
   for (const auto& [old, now] : pair_up(sides)) {
     if (now == nullptr) {
       changes.push_back(lost(*old));
-      continue;
+    } else if (old == nullptr) {
+      add_for(*now, wider_sandbox({sides.before, now->policy, sides.solver, sides.is_ceiling}),
+              changes);
+    } else {
+      add_for(*now, changed_check(*old, *now, sides), changes);
+      kept = now;
     }
-    if (old != nullptr) add_for(*now, changed_check(*old, *now), changes);
-    compare_sandbox(old != nullptr ? old->policy : sides.before, *now);
   }
+  if (kept == nullptr) return changes;
+  // All verifiers are given the same, so one stands for them.
+  Changes withheld = withheld_inputs(sides);
+  std::ranges::transform(withheld, withheld.begin(), as_changed_check);
+  add_for(*kept, std::move(withheld), changes);
   return changes;
 }
 
@@ -122,7 +146,7 @@ Changes neutral_verifiers(const Sides& sides) {
   Changes changes;
   for (const auto& [old, now] : pair_up(sides)) {
     if (old == nullptr || now == nullptr) continue;
-    add_for(*now, neutral_sandbox({old->policy, now->policy, sides.solver}), changes);
+    add_for(*now, neutral_settings({old->policy, now->policy, sides.solver}), changes);
   }
   return changes;
 }

@@ -11,13 +11,13 @@
 #include "runtime/format/broker_rules.h"
 #include "runtime/format/proposal/job_view.h"
 #include "runtime/support/file.h"
+#include "runtime/support/links.h"
 #include "runtime/support/path.h"
 #include "runtime/support/text.h"
 
 namespace policyc {
 namespace {
 
-constexpr int link_limit = 40;
 constexpr std::size_t files_worth_a_folder = 4;
 
 using Uses = std::set<std::string>;
@@ -28,41 +28,23 @@ const Mount* mount_over(const std::string& path, const MountTable& mounts) {
   return found == mounts.rend() ? nullptr : &*found;
 }
 
-bool is_from_host(const Mount& mount) {
-  return mount.kind == MountKind::image || mount.kind == MountKind::host;
-}
-
 bool has_mount_beneath(const std::string& path, const MountTable& mounts) {
   return std::ranges::any_of(mounts, [&](const Mount& it) { return is_within(it.path, path); });
 }
 
 // Follows the links that the job can see, since one in /usr may lead to something in /etc.
-std::string destination_of(std::string path, const MountTable& mounts,
+std::string destination_of(const std::string& path, const MountTable& mounts,
                            const std::string& image_root) {
-  std::string reached = "/";
-  for (int links = 0; !path.empty() && links < link_limit;) {
-    const std::size_t slash = std::min(path.find('/'), path.size());
-    const std::string next = normalise_path(reached + "/" + path.substr(0, slash));
-    path.erase(0, slash + 1);
-    const Mount* mount = mount_over(next, mounts);
-    std::string target;
-    if (mount != nullptr && mount->kind == MountKind::link) {
-      target = mount->source;
-    } else if (mount != nullptr && is_from_host(*mount) && next != mount->path) {
-      const auto source =
-          real_path_in(mount->kind == MountKind::image ? image_root : "", mount->source);
-      if (source)
-        target = read_link(AT_FDCWD, *source + "/" + next.substr(mount->path.size())).value_or("");
-    }
-    if (target.empty()) {
-      reached = next;
-      continue;
-    }
-    ++links;
-    if (target.starts_with('/')) reached = "/";
-    path.insert(0, target + "/");
-  }
-  return reached;
+  const auto target_at = [&](const std::string& place) -> std::optional<std::string> {
+    const Mount* mount = mount_over(place, mounts);
+    if (mount != nullptr && mount->kind == MountKind::link) return mount->source;
+    if (mount == nullptr || !is_tree(*mount) || place == mount->path) return std::nullopt;
+    const auto source =
+        real_path_in(mount->kind == MountKind::image ? image_root : "", mount->source);
+    if (!source) return std::nullopt;
+    return link_target(AT_FDCWD, rebased_path(place, mount->path, *source));
+  };
+  return follow_links(path, target_at).value_or(normalise_path(path));
 }
 
 bool is_folder(const std::string& path) {
@@ -119,7 +101,7 @@ void judge_written(const std::string& path, const MountTable& mounts, const std:
 std::string source_name_of(const Mount& hidden, const MountTable& mounts) {
   std::string source = hidden.path;
   for (const Mount& mount : mounts) {
-    if (is_from_host(mount) && is_within(hidden.path, mount.path))
+    if (is_tree(mount) && is_within(hidden.path, mount.path))
       source = normalise_path(mount.source + "/" + hidden.path.substr(mount.path.size()));
   }
   return source;

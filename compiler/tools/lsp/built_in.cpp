@@ -65,6 +65,8 @@ constexpr Keyword keywords[] = {
     {"assert", "never …", "No job under this policy can do it"},
     {"assert", "always syscall SYSCALLS", "The calls are permitted"},
     {"assert", "limits.NAME <= value", "A bound on a limit"},
+    {"assert", "inputs.size <= value", "A bound on all inputs together"},
+    {"assert", "outputs.total <= value", "A bound on all outputs together"},
     {"never", "network", "There is no `network` or `fetch` block"},
     {"never", "request METHODS URLS", "No such request is allowed or fetched"},
     {"never", "syscall SYSCALLS if CONDITION", "No such call is permitted"},

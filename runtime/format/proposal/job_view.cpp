@@ -11,13 +11,12 @@
 #include <vector>
 
 #include "runtime/support/file.h"
+#include "runtime/support/links.h"
 #include "runtime/support/path.h"
 #include "runtime/support/text.h"
 
 namespace policyc {
 namespace {
-
-constexpr int kernel_link_limit = 40;
 
 struct Step {
   enum class Kind : std::uint8_t { missing, folder, link, regular, other };

@@ -11,7 +11,7 @@
 #include "runtime/format/gvisor_devices.h"
 #include "runtime/sandbox/gvisor/launch_task.h"
 #include "runtime/sandbox/mount_calls.h"
-#include "runtime/sandbox/mount_sources.h"
+#include "runtime/sandbox/prepared_mount.h"
 #include "runtime/support/path.h"
 
 namespace policyc {

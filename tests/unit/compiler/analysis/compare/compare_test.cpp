@@ -17,6 +17,7 @@ std::string verify(const std::string& name, const std::string& policy,
   return fmt::format("verify {} {{ policy = \"{}.policy\"; {} }}\n", name, policy, program);
 }
 
+constexpr const char* fetch = "fetch a { url = \"https://a.test/a\" }\n";
 constexpr const char* pinned = "image = pinned\n";
 std::string one_image(int number) { return fmt::format("image = \"sha256:{:064}\"\n", number); }
 
@@ -28,12 +29,23 @@ TEST_CASE("each domain finds its widenings, and nothing else") {
       {"boundary = gvisor", "", "boundary"},
       {"", "boundary = gvisor", ""},
       {pinned, "", "image"},
-      {files(R"(read "/a")"), pinned + files(R"(read "/a")"), ""},
+      {files(R"(read "/a")"), pinned + files(R"(read "/a")"), "image"},
+      {"", one_image(1), "image"},
       {pinned, one_image(1), ""},
       {one_image(1), pinned, "image"},
       {one_image(1), one_image(2), "image"},
       {pinned + files(R"(read "/a")"), pinned + files(R"(read host "/a")"), "/a"},
-      {files(R"(read "/a")"), pinned + files(R"(read host "/a")"), ""},
+      {files(R"(read "/a")"), pinned + files(R"(read host "/a")"), "image"},
+      {files(R"(read "/var")"), files(R"(read "/var/run")"), "/var/run"},
+      {files(R"(read "/var")"), files(R"(read "/var/log")"), ""},
+      {files(R"(read "/")"), files(R"(read "/dev/shm")"), "/dev/shm"},
+      {files(R"(read "/a"; read "/a" as "/b"; hide "/a/k")"), files(R"(read "/a" as "/b")"),
+       "/b/k"},
+      {"assert limits.time <= 1h", "assert limits.time < 1h", ""},
+      {"assert limits.time < 1h", "assert limits.time <= 1h", "assert limits.time"},
+      {"assert limits.cpu >= 1", "assert limits.cpu == 2", ""},
+      {"assert limits.cpu != 1", "assert limits.cpu >= 1", "assert limits.cpu"},
+      {"assert inputs.size <= 1GiB", "assert outputs.total <= 1GiB", "assert inputs.size"},
       {calls("kill chroot"), "", "chroot"},
       {calls("deny chroot with EACCES"), "", ""},
       {"", calls("allow open"), "open"},
@@ -65,7 +77,10 @@ TEST_CASE("each domain finds its widenings, and nothing else") {
       {verify("v", "a"), verify("w", "a"), ""},
       {verify("v", "a") + verify("w", "a"), verify("w", "a"), "verifier v"},
       {verify("v", "a"), verify("v", "b"), "chroot of verifier v"},
-      {verify("v", "b"), verify("v", "a"), ""},
+      {verify("v", "b"), verify("v", "a"), "chroot of verifier v?"},
+      {"input a {}\n" + verify("v", "a"), verify("v", "a"), "/in/a of verifier v?"},
+      {fetch + verify("v", "a"), verify("v", "a"), "/in/a of verifier v?"},
+      {"assert never network\n", "assert never network\n" + verify("v", "a"), ""},
       {verify("v", "env"), verify("v", "a"), "env A of verifier v"},
       {verify("v", "a"), verify("v", "a", R"(command = ["x", "-q"]; code = "a.json")"),
        "code of verifier v?; command of verifier v?"},
@@ -98,24 +113,47 @@ TEST_CASE("a refactoring is no change") {
   }
 }
 
-TEST_CASE("errnos and removed assertions are neutral") {
+TEST_CASE("an errno is neutral, and a removed assertion is not") {
   const PolicyDiff diff = diff_policies(
       load(calls("deny chroot with EACCES") + "assert never read \"/k\"\nassert never network"),
       load(""));
-  CHECK(subjects(diff.neutral) == "chroot; assert never read /k; assert never network");
+  CHECK(subjects(diff.neutral) == "chroot");
+  CHECK(subjects(diff.widenings) == "assert never read /k; assert never network");
   CHECK(diff.narrowings.empty());
+  CHECK(diff_policies(load(""), load("assert never network")).is_empty());
 }
 
 TEST_CASE("a ceiling binds what it grants and what it sets") {
+  const std::string covered = files(R"(read "/a"; read "/b" as "/a/k" optional)");
+  const std::string run_tools = R"(process { run "/t/x/*" })";
+  const std::string tools = files(R"(execute "/t"; read "/b")") + run_tools;
+  const std::string two_inputs = "input data {}\ninput tools { executable = true }";
   const std::string models = files(R"(read host "/srv/m" as "/m"; hide "/m/a/key")");
   const std::vector<Case> cases{
       {"", "limits { memory = 9GiB }\napproval { require 1 gateway }", ""},
       {"limits { memory = 1MiB }", "", "memory"},
       {"limits { cpu_time = 1s }", "", "cpu_time"},
       {"approval { require 1 approver }", "approval { require 1 gateway }", "require approver"},
-      {calls("kill chroot"), "", ""},
+      {calls("kill chroot"), "", "chroot"},
+      {calls("deny chroot with EACCES"), "", ""},
+      {"limits { time = 1min; cpu = 2 }", "limits { cpu_time = 1h }", "cpu_time"},
+      {"limits { time = 1min }", "limits { cpu_time = 1h }", ""},
+      {"", pinned, "image"},
+      {pinned + files(R"(read host "/a")"), pinned + files(R"(read "/a")"), "the image's /a"},
+      {files(R"(read "/var")"), files(R"(read "/var/run")"), "the host's /var/run"},
+      {covered, files(R"(read "/a")"), "the host's /a/k"},
+      {covered, covered, ""},
+      {tools, files(R"(read "/b" as "/t/x")") + run_tools, "/t/x"},
+      {tools, files(R"(read "/b" as "/t/y")") + run_tools, ""},
+      {two_inputs, "input data { executable = true }", "executable of input data"},
+      {two_inputs, "input other { executable = true }", ""},
+      {fetch, "input a {}", "input a"},
+      {fetch, "input b {}", ""},
+      {verify("v", "b"), "", "verifier v"},
+      {verify("v", "b"), verify("w", "b"), ""},
+      {"input any { count = 0..99999 }\n" + verify("v", "a"), verify("v", "a"), ""},
       {"boundary = gvisor", "", "boundary"},
-      {"boundary = process\nimage = host", "boundary = gvisor\n" + one_image(1), ""},
+      {"boundary = process\nimage = host", "boundary = gvisor\n" + one_image(1), "image"},
       {pinned, "", "image"},
       {one_image(1), pinned, "image"},
       {pinned + files(R"(read "/a")"), one_image(1) + files(R"(read "/a")"), ""},

@@ -137,13 +137,13 @@ TEST_CASE("a diff finds each way in which requests widen") {
   }
 }
 
-TEST_CASE("renaming and respelling requests is no change, and dropping an assertion is neutral") {
+TEST_CASE("renaming and respelling requests is no change, and dropping an assertion widens") {
   const Policy before = load(network(get("/a/**")) + fetch() + never("POST", "https://a.test/a"));
   const std::string renamed = network(get("/a", get("/a/*/**")), "m") + fetch("size = 1MiB", "g");
   CHECK(diff_policies(before, load(renamed + never("POST", "https://*/**"))).is_empty());
-  CHECK(subjects(diff_policies(before, load(renamed)).neutral) ==
+  CHECK(subjects(diff_policies(before, load(renamed)).widenings) ==
         "assert never request POST https://a.test/a");
-  CHECK(subjects(diff_policies(load(never("GET", "https://a.test/")), load("")).neutral) ==
+  CHECK(subjects(diff_policies(load(never("GET", "https://a.test/")), load("")).widenings) ==
         "assert never request GET https://a.test/");
 }
 

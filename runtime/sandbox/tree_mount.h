@@ -1,0 +1,20 @@
+// Mounts what a `read` or an `execute` rule names, behind its mask.
+#pragma once
+
+#include <functional>
+
+#include "runtime/sandbox/prepared_mount.h"
+#include "runtime/sandbox/protections.h"
+
+namespace policyc {
+
+struct TreeSite {
+  // Attaches a mount at a path of the job.
+  std::function<Result<>(int mount, const std::string& path, bool is_folder)> place;
+  int empty_folder;  // in the job's mount namespace
+  Protections& protections;
+};
+
+Result<> mount_tree(const PreparedMount& tree, const TreeSite& site);
+
+}  // namespace policyc
