@@ -79,7 +79,7 @@ PatternSet::PatternSet(Patterns patterns) : patterns_(std::move(patterns)) {
   }
 }
 
-PatternSet::Positions PatternSet::with_key_in(std::string_view text) const {
+PatternSet::Positions PatternSet::fitting(std::string_view text, SegmentTest fits) const {
   std::set<std::string_view> keys;
   Positions found;
   for (const std::size_t length : key_lengths_) {
@@ -89,26 +89,20 @@ PatternSet::Positions PatternSet::with_key_in(std::string_view text) const {
       found.insert(found.end(), entry->second.begin(), entry->second.end());
     }
   }
+  const Segments subjects = segments_of(text);
+  std::erase_if(found, [&](std::size_t position) {
+    return !matches_sequence(segments_[position], subjects, any_segments, fits);
+  });
   std::ranges::sort(found);
   return found;
 }
 
 PatternSet::Positions PatternSet::matching(std::string_view path) const {
-  const Segments names = segments_of(path);
-  Positions found = with_key_in(path);
-  std::erase_if(found, [&](std::size_t position) {
-    return !matches_sequence(segments_[position], names, any_segments, segment_matches);
-  });
-  return found;
+  return fitting(path, segment_matches);
 }
 
 PatternSet::Positions PatternSet::covering(std::string_view pattern) const {
-  const Segments inner = segments_of(pattern);
-  Positions found = with_key_in(pattern);
-  std::erase_if(found, [&](std::size_t position) {
-    return !matches_sequence(segments_[position], inner, any_segments, segment_covers);
-  });
-  return found;
+  return fitting(pattern, segment_covers);
 }
 
 bool PatternSet::any_overlapping(std::string_view pattern,

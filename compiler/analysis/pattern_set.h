@@ -38,8 +38,9 @@ class PatternSet {
 
  private:
   using Segments = std::vector<std::string_view>;
+  using SegmentTest = bool (*)(std::string_view pattern, std::string_view subject);
 
-  [[nodiscard]] Positions with_key_in(std::string_view text) const;
+  [[nodiscard]] Positions fitting(std::string_view text, SegmentTest fits) const;
 
   Patterns patterns_;
   std::vector<Segments> segments_;

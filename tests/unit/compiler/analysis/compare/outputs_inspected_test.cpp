@@ -84,7 +84,7 @@ class TypeTrials {
     if (kind == 0) {
       toggle(output.permits.value, static_cast<Permit>(dice.below(3)));
     } else if (kind == 1) {
-      output.schema.value = output.schema.value ? std::nullopt : std::optional(schema);
+      output.schema.value = output.schema.value ? std::nullopt : std::optional(schema_);
     } else if (kind < 5 && output.types.value.size() > 1) {
       toggle(output.types.value, output.types.value[dice.below(output.types.value.size())]);
     } else {
@@ -103,7 +103,7 @@ class TypeTrials {
     for (const Permit permit : {Permit::formulas, Permit::active_content, Permit::executables}) {
       if (dice.below(3) == 0) output.permits.value.push_back(permit);
     }
-    if (dice.below(2) == 0) output.schema.value = schema;
+    if (dice.below(2) == 0) output.schema.value = schema_;
     return changed(output);
   }
 
@@ -122,7 +122,7 @@ class TypeTrials {
     return types[dice.below(types.size())];
   }
 
-  const std::string schema = R"({"type": "object"})";
+  const std::string schema_ = R"({"type": "object"})";
 };
 
 TEST_CASE("random types, permits and schemas: what is no widening accepts no other content") {
@@ -208,7 +208,7 @@ TEST_CASE("random paths, amounts and postconditions: what is no widening accepts
   const auto line = [&] {
     const std::string name = fmt::format("o{}", number++);
     const std::string count = dice.pick({"1", "0..1", "0..1", "0..2", "0..3", "1..2", "2"});
-    const std::string block = output(
+    std::string block = output(
         name, dice.pick({"\"a\"", "\"b\"", "\"a*\"", "\"*b\"", "\"*\"", "\"*\"", R"(["a", "b"])"}),
         fmt::format("count = {}; size = {}B; total = {}B; when = {}", count, dice.pick({"1", "3"}),
                     dice.pick({"3", "4", "9"}), dice.pick({"accepted", "always"})));
