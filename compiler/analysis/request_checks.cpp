@@ -134,9 +134,9 @@ Diagnostics check_hosts_are_named(const Policy& policy) {
   Diagnostics errors;
   for (const NetworkBlock& block : policy.networks) {
     if (block.host.value != any_host) continue;
-    errors.push_back({Code::ceiling_only_host, block.host.origin.span,
-                      "only a ceiling may grant every host",
-                      "name the job's hosts; if this is a ceiling, give it as `--within`"});
+    errors.push_back(
+        {Code::ceiling_only_host, block.host.origin.span, "only a ceiling may grant every host",
+         "name the job's hosts; a ceiling is given as `--within`, and is never built"});
   }
   return errors;
 }

@@ -55,6 +55,10 @@ void Checker::report(Diagnostic diagnostic) {
   diagnostics().push_back(std::move(diagnostic));
 }
 
+void Checker::report_unread(const Error& error, Code code, Span span, std::string hint) {
+  report(refusal_at(span, error).value_or(Diagnostic{code, span, error.message, std::move(hint)}));
+}
+
 void Checker::report_unsupported(Span span, std::string_view what, std::string hint) {
   report({Code::unsupported, span, fmt::format("this release of policyc cannot enforce {}", what),
           std::move(hint)});
@@ -126,8 +130,10 @@ Module& Checker::add_module(std::string name, std::string shown_name, std::strin
   return module;
 }
 
-Result<std::string> Checker::read(const std::string& name, Size limit) const {
-  return (*reader_)(folder_ == "." ? name : join_path(folder_, name), limit);
+Result<std::string> Checker::read(const std::string& name, Size limit,
+                                  std::vector<std::string> frozen_by) const {
+  return (*reader_)(
+      {name, folder_ == "." ? name : join_path(folder_, name), limit, std::move(frozen_by)});
 }
 
 std::string Checker::shown_name(const std::string& name) const {

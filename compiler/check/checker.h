@@ -82,6 +82,13 @@ struct Form {
   bool allows_reason = true;
 };
 
+struct FrozenSource {
+  std::string_view setting;
+  std::string name;
+  std::string named_by;  // a module
+  auto operator<=>(const FrozenSource&) const = default;
+};
+
 class Checker {
  public:
   Checker(LoadedPolicy& result, const FileReader& reader, std::string folder);
@@ -90,6 +97,8 @@ class Checker {
 
   // A place gets each kind of error once, however often its profile is used.
   void report(Diagnostic diagnostic);
+  // For a file that could not be read. A ReadRefusal has a code and a hint of its own.
+  void report_unread(const Error& error, Code code, Span span, std::string hint);
   void report_unsupported(Span span, std::string_view what, std::string hint = "remove it");
   // False once the budget is spent or there are too many errors: the caller should do no more.
   bool spend(std::uint64_t steps, Span span);
@@ -110,12 +119,16 @@ class Checker {
   [[nodiscard]] const Module& module_of(SourceId source) const { return *by_source_.at(source); }
   [[nodiscard]] std::deque<Module>& modules() { return modules_; }
   // `name` is relative to the compiled file's folder.
-  [[nodiscard]] Result<std::string> read(const std::string& name, Size limit) const;
+  [[nodiscard]] Result<std::string> read(const std::string& name, Size limit,
+                                         std::vector<std::string> frozen_by = {}) const;
   [[nodiscard]] std::string shown_name(const std::string& name) const;
 
   std::size_t evaluation_depth = 0;
-  // Schemas and scan rules, by setting and file name. Each is read once.
-  std::map<std::pair<std::string_view, std::string>, Result<std::string>> frozen_texts;
+  // Schemas and scan rules. Each is read once.
+  std::map<FrozenSource, Result<std::string>> frozen_texts;
+  std::multimap<Span, FrozenSource> frozen_texts_named;  // by where each is named
+  // The modules that name each file of code.
+  std::map<std::string, std::set<std::string>> code_named_by;
   bool is_of_verifier = false;
 
  private:

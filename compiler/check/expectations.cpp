@@ -305,10 +305,10 @@ class TermChecker {
     const Json* others = keyword_of(schema, "additionalProperties");
     if (others != nullptr && *others == Json(false) &&
         keyword_of(schema, "patternProperties") == nullptr) {
+      // Suggesting a similar field would quote the schema.
       refuse({Code::unknown_name, span,
               fmt::format("the output's schema allows no field `{}` here", shortened(*name, 60)),
-              did_you_mean(*name, names_in(*properties->if_object()),
-                           "add it to the schema's `properties`")});
+              "check its spelling, or add it to the schema's `properties`"});
     }
     return nullptr;
   }

@@ -1,15 +1,14 @@
 // From a policy file to its meaning: the whole front end in one call.
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string>
 
+#include "compiler/check/read_root.h"
 #include "compiler/diagnostics/diagnostic.h"
 #include "compiler/diagnostics/sources.h"
 #include "compiler/model/policy.h"
 #include "runtime/support/result.h"
-#include "runtime/support/units.h"
 
 namespace policyc {
 
@@ -20,14 +19,7 @@ struct LoadedPolicy {
   std::optional<Policy> policy;
 };
 
-// Gives the bytes of a policy or schema file. It fails with system_code EFBIG beyond `limit`.
-using FileReader = std::function<Result<std::string>(const std::string& path, Size limit)>;
-
-// Refuses folders, pipes and devices without waiting on them.
-Result<std::string> read_regular_file(const std::string& path, Size limit);
-
-// Fails only if `path` itself cannot be read. Everything else is a diagnostic.
-Result<LoadedPolicy> load_policy(const std::string& path);
+// Fails only if `path` itself cannot be read. Everything else, a ReadRefusal too, is a diagnostic.
 Result<LoadedPolicy> load_policy(const std::string& path, const FileReader& reader);
 
 }  // namespace policyc

@@ -229,10 +229,12 @@ class Loader {
     }
     const auto text = checker_->read(*name, policy_size_limit);
     if (text) return load(*name, checker_->shown_name(*name), *text, false);
-    checker_->report(text.error().system_code == EFBIG
-                         ? too_large(target.span, "the imported file")
-                         : Diagnostic{Code::import_failed, target.span, text.error().message,
-                                      "name a policy file, relative to the folder of this one"});
+    if (text.error().system_code == EFBIG) {
+      checker_->report(too_large(target.span, "the imported file"));
+    } else {
+      checker_->report_unread(text.error(), Code::import_failed, target.span,
+                              "name a policy file, relative to the folder of this one");
+    }
     return nullptr;
   }
 

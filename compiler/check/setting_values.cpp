@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "compiler/check/file_mistakes.h"
+#include "compiler/check/frozen_files.h"
 #include "compiler/check/modules.h"
 #include "compiler/check/network_types.h"
 #include "compiler/check/numbers.h"
@@ -10,8 +12,6 @@
 #include "compiler/diagnostics/suggest.h"
 #include "compiler/syntax/parse.h"
 #include "runtime/format/bundle.h"
-#include "runtime/format/scan/scan.h"
-#include "runtime/format/schema/schema.h"
 #include "runtime/format/syscalls/syscall_table.h"
 #include "runtime/support/text.h"
 
@@ -28,32 +28,23 @@ constexpr std::size_t command_word_limit = 1000;
 
 // A kind of file whose text goes into the bundle.
 struct FrozenText {
-  Result<> (*check)(std::string_view text);
+  std::optional<std::string> (*find_mistake)(std::string_view text);
   Code code;
   std::string_view what;
   std::string_view correction;
 };
 
-Result<> check_schema(std::string_view text) {
-  TRY(Schema::parse(text));
-  return {};
-}
-
-Result<> check_rules(std::string_view text) {
-  if (find_invalid_utf8(text) || text.contains('\0')) return fail("it is not UTF-8 text");
-  return check_scan_rules(text);
-}
-
-constexpr FrozenText schema_file{check_schema, Code::bad_schema, "a JSON Schema file",
+constexpr FrozenText schema_file{find_schema_mistake, Code::bad_schema, "a JSON Schema file",
                                  "correct the schema"};
-constexpr FrozenText scan_file{check_rules, Code::bad_scan_rules, "a file of YARA rules",
+constexpr FrozenText scan_file{find_scan_mistake, Code::bad_scan_rules, "a file of YARA rules",
                                "correct the rules"};
 
-Result<std::string> read_frozen_text(const Checker& checker, const std::string& name,
+Result<std::string> read_frozen_text(const Checker& checker, const FrozenSource& source,
                                      const FrozenText& kind) {
-  std::string text =
-      with_plain_line_ends(from_saved_text(TRY(checker.read(name, frozen_text_limit))));
-  TRY(within(checker.shown_name(name), kind.check(text)));
+  std::string text = with_plain_line_ends(from_saved_text(
+      TRY(read_to_freeze(checker, source.name, frozen_text_limit, {source.named_by}))));
+  if (const auto mistake = kind.find_mistake(text))
+    return fail("{}: {}", checker.shown_name(source.name), *mistake);
   return text;
 }
 
@@ -254,7 +245,7 @@ class SettingChecker {
     if (setting_->type == Type::addresses) return typed_word(as_address_range, item);
     if (setting_->type == Type::query) return typed_word(as_query_name, item);
     if (setting_->type == Type::choices) return choice(item);
-    if (setting_->type == Type::files) return file(item);
+    if (setting_->type == Type::files) return code_file(item);
     return one_word(as_path(*checker_, *scope_, item, PathStyle::relative_pattern));
   }
 
@@ -263,20 +254,31 @@ class SettingChecker {
     return one_word(resolve_file_name(*checker_, value.text, value.span, value.written_in));
   }
 
+  Checked code_file(const Value& value) {
+    Checked name = file(value);
+    if (name)
+      checker_->code_named_by[name->words[0]].insert(checker_->module_of(value.written_in).name);
+    return name;
+  }
+
   Checked frozen_text(const Value& value, const FrozenText& kind) {
     const Checked name = file(value);
-    if (!name) return {};
-    const std::pair key{setting_->name, name->words[0]};
+    if (!name || checker_->has_stopped()) return {};
+    const FrozenSource source{setting_->name, name->words[0],
+                              checker_->module_of(value.written_in).name};
     auto& known = checker_->frozen_texts;
-    if (!known.contains(key)) known[key] = read_frozen_text(*checker_, key.second, kind);
-    const Result<std::string>& text = known[key];
+    if (!known.contains(source)) known[source] = read_frozen_text(*checker_, source, kind);
+    const Result<std::string>& text = known[source];
     if (!text) {
-      return refuse({kind.code, value.span, text.error().message,
-                     text.error().system_code != 0
-                         ? fmt::format("name {}, relative to the folder of this one", kind.what)
-                         : std::string(kind.correction)});
+      checker_->report_unread(
+          text.error(), kind.code, value.span,
+          text.error().system_code != 0
+              ? fmt::format("name {}, relative to the folder of this one", kind.what)
+              : std::string(kind.correction));
+      return {};
     }
     if (!checker_->spend(text->size() / 8, value.span)) return {};
+    checker_->frozen_texts_named.emplace(value.span, source);
     return one_word(*text);
   }
 

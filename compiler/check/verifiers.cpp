@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "compiler/check/frozen_files.h"
 #include "compiler/check/modules.h"
 #include "compiler/check/whole_file.h"
 #include "runtime/support/path.h"
@@ -74,12 +75,15 @@ class VerifierLoader {
     std::vector<FrozenFile> code = read_code(draft.code);
     if (!policy) return std::nullopt;
     check_code_fits(code, draft.code.origin, policy->limits.code);
+    std::map<std::string, std::string> sources;
+    for (const std::string& path : draft.code.value) sources[base_name(path)] = path;
     return VerifierBlock{.name = draft.name,
                          .policy = *policy,
                          .policy_origin = draft.policy.origin,
                          .code = {std::move(code), draft.code.origin},
                          .command = draft.command,
-                         .origin = draft.origin};
+                         .origin = draft.origin,
+                         .code_sources = std::move(sources)};
   }
 
  private:
@@ -98,8 +102,8 @@ class VerifierLoader {
     const std::string shown = own.shown_name(file.value);
     const Result<Module*> module = load_modules(own, file.value, shown);
     if (!module) {
-      refuse(file.origin, module.error().message,
-             "name a policy file, relative to the folder of this one");
+      checker_->report_unread(module.error(), Code::bad_verifier, file.origin.span,
+                              "name a policy file, relative to the folder of this one");
       return std::nullopt;
     }
     if (*module == nullptr) return std::nullopt;
@@ -122,7 +126,9 @@ class VerifierLoader {
       const std::string name = base_name(path);
       if (std::ranges::count(files, name, &FrozenFile::name) > 0)
         return fail("two of these files would both be /code/{}", name);
-      Result<std::string> content = checker_->read(path, code_room_);
+      const std::set<std::string>& modules = checker_->code_named_by.at(path);
+      Result<std::string> content =
+          read_to_freeze(*checker_, path, code_room_, {modules.begin(), modules.end()});
       if (!content && content.error().system_code != EFBIG) return Failure(content.error());
       if (!content || content->size() > code_room_.bytes)
         return fail("the code of all verifiers passes the limit of {}", to_string(code_size_limit));
@@ -136,8 +142,9 @@ class VerifierLoader {
   std::vector<FrozenFile> read_code(const Setting<std::vector<std::string>>& paths) {
     auto files = freeze(paths.value);
     if (files) return std::move(*files);
-    refuse(paths.origin, files.error().message,
-           "name a few small files with different base names, relative to the folder of this one");
+    checker_->report_unread(
+        files.error(), Code::bad_verifier, paths.origin.span,
+        "name a few small files with different base names, relative to the folder of this one");
     return {};
   }
 

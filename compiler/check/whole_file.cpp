@@ -2,6 +2,7 @@
 
 #include "compiler/check/assemble.h"
 #include "compiler/check/evaluate.h"
+#include "compiler/check/frozen_files.h"
 #include "compiler/check/profiles.h"
 
 namespace policyc {
@@ -33,7 +34,9 @@ std::optional<Policy> check_policy(Checker& checker, Module& module) {
   if (module.policy == nullptr) return std::nullopt;
   Draft draft = expand_policy(checker, module);
   if (checker.has_stopped()) return std::nullopt;
-  return assemble_policy(checker, draft, *module.policy);
+  Policy policy = assemble_policy(checker, draft, *module.policy);
+  policy.frozen = list_frozen_files(checker, policy);
+  return policy;
 }
 
 }  // namespace

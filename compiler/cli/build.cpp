@@ -1,6 +1,7 @@
 #include "compiler/cli/commands.h"
 #include "compiler/cli/common.h"
 #include "compiler/prove/prove.h"
+#include "compiler/tools/describe.h"
 #include "runtime/format/digest.h"
 #include "runtime/support/console.h"
 
@@ -20,6 +21,7 @@ Result<Status> build(const Arguments& arguments) {
   Envelope bundle{std::string(bundle_payload_type), encode_bundle(compiled->bundle)};
   bundle.sign(key);
   TRY(write_envelope(output, bundle));
+  print_err(describe_frozen_files(compiled->policy));
   print_out(to_string(digest_of(bundle.payload)) + "\n");
   return Status::fine;
 }
@@ -33,7 +35,8 @@ Command build_command() {
           .options = {{"FILE", Arity::required, "", "The policy"},
                       {"--key", Arity::required, "KEY", "The publisher's private key"},
                       {"-o,--output", Arity::required, "BUNDLE", "The bundle to write"},
-                      seccomp_backend_option()},
+                      seccomp_backend_option(),
+                      root_option()},
           .run = exit_status_of<build>};
 }
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cerrno>
+#include <set>
 
 #include "compiler/analysis/compare/review.h"
 #include "compiler/cli/commands.h"
@@ -19,19 +20,23 @@ namespace {
 class Checker {
  public:
   explicit Checker(const Arguments& arguments)
-      : format_(arguments.get("--format", "text")), base_(arguments.find("--base")) {}
+      : format_(arguments.get("--format", "text")),
+        root_(chosen_root(arguments)),
+        base_(arguments.find("--base")) {}
 
-  Result<> set_ceiling(const std::string& path) {
-    ceiling_ = TRY(read_ceiling(path));
+  Result<> set_ceiling(const std::string& path, const RootChoice& root) {
+    ceiling_ = TRY(read_ceiling(path, root));
     ceiling_file_ = real_path(path).value_or(path);
     return {};
   }
 
   void check_path(const std::string& path) {
-    const auto files = find_policies(path, base_ || ceiling_);
-    if (!files) return unreadable(files.error());
-    for (const std::string& file : *files) {
-      if (const auto checked = check_file(file); !checked) unreadable(checked.error());
+    const auto base = base_for(path);
+    if (!base) return unreadable(base.error());
+    const FoundPolicies found = find_policies_to_check(path, root_, *base);
+    for (const Error& problem : found.problems) unreadable(problem);
+    for (const std::string& file : found.files) {
+      if (const auto checked = check_file(file, *base); !checked) unreadable(checked.error());
     }
   }
 
@@ -43,15 +48,35 @@ class Checker {
   }
 
  private:
-  Result<> check_file(const std::string& file) {
-    const bool is_ceiling = ceiling_ && real_path(file) == ceiling_file_;
+  // Null without `--base`.
+  Result<const GitRevision*> base_for(const std::string& path) {
+    if (!base_) return nullptr;
+    const std::string top = TRY(GitRevision::repository_for(path));
+    if (!revisions_.contains(top)) revisions_.emplace(top, TRY(GitRevision::find(top, *base_)));
+    return &revisions_.at(top);
+  }
+
+  Result<> check_file(const std::string& file, const GitRevision* base) {
+    const std::string real = real_path(file).value_or(file);
+    const bool is_ceiling = ceiling_ && real == ceiling_file_;
+    const FileReader reader = reader_for(file, root_);
+    bool stands_alone = true;
+    const auto watching_reader = [&](const WantedFile& wanted) {
+      auto bytes = reader(wanted);
+      stands_alone &= bytes && wanted.name == base_name(file);
+      return bytes;
+    };
+    // What is held against a ceiling is taken for a job.
     Compilation compilation =
-        TRY(compile_policy(file, read_regular_file, {.may_be_ceiling = is_ceiling}));
+        TRY(compile_policy(file, watching_reader, {.may_be_ceiling = is_ceiling || !ceiling_}));
+    // A file that names no other means the same under each of its names, but for its history.
+    if (stands_alone && base == nullptr && !checked_alone_.insert(real).second) return {};
     Diagnostics& found = compilation.diagnostics;
     if (compilation.compiled) {
       const Policy& policy = compilation.compiled->policy;
       if (ceiling_) std::ranges::move(check_within(policy, *ceiling_), std::back_inserter(found));
-      if (base_) std::ranges::move(TRY(compare_with_base(file, policy)), std::back_inserter(found));
+      if (base != nullptr)
+        std::ranges::move(TRY(compare_with(*base, file, policy)), std::back_inserter(found));
     }
     if (is_ceiling) {
       std::erase_if(found, [](const Diagnostic& one) { return one.code == Code::nothing_to_run; });
@@ -62,16 +87,10 @@ class Checker {
     return {};
   }
 
-  Result<Diagnostics> compare_with_base(const std::string& file, const Policy& policy) {
-    const std::string folder = parent_path(file);
-    if (!revisions_.contains(folder))
-      revisions_.emplace(folder, TRY(GitRevision::find(folder, *base_)));
+  Result<Diagnostics> compare_with(const GitRevision& base, const std::string& file,
+                                   const Policy& policy) {
     const auto before =
-        compile_policy(file,
-                       [&revision = revisions_.at(folder)](const std::string& path, Size limit) {
-                         return revision.read(path, limit);
-                       },
-                       {.may_be_ceiling = true});
+        compile_policy(file, reader_for(file, base.root(), base), {.may_be_ceiling = true});
     if (!before && before.error().system_code != ENOENT) return Failure(before.error());
     if (before && before->compiled) return check_widenings(before->compiled->policy, policy);
     std::string message = fmt::format("this policy is new since `{}`", *base_);
@@ -85,13 +104,16 @@ class Checker {
   }
 
   void unreadable(const Error& error) {
-    worst_ = report(error, Status::unusable);
-    report_.unreadable.push_back(error.message);
+    const Error explained = with_fix(error);
+    worst_ = report(explained, Status::unusable);
+    report_.unreadable.push_back(explained.message);
   }
 
   std::string format_;
+  RootChoice root_;
   std::optional<std::string> base_;
-  std::map<std::string, GitRevision> revisions_;  // by folder
+  std::map<std::string, GitRevision> revisions_;  // by repository
+  std::set<std::string> checked_alone_;           // real paths
   std::optional<Policy> ceiling_;
   std::string ceiling_file_;
   Status worst_ = Status::fine;
@@ -100,7 +122,8 @@ class Checker {
 
 Result<Status> check(const Arguments& arguments) {
   Checker checker(arguments);
-  if (const auto ceiling = arguments.find("--within")) TRY(checker.set_ceiling(*ceiling));
+  if (const auto ceiling = arguments.find("--within"))
+    TRY(checker.set_ceiling(*ceiling, preferred_root(arguments)));
   for (const std::string& path : arguments.all("PATH")) checker.check_path(path);
   return checker.finish();
 }
@@ -120,7 +143,8 @@ Command check_command() {
                        Arity::optional,
                        "FORMAT",
                        "By default, text",
-                       {"text", "json", "sarif", "github"}}},
+                       {"text", "json", "sarif", "github"}},
+                      root_option()},
           .run = exit_status_of<check>};
 }
 

@@ -20,12 +20,23 @@ void print_diagnostics(const Compilation& compilation) {
 
 Result<std::optional<CompiledPolicy>> compile_and_report(const std::string& path,
                                                          const CompileOptions& options) {
-  Compilation compilation = TRY(compile_policy(path, read_regular_file, options));
+  Compilation compilation = TRY(compile_policy(path, options));
   print_diagnostics(compilation);
   if (!compilation.compiled && !has_errors(compilation.diagnostics)) {
     print_error("policyc", fmt::format("{} has no `policy` block; name a file that has one", path));
   }
   return std::move(compilation.compiled);
+}
+
+Error with_fix(Error error) {
+  if (const auto refusal = refusal_at({}, error)) error.message += "; " + refusal->hint;
+  return error;
+}
+
+Result<std::string> read_policy_text(const std::string& path, const RootChoice& root) {
+  auto text = reader_for(path, root)(policy_file_at(path));
+  if (!text) return Failure(with_fix(text.error()));
+  return text;
 }
 
 Option architecture_option() {
@@ -44,9 +55,21 @@ Option seccomp_backend_option() {
           {"builtin", "libseccomp"}};
 }
 
+Option root_option() {
+  return {"--root", Arity::optional, "DIR",
+          "Read only from here; by default, the git repository or else the policy's folder"};
+}
+
+RootChoice chosen_root(const Arguments& arguments) { return {arguments.find("--root")}; }
+
+RootChoice preferred_root(const Arguments& arguments) {
+  return {.folder = arguments.find("--root"), .may_lie_elsewhere = true};
+}
+
 CompileOptions chosen_compile_options(const Arguments& arguments) {
   const bool wants_library = arguments.get("--seccomp-backend") == "libseccomp";
-  return {.seccomp_backend = wants_library ? SeccompBackend::libseccomp : SeccompBackend::builtin};
+  return {.seccomp_backend = wants_library ? SeccompBackend::libseccomp : SeccompBackend::builtin,
+          .root = chosen_root(arguments)};
 }
 
 Result<> write_envelope(const std::string& path, const Envelope& envelope) {

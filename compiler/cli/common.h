@@ -28,11 +28,19 @@ int exit_status_of(const Arguments& arguments) {
 void print_diagnostics(const Compilation& compilation);
 // Prints the diagnostics, and gives nothing if the file has errors or holds no policy.
 Result<std::optional<CompiledPolicy>> compile_and_report(const std::string& path,
-                                                         const CompileOptions& options = {});
+                                                         const CompileOptions& options);
+// A refusal says its fix, for where there is no diagnostic to do so.
+Error with_fix(Error error);
+// Only the text of a policy, by the rules of its root.
+Result<std::string> read_policy_text(const std::string& path, const RootChoice& root);
 
 Option architecture_option();
 Architecture chosen_architecture(const Arguments& arguments);
 Option seccomp_backend_option();
+Option root_option();
+RootChoice chosen_root(const Arguments& arguments);
+// For a ceiling, the old side of a diff or an editor's file, which may lie outside `--root`.
+RootChoice preferred_root(const Arguments& arguments);
 CompileOptions chosen_compile_options(const Arguments& arguments);
 
 // Refuses an envelope that would be too large to read again.

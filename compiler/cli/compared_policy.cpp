@@ -5,8 +5,9 @@
 namespace policyc {
 namespace {
 
-Result<Policy> read_compared(const std::string& path, const std::string& called) {
-  Compilation compilation = TRY(compile_policy(path, read_regular_file, {.may_be_ceiling = true}));
+Result<Policy> read_compared(const std::string& path, const RootChoice& root,
+                             const std::string& called) {
+  Compilation compilation = TRY(compile_policy(path, {.may_be_ceiling = true, .root = root}));
   if (compilation.compiled) return std::move(compilation.compiled->policy);
   print_diagnostics(compilation);
   return fail("{} has no policy that compiles", called);
@@ -14,10 +15,12 @@ Result<Policy> read_compared(const std::string& path, const std::string& called)
 
 }  // namespace
 
-Result<Policy> read_ceiling(const std::string& path) {
-  return read_compared(path, "the ceiling " + path);
+Result<Policy> read_ceiling(const std::string& path, const RootChoice& root) {
+  return read_compared(path, root, "the ceiling " + path);
 }
 
-Result<Policy> read_side_of_diff(const std::string& path) { return read_compared(path, path); }
+Result<Policy> read_side_of_diff(const std::string& path, const RootChoice& root) {
+  return read_compared(path, root, path);
+}
 
 }  // namespace policyc

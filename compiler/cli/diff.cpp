@@ -1,6 +1,7 @@
 #include "compiler/cli/commands.h"
 #include "compiler/cli/common.h"
 #include "compiler/cli/compared_policy.h"
+#include "compiler/tools/describe.h"
 #include "compiler/tools/diff_report.h"
 #include "runtime/support/console.h"
 
@@ -9,8 +10,9 @@ namespace {
 
 // 1 means "it grants more", so a side that does not compile exits 2.
 Result<Status> diff(const Arguments& arguments) {
-  const Policy before = TRY(read_side_of_diff(arguments.get("OLD")));
-  const Policy after = TRY(read_side_of_diff(arguments.get("NEW")));
+  const Policy before = TRY(read_side_of_diff(arguments.get("OLD"), preferred_root(arguments)));
+  const Policy after = TRY(read_side_of_diff(arguments.get("NEW"), chosen_root(arguments)));
+  print_err(describe_frozen_files(after));
   const PolicyDiff changes = diff_policies(before, after);
   const std::string format = arguments.get("--format", "text");
   if (format == "text") print_out(diff_as_text(changes));
@@ -31,7 +33,8 @@ Command diff_command() {
                        Arity::optional,
                        "FORMAT",
                        "By default, text",
-                       {"text", "json", "markdown"}}},
+                       {"text", "json", "markdown"}},
+                      root_option()},
           .run = exit_status_of<diff>};
 }
 

@@ -49,6 +49,7 @@ Command emit_command() {
                       {"--target", Arity::required, "TARGET", "The part", targets},
                       architecture_option(),
                       seccomp_backend_option(),
+                      root_option(),
                       {"-o,--output", Arity::optional, "FILE", "By default, standard output"}},
           .run = exit_status_of<emit>};
 }

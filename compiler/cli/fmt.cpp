@@ -24,11 +24,12 @@ bool print_syntax_errors(const std::string& name, std::string_view saved) {
   return !parsed.diagnostics.empty();
 }
 
-Result<Status> format_file(const std::string& path, bool only_check) {
+Result<Status> format_file(const std::string& path, const Arguments& arguments) {
+  const bool only_check = arguments.has("--check");
   const bool is_stdin = path == "-";
   const std::string name = is_stdin ? "<stdin>" : path;
   const std::string saved = TRY(is_stdin ? within(name, read_all(STDIN_FILENO, policy_size_limit))
-                                         : read_regular_file(path, policy_size_limit));
+                                         : read_policy_text(path, chosen_root(arguments)));
   const auto formatted = within(name, format_policy_text(saved));
   if (!formatted) {
     if (print_syntax_errors(name, saved)) return Status::finding;
@@ -51,17 +52,13 @@ Result<Status> format_paths(const Arguments& arguments) {
   if (paths.size() > 1 && std::ranges::count(paths, "-") > 0) {
     return fail("`-` must be the only path");
   }
-  const bool only_check = arguments.has("--check");
-  if (paths.front() == "-") return format_file("-", only_check);
+  if (paths.front() == "-") return format_file("-", arguments);
   Status worst = Status::fine;
   for (const std::string& path : paths) {
-    const auto files = find_policies(path, false);
-    if (!files) {
-      worst = unusable(files.error());
-      continue;
-    }
-    for (const std::string& file : *files) {
-      const auto status = format_file(file, only_check);
+    const FoundPolicies found = find_policies_to_rewrite(path);
+    for (const Error& problem : found.problems) worst = unusable(problem);
+    for (const std::string& file : found.files) {
+      const auto status = format_file(file, arguments);
       worst = std::max(worst, status ? *status : unusable(status.error()));
     }
   }
@@ -77,7 +74,8 @@ Command fmt_command() {
       .example = "policyc fmt --check policies/",
       .options = {{"PATH", Arity::at_least_one, "",
                    "Policy files, folders of them, or - for standard input"},
-                  {"--check", Arity::flag, "", "Write nothing, and fail if a file would change"}},
+                  {"--check", Arity::flag, "", "Write nothing, and fail if a file would change"},
+                  root_option()},
       .run = exit_status_of<format_paths>};
 }
 

@@ -24,9 +24,9 @@ Result<Container> container_of(const Arguments& arguments) {
 
 // A profile can pass the compiler's limits, and then there is no policy to give.
 Result<> check_compiles(const std::string& policy) {
-  const Compilation compilation = TRY(compile_policy(
-      "imported.policy",
-      [&](const std::string& /*path*/, Size /*limit*/) -> Result<std::string> { return policy; }));
+  const Compilation compilation = TRY(
+      compile_policy("imported.policy",
+                     [&](const WantedFile& /*wanted*/) -> Result<std::string> { return policy; }));
   if (compilation.compiled) return {};
   print_diagnostics(compilation);
   return fail("the policy for this profile does not compile");

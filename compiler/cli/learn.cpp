@@ -9,9 +9,7 @@
 #include "compiler/cli/common.h"
 #include "compiler/cli/job_options.h"
 #include "compiler/cli/rewrite.h"
-#include "compiler/syntax/parse.h"
 #include "runtime/support/console.h"
-#include "runtime/support/file.h"
 #include "runtime/support/text.h"
 
 namespace policyc {
@@ -57,8 +55,7 @@ void print_failure(const Trial& trial) {
 Result<> write_policy(const PolicyFile& file, const Additions& additions) {
   if (!TRY(file.compile_with(additions)).compiled)
     return fail("{} is unchanged, since it would not pass `check`", file.path);
-  const std::string target = TRY(real_path(file.path));
-  if (TRY(read_regular_file(target, policy_size_limit)) != file.saved)
+  if (TRY(file.reader(policy_file_at(file.path))) != file.saved)
     return fail("{} changed while the job ran, so nothing was written", file.path);
   return rewrite_file(file.path, TRY(with_additions(file.saved, additions)));
 }
@@ -97,13 +94,14 @@ Result<Status> learn_policy(const Arguments& arguments) {
   if (rounds < least_rounds || rounds > most_rounds)
     return fail("--rounds takes a number from {} to {}", least_rounds, most_rounds);
   const std::string path = arguments.get("FILE");
-  const PolicyFile file{path, TRY(read_regular_file(path, policy_size_limit))};
+  const RootChoice root = chosen_root(arguments);
+  const PolicyFile file{path, TRY(read_policy_text(path, root)), reader_for(path, root)};
   Compilation compilation = TRY(file.compile_with({}));
   std::erase_if(compilation.diagnostics,
                 [](const Diagnostic& found) { return found.code == Code::nothing_to_run; });
   print_diagnostics(compilation);
   if (has_errors(compilation.diagnostics)) return Status::finding;
-  const LoadedPolicy loaded = TRY(load_policy(path));
+  const LoadedPolicy loaded = TRY(load_policy(path, file.reader));
   if (!loaded.policy) return fail("{} has no `policy` block; name a file that has one", path);
 
   SampleJob job{.proposal = TRY(read_proposal(arguments))};
@@ -125,6 +123,7 @@ Command learn_command() {
           .example = "policyc learn report.policy --code report.py -- python3 /code/report.py",
           .options = with_job_options(
               {{"FILE", Arity::required, "", "The policy"},
+               root_option(),
                {"--write", Arity::flag, "", "Add the proposal to the file"},
                {"--rounds", Arity::optional, "N", "Run the job at most this often; by default 40"},
                {"--quiet", Arity::flag, "", "Print no line for each round"},

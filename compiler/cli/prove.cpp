@@ -15,7 +15,8 @@ constexpr Size filter_size_limit{1U << 20U};
 Result<Status> prove(const Arguments& arguments) {
   const std::string path = arguments.get("--bpf");
   const std::string bytes = TRY(read_file(path, filter_size_limit));
-  const auto compiled = TRY(compile_and_report(arguments.get("FILE")));
+  const auto compiled =
+      TRY(compile_and_report(arguments.get("FILE"), {.root = chosen_root(arguments)}));
   if (!compiled) return Status::finding;
   const Architecture architecture = chosen_architecture(arguments);
   const Proof proof = prove_filter(compiled->policy.syscalls, architecture, bytes);
@@ -46,7 +47,8 @@ Command prove_command() {
           .example = "policyc prove report.policy --bpf report.bpf",
           .options = {{"FILE", Arity::required, "", "The policy"},
                       {"--bpf", Arity::required, "FILTER", "A raw array of sock_filter"},
-                      architecture_option()},
+                      architecture_option(),
+                      root_option()},
           .run = exit_status_of<prove>};
 }
 

@@ -27,7 +27,8 @@ Result<Answer> ask(const Policy& policy, const Arguments& arguments) {
 
 // 1 means "denied", so a policy that does not compile exits 2.
 Result<Status> query(const Arguments& arguments) {
-  const Compilation compilation = TRY(compile_policy(arguments.get("FILE")));
+  const Compilation compilation = TRY(compile_policy(
+      arguments.get("FILE"), {.may_be_ceiling = true, .root = chosen_root(arguments)}));
   if (!compilation.compiled) {
     print_diagnostics(compilation);
     return fail("{} has no policy that compiles", arguments.get("FILE"));
@@ -52,7 +53,8 @@ Command query_command() {
                       {"WHAT", Arity::at_least_one, "",
                        "A syscall and its arguments, a path in the job, or a method and a URL"},
                       {"--address", Arity::optional, "IP", "What a request's host resolves to"},
-                      architecture_option()},
+                      architecture_option(),
+                      root_option()},
           .run = exit_status_of<query>};
 }
 

@@ -56,7 +56,8 @@ Result<> become_policyrun(std::vector<std::string> words, const Arguments& argum
 }
 
 Result<> run(const Arguments& arguments) {
-  const auto compiled = TRY(compile_and_report(arguments.get("FILE")));
+  const auto compiled =
+      TRY(compile_and_report(arguments.get("FILE"), {.root = chosen_root(arguments)}));
   if (!compiled) return fail("the job was not started");
   TRY(prove_bundle(compiled->policy, compiled->bundle));
   const Envelope bundle{std::string(bundle_payload_type), encode_bundle(compiled->bundle)};
@@ -82,6 +83,7 @@ Command run_command() {
               "-- python3 /code/report.py",
           .options = with_job_options(
               {{"FILE", Arity::required, "", "The policy"},
+               root_option(),
                {"--out", Arity::optional, "DIR", "A new or empty folder for the accepted outputs"},
                {"--receipt", Arity::optional, "FILE", "Where to write the signed receipt"},
                {"--stdout", Arity::optional, "FILE", "Send the job's standard output to a file"},

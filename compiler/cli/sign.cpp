@@ -10,8 +10,8 @@ namespace policyc {
 namespace {
 
 // The policy is read again only for the text that the errors quote.
-void print_excess(const std::string& source, const Policy& ceiling) {
-  auto again = compile_policy(source);
+void print_excess(const Arguments& arguments, const Policy& ceiling) {
+  auto again = compile_policy(arguments.get("--source"), chosen_compile_options(arguments));
   if (!again || !again->compiled) return;
   again->diagnostics = check_within(again->compiled->policy, ceiling);
   print_diagnostics(*again);
@@ -30,7 +30,7 @@ Result<> check_source(const Arguments& arguments, const CompiledPolicy& compiled
   }
   TRY(prove_bundle(compiled.policy, compiled.bundle));
   if (!ceiling || check_within(compiled.policy, *ceiling).empty()) return {};
-  print_excess(arguments.get("--source"), *ceiling);
+  print_excess(arguments, *ceiling);
   return fail("{} is not within the ceiling {}", arguments.get("--source"),
               arguments.get("--within"));
 }
@@ -40,7 +40,8 @@ Result<Status> sign(const Arguments& arguments) {
   Envelope bundle = TRY(read_envelope(path, bundle_payload_type));
   const PrivateKey key = TRY(read_private_key(arguments.get("--key")));
   std::optional<Policy> ceiling;
-  if (const auto file = arguments.find("--within")) ceiling = TRY(read_ceiling(*file));
+  if (const auto file = arguments.find("--within"))
+    ceiling = TRY(read_ceiling(*file, preferred_root(arguments)));
 
   const auto compiled =
       TRY(compile_and_report(arguments.get("--source"), chosen_compile_options(arguments)));
@@ -70,7 +71,8 @@ Command sign_command() {
                       {"--key", Arity::required, "KEY", "The signer's private key"},
                       {"--within", Arity::optional, "CEILING",
                        "Refuse whatever this policy does not allow"},
-                      seccomp_backend_option()},
+                      seccomp_backend_option(),
+                      root_option()},
           .run = exit_status_of<sign>};
 }
 

@@ -114,6 +114,15 @@ struct Assertions {
   std::vector<Origin> never_network;
 };
 
+// A file whose bytes go into the bundle, and one thing that it is there for.
+struct FrozenUse {
+  std::string name;  // relative to the compiled file's folder
+  std::string use;   // "schema of output report"
+  std::string content;
+  bool is_schema = false;
+  Origin origin;
+};
+
 struct VerifierBlock;
 
 struct Policy {
@@ -139,6 +148,7 @@ struct Policy {
   Assertions assertions;
   std::vector<StatedReason> reasons;
   std::vector<VerifierBlock> verifiers;  // sorted by name
+  std::vector<FrozenUse> frozen{};
 };
 
 struct VerifierBlock {
@@ -148,6 +158,7 @@ struct VerifierBlock {
   Setting<std::vector<FrozenFile>> code;  // sorted by name
   Setting<std::vector<std::string>> command;
   Origin origin;
+  std::map<std::string, std::string> code_sources{};  // where each file of `code` was read from
 };
 
 constexpr bool is_archive(OutputType type) {

@@ -1,5 +1,7 @@
 #include "compiler/tools/compile.h"
 
+#include <algorithm>
+
 #include "compiler/analysis/analyse.h"
 #include "compiler/backend/bundle.h"
 #include "compiler/backend/libseccomp/libseccomp.h"
@@ -28,7 +30,19 @@ Result<Bundle> generate_with(SeccompBackend backend, const Policy& policy) {
   return bundle;
 }
 
+// Only a ceiling grants every host, and a ceiling needs nothing to run.
+void excuse_ceiling(Diagnostics& found) {
+  const auto erase = [&](Code code) {
+    return std::erase_if(found, [&](const Diagnostic& one) { return one.code == code; });
+  };
+  if (erase(Code::ceiling_only_host) > 0) erase(Code::nothing_to_run);
+}
+
 }  // namespace
+
+Result<Compilation> compile_policy(const std::string& path, const CompileOptions& options) {
+  return compile_policy(path, reader_for(path, options.root), options);
+}
 
 Result<Compilation> compile_policy(const std::string& path, const FileReader& reader,
                                    const CompileOptions& options) {
@@ -37,10 +51,9 @@ Result<Compilation> compile_policy(const std::string& path, const FileReader& re
   if (!loaded.policy) return result;
   Policy& policy = *loaded.policy;
 
-  for (Diagnostic& found : analyse(policy)) {
-    if (options.may_be_ceiling && found.code == Code::ceiling_only_host) continue;
-    result.diagnostics.push_back(std::move(found));
-  }
+  Diagnostics found = analyse(policy);
+  if (options.may_be_ceiling) excuse_ceiling(found);
+  std::ranges::move(found, std::back_inserter(result.diagnostics));
   if (has_errors(result.diagnostics)) return result;
 
   if (auto bundle = generate_with(options.seccomp_backend, policy)) {

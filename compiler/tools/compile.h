@@ -28,13 +28,16 @@ struct Compilation {
 
 struct CompileOptions {
   SeccompBackend seccomp_backend = SeccompBackend::builtin;
-  bool may_be_ceiling = false;  // it is only compared, and its bundle is never used
+  bool may_be_ceiling =
+      false;  // it is only checked, queried or compared, and its bundle is never used
+  RootChoice root{};
 };
 
 // Fails only if `path` itself cannot be read. Everything else is a diagnostic.
 // The filters are not proved yet: whoever writes or signs them calls `prove_bundle`.
-Result<Compilation> compile_policy(const std::string& path,
-                                   const FileReader& reader = read_regular_file,
+Result<Compilation> compile_policy(const std::string& path, const CompileOptions& options = {});
+// `options.root` is then the reader's business.
+Result<Compilation> compile_policy(const std::string& path, const FileReader& reader,
                                    const CompileOptions& options = {});
 
 }  // namespace policyc

@@ -148,9 +148,33 @@ std::string reason_line(const StatedReason& stated) {
   return fmt::format("{}: {} because \"{}\"", stated.rule, stated.text, stated.reason);
 }
 
+std::string content_line(const std::string& title, const std::string& content) {
+  return fmt::format("{}  {}  {}", title, count_of(content.size(), "byte"),
+                     to_string(digest_of(content)));
+}
+
 std::string frozen_file_line(const FrozenFile& file) {
-  return fmt::format("/code/{}  {}  {}", file.name, count_of(file.content.size(), "byte"),
-                     to_string(digest_of(file.content)));
+  return content_line("/code/" + file.name, file.content);
+}
+
+std::string frozen_field(const Lines& lines) { return lines.empty() ? "" : field("frozen", lines); }
+
+// The code of verifiers is listed with them.
+Lines frozen_text_lines(const Bundle& bundle) {
+  Lines lines;
+  const auto add = [&](const std::optional<std::string>& text, const std::string& use) {
+    if (text) lines.push_back(content_line(use, *text));
+  };
+  for (const OutputContract& output : bundle.outputs) {
+    add(output.schema, "schema of output " + output.name);
+    add(output.scan, "scan rules of output " + output.name);
+  }
+  for (const NetworkRule& network : bundle.broker.networks) {
+    for (const RequestRule& line : network.allow)
+      add(line.schema,
+          fmt::format("schema of a request in network {} ({})", network.name, line.rule));
+  }
+  return lines;
 }
 
 // Its labels are indented, so that they cannot pass for the job's.
@@ -212,7 +236,13 @@ std::string describe_bundle(const Bundle& bundle) {
          field("expects", expectation_lines(bundle.postconditions)) +
          field("limits", limit_lines(bundle.limits)) +
          field("approval", approval_line(bundle.approval)) + field("filters", filter_line(bundle)) +
-         describe_grants(bundle);
+         frozen_field(frozen_text_lines(bundle)) + describe_grants(bundle);
+}
+
+std::string describe_frozen_files(const Policy& policy) {
+  return frozen_field(each(policy.frozen, [](const FrozenUse& file) {
+    return content_line(file.name + "  " + file.use, file.content);
+  }));
 }
 
 std::string describe_request(const Request& request, Timestamp now) {

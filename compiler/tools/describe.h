@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "compiler/model/policy.h"
 #include "runtime/format/envelope.h"
 #include "runtime/format/request.h"
 
@@ -11,6 +12,8 @@ namespace policyc {
 // Whether the signatures are good is for the runtime to say: an envelope holds no public keys.
 std::string describe_envelope(const Envelope& envelope);
 std::string describe_bundle(const Bundle& bundle);
+// With the names of the files, which a bundle does not record. Empty if there are none.
+std::string describe_frozen_files(const Policy& policy);
 std::string describe_request(const Request& request, Timestamp now);
 // What an approver must know that the request does not repeat from its bundle.
 std::string describe_grants(const Bundle& bundle);

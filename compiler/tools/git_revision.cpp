@@ -1,6 +1,7 @@
 #include "compiler/tools/git_revision.h"
 
 #include <cerrno>
+#include <climits>
 
 #include "runtime/support/path.h"
 #include "runtime/support/process.h"
@@ -9,57 +10,76 @@
 namespace policyc {
 namespace {
 
-// Git's own search would also take HEAD, objects/ and refs/ for a repository, and a change under
-// review can add those. It cannot add a `.git`.
-Result<std::string> find_top(const std::string& folder) {
-  for (std::string top = TRY(real_path(folder));; top = parent_path(top)) {
-    if (path_exists(join_path(top, ".git"))) return top;
-    if (top == "/") return fail("--base needs {} to be in a repository", folder);
-  }
-}
+constexpr Size listing_limit = mebibytes(512);
+constexpr std::string_view link_mode = "120000";
+constexpr std::string_view file_mode_start = "100";
 
-Result<std::string> git(const std::string& folder, std::vector<std::string> words,
-                        std::string_view input = "", Size limit = kibibytes(64)) {
+Result<std::string> git(const std::string& folder, std::vector<std::string> words, Size limit) {
   words.insert(words.begin(), {"git", "--git-dir=.git", "--no-replace-objects"});
-  auto printed = TRY(capture_program(words, input, seconds(120), folder, limit));
-  if (printed.ends_with('\n')) printed.pop_back();
-  return printed;
+  return capture_program(words, "", seconds(120), folder, limit);
 }
 
 }  // namespace
 
-Result<GitRevision> GitRevision::find(const std::string& folder, const std::string& reference) {
-  GitRevision revision;
-  revision.top_ = TRY(find_top(folder));
+Result<std::string> GitRevision::repository_for(const std::string& path) {
+  const std::string here = TRY(real_path("."));
+  const std::string written = normalise_path(join_path(here, path));
+  const std::string real = real_path(path).value_or(written);
+  const auto outer = repository_around(here);
+  if (outer && (is_within(written, *outer) || is_within(real, *outer))) return *outer;
+  if (const auto own = repository_around(real)) return *own;
+  return fail("--base needs {} to be in a repository", path);
+}
+
+Result<GitRevision> GitRevision::find(const std::string& repository, const std::string& reference) {
   const auto commit =
-      git(revision.top_, {"rev-parse", "--verify", "--end-of-options", reference + "^{commit}"});
+      git(repository, {"rev-parse", "--verify", "--end-of-options", reference + "^{commit}"},
+          kibibytes(64));
   if (!commit && commit.error().system_code != 0) return Failure(commit.error());
   if (!commit)
     return fail("the repository {} has no commit `{}`; a shallow clone may have to fetch it",
-                revision.top_, reference);
-  revision.commit_ = *commit;
+                repository, reference);
+  const std::string listing = TRY(within(
+      "the files of `" + reference + "`",
+      git(repository, {"ls-tree", "-r", "-t", "-z", "--full-tree", std::string(trim(*commit))},
+          listing_limit)));
+  GitRevision revision;
+  revision.top_ = repository;
+  // Each entry is "MODE TYPE OBJECT", a tab, and the path.
+  for (const std::string_view line : split(listing, '\0')) {
+    const std::size_t tab = line.find('\t');
+    if (tab == std::string_view::npos) continue;
+    const auto words = split(line.substr(0, tab), ' ');
+    revision.entries_[join_path(repository, line.substr(tab + 1))] = {std::string(words.front()),
+                                                                      std::string(words.back())};
+  }
   return revision;
 }
 
-Result<std::string> GitRevision::read(const std::string& path, Size limit) const {
-  // Today's links matter only as far as the repository's top: beneath it, git follows its own.
-  const std::string absolute = join_path(TRY(real_path(".")), path);
-  std::size_t end = 0;
-  while (end != std::string::npos && real_path(absolute.substr(0, end + 1)) != top_)
-    end = absolute.find('/', end + 1);
-  const std::string inside =
-      end == std::string::npos ? ".." : normalise_path(absolute.substr(end + 1));
-  if (is_within(inside, "..") || inside.contains('\n'))
-    return fail("{} is not in the repository {}", path, top_);
+bool GitRevision::has(const std::string& path) const {
+  return path == top_ || entries_.contains(path);
+}
 
-  // The answer is "blob" and the content, or a line that says what else it found.
-  const std::string answer =
-      TRY(git(top_, {"cat-file", "--batch=%(objecttype)", "--follow-symlinks"},
-              commit_ + ":" + inside + "\n", {limit.bytes + 1024}));
-  if (!answer.starts_with("blob\n"))
-    return Failure(Error{fmt::format("{} is not a file in that commit", path), ENOENT});
-  if (answer.size() - 5 > limit.bytes) return Failure(Error{path + " is too large", EFBIG});
-  return answer.substr(5);
+Result<std::string> GitRevision::content_of(const Entry& entry, Size limit) const {
+  const auto known = contents_.find(entry.object);
+  if (known != contents_.end() && known->second.size() <= limit.bytes) return known->second;
+  std::string content = TRY(git(top_, {"cat-file", "blob", entry.object}, limit));
+  return contents_[entry.object] = std::move(content);
+}
+
+// A link that cannot be read leads nowhere: `read` takes neither it nor anything beneath it.
+std::optional<std::string> GitRevision::link_target(const std::string& path) const {
+  const auto entry = entries_.find(path);
+  if (entry == entries_.end() || entry->second.mode != link_mode) return std::nullopt;
+  auto target = content_of(entry->second, {PATH_MAX});
+  return target ? std::optional(std::move(*target)) : std::nullopt;
+}
+
+Result<std::string> GitRevision::read(const std::string& path, const WantedFile& wanted) const {
+  const auto entry = entries_.find(path);
+  if (entry == entries_.end() || !entry->second.mode.starts_with(file_mode_start))
+    return Failure(Error{fmt::format("{} is not a file in that commit", wanted.path), ENOENT});
+  return within(wanted.path, content_of(entry->second, wanted.limit));
 }
 
 }  // namespace policyc

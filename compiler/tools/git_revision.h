@@ -1,25 +1,39 @@
 // Files as they were in one git commit.
 #pragma once
 
+#include <map>
 #include <string>
 
-#include "runtime/support/result.h"
-#include "runtime/support/units.h"
+#include "compiler/check/read_root.h"
 
 namespace policyc {
 
-class GitRevision {
+// Its paths name places in the working tree.
+class GitRevision final : public FileTree {
  public:
-  // In the repository that holds `folder`.
-  static Result<GitRevision> find(const std::string& folder, const std::string& reference);
+  // The repository whose revisions a review of `path` means: that of the working folder if it
+  // holds `path`. A submodule that a change adds must not bring its own history.
+  static Result<std::string> repository_for(const std::string& path);
+  static Result<GitRevision> find(const std::string& repository, const std::string& reference);
 
-  // `path` names a place in the working tree. Links are followed as they were in the commit. Fails
-  // with system_code ENOENT if the commit has no such file.
-  [[nodiscard]] Result<std::string> read(const std::string& path, Size limit) const;
+  [[nodiscard]] RootChoice root() const { return {top_}; }
+  [[nodiscard]] bool has(const std::string& path) const;
+  [[nodiscard]] std::optional<std::string> link_target(const std::string& path) const override;
+  // Fails with system_code ENOENT if the commit has no such file.
+  [[nodiscard]] Result<std::string> read(const std::string& path,
+                                         const WantedFile& wanted) const override;
 
  private:
+  struct Entry {
+    std::string mode;
+    std::string object;
+  };
+
+  [[nodiscard]] Result<std::string> content_of(const Entry& entry, Size limit) const;
+
   std::string top_;
-  std::string commit_;
+  std::map<std::string, Entry> entries_;                 // by absolute path
+  mutable std::map<std::string, std::string> contents_;  // by object: each costs a process
 };
 
 }  // namespace policyc

@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 
+#include "compiler/analysis/request_search.h"
 #include "compiler/backend/broker.h"
 #include "compiler/diagnostics/suggest.h"
 #include "compiler/model/evaluate.h"
@@ -112,6 +113,25 @@ Origin origin_at(const Policy& policy, const std::string& location) {
   return {};
 }
 
+// The broker knows no "*", so a ceiling's blocks for every host are given the request's. They keep
+// their `deny` lines, and give way to a block that names the host and allows the method and path.
+BrokerRules with_any_host_named(BrokerRules rules, const std::string& method, const Url& url) {
+  const auto allows = [&](const RequestRule& line) {
+    return std::ranges::count(line.methods, method) > 0 && allow_matches(line.paths, url.path);
+  };
+  const bool is_taken = std::ranges::any_of(rules.networks, [&](const NetworkRule& network) {
+    return network.host != any_host && host_covers(network.host, url.host) &&
+           network.protocol == url.protocol && network.port == url.port &&
+           std::ranges::any_of(network.allow, allows);
+  });
+  for (NetworkRule& network : rules.networks) {
+    if (network.host != any_host) continue;
+    network.host = url.host;
+    if (is_taken) network.allow.clear();
+  }
+  return rules;
+}
+
 // One way in which a request might be sent: by the job, or for a fetch.
 struct Route {
   RequestVerdict verdict;
@@ -180,7 +200,7 @@ Result<Answer> query_request(const Policy& policy, const std::string& method,
       own && resolved && unmapped(*own) != unmapped(*resolved))
     return fail("the URL's host is an address, and `--address` is another");
   if (resolved) answer.subject += " at " + to_string(*resolved);
-  const BrokerRules rules = generate_broker_rules(policy);
+  const BrokerRules rules = with_any_host_named(generate_broker_rules(policy), method, *parsed);
   const RequestVerdict of_job = judge_request(rules, method, *parsed);
   const std::vector<Route> routes = routes_allowing(rules, of_job, method, *parsed);
   if (routes.empty()) {

@@ -36,7 +36,8 @@ void require_stable_layout(std::string_view input) {
 
 void fuzz(std::string_view input) {
   require_stable_layout(input);
-  const auto reader = [&](const std::string& path, Size /*limit*/) -> Result<std::string> {
+  const auto reader = [&](const WantedFile& wanted) -> Result<std::string> {
+    const std::string& path = wanted.path;
     if (path.ends_with(".json")) return R"({"type": "object"})";
     return std::string(path.ends_with("main.policy") ? input : "const imported = 1\n");
   };

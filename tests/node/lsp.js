@@ -253,7 +253,6 @@ session("a quick fix replaces the slip and nothing else", async (editor) => {
     "syscalls { deny socket if domain == «af_inet|AF_INET» }",
     "assert never «netwrk|network»",
     `${report}expect { output.«reprot|report».rows > 0 }`,
-    `${report}expect { output.report[«"größ"|"größe"»] > 0 }`,
     `${network}credential = «tokn|token» }`,
   ].map(policy);
   for (const text of [...cases, `import «std.shel|std.shell»\n${policy("")}`]) {

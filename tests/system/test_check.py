@@ -80,10 +80,11 @@ def test_a_change_cannot_bring_its_own_base(repository):
 
 def test_a_review_skips_no_folder(repository):
     repository.write("policies/.hidden/new.policy", policy())
-    assert findings(repository, "policies", status=0) == []
     assert "no-base-to-compare" in dict(findings(repository, "policies", "--base", "HEAD", status=1))
-    (repository.path / "policies/team").symlink_to("../lib")
-    assert "link to a folder" in repository.run("policyc", "check", "policies", "--base", "HEAD", status=2).stderr
+    (repository.path / "policies/.hidden").rename(repository.path / "elsewhere")
+    assert findings(repository, "policies", "--base", "HEAD", status=0) == []
+    (repository.path / "policies/team").symlink_to("../elsewhere")
+    assert "no-base-to-compare" in dict(findings(repository, "policies", "--base", "HEAD", status=1))
 
 
 def test_a_program_cannot_take_the_name_of_one_that_the_ceiling_runs(work):

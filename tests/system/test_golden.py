@@ -85,11 +85,11 @@ def test_layout(policy, work):
 
 
 @pytest.mark.parametrize("policy", policies("mistakes"))
-def test_a_newcomers_mistake(policy):
+def test_a_newcomers_mistake(policy, work):
     """NAME.fixed is NAME.policy after the hint has been followed."""
     _, errors, _ = policyc(policy, "check")
     compare(policy, errors)
-    assert policyc(policy.with_suffix(".fixed"), "check") == (0, "", "")
+    assert policyc(work.write(policy.name, policy.with_suffix(".fixed").read_bytes()), "check") == (0, "", "")
 
     def words(text):
         return set(re.findall(r"\w+|\S", text))

@@ -39,6 +39,7 @@ constexpr Domain domains[] = {
     {"approval", Part::contract, UnderCeiling::bound, wider_approval},
     {"postconditions", Part::contract, UnderCeiling::bound, wider_postconditions},
     {"verifiers", Part::contract, UnderCeiling::bound, wider_verifiers, neutral_verifiers},
+    {"frozen", Part::contract, UnderCeiling::free, wider_frozen},
     // A ceiling's assertions are proved of the policy instead.
     {"assertions", Part::contract, UnderCeiling::free, removed_assertions},
 };

@@ -45,6 +45,7 @@ Changes wider_approval(const Sides& sides);
 Changes wider_postconditions(const Sides& sides);
 Changes wider_verifiers(const Sides& sides);
 Changes removed_assertions(const Sides& sides);
+Changes wider_frozen(const Sides& sides);
 
 // The domains that describe a sandbox, which are all that a verifier's policy has.
 Changes wider_sandbox(const Sides& sides);

@@ -251,9 +251,9 @@ class Learner {
 
 Result<Compilation> PolicyFile::compile_with(const Additions& additions) const {
   const std::string text = TRY(with_additions(saved, additions));
-  return compile_policy(path, [&](const std::string& wanted, Size limit) -> Result<std::string> {
-    if (normalise_path(wanted) == normalise_path(path)) return text;
-    return read_regular_file(wanted, limit);
+  return compile_policy(path, [&](const WantedFile& wanted) -> Result<std::string> {
+    if (wanted.name == base_name(path)) return text;
+    return reader(wanted);
   });
 }
 

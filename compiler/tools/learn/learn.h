@@ -12,8 +12,8 @@ inline constexpr std::size_t least_rounds = 4;
 struct PolicyFile {
   std::string path;
   std::string saved;  // its bytes
+  FileReader reader;  // of the files that it names
 
-  // Imports are read from the disk.
   [[nodiscard]] Result<Compilation> compile_with(const Additions& additions) const;
 };
 

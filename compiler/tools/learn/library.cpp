@@ -21,7 +21,7 @@ SyntaxTree declarations(const StandardModule& module, std::string_view keyword) 
 
 // Nothing if the profile has a parameter without a default.
 std::optional<Policy> meaning_of(const Addition& use) {
-  const auto reader = [&](const std::string& /*path*/, Size /*limit*/) -> Result<std::string> {
+  const auto reader = [&](const WantedFile& /*wanted*/) -> Result<std::string> {
     return fmt::format("import std.{}\npolicy p {{ purpose = \"p\"; {} }}\n", use.module, use.line);
   };
   auto loaded = load_policy("profile.policy", reader);

@@ -129,7 +129,7 @@ const Declarations* Library::find(const std::string& file) {
   } else if (const std::string_view standard = standard_text(file); !standard.empty()) {
     declarations = std::make_unique<Declarations>(file, standard);
   } else if (imported_ <= modules_size_limit) {
-    const auto text = workspace_->read(*document_, file, policy_size_limit);
+    const auto text = workspace_->read_policy(*document_, file);
     if (!text) return nullptr;
     imported_.bytes += text->size();
     declarations = std::make_unique<Declarations>(file, *text);

@@ -122,11 +122,11 @@ class Translator {
 
 Result<Problems> find_problems(const Workspace& workspace, const Document& document) {
   Problems problems;
-  Compilation compilation =
-      TRY(compile_policy(document.path, [&](const std::string& path, Size limit) {
-        problems.paths_read.insert(normalise_path(path));
-        return workspace.read(document, path, limit);
-      }));
+  const auto reader = [&](const WantedFile& wanted) {
+    problems.paths_read.insert(normalise_path(wanted.path));
+    return workspace.read(document, wanted);
+  };
+  Compilation compilation = TRY(compile_policy(document.path, reader, {.may_be_ceiling = true}));
   Diagnostics& found = compilation.diagnostics;
   // Warnings have no limit of their own, and must not crowd out an error.
   std::ranges::stable_sort(found, {}, [](const Diagnostic& one) { return severity_of(one.code); });

@@ -64,7 +64,8 @@ Json capabilities() {
 
 class Server {
  public:
-  Server(int input, int output) : transport_(input, output) {}
+  Server(int input, int output, const RootChoice& root)
+      : transport_(input, output), workspace_(root) {}
 
   Result<bool> run() {
     while (!has_exited_) {
@@ -247,6 +248,8 @@ class Server {
 
 }  // namespace
 
-Result<bool> serve(int input, int output) { return Server(input, output).run(); }
+Result<bool> serve(int input, int output, const RootChoice& root) {
+  return Server(input, output, root).run();
+}
 
 }  // namespace policyc::lsp

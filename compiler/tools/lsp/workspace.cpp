@@ -6,9 +6,7 @@
 #include <cstdlib>
 #include <optional>
 
-#include "compiler/check/load.h"
 #include "compiler/check/modules.h"
-#include "compiler/syntax/parse.h"
 #include "runtime/support/file.h"
 #include "runtime/support/path.h"
 
@@ -52,7 +50,7 @@ Result<std::string> cache_folder() {
 Result<std::string> copy_to_cache(const std::string& name, std::string_view text) {
   const std::string folder = join_path(TRY(cache_folder()), "policyc");
   std::string path = join_path(folder, name + ".policy");
-  if (read_regular_file(path, policy_size_limit).value_or("") != text) {
+  if (reader_for(path, {folder})(policy_file_at(path)).value_or("") != text) {
     TRY(make_folders(folder, 0700));
     TRY(remove_tree(path));
     TRY(replace_file(path, text, 0444));
@@ -91,14 +89,26 @@ const Document* Workspace::find_path(const Document& asking, const std::string& 
   return nullptr;
 }
 
-Result<std::string> Workspace::read(const Document& document, const std::string& path,
-                                    Size limit) const {
-  if (const Document* open = find_path(document, path)) {
-    if (open->text.size() <= limit.bytes) return open->text;
-    return Failure({fmt::format("{} is larger than {}", path, to_string(limit)), EFBIG});
+// The root's rules come first, so that they hold for a file that is open too.
+Result<std::string> Workspace::read(const Document& document, const WantedFile& wanted) const {
+  std::optional<std::string> resolved;
+  if (document.path.starts_with('/'))
+    resolved = TRY(TRY(ReadRoot::around(parent_path(document.path), root_)).admit(wanted, disk()));
+  if (const Document* open = find_path(document, wanted.path)) {
+    if (open->text.size() <= wanted.limit.bytes) return open->text;
+    return Failure(
+        {fmt::format("{} is larger than {}", wanted.path, to_string(wanted.limit)), EFBIG});
   }
-  if (!path.starts_with('/')) return fail("cannot find {} until this policy is saved", path);
-  return read_regular_file(path, limit);
+  if (!resolved) return fail("cannot find {} until this policy is saved", wanted.path);
+  return disk().read(*resolved, wanted);
+}
+
+Result<std::string> Workspace::read_policy(const Document& document,
+                                           const std::string& path) const {
+  WantedFile wanted = policy_file_at(path);
+  if (path.starts_with('/') && document.path.starts_with('/'))
+    wanted.name = relative_path(parent_path(document.path), path);
+  return read(document, wanted);
 }
 
 Result<std::string> Workspace::uri_of(const Document& document, const std::string& name) const {

@@ -6,8 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "runtime/support/result.h"
-#include "runtime/support/units.h"
+#include "compiler/check/read_root.h"
 
 namespace policyc::lsp {
 
@@ -22,13 +21,17 @@ struct Document {
 
 class Workspace {
  public:
+  explicit Workspace(RootChoice root) : root_(std::move(root)) {}
+
   Result<> put(const std::string& uri, std::string text, std::int64_t version);
   void close(const std::string& uri) { documents_.erase(uri); }
   [[nodiscard]] const Document* find(const std::string& uri) const;
 
   // A file that `document` needs, itself included. It fails as a FileReader does.
-  [[nodiscard]] Result<std::string> read(const Document& document, const std::string& path,
-                                         Size limit) const;
+  [[nodiscard]] Result<std::string> read(const Document& document, const WantedFile& wanted) const;
+  // The same for a policy, by its normal path.
+  [[nodiscard]] Result<std::string> read_policy(const Document& document,
+                                                const std::string& path) const;
   // `name` is a path, or a module such as "std.base". Editors open only files, so such a module is
   // first copied to the user's cache.
   [[nodiscard]] Result<std::string> uri_of(const Document& document, const std::string& name) const;
@@ -36,6 +39,7 @@ class Workspace {
  private:
   [[nodiscard]] const Document* find_path(const Document& asking, const std::string& path) const;
 
+  RootChoice root_;
   std::map<std::string, Document> documents_;  // by URI
 };
 

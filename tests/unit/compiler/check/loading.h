@@ -15,7 +15,8 @@ namespace policyc {
 using Files = std::map<std::string, std::string>;
 
 inline LoadedPolicy load_files(const Files& files, const std::string& top = "main.policy") {
-  return must(load_policy(top, [&](const std::string& path, Size) -> Result<std::string> {
+  return must(load_policy(top, [&](const WantedFile& wanted) -> Result<std::string> {
+    const std::string& path = wanted.path;
     if (!files.contains(path)) return Failure(Error{"no file " + path, ENOENT});
     return files.at(path);
   }));

@@ -24,10 +24,13 @@ inline Policy load_text(const std::string& text) {
 
 inline Policy load(const std::string& body) { return load_text(policy_text(body)); }
 
-// The subjects between semicolons; a doubtful one ends in "?".
+// The subjects between semicolons; a doubtful one ends in "?". Frozen files are left out: one comes
+// with every new schema, and test_review_root.py covers them.
 inline std::string subjects(const Changes& changes) {
   Words all;
-  for (const Change& change : changes) all.push_back(change.subject + (change.certain ? "" : "?"));
+  for (const Change& change : changes) {
+    if (change.domain != "frozen") all.push_back(change.subject + (change.certain ? "" : "?"));
+  }
   return join(all, "; ");
 }
 

@@ -1,0 +1,99 @@
+// What a compile may read. A pull request chooses the names in a policy and the links in its
+// repository, so every file comes from inside one folder, the root.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "compiler/diagnostics/diagnostic.h"
+#include "runtime/support/result.h"
+#include "runtime/support/units.h"
+
+namespace policyc {
+
+struct WantedFile {
+  std::string name;  // relative to the compiled file's folder
+  std::string path;  // what messages call it
+  Size limit;
+  // The names of the policy files that would put it into the bundle. Empty for a policy.
+  std::vector<std::string> frozen_by{};
+};
+
+// Gives a file's bytes. It fails with system_code EFBIG beyond the limit.
+using FileReader = std::function<Result<std::string>(const WantedFile&)>;
+
+// The compiled file itself.
+WantedFile policy_file_at(const std::string& path);
+
+// Why a file that may exist is not taken. An Error carries one as its system_code: no errno is
+// negative.
+enum class ReadRefusal : std::int8_t {
+  outside_root = -1,
+  link_out_of_repository = -2,
+  not_a_policy = -3,
+  dot_file = -4,
+  private_key = -5,
+};
+
+Failure refusal_of(ReadRefusal refusal, std::string message);
+// With its fix. Nothing, if `error` is no refusal.
+std::optional<Diagnostic> refusal_at(Span span, const Error& error);
+
+// The disk, or a git revision. Paths are absolute, and have no link before their last part.
+class FileTree {
+ public:
+  FileTree() = default;
+  FileTree(const FileTree&) = default;
+  FileTree& operator=(const FileTree&) = default;
+  virtual ~FileTree() = default;
+
+  [[nodiscard]] virtual std::optional<std::string> link_target(const std::string& path) const = 0;
+  // Only a regular file. It follows no link, even one that appeared a moment ago.
+  [[nodiscard]] virtual Result<std::string> read(const std::string& path,
+                                                 const WantedFile& wanted) const = 0;
+};
+
+const FileTree& disk();
+
+struct RootChoice {
+  std::optional<std::string> folder{};  // from `--root`
+  bool may_lie_elsewhere = false;       // a policy outside `folder` then finds its own root
+};
+
+// A root, as seen from one folder inside it. Names are relative to that folder.
+class ReadRoot {
+ public:
+  static Result<ReadRoot> around(const std::string& folder, const RootChoice& choice);
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+  // False if it is only the policy's folder.
+  [[nodiscard]] bool is_shared() const { return source_ != Source::policy_folder; }
+
+  // Both give an absolute path without links, which need not exist. Neither opens anything.
+  [[nodiscard]] Result<std::string> resolve(const std::string& name, const FileTree& tree) const;
+  [[nodiscard]] Result<std::string> admit(const WantedFile& wanted, const FileTree& tree) const;
+
+ private:
+  enum class Source : std::uint8_t { option, repository, policy_folder };
+
+  ReadRoot(Source source, std::string path) : source_(source), path_(std::move(path)) {}
+  [[nodiscard]] Failure outside(const std::string& what) const;
+
+  Source source_;
+  std::string path_;
+  std::string start_;  // from the root to the folder, with its links as they were written
+};
+
+// For the policy at `path` and all that it names. `tree` must outlive the reader.
+FileReader reader_for(const std::string& path, const RootChoice& choice,
+                      const FileTree& tree = disk());
+
+// The nearest folder that has a `.git`, from this absolute one upwards.
+std::optional<std::string> repository_around(const std::string& folder);
+
+// From `folder` to `path`, by text alone. Both are normal and absolute.
+std::string relative_path(const std::string& folder, const std::string& path);
+
+}  // namespace policyc
