@@ -21,7 +21,8 @@ std::string_view noun_for(Block kind) {
 
 Setting<SettingValue> BlockReader::get(std::string_view name) {
   if (is_written(name)) {
-    const Proposal* chosen = decide(*checker_, *draft_, name, block_->settings.find(name)->second);
+    const SettingProposal* chosen =
+        decide(*checker_, *draft_, name, block_->settings.find(name)->second);
     return chosen != nullptr ? Setting{*chosen->value, chosen->origin} : Setting<SettingValue>{};
   }
   const SettingInfo& setting = *find_setting(kind_, name);

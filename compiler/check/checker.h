@@ -43,7 +43,7 @@ struct Constant {
   bool is_being_evaluated = false;
 };
 
-struct Profile {
+struct DeclaredProfile {
   Span name;
   const Statement* definition = nullptr;  // null if it has a syntax error
   bool is_used = false;
@@ -57,7 +57,7 @@ struct Module {
   SyntaxTree tree{};
   ByName<Import> imports{};
   ByName<Constant> constants{};
-  ByName<Profile> profiles{};
+  ByName<DeclaredProfile> profiles{};
   const Statement* policy = nullptr;
   bool has_lost_names = false;  // a statement that may have declared one has an error
   bool has_lost_imports = false;

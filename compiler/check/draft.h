@@ -18,12 +18,12 @@ struct Instance {
 };
 
 // One instance's word on a setting.
-struct Proposal {
+struct SettingProposal {
   std::optional<SettingValue> value;  // none if it is wrong
   Origin origin;
 };
 
-using Proposals = std::map<std::size_t, Proposal>;  // by instance
+using Proposals = std::map<std::size_t, SettingProposal>;  // by instance
 
 // All the blocks of one kind and name.
 struct BlockDraft {

@@ -22,15 +22,16 @@ std::unordered_set<std::size_t> find_overruled(Checker& checker, const Draft& dr
 }
 
 // Of two that agree, the one with a reason is kept, whichever was written first.
-bool explains_more(const Proposal& proposal, const Proposal& other) {
+bool explains_more(const SettingProposal& proposal, const SettingProposal& other) {
   return other.origin.reason.empty() && !proposal.origin.reason.empty();
 }
 
 }  // namespace
 
-void propose(const Site& site, BlockDraft& block, const std::string& key, Proposal proposal) {
+void propose(const Site& site, BlockDraft& block, const std::string& key,
+             SettingProposal proposal) {
   const auto [entry, is_new] = block.settings[key].try_emplace(site.instance, proposal);
-  Proposal& earlier = entry->second;
+  SettingProposal& earlier = entry->second;
   if (is_new || !earlier.value || !proposal.value) return;
   if (earlier.value != proposal.value) {
     site.checker.report({Code::conflicting_settings,
@@ -43,14 +44,14 @@ void propose(const Site& site, BlockDraft& block, const std::string& key, Propos
   }
 }
 
-const Proposal* decide(Checker& checker, const Draft& draft, std::string_view key,
-                       const Proposals& proposals) {
+const SettingProposal* decide(Checker& checker, const Draft& draft, std::string_view key,
+                              const Proposals& proposals) {
   // The policy's own body is instance 0, and is above all others.
   const auto& [first_instance, first] = *proposals.begin();
   if (first_instance == 0 || proposals.size() == 1) return first.value ? &first : nullptr;
 
   const auto overruled = find_overruled(checker, draft, proposals);
-  const Proposal* chosen = nullptr;
+  const SettingProposal* chosen = nullptr;
   for (const auto& [instance, proposal] : proposals) {
     if (overruled.contains(instance)) continue;
     if (!proposal.value) return nullptr;

@@ -12,9 +12,9 @@
 namespace policyc {
 
 // Reports two different values from one instance.
-void propose(const Site& site, BlockDraft& block, const std::string& key, Proposal proposal);
+void propose(const Site& site, BlockDraft& block, const std::string& key, SettingProposal proposal);
 // Reports a disagreement that nobody decides. Null if the value is wrong or disputed.
-const Proposal* decide(Checker& checker, const Draft& draft, std::string_view key,
-                       const Proposals& proposals);
+const SettingProposal* decide(Checker& checker, const Draft& draft, std::string_view key,
+                              const Proposals& proposals);
 
 }  // namespace policyc

@@ -158,7 +158,8 @@ class Loader {
                                                          .allows_reason = false});
     if (statement.arguments.empty()) return;
     const Expression& name = statement.arguments[0];
-    add_name(module.profiles, name.text, Profile{name.span, is_whole ? &statement : nullptr});
+    add_name(module.profiles, name.text,
+             DeclaredProfile{name.span, is_whole ? &statement : nullptr});
   }
 
   void declare_policy(Module& module, const Statement& statement) {

@@ -16,7 +16,7 @@ using Syntax = Expression::Kind;
 
 struct FoundProfile {
   Module* module = nullptr;
-  Profile* profile = nullptr;  // null after an error
+  DeclaredProfile* profile = nullptr;  // null after an error
 };
 
 FoundProfile find_profile(Checker& checker, Module& user, const Expression& name) {
@@ -159,7 +159,7 @@ class Expander {
     found.profile->is_used = true;
     Scope scope = bind_arguments(*checker_, site.scope(), found, call);
 
-    std::pair<const Profile*, std::string> key{found.profile, ""};
+    std::pair<const DeclaredProfile*, std::string> key{found.profile, ""};
     for (const Parameter& parameter : found.profile->definition->parameters) {
       if (checker_->has_stopped()) return std::nullopt;
       const std::string identity = identity_of(scope.parameters.at(parameter.name.text).second);
@@ -197,7 +197,7 @@ class Expander {
   Checker* checker_;
   Draft* draft_;
   std::vector<const Statement*> active_;
-  std::map<std::pair<const Profile*, std::string>, std::size_t> expanded_;
+  std::map<std::pair<const DeclaredProfile*, std::string>, std::size_t> expanded_;
 };
 
 }  // namespace
