@@ -2,7 +2,10 @@
 
 #include <algorithm>
 
-#include "compiler/analysis/request_search.h"
+#include "compiler/analysis/grant_search.h"
+#include "runtime/format/network/address_kinds.h"
+#include "runtime/format/network/decision.h"
+#include "runtime/format/network/suggestion.h"
 
 namespace policyc {
 namespace {
@@ -17,28 +20,43 @@ std::vector<Target> shared_targets(const NetworkBlock& block, const std::string&
   return {};
 }
 
-Diagnostic undecided(const Origin& origin, const FoundRequest& request) {
+// "[::ffff:10.0.0.1]" is a way to write 10.0.0.1.
+bool is_same_address(const std::string& host, const std::string& other) {
+  const auto first = parse_address(host);
+  const auto second = parse_address(other);
+  return first && second && unmapped(*first) == unmapped(*second);
+}
+
+Diagnostic undecided(const Origin& origin, const FoundRequest& request, std::string hint) {
   return {Code::request_undecided,
           origin.span,
           fmt::format("the compiler cannot decide this for `{}`", request.text()),
-          "use fewer wildcards in one pattern, and no `;` or escapes beside a `deny`",
+          std::move(hint),
           {{request.origin.span, "granted here"}}};
 }
 
-Diagnostic assertion_error(const RequestAssertion& assertion, const RequestGrant& grant,
-                           const FoundRequest& request) {
-  if (!request.certain) return undecided(assertion.origin, request);
+Diagnostic assertion_error(const RequestAssertion& assertion, const UrlPattern& url,
+                           const RequestGrant& grant, const FoundRequest& request) {
+  const std::string add_deny = fmt::format(
+      "add `{}` to {}", suggest_deny(request.method, url.path),
+      grant.fetch == nullptr ? "`" + grant.title() + "`" : "a `network` block for its host");
+  if (!request.certain)
+    return undecided(assertion.origin, request, add_deny + ", or use fewer wildcards");
+  std::string sent = "`" + request.text() + "`";
+  if (!allow_matches({url.path}, request.url.path))
+    sent += fmt::format(", which a server may read as {}", url.path);
   Diagnostic error{Code::request_assertion_false,
                    assertion.origin.span,
-                   fmt::format("the job can send `{}`", request.text()),
-                   "allow less, add a `deny`, or narrow the assertion",
+                   "the job can send " + sent,
+                   add_deny + ", allow less, or narrow the assertion",
                    {{request.origin.span, "granted here"}}};
   if (grant.fetch == nullptr) return error;
   const bool is_own = request.origin.span == grant.fetch->url.origin.span;
-  error.message = fmt::format("`{}` {} `{}`", grant.title(),
-                              is_own ? "sends" : "can be redirected to", request.text());
-  error.hint = is_own ? "remove the fetch, or narrow the assertion"
-                      : "set `redirects = none`, or narrow the assertion";
+  error.message =
+      fmt::format("`{}` {} {}", grant.title(), is_own ? "sends" : "can be redirected to", sent);
+  error.hint = is_own
+                   ? "remove the fetch, or narrow the assertion"
+                   : fmt::format("set `redirects = none`, {}, or narrow the assertion", add_deny);
   return error;
 }
 
@@ -49,10 +67,12 @@ std::optional<Diagnostic> refute(const RequestAssertion& assertion, const UrlPat
       if (grant.protocol.value != url.protocol || (url.port && *url.port != grant.port.value)) {
         continue;
       }
-      for (const Target& target : shared_targets(grant, url.host, hosts)) {
+      const std::string& own = grant.host.value;
+      for (const Target& target :
+           shared_targets(grant, is_same_address(own, url.host) ? own : url.host, hosts)) {
         if (std::ranges::count(assertion.methods, target.method) == 0) continue;
-        if (const auto request = search.find(grant, target, {{url.path}})) {
-          return assertion_error(assertion, grant, *request);
+        if (const auto request = GrantSearch(search, grant, target).find_covered_by(url.path)) {
+          return assertion_error(assertion, url, grant, *request);
         }
       }
     }
@@ -74,10 +94,17 @@ std::optional<Diagnostic> find_overlap(const RequestGrant& first, const RequestG
   if ((first.host.value == any_host) != (second.host.value == any_host)) return std::nullopt;
   for (const Target& target : shared_targets(second, first.host.value, hosts)) {
     if (!reaches(first, target)) continue;
-    const auto request = search.find(second, target, {paths_for(first.allow, target.method)});
+    const RulePaths& others = search.allowed(first, target.method);
+    const auto request = GrantSearch(search, second, target, {.within = &others}).find_any();
     if (!request) continue;
-    const Origin other = line_for(first.allow, target.method, request->url.path);
-    if (!request->certain) return undecided(other, *request);
+    const auto holder = std::ranges::find_if(others.written(), [&](const RulePath& path) {
+      return allow_matches({path.written}, request->url.path);
+    });
+    const Origin& other = holder == others.written().end() ? first.origin : holder->line->origin;
+    if (!request->certain) {
+      return undecided(other, *request,
+                       "use fewer wildcards in one pattern, and no `;` or escapes beside a `deny`");
+    }
     return Diagnostic{
         Code::request_overlap,
         request->origin.span,

@@ -1,30 +1,12 @@
-// Methods, protocols and ports are few, and hosts fall into as many kinds as there are patterns, so
-// only paths need a search. It takes a `deny` as written, while the broker also holds it against
-// other readings of the path. So the search can only find too much, and each find is put to the
-// broker's own judgement: `allow GET "/a;b"` beside `deny GET "/a"` yields nothing.
 #include "compiler/analysis/request_search.h"
 
 #include <algorithm>
 
+#include "compiler/analysis/request_spellings.h"
 #include "runtime/format/network/decision.h"
-#include "runtime/format/network/url_path.h"
-#include "runtime/format/pattern.h"
-#include "runtime/support/text.h"
 
 namespace policyc {
 namespace {
-
-// How many finds the broker may refuse before a search gives up.
-constexpr int attempt_limit = 8;
-
-bool has_method(const RequestLine& line, const std::string& method) {
-  return std::ranges::count(line.methods, method) > 0;
-}
-
-bool matches_any(const Patterns& patterns, std::string_view path) {
-  return std::ranges::any_of(
-      patterns, [&](const std::string& pattern) { return pattern_matches(pattern, path); });
-}
 
 RequestGrant grant_of(const FetchBlock& fetch) {
   const auto url = parse_url(fetch.url.value);
@@ -49,19 +31,12 @@ RequestGrant grant_of(const FetchBlock& fetch) {
   if (fetch.redirects.value != Redirects::none) {
     grant.allow.push_back({.methods = {"GET"}, .paths = {"/**"}, .origin = fetch.redirects.origin});
     grant.query = {{.any = true}, fetch.redirects.origin};
+    grant.requests = {1 + redirect_limit, fetch.redirects.origin};
   }
   return grant;
 }
 
 }  // namespace
-
-std::optional<FoundPath> find_url_path(const std::vector<Patterns>& inside,
-                                       const Patterns& outside) {
-  if (auto found = find_path(inside, outside)) return found;
-  const auto has_root = [](const Patterns& set) { return matches_any(set, "/"); };
-  if (std::ranges::all_of(inside, has_root) && !has_root(outside)) return FoundPath{"/"};
-  return std::nullopt;
-}
 
 bool covers_host(std::string_view outer, std::string_view inner) {
   return outer == any_host || host_covers(outer, inner);
@@ -70,39 +45,6 @@ bool covers_host(std::string_view outer, std::string_view inner) {
 bool reaches(const NetworkBlock& block, const Target& target) {
   return block.protocol.value == target.protocol && block.port.value == target.port &&
          covers_host(block.host.value, target.host);
-}
-
-Patterns paths_for(const std::vector<RequestLine>& lines, const std::string& method) {
-  Patterns paths;
-  for (const RequestLine& line : lines) {
-    if (has_method(line, method)) paths.insert(paths.end(), line.paths.begin(), line.paths.end());
-  }
-  return paths;
-}
-
-Patterns with_spellings(const Patterns& denied) {
-  Patterns all;
-  for (const std::string& pattern : denied) {
-    for (const std::string& reading :
-         path_readings(pattern, Parameters::kept).value_or(Patterns{pattern})) {
-      // `find_path` takes UTF-8 without NUL, so other bytes get letters of their own.
-      static constexpr char32_t private_letters = 0xe000;
-      std::string& spelling = all.emplace_back();
-      for (const char letter : reading) {
-        const auto byte = static_cast<unsigned char>(letter);
-        append_utf8(spelling, byte > 0 && byte < 0x80 ? byte : private_letters + byte);
-      }
-    }
-  }
-  return all;
-}
-
-Origin line_for(const std::vector<RequestLine>& lines, const std::string& method,
-                const std::string& path) {
-  for (const RequestLine& line : lines) {
-    if (has_method(line, method) && matches_any(line.paths, path)) return line.origin;
-  }
-  return lines.empty() ? Origin{} : lines.front().origin;
 }
 
 std::vector<Target> targets_at(const NetworkBlock& block, const std::string& host) {
@@ -151,60 +93,67 @@ RequestSearch::RequestSearch(const Policy& policy) {
   for (const FetchBlock& fetch : policy.fetches) fetches_.push_back(grant_of(fetch));
 }
 
-std::vector<RequestLine> RequestSearch::denials(const Target& target) const {
-  std::vector<RequestLine> lines;
+const RulePaths& RequestSearch::allowed(const RequestGrant& grant,
+                                        const std::string& method) const {
+  return paths_of(Kind::allowed, {&grant}, method);
+}
+
+const RulePaths& RequestSearch::readings(const RequestGrant& grant,
+                                         const std::string& method) const {
+  return paths_of(Kind::readings, {&grant}, method);
+}
+
+const RulePaths& RequestSearch::allowed(const Target& target) const {
+  Grants blocks;
   for (const RequestGrant& block : networks_) {
-    if (!covers_host(block.host.value, target.host)) continue;
-    std::ranges::copy_if(block.deny, std::back_inserter(lines),
-                         [&](const RequestLine& line) { return has_method(line, target.method); });
+    if (reaches(block, target)) blocks.push_back(&block);
   }
-  return lines;
+  return paths_of(Kind::allowed, std::move(blocks), target.method);
 }
 
-Patterns RequestSearch::denied_paths(const Target& target) const {
-  return with_spellings(paths_for(denials(target), target.method));
+const RulePaths& RequestSearch::taken_from(const RequestGrant& grant, const Target& target) const {
+  return paths_of(Kind::allowed, naming_blocks(grant, target), target.method);
 }
 
-Patterns RequestSearch::taken_from(const RequestGrant& grant, const Target& target) const {
-  Patterns paths;
-  if (grant.host.value != any_host) return paths;
+const RulePaths& RequestSearch::denied(const Target& target) const {
+  Grants blocks;
   for (const RequestGrant& block : networks_) {
-    if (block.host.value == any_host || !reaches(block, target)) continue;
-    std::ranges::move(paths_for(block.allow, target.method), std::back_inserter(paths));
+    if (!block.deny.empty() && covers_host(block.host.value, target.host)) blocks.push_back(&block);
   }
-  return paths;
+  return paths_of(Kind::denied, std::move(blocks), target.method);
 }
 
-bool RequestSearch::allows(const RequestGrant& grant, const Target& target,
-                           const std::string& path) const {
-  const auto url = parse_url(to_string(target.at(path)));
-  if (!url || !reaches(grant, target)) return false;
-  const NetworkRule rule{.host = target.host,
-                         .protocol = target.protocol,
-                         .port = target.port,
-                         .addresses = grant.addresses.value,
-                         .allow = {{{target.method}, paths_for(grant.allow, target.method)}},
-                         .deny = {{{target.method}, paths_for(denials(target), target.method)}}};
-  return judge_request({.networks = {rule}}, target.method, *url).allowed;
+const RulePaths& RequestSearch::under_schemas(const RequestGrant& grant,
+                                              const Target& target) const {
+  Grants blocks = naming_blocks(grant, target);
+  blocks.push_back(&grant);
+  return paths_of(Kind::under_schemas, std::move(blocks), target.method);
 }
 
-std::optional<FoundRequest> RequestSearch::find(const RequestGrant& grant, const Target& target,
-                                                std::vector<Patterns> inside,
-                                                Patterns outside) const {
-  if (!reaches(grant, target)) return std::nullopt;
-  inside.insert(inside.begin(), paths_for(grant.allow, target.method));
-  std::ranges::move(denied_paths(target), std::back_inserter(outside));
-  std::ranges::move(taken_from(grant, target), std::back_inserter(outside));
-  for (int attempt = 1;; ++attempt) {
-    const auto found = find_url_path(inside, outside);
-    if (!found) return std::nullopt;
-    const bool certain = found->certain && allows(grant, target, found->path);
-    if (certain || !found->certain || attempt == attempt_limit) {
-      return FoundRequest{target.method, target.at(found->path),
-                          line_for(grant.allow, target.method, found->path), certain};
+RequestSearch::Grants RequestSearch::naming_blocks(const RequestGrant& grant,
+                                                   const Target& target) const {
+  Grants blocks;
+  if (grant.host.value != any_host) return blocks;
+  for (const RequestGrant& block : networks_) {
+    if (block.host.value != any_host && reaches(block, target)) blocks.push_back(&block);
+  }
+  return blocks;
+}
+
+const RulePaths& RequestSearch::paths_of(Kind kind, Grants grants,
+                                         const std::string& method) const {
+  std::tuple key(kind, std::move(grants), method);
+  if (const auto known = paths_.find(key); known != paths_.end()) return known->second;
+  RuleLines lines;
+  for (const RequestGrant* grant : std::get<Grants>(key)) {
+    for (const RequestLine& line : kind == Kind::denied ? grant->deny : grant->allow) {
+      if (kind == Kind::under_schemas && !line.schema.value) continue;
+      if (std::ranges::count(line.methods, method) > 0) lines.push_back(&line);
     }
-    outside.push_back(found->path);
   }
+  const RulePaths::Expansion expand = kind == Kind::readings ? readings_of : spellings_of;
+  return paths_.try_emplace(std::move(key), lines, kind == Kind::allowed ? nullptr : expand)
+      .first->second;
 }
 
 }  // namespace policyc

@@ -1,12 +1,14 @@
-// Which requests can leave a job? The answers hold for every URL, and come with an example.
+// A policy's request rules, arranged for searching. Methods, protocols and ports are few, and hosts
+// fall into as many kinds as there are patterns, so only paths need a search: see grant_search.h.
 #pragma once
 
-#include <optional>
+#include <map>
 #include <set>
 #include <string>
+#include <tuple>
 #include <vector>
 
-#include "compiler/analysis/pattern_search.h"
+#include "compiler/analysis/rule_paths.h"
 #include "compiler/model/policy.h"
 #include "runtime/format/network/url.h"
 
@@ -32,24 +34,9 @@ struct RequestGrant : NetworkBlock {
   [[nodiscard]] std::string title() const { return (fetch ? "fetch " : "network ") + name; }
 };
 
-struct FoundRequest {
-  std::string method;
-  Url url;
-  Origin origin;        // of the line that grants it
-  bool certain = true;  // if not, the search gave up, and the path may be a pattern
-
-  [[nodiscard]] std::string text() const { return method + " " + to_string(url); }
-};
-
-// As `find_path`, which leaves out "/".
-std::optional<FoundPath> find_url_path(const std::vector<Patterns>& inside,
-                                       const Patterns& outside);
 // As `host_covers`, and `any_host` covers all.
 bool covers_host(std::string_view outer, std::string_view inner);
 bool reaches(const NetworkBlock& block, const Target& target);
-Patterns paths_for(const std::vector<RequestLine>& lines, const std::string& method);
-// The patterns of a `deny`, and their decoded spellings, which it holds for too.
-Patterns with_spellings(const Patterns& denied);
 
 // Hosts that no pattern tells apart behave alike, so each pattern needs one example.
 class HostExamples {
@@ -67,7 +54,7 @@ class HostExamples {
 
 std::vector<Target> targets_at(const NetworkBlock& block, const std::string& host);
 
-// The policy must outlive it.
+// The policy must outlive it. It takes only its own grants.
 class RequestSearch {
  public:
   explicit RequestSearch(const Policy& policy);
@@ -75,28 +62,33 @@ class RequestSearch {
   [[nodiscard]] const std::vector<RequestGrant>& networks() const { return networks_; }
   [[nodiscard]] const std::vector<RequestGrant>& fetches() const { return fetches_; }
 
-  // The `deny` lines of every block that holds for the target's host.
-  [[nodiscard]] std::vector<RequestLine> denials(const Target& target) const;
-  [[nodiscard]] Patterns denied_paths(const Target& target) const;  // with their spellings
+  // The paths of a grant's `allow` lines, and their readings.
+  [[nodiscard]] const RulePaths& allowed(const RequestGrant& grant,
+                                         const std::string& method) const;
+  [[nodiscard]] const RulePaths& readings(const RequestGrant& grant,
+                                          const std::string& method) const;
+  // What all the `network` blocks allow there.
+  [[nodiscard]] const RulePaths& allowed(const Target& target) const;
   // What the `network` blocks that name a host allow there, if `grant` is for `any_host`.
-  [[nodiscard]] Patterns taken_from(const RequestGrant& grant, const Target& target) const;
-
-  // A request that `grant` allows and no `deny` refuses, whose path is in every set of `inside` and
-  // not in `outside`; or nothing, if it is proved that there is none.
-  [[nodiscard]] std::optional<FoundRequest> find(const RequestGrant& grant, const Target& target,
-                                                 std::vector<Patterns> inside,
-                                                 Patterns outside = {}) const;
-  // As the broker would judge it, were `grant` the policy's only one.
-  [[nodiscard]] bool allows(const RequestGrant& grant, const Target& target,
-                            const std::string& path) const;
+  [[nodiscard]] const RulePaths& taken_from(const RequestGrant& grant, const Target& target) const;
+  // The spellings of the `deny` lines of every block that holds for the target's host.
+  [[nodiscard]] const RulePaths& denied(const Target& target) const;
+  // The spellings of the lines with a schema that hold for the grant's requests. A grant for
+  // `any_host` is no way round those of a block that names the host.
+  [[nodiscard]] const RulePaths& under_schemas(const RequestGrant& grant,
+                                               const Target& target) const;
 
  private:
+  using Grants = std::vector<const RequestGrant*>;
+  enum class Kind : std::uint8_t { allowed, readings, denied, under_schemas };
+
+  [[nodiscard]] Grants naming_blocks(const RequestGrant& grant, const Target& target) const;
+  [[nodiscard]] const RulePaths& paths_of(Kind kind, Grants grants,
+                                          const std::string& method) const;
+
   std::vector<RequestGrant> networks_;
   std::vector<RequestGrant> fetches_;
+  mutable std::map<std::tuple<Kind, Grants, std::string>, RulePaths> paths_;
 };
-
-// The origin of the first line for this method that matches the path, or else of the first line.
-Origin line_for(const std::vector<RequestLine>& lines, const std::string& method,
-                const std::string& path);
 
 }  // namespace policyc

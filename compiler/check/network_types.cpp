@@ -67,8 +67,7 @@ Result<UrlPattern> parse_url_pattern(std::string_view text) {
   const std::string scheme = fmt::format("{}://", to_string(pattern.protocol));
   if (!text.starts_with(scheme)) return fail("it starts with neither `https://` nor `http://`");
   text.remove_prefix(scheme.size());
-  const std::size_t path_start = text.find('/');
-  if (path_start == std::string_view::npos) return fail("it has no path");
+  const std::size_t path_start = std::min(text.find('/'), text.size());
   std::string_view host = text.substr(0, path_start);
   if (const std::size_t colon = host.rfind(':');
       colon != std::string_view::npos && !host.ends_with(']')) {
@@ -78,7 +77,11 @@ Result<UrlPattern> parse_url_pattern(std::string_view text) {
     host = host.substr(0, colon);
   }
   pattern.host = TRY(parse_host_or_any(host));
-  pattern.path = TRY(parse_path_pattern(text.substr(path_start)));
+  // A folder stands for all that is beneath it, and a host alone is its top folder.
+  std::string path(text.substr(path_start));
+  if (path.empty()) path = "/";
+  if (path.ends_with('/') && !path.ends_with("/**/")) path += "**";
+  pattern.path = TRY(parse_path_pattern(path));
   return pattern;
 }
 

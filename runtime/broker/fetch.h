@@ -5,8 +5,6 @@
 
 namespace policyc {
 
-inline constexpr int redirect_limit = 10;
-
 // Writes the body to `output`. After a failure, what was written means nothing.
 Result<> fetch(Services& services, const FetchRule& rule, int output);
 

@@ -3,9 +3,10 @@
 
 #include "compiler/analysis/assertions.h"
 #include "compiler/analysis/compare/domains.h"
+#include "compiler/analysis/grant_search.h"
 #include "compiler/analysis/path_search.h"
 #include "compiler/analysis/pattern_search.h"
-#include "compiler/analysis/request_search.h"
+#include "compiler/analysis/request_spellings.h"
 #include "compiler/analysis/syscalls/formulas.h"
 #include "runtime/format/syscalls/syscall_table.h"
 
@@ -74,7 +75,7 @@ Patterns asserted_paths(const Assertions& assertions, const std::string& method,
     for (const UrlPattern& url : assertion.urls) {
       if (url.protocol == place.protocol && covers_host(url.host, place.host) &&
           (!url.port || url.port == place.port)) {
-        paths.push_back(url.path);
+        std::ranges::move(spellings_of(url.path), std::back_inserter(paths));
       }
     }
   }
@@ -85,7 +86,8 @@ std::string lost_part(const Sides& sides, const RequestAssertion& old) {
   if (!sides.after.assertions.never_network.empty()) return "";
   for (const std::string& method : old.methods) {
     for (const UrlPattern& url : old.urls) {
-      if (!find_url_path({{url.path}}, asserted_paths(sides.after.assertions, method, url)))
+      if (!find_url_path({spellings_of(url.path)},
+                         asserted_paths(sides.after.assertions, method, url)))
         continue;
       return fmt::format("never request {} {}://{}{}{}", method, to_string(url.protocol), url.host,
                          url.port ? fmt::format(":{}", *url.port) : "", url.path);

@@ -45,6 +45,24 @@ std::optional<std::string> new_query_name(const QueryRule& old, const QueryRule&
   return found == now.names.end() ? std::nullopt : std::optional(*found);
 }
 
+Changes wider_response(const Sides& sides, const SharedRequest& shared) {
+  const Size size = shared.now->response.value;
+  if (size <= shared.old->response.value || !sides.binds(shared.old->response.origin)) return {};
+  return {changed("response", shared, &NetworkBlock::response, quantity,
+                  fmt::format("get {} from {}", to_string(size), shared.request.text()))};
+}
+
+Changes wider_redirects(const Sides& sides, const SharedRequest& shared) {
+  const RequestGrant& old = *shared.old;
+  const Redirects now = shared.now->redirects.value;
+  // Each hop under a `network` block is judged as a request, so its default need not bind.
+  const bool binds = old.fetch != nullptr || sides.binds(old.redirects.origin);
+  if (now <= old.redirects.value || !binds) return {};
+  return {changed("redirects", shared, &NetworkBlock::redirects, quantity,
+                  fmt::format("follow a redirect from {} to another {}", shared.request.text(),
+                              now == Redirects::same_host ? "path" : "host"))};
+}
+
 Changes wider_exchange(const Sides& sides, const SharedRequest& shared) {
   const RequestGrant& old = *shared.old;
   const RequestGrant& now = *shared.now;
@@ -54,11 +72,7 @@ Changes wider_exchange(const Sides& sides, const SharedRequest& shared) {
     changes.push_back(changed("query", shared, &NetworkBlock::query, query_text,
                               fmt::format("{}?{}=1", request, *name)));
   }
-  if (now.response.value > old.response.value && sides.binds(old.response.origin)) {
-    changes.push_back(
-        changed("response", shared, &NetworkBlock::response, quantity,
-                fmt::format("get {} from {}", to_string(now.response.value), request)));
-  }
+  append(changes, wider_response(sides, shared));
   // If neither side sets it, it grew only because `time` did, and that is reported.
   const bool is_set = old.expires.origin.is_written() || now.expires.origin.is_written();
   if (now.expires.value > old.expires.value && is_set && sides.binds(old.expires.origin)) {
@@ -68,22 +82,21 @@ Changes wider_exchange(const Sides& sides, const SharedRequest& shared) {
   return changes;
 }
 
-// A body must satisfy the schema of every line that matches. What a schema accepts is not compared.
+// A body must satisfy the schema of every line that covers its path, in any spelling. What a schema
+// accepts is not compared. `shared` searches the requests that both blocks allow.
 std::optional<Change> lost_schema(const RequestSides& sides, const RequestGrant& grant,
-                                  const Target& target, const RequestLine& old) {
-  if (!old.schema.value || std::ranges::count(old.methods, target.method) == 0) return std::nullopt;
-  std::vector<RequestLine> kept;
-  std::vector<RequestLine> others;
-  for (const RequestLine& line : grant.allow) {
-    if (!line.schema.value) continue;
-    (is_same_json(*line.schema.value, *old.schema.value) ? kept : others).push_back(line);
-  }
-  const auto request = sides.now.find(grant, target, {old.paths}, paths_for(kept, target.method));
+                                  const Target& target, const GrantSearch& shared,
+                                  const RulePath& old) {
+  const RulePaths& schemas = sides.now.under_schemas(grant, target);
+  const auto is_kept = [&](const RequestLine& line) {
+    return is_same_json(line.schema.value.value_or(""), old.line->schema.value.value_or(""));
+  };
+  const auto request = shared.find_covered_by(old.written, {&schemas, is_kept});
   if (!request) return std::nullopt;
-  const bool has_another = !find_url_path({{request->url.path}}, paths_for(others, target.method));
+  const bool has_another = !schemas.covering(request->url.path).empty();
   return Change{.subject = fmt::format("schema of {} {} in {}", target.method,
-                                       join(old.paths, ", "), grant.title()),
-                .before = {"a schema", written_or(old.schema.origin, old.origin)},
+                                       join(old.line->paths, ", "), grant.title()),
+                .before = {"a schema", written_or(old.line->schema.origin, old.line->origin)},
                 .after = {has_another ? "another schema" : "none", request->origin},
                 .example = request->text() + " with a body that only one side accepts",
                 .certain = request->certain && !has_another};
@@ -133,25 +146,67 @@ std::optional<Change> wider_budget(const Sides& sides, const Budget& budget,
       .certain = last.request.certain};
 }
 
-// Adds the schemas that were lost, and gives a request that both blocks allow.
-std::optional<FoundRequest> compare_lines(const RequestSides& sides, const RequestGrant& old,
-                                          const RequestGrant& now, Changes& changes) {
-  std::optional<FoundRequest> shared;
-  std::set<std::string> reported;
-  for (const Target& target : sides.hosts.targets_of(now)) {
-    if (!reaches(old, target)) continue;
-    Patterns outside = sides.old.denied_paths(target);
-    std::ranges::move(sides.old.taken_from(old, target), std::back_inserter(outside));
-    if (!shared || !shared->certain) {
-      auto found = sides.now.find(now, target, {paths_for(old.allow, target.method)}, outside);
-      if (found) shared = std::move(found);
-    }
-    for (const RequestLine& line : old.allow) {
-      auto change = lost_schema(sides, now, target, line);
-      if (change && reported.insert(change->subject).second) changes.push_back(std::move(*change));
+// A block of `after`, and its requests that an old block allows too.
+struct Heir {
+  const RequestGrant* grant;
+  std::vector<Target> targets;
+  std::set<const RequestLine*> met{};  // the old `allow` lines that share a path with it
+  std::optional<FoundRequest> request{};
+  std::optional<FoundRequest> get{};  // which a fetch may be redirected to
+};
+
+Heir heir_of(const RequestSides& sides, const RequestGrant& grant) {
+  Heir heir{&grant, sides.hosts.targets_of(grant)};
+  for (const Target& target : heir.targets) {
+    const RulePaths& old = sides.old.allowed(target);
+    for (const RulePath& path : sides.now.allowed(grant, target.method).written()) {
+      for (const RulePath* other : old.near(path.written)) heir.met.insert(other->line);
     }
   }
-  return shared;
+  return heir;
+}
+
+// Finds the heir's requests, and adds the schemas that it lost.
+void compare_lines(const RequestSides& sides, const RequestGrant& old, Heir& heir,
+                   Changes& changes) {
+  heir.request = heir.get = std::nullopt;
+  const auto is_met = [&](const RequestLine& line) { return heir.met.contains(&line); };
+  if (std::ranges::none_of(old.allow, is_met)) return;
+  std::set<std::pair<std::string, const RequestLine*>> reported;
+  for (const Target& target : heir.targets) {
+    if (!reaches(old, target)) continue;
+    const GrantSearch shared(sides.now, *heir.grant, target,
+                             {&sides.old.allowed(old, target.method),
+                              {&sides.old.denied(target), &sides.old.taken_from(old, target)}});
+    const auto request = shared.find_any();
+    if (!request) continue;
+    if (!heir.request || !heir.request->certain) heir.request = request;
+    if (!heir.get && target.method == "GET") heir.get = request;
+    for (const RulePath& path : sides.old.under_schemas(old, target).written()) {
+      if (reported.contains({target.method, path.line})) continue;
+      auto change = lost_schema(sides, *heir.grant, target, shared, path);
+      if (!change) continue;
+      reported.emplace(target.method, path.line);
+      changes.push_back(std::move(*change));
+    }
+  }
+}
+
+// A fetch with `redirects = granted` takes its own size and redirects wherever a `network` block
+// allows GET, so it shares that block's place in the ceiling.
+void add_redirected_fetches(const Sides& sides, const RequestGrant& old,
+                            const std::vector<Heir>& all, std::vector<SharedRequest>& shared,
+                            Changes& changes) {
+  const auto way = std::ranges::find_if(
+      all, [](const Heir& heir) { return heir.grant->fetch == nullptr && heir.get; });
+  if (way == all.end() || !way->get) return;
+  for (const Heir& heir : all) {
+    const RequestGrant& now = *heir.grant;
+    if (now.fetch == nullptr || now.redirects.value != Redirects::granted || heir.request) continue;
+    shared.emplace_back(&old, &now, *way->get);
+    append(changes, wider_redirects(sides, shared.back()));
+    append(changes, wider_response(sides, shared.back()));
+  }
 }
 
 }  // namespace
@@ -168,35 +223,36 @@ Changes wider_route(const Sides& sides, const SharedRequest& shared) {
     changes.push_back(changed("addresses", shared, &NetworkBlock::addresses, text_of,
                               fmt::format("{} at {}", request, to_string(*address))));
   }
-  if (!now.credential.value.empty() && now.credential.value != old.credential.value) {
+  // A credential replaces the job's header, so without it the job chooses whom it acts as. A
+  // ceiling only offers its credential, and a job has no say in a fetch.
+  const std::string& secret = now.credential.value;
+  const bool may_drop = sides.is_ceiling || now.fetch != nullptr;
+  if (secret != old.credential.value && !(secret.empty() && may_drop)) {
     const auto text_of = [](const std::string& name) { return name.empty() ? "none" : name; };
     changes.push_back(changed("credential", shared, &NetworkBlock::credential, text_of,
-                              fmt::format("{} with the secret {}", request, now.credential.value)));
+                              request + (secret.empty() ? " with the job's own credential"
+                                                        : " with the secret " + secret)));
   }
-  // Each hop under a `network` block is judged as a request, so its default need not bind.
-  const bool binds = old.fetch != nullptr || sides.binds(old.redirects.origin);
-  if (now.redirects.value > old.redirects.value && binds) {
-    const bool stays = now.redirects.value == Redirects::same_host;
-    changes.push_back(changed(
-        "redirects", shared, &NetworkBlock::redirects, quantity,
-        fmt::format("follow a redirect from {} to another {}", request, stays ? "path" : "host")));
-  }
+  append(changes, wider_redirects(sides, shared));
   return changes;
 }
 
 Changes wider_terms(const RequestSides& sides, const std::vector<const RequestGrant*>& grants) {
+  std::vector<Heir> heirs;
+  heirs.reserve(grants.size());
+  for (const RequestGrant* now : grants) heirs.push_back(heir_of(sides, *now));
   Changes changes;
   for (const RequestGrant& old : sides.old.networks()) {
-    std::vector<SharedRequest> heirs;
-    for (const RequestGrant* now : grants) {
-      const std::string& host = now->host.value;
-      if (!covers_host(old.host.value, host) && !covers_host(host, old.host.value)) continue;
-      const auto request = compare_lines(sides, old, *now, changes);
-      if (request) append(changes, wider_exchange(sides, heirs.emplace_back(&old, now, *request)));
+    std::vector<SharedRequest> shared;
+    for (Heir& heir : heirs) {
+      compare_lines(sides, old, heir, changes);
+      if (!heir.request) continue;
+      append(changes, wider_exchange(sides, shared.emplace_back(&old, heir.grant, *heir.request)));
     }
-    if (heirs.empty()) continue;
+    add_redirected_fetches(sides, old, heirs, shared, changes);
+    if (shared.empty()) continue;
     for (const Budget& budget : budgets) {
-      if (auto change = wider_budget(sides, budget, heirs)) changes.push_back(std::move(*change));
+      if (auto change = wider_budget(sides, budget, shared)) changes.push_back(std::move(*change));
     }
   }
   return changes;

@@ -1,9 +1,8 @@
 // Requests are compared, not blocks, so names and grouping do not matter.
 #include "compiler/analysis/compare/requests.h"
 
-#include <algorithm>
+#include <set>
 
-#include "runtime/format/network/decision.h"
 #include "runtime/support/text.h"
 
 namespace policyc {
@@ -31,76 +30,39 @@ Change allowed(std::string subject, Stance before, const RequestGrant& grant,
   return change;
 }
 
-// Adds a change unless its subject was reported for another host of the same block.
-void add_once(Changes& changes, Change change) {
-  if (std::ranges::count(changes, change.subject, &Change::subject) == 0) {
-    changes.push_back(std::move(change));
-  }
-}
-
-Patterns allowed_before(const RequestSides& sides, const Target& target) {
-  Patterns paths;
-  for (const RequestGrant& old : sides.old.networks()) {
-    if (!reaches(old, target)) continue;
-    std::ranges::move(paths_for(old.allow, target.method), std::back_inserter(paths));
-  }
-  return paths;
-}
-
-// Holds every way in which a server might read a path that `pattern` matches. The readings agree
-// up to the first wildcard, escape or parameter.
-std::string readings_of(const std::string& pattern) {
-  const std::size_t end = pattern.find_first_of("*%;");
-  if (end == std::string::npos) return pattern;
-  const std::string start = pattern.substr(0, end);
-  return start + (start.ends_with('/') ? "**" : "*/**");
-}
-
-// A `deny` of "/a/b" also refuses "/a%2Fb", so lifting it widens `allow GET "/*"`.
-std::optional<FoundRequest> find_disguised(const RequestSides& sides, const RequestGrant& grant,
-                                           const Target& target, const Patterns& denied) {
-  Patterns readings;
-  for (const std::string& pattern : paths_for(grant.allow, target.method)) {
-    readings.push_back(readings_of(pattern));
-  }
-  const auto found =
-      find_url_path({with_spellings(denied), readings}, sides.now.denied_paths(target));
-  if (!found) return std::nullopt;
-  for (std::string path = found->path; found->certain; path.replace(path.rfind('/'), 1, "%2F")) {
-    if (sides.now.allows(grant, target, path) && deny_matches(denied, path)) {
-      return FoundRequest{target.method, target.at(path),
-                          line_for(grant.allow, target.method, path)};
-    }
-    if (path.rfind('/') == 0) break;
-  }
-  return FoundRequest{target.method, target.at(denied.front()), grant.origin, false};
-}
-
 }  // namespace
 
 Changes gained_requests(const RequestSides& sides, const RequestGrant& grant) {
   Changes changes;
+  // A pattern is reported for one host of its block.
+  std::set<std::pair<std::string, std::string>> reported;
   for (const Target& target : sides.hosts.targets_of(grant)) {
-    const Patterns known = allowed_before(sides, target);
-    for (const std::string& pattern : paths_for(grant.allow, target.method)) {
-      if (const auto request = sides.now.find(grant, target, {{pattern}}, known)) {
-        add_once(changes,
-                 allowed(subject_of(grant, target, {pattern}), {"not allowed"}, grant, *request));
-      }
+    const GrantSearch search(sides.now, grant, target, {.outside = {&sides.old.allowed(target)}});
+    for (const RulePath& path : sides.now.allowed(grant, target.method).written()) {
+      if (reported.contains({target.method, path.written})) continue;
+      const auto request = search.find_allowed_by(path);
+      if (!request) continue;
+      reported.emplace(target.method, path.written);
+      changes.push_back(
+          allowed(subject_of(grant, target, {path.written}), {"not allowed"}, grant, *request));
     }
   }
   return changes;
 }
 
+// A `deny` of "/a/b" also refuses "/a%2Fb", so lifting it widens `allow GET "/*"`.
 Changes lifted_denials(const RequestSides& sides, const RequestGrant& grant) {
   Changes changes;
+  std::set<std::pair<std::string, const RequestLine*>> reported;
   for (const Target& target : sides.hosts.targets_of(grant)) {
-    for (const RequestLine& line : sides.old.denials(target)) {
-      auto request = sides.now.find(grant, target, {line.paths});
-      if (!request) request = find_disguised(sides, grant, target, line.paths);
+    const GrantSearch search(sides.now, grant, target);
+    for (const RulePath& path : sides.old.denied(target).written()) {
+      if (reported.contains({target.method, path.line})) continue;
+      const auto request = search.find_covered_by(path.written);
       if (!request) continue;
-      add_once(changes, allowed(subject_of(grant, target, line.paths), {"denied", line.origin},
-                                grant, *request));
+      reported.emplace(target.method, path.line);
+      changes.push_back(allowed(subject_of(grant, target, path.line->paths),
+                                {"denied", path.line->origin}, grant, *request));
     }
   }
   return changes;

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "compiler/analysis/compare/domains.h"
-#include "compiler/analysis/request_search.h"
+#include "compiler/analysis/grant_search.h"
 
 namespace policyc {
 
@@ -36,7 +36,7 @@ Changes wider_route(const Sides& sides, const SharedRequest& shared);
 // Every term of the `network` blocks of `before`, for the requests that they share with `grants`.
 Changes wider_terms(const RequestSides& sides, const std::vector<const RequestGrant*>& grants);
 
-// The fetches of `after` that no fetch of `before` stands for. The others' changes are added.
+// The fetches of `after` that `before` has no place for. The others' changes are added.
 std::vector<const RequestGrant*> unmatched_fetches(const RequestSides& sides, Changes& changes);
 
 // Of blocks that kept their name.

@@ -23,6 +23,9 @@
 
 namespace policyc {
 
+// How many redirects one fetch follows.
+inline constexpr int redirect_limit = 10;
+
 struct RequestVerdict {
   bool allowed = false;
   // If allowed by a `network` block. The body must satisfy the schema of every one of `allows`.

@@ -37,6 +37,10 @@ std::string suggest_allow(std::string_view method, const Url& url) {
   return fmt::format("allow {} {}", method, string_literal(pattern_for(url.path)));
 }
 
+std::string suggest_deny(std::string_view method, std::string_view pattern) {
+  return fmt::format("deny {} {}", method, string_literal(pattern));
+}
+
 std::string suggest_query(const QueryRule& granted, const Url& url) {
   std::set<std::string> names(granted.names.begin(), granted.names.end());
   for (std::string& name : query_names(url.query.value_or(""))) names.insert(std::move(name));

@@ -130,6 +130,30 @@ TEST_CASE("an asserted URL without a port stands for every port") {
   CHECK_FALSE(urls[2].port);
 }
 
+TEST_CASE("an asserted folder or host stands for all that is beneath it") {
+  const auto path_of = [](const std::string& rest) {
+    const Policy policy = policy_with("assert never request GET \"https://a.test" + rest + "\"");
+    return policy.assertions.requests.at(0).urls.at(0).path;
+  };
+  CHECK(path_of("/a") == "/a");
+  CHECK(path_of("/a/") == "/a/**");
+  CHECK(path_of("/a/*/") == "/a/*/**");
+  CHECK(path_of("/a/**/") == "/a/**");
+  for (const char* top : {"", "/", ":8443"}) CHECK(path_of(top) == "/**");
+}
+
+TEST_CASE("an assertion that no request could break is an error") {
+  CHECK(errors_in(R"(assert never request [] "https://a.test/a")") == "empty-assertion");
+  CHECK(errors_in("assert never request GET []") == "empty-assertion");
+  CHECK(errors_in("assert never request GET urls", "const urls = []") == "empty-assertion");
+  for (const char* rest : {"/a?b=1", "?b", "/a#b", "#b", "/a//", "/a/../b", "/a%2F%2Fb", "/a%00",
+                           "/a b", "/%", ":0/a", ":/a", "@b.test/a"}) {
+    INFO(rest);
+    CHECK(errors_in(fmt::format("assert never request GET \"https://a.test{}\"", rest)) ==
+          "bad-destination");
+  }
+}
+
 TEST_CASE("blocks and paths are limited") {
   std::string blocks;
   std::string rules;

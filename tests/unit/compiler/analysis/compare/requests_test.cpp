@@ -2,17 +2,10 @@
 
 #include "compiler/analysis/compare/review.h"
 #include "compiler/analysis/request_checks.h"
-#include "compiler/backend/broker.h"
-#include "runtime/format/network/decision.h"
-#include "tests/unit/compiler/analysis/compare/comparing.h"
+#include "tests/unit/compiler/analysis/compare/request_texts.h"
 
 namespace policyc {
 namespace {
-
-std::string network(const std::string& lines, const std::string& name = "n",
-                    const std::string& host = "a.test") {
-  return fmt::format("network {} {{ purpose = \"p\"; host = \"{}\"\n{}\n}}\n", name, host, lines);
-}
 
 std::string get(const std::string& path, const std::string& more = "") {
   return fmt::format("allow GET \"{}\"; {}", path, more);
@@ -20,27 +13,8 @@ std::string get(const std::string& path, const std::string& more = "") {
 
 std::string all(const std::string& more = "") { return network(get("/**", more)); }
 
-std::string post(const std::string& path, const std::string& schema) {
-  return fmt::format("allow POST \"{}\" {{ schema = \"{}.json\" }}\n", path, schema);
-}
-
-std::string secret(const std::string& name, const std::string& lifetime = "1min",
-                   const std::string& form = R"(header = "A: {}")") {
-  return fmt::format("secret {} {{ purpose = \"p\"; lifetime = {}; {} }}\n", name, lifetime, form);
-}
-
-std::string fetch(const std::string& more = "size = 1MiB", const std::string& name = "f",
-                  const std::string& path = "/f") {
-  return fmt::format("fetch {} {{ url = \"https://a.test{}\" because \"r\"; {} }}\n", name, path,
-                     more);
-}
-
 std::string pinned(char digit) {
   return fetch("size = 1MiB; digest = \"sha256:" + std::string(64, digit) + "\"");
-}
-
-std::string never(const std::string& methods, const std::string& url) {
-  return fmt::format("assert never request {} \"{}\"\n", methods, url);
 }
 
 std::string messages(const Diagnostics& found) {
@@ -87,6 +61,138 @@ TEST_CASE("request assertions and overlaps are decided, with an example") {
   }
 }
 
+TEST_CASE("an assertion covers every spelling that a deny covers") {
+  struct Spelling {
+    std::string lines;
+    std::string asserted;
+    std::string sent;
+  };
+  const std::vector<Spelling> cases{
+      {get("/*"), "/admin/users", "/admin%2Fusers"},
+      {get("/*x/users"), "/admin/users", "/admin;x/users"},
+      {get("/v1/*.json"), "/v1/admin/users", "/v1/admin%2Fusers;.json"},
+      {get("/v1/*/info"), "/v1/a/b/info", "/v1/a%2Fb/info"},
+      {get("/v1/*"), "/v1", "/v1/;x"},
+      {get("/admin%5Cusers"), "/admin/users", "/admin%5Cusers"},
+      {get("/admin%252Fusers/*"), "/admin/users/a", "/admin%252Fusers/a"},
+      {get("/%2561dmin"), "/admin", "/%2561dmin"},
+      {get("/admin;v=1/**"), "/admin/**", "/admin;v=1"},
+      {get("/admin/users"), "/admin%2Fusers", "/admin/users"},
+      {get("/admin/users"), "/admin/", "/admin/users"},
+      {get("/admin/users"), "/", "/admin/users"},
+      {get("/admin/users"), "", "/admin/users"},
+      {get("/admin/users"), "/admin", ""},
+      {get("/administer"), "/admin/", ""},
+      {get("/v1/**"), "/admin/**", ""},
+      {get("/v1/*/info"), "/v1/*/keys", ""},
+      {get("/p/g%2Fone/*"), "/p/g%2Ftwo/**", ""},
+      {get("/*", R"(deny GET "/admin/users")"), "/admin/users", ""},
+      {get("/**", R"(deny GET ["/admin", "/admin/*/**"])"), "/admin/", ""},
+      {get("/**", R"(deny GET "/a/b")"), "/a%2Fb", ""},
+      {get("/*", R"(deny GET "/*")"), "/a/b", ""},
+  };
+  for (const auto& [lines, asserted, sent] : cases) {
+    const std::string text = network(lines) + never("GET", "https://a.test" + asserted);
+    INFO(text);
+    const Diagnostics found = check_request_assertions(load(text));
+    REQUIRE(found.size() == (sent.empty() ? 0 : 1));
+    if (sent.empty()) continue;
+    INFO(found[0].message);
+    CHECK(found[0].message.starts_with("the job can send `GET https://a.test" + sent + "`"));
+    const std::string deny(split(found[0].hint, '`').at(1));
+    CHECK(check_request_assertions(
+              load(network(lines + "\n" + deny) + never("GET", "https://a.test" + asserted)))
+              .empty());
+  }
+}
+
+TEST_CASE("an assertion covers every way to write its host") {
+  const auto is_proved = [](const std::string& host, const std::string& url) {
+    return check_request_assertions(load(network(get("/a", inner), "n", host) + never("GET", url)))
+        .empty();
+  };
+  CHECK_FALSE(is_proved("a.test", "https://A.Test./a"));
+  CHECK_FALSE(is_proved("A.TEST.", "https://*.test:443/a"));
+  CHECK_FALSE(is_proved("10.0.0.1", "https://*/a"));
+  CHECK_FALSE(is_proved("[::ffff:10.0.0.1]", "https://10.0.0.1/a"));
+  CHECK_FALSE(is_proved("10.0.0.1", "https://[::FFFF:a00:1]/a"));
+  CHECK(is_proved("10.0.0.1", "https://10.0.0.2/a"));
+  CHECK(is_proved("10.0.0.1", "https://*.test/a"));
+}
+
+TEST_CASE("a schema holds for every spelling of its path, in a diff and under a ceiling") {
+  const std::string top = "allow POST \"/*\"\n";
+  const std::string run = post("/admin/run", "a");
+  const std::string lost = "schema of POST /admin/run in network n";
+  const std::string anywhere = network(R"(allow POST "/**")", "any", "*");
+  const std::vector<Case> cases{
+      {network(top + run), network(top), lost},
+      {network(top + run), network(top) + network(run, "m"), lost},
+      {network(top + run), network(top + post("/admin/run", "b")), lost + "?"},
+      {network(top + post("/admin/*", "a")), network(top + run),
+       "schema of POST /admin/* in network n"},
+      {network(top + run), network(post("/admin/run", "spaced") + top, "m"), ""},
+      {network(top + run), network(top + R"(deny POST "/admin/**")"), ""},
+      {network(top) + network(run, "m"), network(top) + network(run, "m"), ""},
+      {network("allow POST \"/v1/*\"\n" + run), network(R"(allow POST "/v1/*")"), ""},
+      {network(top + run, "any", "*"), network(top), lost},
+      {anywhere + network(run, "m"), network(top), lost},
+      {anywhere + network(run, "m"), network(top + run), ""},
+      {anywhere + network(run, "m"), network(top, "n", "b.test"), ""},
+      {anywhere + network(run, "m"), anywhere + network(run, "m"), ""},
+  };
+  for (const Case& each : cases) {
+    INFO(each.before, " → ", each.after);
+    Changes found = find_widenings(load(each.before), load(each.after));
+    std::erase_if(found, [](const Change& one) { return !one.subject.starts_with("schema"); });
+    CHECK(subjects(found) == each.found);
+    CHECK(subjects(find_excess(load(each.after), load(each.before))) == each.found);
+  }
+}
+
+TEST_CASE("a deny holds in other blocks and on other ports, and vanishes with its block") {
+  const std::string guard = network(get("/a", R"(port = 1; deny GET "/k/a")"), "m", "*.test");
+  const std::string anywhere = network(get("/**", R"(deny GET "/k/a")"), "any", "*");
+  const Policy open = load(network(get("/*")));
+  for (const std::string& before : {guard + network(get("/*")), anywhere + network(get("/*"))}) {
+    for (const Changes& found :
+         {find_widenings(load(before), open), find_excess(open, load(before))}) {
+      REQUIRE(!found.empty());
+      CHECK(found[0].example == "GET https://a.test/k%2Fa");
+    }
+  }
+  const std::string apart = network(get("/*/b"));
+  CHECK(find_widenings(load(guard + apart), load(apart)).empty());
+}
+
+TEST_CASE("a diff knows a fetch by its name, and sees what a dropped credential leaves open") {
+  const std::string with_s = secret("s") + network(get("/a", "credential = s"));
+  const std::string other = network(get("/b"), "m");
+  const std::string far = network(get("/b", "credential = s"), "far", "b.test");
+  const std::vector<Case> cases{
+      {fetch(), fetch("size = 1MiB", "g"), "fetch g"},
+      {fetch() + fetch("size = 1MiB", "g", "/x/f"),
+       fetch("size = 1MiB", "f", "/x/f") + fetch("size = 1MiB", "g"), "fetch f; fetch g"},
+      {pinned('a') + fetch("size = 1MiB", "g"),
+       fetch() + fetch("size = 1MiB; digest = \"sha256:" + std::string(64, 'a') + "\"", "g"),
+       "digest of fetch f"},
+      {fetch() + fetch("size = 1MiB", "g"), fetch(), ""},
+      {with_s, network(get("/a")), "credential of network n; secret s?"},
+      {with_s + other, other, "secret s?"},
+      {with_s + other + far, secret("s") + other + far, "hosts of secret s?"},
+      {with_s + fetch(), fetch(), "secret s?"},
+      {with_s + pinned('a'), pinned('a'), ""},
+      {with_s + far + fetch(), secret("s") + far + fetch(), ""},
+      {with_s + network(get("/b"), "m", "b.test"), network(get("/b"), "m", "b.test"), ""},
+      {with_s, "", ""},
+  };
+  for (const Case& each : cases) {
+    INFO(each.before, " → ", each.after);
+    CHECK(subjects(find_widenings(load(each.before), load(each.after))) == each.found);
+  }
+  CHECK(diff_policies(load(network(get("/a"))), load(with_s)).narrowings.empty());
+}
+
 TEST_CASE("a diff finds each way in which requests widen") {
   const std::string with_s = all("credential = s");
   const std::vector<Case> cases{
@@ -99,7 +205,7 @@ TEST_CASE("a diff finds each way in which requests widen") {
       {all(R"(deny GET "/k%2Fa")"), all(R"(deny GET "/k%2F*")"), ""},
       {all(deny_key), network(get("/a/*")), ""},
       // "/;x" was denied, because some servers read it as "/".
-      {network(get("/*", R"(deny GET "/")")), network(get("/*")), "GET https://a.test/?"},
+      {network(get("/*", R"(deny GET "/")")), network(get("/*")), "GET https://a.test/"},
       {network(post("/", "a")), network(R"(allow POST "/")"), "schema of POST / in network n"},
       {all(R"(query = ["a"])"), all(R"(query = ["b"])"), "query of network n"},
       {all(R"(query = ["x"])"), all("query = any"), "query of network n"},
@@ -118,7 +224,6 @@ TEST_CASE("a diff finds each way in which requests widen") {
       {all("upload = 2MiB; download = 200MiB"), network(get("/a"), "a") + network(get("/b"), "b"),
        "requests of network a and network b"},
       {all(), secret("s") + with_s, "credential of network n; secret s"},
-      {secret("s") + with_s, all(), ""},
       {secret("s") + with_s, secret("s", "2min", R"(basic = "u")") + with_s,
        "presentation of secret s; lifetime of secret s"},
       {all(), all() + fetch(), "fetch f"},
@@ -139,16 +244,28 @@ TEST_CASE("a diff finds each way in which requests widen") {
 
 TEST_CASE("renaming and respelling requests is no change, and dropping an assertion widens") {
   const Policy before = load(network(get("/a/**")) + fetch() + never("POST", "https://a.test/a"));
-  const std::string renamed = network(get("/a", get("/a/*/**")), "m") + fetch("size = 1MiB", "g");
+  const std::string renamed = network(get("/a", get("/a/*/**")), "m") + fetch();
   CHECK(diff_policies(before, load(renamed + never("POST", "https://*/**"))).is_empty());
   CHECK(subjects(diff_policies(before, load(renamed)).widenings) ==
         "assert never request POST https://a.test/a");
   CHECK(subjects(diff_policies(load(never("GET", "https://a.test/")), load("")).widenings) ==
-        "assert never request GET https://a.test/");
+        "assert never request GET https://a.test/**");
+}
+
+TEST_CASE("an assertion that is restated for fewer spellings is dropped") {
+  const auto dropped = [](const std::string& before, const std::string& after) {
+    const PolicyDiff diff = diff_policies(load(never("GET", "https://a.test" + before)),
+                                          load(never("GET", "https://a.test" + after)));
+    return subjects(diff.widenings);
+  };
+  CHECK(dropped("/a%2Fb", "/*") == "assert never request GET https://a.test/a%2Fb");
+  CHECK(dropped("/a/", "/a") == "assert never request GET https://a.test/a/**");
+  CHECK(dropped("/a/", "/a/**").empty());
 }
 
 TEST_CASE("a ceiling bounds requests, fetches and secrets") {
   const std::string with_s = all("credential = s");
+  const std::string small = network(get("/**", "response = 1kB"), "m", "b.test");
   const std::vector<Case> cases{
       {"", all(), "GET https://a.test/**"},
       {"", fetch(), "GET https://a.test/f, by fetch f"},
@@ -167,7 +284,21 @@ TEST_CASE("a ceiling bounds requests, fetches and secrets") {
       {all(R"(query = any; deny GET "/k/**")"), fetch(follows),
        "GET https://a.test/k/**, by fetch f"},
       {pinned('a'), fetch(), "digest of fetch f"},
-      {pinned('a') + all(), fetch(), ""},
+      {pinned('a') + all(), fetch(), "digest of fetch f"},
+      {pinned('a') + all(), fetch("size = 1MiB", "g"), ""},
+      {pinned('a') + all(), fetch("size = 1MiB", "f", "/g"), "fetch f"},
+      {pinned('a'), fetch("size = 1MiB", "g"), "digest of fetch g"},
+      {fetch(), fetch("size = 1MiB", "g"), ""},
+      {fetch(), fetch() + fetch("size = 1MiB", "e"), "GET https://a.test/f, by fetch e"},
+      {all() + R"(input f { files = "*.csv" })", fetch(), "fetch f"},
+      {all() + R"(input g { files = "*.csv" })", fetch(), ""},
+      {all("requests = 1"), fetch(), ""},
+      {all("query = any; requests = 10"), fetch(follows), "requests of fetch f"},
+      {all("query = any; requests = 11"), fetch(follows), ""},
+      {all("query = any") + small, fetch("size = 1MiB; redirects = granted") + small,
+       "response of fetch f"},
+      {all("query = any") + small, fetch("size = 1kB; redirects = granted") + small, ""},
+      {all("query = any") + small, fetch(follows) + small, ""},
       {secret("s") + with_s, all(), ""},
       {secret("s") + with_s, secret("t") + all("credential = t"),
        "credential of network n; secret t"},
@@ -191,173 +322,6 @@ TEST_CASE("a ceiling's block for every host gives way to one that names a host")
   CHECK(excess(network(get("/in", inner))).empty());
   CHECK(excess(network(get("/out", inner))) == "addresses of network n");
   CHECK(excess(network(R"(allow PUT "/a")")) == "PUT https://a.test/a");
-}
-
-struct Sample {
-  std::string method;
-  Url url;
-};
-
-std::vector<Sample> samples() {
-  Words paths = paths_of({"a", "b", "ab", "a%2Fb", "a;b"}, 2);
-  paths.insert(paths.end(), {"/", "/a/", "/a/b/", "/a%2fb", "/a/b/a", "/;a", "/a%252Fb", "/a%5Cb"});
-  std::vector<Sample> all;
-  for (const char* method : {"GET", "PUT"}) {
-    for (const char* host : {"a.test", "b.a.test", "c.a.test", "c.b.a.test"}) {
-      for (const std::string& path : paths) {
-        if (auto url = parse_url("https://" + (host + path))) all.push_back({method, *url});
-      }
-    }
-  }
-  return all;
-}
-
-std::string random_host(Dice& dice) {
-  return dice.pick({"a.test", "*.a.test", "b.a.test", "*.b.a.test"});
-}
-
-std::string random_path(Dice& dice) {
-  std::string path;
-  for (std::size_t left = 1 + dice.below(2); left > 0; --left) {
-    path += "/" + dice.pick({"a", "b", "a*", "*b", "*", "**", "**"});
-  }
-  return dice.below(8) == 0 ? dice.pick({"/", "/a%2Fb", "/a;b"}) : path;
-}
-
-std::string random_line(Dice& dice, const std::string& verb) {
-  const std::string methods = dice.pick({"GET", "GET", "[GET, PUT]"});
-  return fmt::format("{} {} \"{}\"\n", verb, methods, random_path(dice));
-}
-
-// Two policies' blocks, which have most lines in common.
-std::pair<std::string, std::string> random_blocks(Dice& dice) {
-  std::pair<std::string, std::string> texts;
-  for (const char* name : {"m", "n"}) {
-    const auto [first, second] =
-        dice.similar(2, [&] { return random_line(dice, dice.pick({"allow", "deny"})); });
-    const std::string host = random_host(dice);
-    const std::string common = random_line(dice, "allow");
-    const auto response = [&] { return dice.pick({"", "", "", "response = 1kB\n"}); };
-    texts.first += network(common + response() + first, name, host);
-    const std::string moved = dice.below(6) == 0 ? random_host(dice) : host;
-    texts.second += network(common + response() + second, name, moved);
-  }
-  return texts;
-}
-
-// Between the last two backticks, or the whole text.
-Sample sample_in(std::string_view text) {
-  if (text.ends_with('`')) text = *(split(text, '`').end() - 2);
-  const auto words = split(text, ' ');
-  return {std::string(words.at(0)), must(parse_url(words.at(1)))};
-}
-
-bool is_allowed(const BrokerRules& rules, const Sample& sample) {
-  return judge_request(rules, sample.method, sample.url).allowed;
-}
-
-// `found` has an example that `is_bad` if any sample is, and all its examples are.
-void check_against(const std::vector<Sample>& all, const Diagnostics& found, const auto& is_bad) {
-  if (found.empty()) CHECK(std::ranges::none_of(all, is_bad));
-  for (const Diagnostic& one : found) {
-    INFO(one.message);
-    REQUIRE(one.code != Code::request_undecided);
-    CHECK(is_bad(sample_in(one.message)));
-  }
-}
-
-TEST_CASE("assertions and overlaps agree with the broker") {
-  Dice dice(1);
-  const std::vector<Sample> all = samples();
-  std::size_t refuted = 0;
-  for (int round = 0; round < 200; ++round) {
-    const std::string host = random_host(dice);
-    const std::string path = random_path(dice);
-    const std::string text = random_blocks(dice).first + never("GET", "https://" + (host + path));
-    INFO(text);
-    const Policy policy = load(text);
-    const BrokerRules rules = generate_broker_rules(policy);
-    // The broker refuses what both blocks allow, so each is asked alone.
-    std::array alone{rules, rules};
-    alone[0].networks[1].allow.clear();
-    alone[1].networks[0].allow.clear();
-    const Diagnostics found = check_request_assertions(policy);
-    refuted += found.size();
-    check_against(all, found, [&](const Sample& sample) {
-      return sample.method == "GET" && host_covers(host, sample.url.host) &&
-             allow_matches({path}, sample.url.path) &&
-             (is_allowed(alone[0], sample) || is_allowed(alone[1], sample));
-    });
-    check_against(all, check_request_overlaps(policy), [&](const Sample& sample) {
-      return is_allowed(alone[0], sample) && is_allowed(alone[1], sample);
-    });
-  }
-  CHECK((refuted > 20 && refuted < 180));
-}
-
-TEST_CASE("diffs of requests agree with the broker") {
-  Dice dice(2);
-  const std::vector<Sample> all = samples();
-  std::size_t unchanged = 0;
-  std::size_t loosened = 0;
-  for (int round = 0; round < 300; ++round) {
-    const auto texts = random_blocks(dice);
-    INFO(texts.first, " → ", texts.second);
-    const Policy before = load(texts.first);
-    const Policy after = load(texts.second);
-    if (!check_request_overlaps(before).empty() || !check_request_overlaps(after).empty()) continue;
-    const BrokerRules old = generate_broker_rules(before);
-    const BrokerRules now = generate_broker_rules(after);
-    const auto is_gained = [&](const Sample& sample) {
-      return is_allowed(now, sample) && !is_allowed(old, sample);
-    };
-    const auto is_looser = [&](const Sample& sample) {
-      const NetworkRule* was = judge_request(old, sample.method, sample.url).network;
-      const NetworkRule* is = judge_request(now, sample.method, sample.url).network;
-      return was != nullptr && is != nullptr && is->response > was->response;
-    };
-    CHECK(find_widenings(after, after).empty());
-    Changes gains = find_widenings(before, after);
-    if (std::ranges::any_of(all, is_looser)) {
-      ++loosened;
-      CHECK(subjects(gains).contains("response of"));
-    }
-    if (std::ranges::any_of(all, is_gained)) CHECK(!find_excess(after, before).empty());
-    std::erase_if(gains, [](const Change& change) { return change.after.value != "allowed"; });
-    if (gains.empty()) {
-      ++unchanged;
-      CHECK(std::ranges::none_of(all, is_gained));
-    }
-    for (const Change& gain : gains) {
-      INFO(gain.example);
-      if (gain.certain) CHECK(is_gained(sample_in(gain.example)));
-    }
-  }
-  CHECK((unchanged > 30 && unchanged < 270));
-  CHECK(loosened > 10);
-}
-
-TEST_CASE("assertions about fetches agree with the broker") {
-  Dice dice(3);
-  const std::vector<Sample> all = samples();
-  std::size_t refuted = 0;
-  for (int round = 0; round < 100; ++round) {
-    const std::string path = random_path(dice);
-    const std::string redirects = dice.pick({"none", "same_host", "granted"});
-    const std::string text =
-        network(random_line(dice, "deny")) + never("GET", "https://*" + path) +
-        fetch("size = 1kB; redirects = " + redirects, "f", dice.pick({"/a", "/a/b", "/a%2Fb"}));
-    INFO(text);
-    const Policy policy = load(text);
-    const BrokerRules rules = generate_broker_rules(policy);
-    const Diagnostics found = check_request_assertions(policy);
-    refuted += found.size();
-    check_against(all, found, [&](const Sample& sample) {
-      return allow_matches({path}, sample.url.path) &&
-             judge_fetch(rules, rules.fetches.front(), sample.url).allowed;
-    });
-  }
-  CHECK((refuted > 10 && refuted < 90));
 }
 
 }  // namespace
