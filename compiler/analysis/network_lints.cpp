@@ -34,7 +34,8 @@ std::vector<NeededCall> calls_to_reach_the_broker() {
   };
   return {{"socket",
            "open a TCP socket",
-           "allow socket if domain == AF_INET",
+           "allow socket if domain == AF_INET and (type & 0xf) == SOCK_STREAM and protocol in "
+           "[0, IPPROTO_TCP]",
            all_of({equals(0, UINT32_MAX, inet_domain), equals(1, 0xf, stream_type)}),
            {inet_domain, stream_type}},
           {"connect", "call `connect`", "allow connect"}};

@@ -72,9 +72,11 @@ void assert_syscall(const Site& site, const Statement& statement) {
                   .least_arguments = 3,
                   .allows_condition = true};
   if (!site.checker.has_form(statement, form)) return;
+  const bool always = statement.arguments[0].is_name("always");
   site.draft.policy.assertions.syscalls.push_back(
-      {statement.arguments[0].is_name("always"),
-       check_calls(site, statement.arguments[2], statement.condition),
+      {always,
+       check_calls(site, statement.arguments[2], statement.condition,
+                   always ? Purpose::require : Purpose::refuse),
        site.checker.origin_of(statement)});
 }
 

@@ -21,7 +21,7 @@ using Syntax = Expression::Kind;
 // The left side of a comparison.
 struct Subject {
   SyscallArgument argument;
-  bool is_raw = false;
+  bool is_raw = false;  // named by its position
   std::uint64_t mask = 0;
 
   [[nodiscard]] std::uint64_t all_bits() const { return ~0ULL >> (64 - argument.bits); }
@@ -37,8 +37,12 @@ Condition joined(Condition::Kind kind, std::vector<Condition> operands) {
 class ConditionChecker {
  public:
   ConditionChecker(Checker& checker, const Scope& scope, const Syscall& call,
-                   Architecture architecture)
-      : checker_(&checker), scope_(&scope), call_(&call), architecture_(architecture) {}
+                   Architecture architecture, Purpose purpose)
+      : checker_(&checker),
+        scope_(&scope),
+        call_(&call),
+        architecture_(architecture),
+        purpose_(purpose) {}
 
   Condition check(const Expression& expression) {
     if (!checker_->spend(2, expression.span)) return never();
@@ -122,7 +126,10 @@ class ConditionChecker {
       if (!check_not_hiding(*checker_, mask)) return std::nullopt;
       const auto flags = flags_for(*subject, mask);
       if (!flags) return std::nullopt;
-      const Integer bits = flags->value[architecture_].value_or(0);
+      Integer bits = flags->value[architecture_].value_or(0);
+      // A mask for the whole register may cover more than the kernel reads.
+      const Integer read = bits & subject->all_bits();
+      if (subject->is_raw && bits <= UINT64_MAX && read != 0) bits = read;
       if (!fits(*subject, bits, mask.span, false)) return std::nullopt;
       subject->mask &= static_cast<std::uint64_t>(bits);
     }
@@ -130,33 +137,49 @@ class ConditionChecker {
   }
 
   std::optional<Subject> find_argument(const Expression& name) {
-    std::optional<Subject> subject;
-    for (std::size_t position = 0; position < raw_argument_names.size(); ++position) {
-      if (raw_argument_names[position] != name.text) continue;
-      subject = {
-          {.name = raw_argument_names[position], .position = static_cast<std::uint8_t>(position)},
-          true};
+    const auto* raw = std::ranges::find(raw_argument_names, name.text);
+    if (raw != raw_argument_names.end()) {
+      return find_position(name, static_cast<std::uint8_t>(raw - raw_argument_names.begin()));
     }
     for (const SyscallArgument& argument : call_->arguments) {
-      if (argument.name == name.text) subject = {argument};
+      if (argument.name == name.text) return Subject{argument, false, low_bits(argument.bits)};
     }
-    if (subject) {
-      subject->mask = subject->all_bits();
-    } else {
-      report_unknown_argument(name);
+    report_unknown_argument(name);
+    return std::nullopt;
+  }
+
+  // A job may put anything in a register that the call does not read. That makes an `allow` of one
+  // value no wider than it looks, but it steps round everything else.
+  std::optional<Subject> find_position(const Expression& name, std::uint8_t position) {
+    const SyscallArgument* read = argument_at(*call_, position);
+    if (read == nullptr && purpose_ != Purpose::allow) {
+      refuse({Code::unknown_argument, name.span,
+              fmt::format("`{}` does not read `{}`, so a job may put anything there", call_->name,
+                          name.text),
+              "remove this comparison; " + arguments_text()});
+      return std::nullopt;
     }
-    return subject;
+    const std::uint8_t bits = read != nullptr ? read->bits : 64;
+    return Subject{{raw_argument_names.at(position), position, bits}, true, low_bits(bits)};
+  }
+
+  [[nodiscard]] std::vector<std::string> argument_names() const {
+    std::vector<std::string> names;
+    for (const SyscallArgument& argument : call_->arguments) names.emplace_back(argument.name);
+    return names;
+  }
+
+  [[nodiscard]] std::string arguments_text() const {
+    return call_->arguments.empty() ? "it takes no arguments"
+                                    : "its arguments are " + join(argument_names(), ", ");
   }
 
   void report_unknown_argument(const Expression& name) {
-    std::vector<std::string> names;
-    for (const SyscallArgument& argument : call_->arguments) names.emplace_back(argument.name);
-    std::string hint = names.empty() ? "its arguments have no names here; use arg0 to arg5"
-                                     : "its arguments are " + join(names, ", ");
+    std::string hint = arguments_text();
     if (find_constant(name.text) != nullptr) hint = "write the argument first, then the constant";
     refuse({Code::unknown_argument, name.span,
             fmt::format("`{}` has no argument `{}`", call_->name, checker_->quote(name.span)),
-            did_you_mean(name.text, names, hint)});
+            did_you_mean(name.text, argument_names(), hint)});
   }
 
   Condition refuse_pointer(const Subject& subject, Span span) {
@@ -187,6 +210,15 @@ class ConditionChecker {
     if (subject.argument.is_pointer) return std::nullopt;
     const auto flags = flags_for(subject, value);
     return flags ? flags->value[architecture_] : std::nullopt;
+  }
+
+  // `arg0 == AT_FDCWD` and `arg0 == 0xffffffffffffff9c` both name the 32 bits of -100.
+  [[nodiscard]] bool spells_negative(const Subject& subject, Integer number) const {
+    const SyscallArgument* read = argument_at(*call_, subject.argument.position);
+    if (!subject.is_raw || read == nullptr || number > UINT64_MAX) return false;
+    if (number < 0 && !read->is_signed) return false;
+    const std::int64_t value = sign_extended(static_cast<std::uint64_t>(number), read->bits);
+    return value < 0 && (number == value || number == static_cast<std::uint64_t>(value));
   }
 
   // Where only the bits matter, a signed argument also takes their unsigned spelling.
@@ -223,7 +255,8 @@ class ConditionChecker {
     }
     // No argument ever equals a constant that the architecture lacks.
     if (!number) return comparison == Comparison::equal ? never() : Condition{};
-    if (!fits(subject, *number, value.span, is_ordered)) return never();
+    const bool is_negative_spelling = !is_ordered && spells_negative(subject, *number);
+    if (!is_negative_spelling && !fits(subject, *number, value.span, is_ordered)) return never();
     const std::uint64_t bits = static_cast<std::uint64_t>(*number) & subject.all_bits();
     if (!is_ordered && (bits & ~subject.mask) != 0) {
       return refuse(
@@ -246,6 +279,7 @@ class ConditionChecker {
   const Scope* scope_;
   const Syscall* call_;
   Architecture architecture_;
+  Purpose purpose_;
 };
 
 }  // namespace
@@ -258,8 +292,8 @@ std::optional<Comparison> find_comparison(std::string_view sign) {
 }
 
 Condition check_condition(Checker& checker, const Scope& scope, const Expression& condition,
-                          const Syscall& call, Architecture architecture) {
-  return ConditionChecker(checker, scope, call, architecture).check(condition);
+                          const Syscall& call, Architecture architecture, Purpose purpose) {
+  return ConditionChecker(checker, scope, call, architecture, purpose).check(condition);
 }
 
 }  // namespace policyc

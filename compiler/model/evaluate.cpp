@@ -49,7 +49,11 @@ bool matches(const std::vector<CallMatch>& calls, const SyscallData& call) {
 }  // namespace
 
 int strength_of(const SyscallRule& rule) {
-  return (2 * static_cast<int>(rule.effect)) + (rule.error_number ? 1 : 0);
+  // Denials that are written apart can meet in a call that has two spellings. The larger errno
+  // then wins, so that the order of the rules still does not matter.
+  constexpr int errno_limit = 4096;
+  return (errno_limit * static_cast<int>(rule.effect)) +
+         static_cast<int>(rule.error_number.value_or(0));
 }
 
 Action action_of(const SyscallRule& rule) {

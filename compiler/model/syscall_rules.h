@@ -45,6 +45,10 @@ struct Condition {
 struct CallMatch {
   SyscallNumber number{};
   Condition condition{};
+  // Where `condition` has gained the kernel's other spellings of the call: see kernel_reading.h.
+  std::optional<Condition> written{};
+
+  [[nodiscard]] const Condition& as_written() const { return written ? *written : condition; }
 };
 
 // The calls that one statement names. A name that an architecture lacks is absent there.

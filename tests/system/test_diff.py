@@ -87,7 +87,7 @@ def test_long_markdown_fits_a_comment(work):
 def random_rule(dice):
     if dice.random() < 0.5:
         test = f"arg{dice.randrange(2)} {dice.choice(['==', '!=', '<'])} {dice.randrange(3)}"
-        return f"syscalls {{ {dice.choice(['allow', 'allow', 'deny'])} {dice.choice(['read', 'close'])} if {test} }}"
+        return f"syscalls {{ {dice.choice(['allow', 'allow', 'deny'])} {dice.choice(['read', 'listen'])} if {test} }}"
     rules = ['read "/a"', 'execute "/a/b"', 'scratch "/b"', 'read "/b/a"', 'link "/c" to "a"']
     return f"filesystem {{ {dice.choice(rules)} }}"
 
@@ -105,7 +105,7 @@ def test_query_confirms_examples_and_finds_no_more(work, seed):
             assert allows(work, f"{wider}.policy", words) and not allows(work, f"{other}.policy", words)
     domains = {change["domain"] for change in report["widenings"]}
     for _ in range(12):
-        call = ["syscall", dice.choice(["read", "close"]), dice.randrange(3), dice.randrange(3)]
+        call = ["syscall", dice.choice(["read", "listen"]), dice.randrange(3), dice.randrange(3)]
         path = [dice.choice(["read", "write", "execute"]), dice.choice(["/a", "/a/b", "/b/a", "/b/y", "/c/b"])]
         for domain, words in (("syscalls", call), ("paths", path)):
             if domain not in domains:

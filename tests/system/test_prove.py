@@ -137,7 +137,7 @@ def test_libseccomp_keeps_what_it_would_otherwise_lose(work, rules, architecture
 
 
 def test_what_libseccomp_cannot_express_is_an_error(work):
-    write_policy(work, "deny mmap if length != 1 and offset != 1 and fd != 1\ndeny mmap if prot == 1 with EINVAL")
+    write_policy(work, "deny mmap if length != 1 and offset != 1 and fd != 1\ndeny mmap if prot & 1 == 1 with EINVAL")
     refusal = emit(work, *LIBSECCOMP, status=1).stderr
     assert "libseccomp cannot express" in refusal and "`mmap`" in refusal
     assert not (work.path / "job.bpf").exists()

@@ -28,7 +28,7 @@ Condition asserted_of(const Assertions& assertions, bool always, Architecture ar
 
 std::string lost_part(const Sides& sides, const SyscallAssertion& old) {
   for (const Architecture architecture : all_architectures) {
-    for (const auto& [number, condition] : old.calls[architecture]) {
+    for (const auto& [number, condition, written] : old.calls[architecture]) {
       const Condition kept = asserted_of(sides.after.assertions, old.always, architecture, number);
       const auto lost = sides.solver.find_arguments(all_of({condition, negation(kept)}));
       if (lost && !*lost) continue;

@@ -48,7 +48,8 @@ Diagnostics false_assertions(const Policy& policy) {
   for (Diagnostic& each : check_request_assertions(policy)) found.push_back(std::move(each));
   if (policy.assertions.syscalls.empty()) return found;
   for (Diagnostic& each : analyse_syscalls(policy)) {
-    if (each.code == Code::syscall_assertion_false || each.code == Code::syscall_undecided) {
+    if (each.code == Code::syscall_assertion_false || each.code == Code::syscall_undecided ||
+        each.code == Code::deny_can_be_dodged) {
       found.push_back(std::move(each));
     }
   }

@@ -5,6 +5,7 @@
 #include <initializer_list>
 
 #include "compiler/analysis/syscalls/formulas.h"
+#include "compiler/model/kernel_reading.h"
 #include "runtime/format/syscalls/syscall_table.h"
 #include "runtime/support/text.h"
 
@@ -17,13 +18,6 @@ using Names = std::initializer_list<std::string_view>;
 struct Call {
   Architecture architecture;
   const Syscall& syscall;
-
-  [[nodiscard]] std::uint64_t value_of(std::string_view name) const {
-    const SyscallConstant* constant = find_constant(name);
-    const auto value = constant != nullptr ? constant->value[architecture] : std::nullopt;
-    if (!value) broken_invariant("a danger names an unknown constant");
-    return static_cast<std::uint64_t>(*value);
-  }
 
   [[nodiscard]] Condition masked_equals(std::string_view name, std::uint64_t mask,
                                         std::uint64_t value) const {
@@ -39,13 +33,13 @@ struct Call {
   [[nodiscard]] Condition is_one_of(std::string_view argument, Names constants) const {
     std::vector<Condition> tests;
     for (const auto name : constants)
-      tests.push_back(masked_equals(argument, ~0ULL, value_of(name)));
+      tests.push_back(masked_equals(argument, ~0ULL, constant_bits(architecture, name)));
     return any_of(std::move(tests));
   }
 
   [[nodiscard]] Condition has_any_of(std::string_view argument, Names flags) const {
     std::uint64_t mask = 0;
-    for (const auto name : flags) mask |= value_of(name);
+    for (const auto name : flags) mask |= constant_bits(architecture, name);
     return negation(masked_equals(argument, mask, 0));
   }
 };
@@ -71,7 +65,11 @@ Condition injects_input(const Call& call) {
   return call.is_one_of("request", {"TIOCSTI", "TIOCLINUX"});
 }
 
-Condition opens_packet_socket(const Call& call) { return call.is_one_of("domain", {"AF_PACKET"}); }
+Condition opens_packet_socket(const Call& call) {
+  return as_the_kernel_reads(call.is_one_of("domain", {"AF_PACKET"}),
+                             {call.architecture, call.syscall}, Sense::refuses)
+      .condition;
+}
 
 Condition opens_unusual_socket(const Call& call) {
   return negation(any_of({call.is_one_of("domain", {"AF_UNIX", "AF_INET", "AF_INET6"}),
@@ -86,7 +84,9 @@ struct Danger {
   std::string_view remedy{};
 };
 
-constexpr std::string_view usual_sockets = "if domain in [AF_UNIX, AF_INET, AF_INET6]";
+constexpr std::string_view usual_sockets =
+    "if domain in [AF_UNIX, AF_INET, AF_INET6] and (type & 0xf) in [SOCK_STREAM, SOCK_DGRAM] and "
+    "protocol in [0, IPPROTO_TCP, IPPROTO_UDP]";
 
 constexpr Danger dangers[] = {
     {"ptrace process_vm_readv process_vm_writev pidfd_getfd", "reaches into other processes"},
@@ -113,7 +113,6 @@ constexpr Danger dangers[] = {
      "deny prctl if option == PR_SET_SECCOMP"},
     {"ioctl", "types into a terminal", injects_input,
      "deny ioctl if request in [TIOCSTI, TIOCLINUX]"},
-    // The next row covers this one, but this gives the clearer example.
     {"socket", "sends and receives raw packets", opens_packet_socket, usual_sockets},
     {"socket socketpair", "reaches a seldom-used part of the kernel", opens_unusual_socket,
      usual_sockets},

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "compiler/analysis/syscalls/dangerous_calls.h"
+#include "compiler/analysis/syscalls/dodges.h"
 #include "compiler/analysis/syscalls/formulas.h"
 #include "compiler/analysis/syscalls/solver.h"
 #include "compiler/model/evaluate.h"
@@ -26,7 +27,9 @@ bool allows_without_reason(const SyscallRule& rule) {
 
 std::string reason_hint(std::string_view remedy) {
   const std::string because = "say why the job needs it with `because \"…\"`";
-  return remedy.empty() ? because : fmt::format("add `{}`, or {}", remedy, because);
+  if (remedy.empty()) return because;
+  return fmt::format("{} `{}`, or {}", remedy.starts_with("if ") ? "narrow it to" : "add", remedy,
+                     because);
 }
 
 // What the checks of all architectures have found. A line is reported once for each code.
@@ -39,6 +42,13 @@ struct Findings {
     if (reported.emplace(diagnostic.code, diagnostic.span).second) {
       diagnostics.push_back(std::move(diagnostic));
     }
+  }
+
+  void give_up(Span asker, std::string_view conditions, const Error& why) {
+    gave_up = true;
+    add({Code::syscall_undecided, asker,
+         fmt::format("{} are too hard to decide: {}", conditions, why.message),
+         "use fewer or simpler conditions"});
   }
 };
 
@@ -60,6 +70,7 @@ class Checks {
     for (const auto& [number, rules] : by_call_) check_error_numbers(number, rules);
     for (const DangerousCall& dangerous : dangerous_calls(architecture_)) check_reason(dangerous);
     for (const SyscallAssertion& assertion : policy_.assertions.syscalls) check(assertion);
+    check_dodges();
     if (!policy_.process.run.empty()) check_execve(policy_.process.run.front().origin);
   }
 
@@ -71,11 +82,18 @@ class Checks {
       if (rule.error_number) named.try_emplace(*rule.error_number, rule.origin.span);
     }
     if (named.size() < 2) return;
+    // Where two rules meet only in another spelling of a call, the author has made no mistake.
+    CallRules written = rules;
+    for (auto& [rule, condition] : written) {
+      condition =
+          &std::ranges::find(rule->calls[architecture_], number, &CallMatch::number)->as_written();
+    }
     for (const auto& entry : named) {
       const std::uint32_t error = entry.first;
       const auto names_it = [&](const SyscallRule& rule) { return rule.error_number == error; };
       const auto names_later = [&](const SyscallRule& rule) { return rule.error_number > error; };
-      const Condition both = all_of({matched_by(rules, names_it), matched_by(rules, names_later)});
+      const Condition both =
+          all_of({matched_by(written, names_it), matched_by(written, names_later)});
       if (const auto example = find(number, both, entry.second)) {
         report_clash(*example, first_match(*example, names_it), first_match(*example, names_later));
       }
@@ -114,7 +132,7 @@ class Checks {
   }
 
   void check(const SyscallAssertion& assertion) {
-    for (const auto& [number, condition] : assertion.calls[architecture_]) {
+    for (const auto& [number, condition, written] : assertion.calls[architecture_]) {
       const Condition breach = assertion.always ? negation(executes(number)) : executes(number);
       const auto example = find(number, all_of({condition, breach}), assertion.origin.span);
       if (!example) continue;
@@ -125,6 +143,18 @@ class Checks {
                          assertion.always ? hint_to_allow(*example)
                                           : "narrow what allows the call, or add a `deny` for it"});
       return;
+    }
+  }
+
+  void check_dodges() {
+    if (findings_.gave_up) return;
+    for (const Dodge& dodge : find_dodges(policy_, architecture_, solver_)) {
+      const Span span = dodge.origin->span;
+      const auto example = example_of(dodge.call->number, dodge.arguments, span);
+      if (!example) continue;
+      findings_.add({Code::deny_can_be_dodged, span,
+                     fmt::format("one more flag steps round this: {} gets past it", example->text),
+                     dodge.remedy});
     }
   }
 
@@ -143,8 +173,10 @@ class Checks {
     if (evaluate(policy_.syscalls, architecture_, example.call).rule != nullptr) {
       return "narrow or remove the rule that refuses it, which no `allow` can overrule";
     }
-    return fmt::format("add `{}` to a `syscalls` block",
-                       allowing_rule(architecture_, example.call.number, example.call.arguments));
+    const std::string rule =
+        allowing_rule(architecture_, example.call.number, example.call.arguments);
+    if (rule.empty()) return "narrow the assertion to the kinds of socket that the job needs";
+    return fmt::format("add `{}` to a `syscalls` block", rule);
   }
 
   void report_with_cause(const Example& example, Diagnostic diagnostic) {
@@ -163,13 +195,15 @@ class Checks {
   // bounds the time that a policy can waste.
   std::optional<Example> find(SyscallNumber number, const Condition& formula, Span asker) {
     if (findings_.gave_up) return std::nullopt;
-    const Result<Witness> found = solver_.find_arguments(formula);
+    return example_of(number, solver_.find_arguments(formula), asker);
+  }
+
+  std::optional<Example> example_of(SyscallNumber number, const Result<Witness>& found,
+                                    Span asker) {
     if (!found) {
-      findings_.gave_up = true;
-      findings_.add({Code::syscall_undecided, asker,
-                     fmt::format("the conditions on `{}` are too hard to decide: {}",
-                                 find_syscall(architecture_, number)->name, found.error().message),
-                     "use fewer or simpler conditions"});
+      findings_.give_up(
+          asker, fmt::format("the conditions on `{}`", find_syscall(architecture_, number)->name),
+          found.error());
     }
     const Witness arguments = found.value_or(std::nullopt);
     if (!arguments) return std::nullopt;
@@ -206,6 +240,31 @@ class Checks {
   Findings& findings_;
 };
 
+// Fails when that is too hard to decide.
+Result<bool> matches_a_call(const SyscallAssertion& assertion, Solver& solver) {
+  for (const Architecture architecture : all_architectures) {
+    for (const CallMatch& match : assertion.calls[architecture]) {
+      if (TRY(solver.find_arguments(match.as_written()))) return true;
+    }
+  }
+  return false;
+}
+
+void check_not_empty(const SyscallAssertion& assertion, Solver& solver, Findings& findings) {
+  if (findings.gave_up) return;
+  const Result<bool> matches = matches_a_call(assertion, solver);
+  if (!matches) {
+    findings.give_up(assertion.origin.span, "the conditions of this assertion", matches.error());
+  } else if (!*matches) {
+    const bool names_none = assertion.calls.x86_64.empty() && assertion.calls.aarch64.empty();
+    findings.add({Code::empty_assertion, assertion.origin.span,
+                  names_none ? "this assertion names no syscall, so it proves nothing"
+                             : "this assertion's condition never holds, so it proves nothing",
+                  names_none ? "name a syscall, or remove the assertion"
+                             : "correct the condition, or remove the assertion"});
+  }
+}
+
 void check_default(const Setting<Action>& action, Findings& findings) {
   if (!lets_through(action.value.effect) || !action.origin.reason.empty()) return;
   findings.add(
@@ -226,6 +285,9 @@ Diagnostics analyse_syscalls(const Policy& policy, Solver& solver) {
   check_default(policy.syscalls.default_action, findings);
   for (const Architecture architecture : all_architectures) {
     Checks(policy, architecture, solver, findings).run();
+  }
+  for (const SyscallAssertion& assertion : policy.assertions.syscalls) {
+    check_not_empty(assertion, solver, findings);
   }
   return std::move(findings.diagnostics);
 }

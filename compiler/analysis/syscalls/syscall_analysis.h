@@ -8,7 +8,7 @@
 namespace policyc {
 
 // Proves the syscall assertions, and finds clashing errnos, dangerous grants that lack a reason,
-// and a `run` program that could not be started.
+// refusals that a flag steps round, and a `run` program that could not be started.
 Diagnostics analyse_syscalls(const Policy& policy);
 // The same, with a solver that other analyses share.
 Diagnostics analyse_syscalls(const Policy& policy, Solver& solver);

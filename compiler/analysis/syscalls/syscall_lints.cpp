@@ -6,7 +6,6 @@
 #include "compiler/analysis/syscalls/formulas.h"
 #include "compiler/analysis/syscalls/solver.h"
 #include "compiler/model/evaluate.h"
-#include "runtime/format/syscalls/syscall_table.h"
 
 namespace policyc {
 namespace {
@@ -33,7 +32,6 @@ class Lints {
       winner_ = nullptr;
       if (is_own && std::ranges::none_of(rules, [this](auto* rule) { return may_decide(*rule); }))
         report_idle(span);
-      check_dodge(*rules.front());
     }
     return std::move(diagnostics_);
   }
@@ -50,7 +48,7 @@ class Lints {
   bool may_decide(const SyscallRule& rule) {
     bool names_a_call = false;
     for (const Architecture architecture : all_architectures) {
-      for (const auto& [number, condition] : rule.calls[architecture]) {
+      for (const auto& [number, condition, written] : rule.calls[architecture]) {
         names_a_call = true;
         const CallRules& rules = by_call_[architecture][number];
         if (!spend(rules)) return true;
@@ -83,46 +81,6 @@ class Lints {
                             "this rule never decides a call",
                             "remove it, or narrow the stronger rule; order does not matter",
                             {{winner_->origin.span, "this one is stronger"}}});
-  }
-
-  void check_dodge(const SyscallRule& rule) {
-    if (rule.effect == Effect::allow) return;
-    for (const Architecture architecture : all_architectures) {
-      for (const auto& [number, condition] : rule.calls[architecture]) {
-        const CallRules& rules = by_call_[architecture][number];
-        Condition meant = condition;
-        const std::string hint = ignore_idle_bits(meant, *find_syscall(architecture, number));
-        if (hint.empty() || !spend(rules)) continue;
-        if (!may_hold(all_of({meant, permitted(rules, policy_.syscalls.default_action.value)})))
-          continue;
-        diagnostics_.push_back(
-            {Code::deny_can_be_dodged, rule.origin.span,
-             "a job can get past this rule by setting bits that it does not expect", hint});
-        return;
-      }
-    }
-  }
-
-  // Rewrites equalities to look only at the bits that select what the call does, and says how.
-  static std::string ignore_idle_bits(Condition& condition, const Syscall& call) {
-    std::string hint;
-    for (Condition& operand : condition.operands)
-      hint = std::max(hint, ignore_idle_bits(operand, call));
-    ArgumentTest& test = condition.test;
-    if (condition.kind != Condition::Kind::test || test.comparison != Comparison::equal)
-      return hint;
-    const auto argument =
-        std::ranges::find(call.arguments, test.position, &SyscallArgument::position);
-    if (argument == call.arguments.end()) return hint;
-
-    const bool is_socket_type = call.name.starts_with("socket") && argument->name == "type";
-    const std::uint64_t selecting = is_socket_type ? 0xf : low_bits(argument->bits);
-    if ((test.mask & ~selecting) == 0 || (test.value & ~selecting) != 0) return hint;
-    test.mask &= selecting;
-    return is_socket_type
-               ? "write `(type & 0xf)`, because flags such as SOCK_CLOEXEC share the argument"
-               : fmt::format("write `{}`, because the kernel reads only {} bits of it",
-                             argument->name, argument->bits);
   }
 
   const Policy& policy_;

@@ -49,15 +49,6 @@ Result<Size> size_of(const std::string& path) {
   return total;
 }
 
-// The kind of socket matters as much as its domain: AF_INET alone would allow raw sockets.
-std::string narrowest_rule(const Denial& denial) {
-  const std::size_t type = denial.call.find("type=SOCK_");
-  if (!denial.what.starts_with("socket") || type == std::string::npos) return denial.allowed_by;
-  const std::size_t begin = denial.call.find("SOCK_", type);
-  return fmt::format("{} and (type & 0xf) == {}", denial.allowed_by,
-                     denial.call.substr(begin, denial.call.find_first_of("|,", begin) - begin));
-}
-
 std::string extension_of(const std::string& path) {
   const std::string name = base_name(path);
   const std::size_t dot = name.rfind('.');
@@ -168,11 +159,14 @@ Result<Additions> request_needs(const Proposal& proposal, const Policy& policy) 
 
 void add_syscall_needs(const Receipt& receipt, Needs& needs) {
   for (const Denial& denial : receipt.denials) {
-    if (denial.kind != DenialKind::syscall || denial.allowed_by.empty()) continue;
-    Addition allow{Section::syscalls, narrowest_rule(denial), "", "", true};
+    if (denial.kind != DenialKind::syscall || denial.what == "unknown") continue;
+    Addition allow{Section::syscalls, denial.allowed_by, "", "", true};
     const std::string what = "the call " + denial.what;
     if (denial.rule != "default") {
       needs.withheld.push_back({what, fmt::format("the policy forbids it ({})", denial.rule)});
+    } else if (denial.allowed_by.empty()) {
+      needs.withheld.push_back(
+          {"the call " + denial.call, "packet, raw, SCTP and MPTCP sockets are never proposed"});
     } else if (denial.dangerous) {
       needs.withheld.push_back({what, "it is dangerous, and needs a reason", by_hand(allow, true)});
     } else {

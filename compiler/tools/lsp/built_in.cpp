@@ -105,6 +105,19 @@ const Syscall* find_anywhere(std::string_view name) {
   return nullptr;
 }
 
+// None if a call among the words reads nothing at that position.
+std::optional<std::uint8_t> narrowest_width(const Pieces& words, std::uint8_t position) {
+  std::uint8_t bits = 64;
+  for (const Piece word : words) {
+    const Syscall* call = find_anywhere(word);
+    if (call == nullptr) continue;
+    const SyscallArgument* argument = argument_at(*call, position);
+    if (argument == nullptr) return std::nullopt;
+    bits = std::min(bits, argument->bits);
+  }
+  return bits;
+}
+
 Symbols syscalls() {
   Symbols symbols;
   const auto names = syscall_names();
@@ -227,8 +240,12 @@ std::vector<SyscallArgument> shared_arguments(const Pieces& words) {
     });
   }
   auto arguments = std::move(shared).value_or(std::vector<SyscallArgument>());
-  for (std::size_t position = 0; position < raw_argument_names.size(); ++position) {
-    arguments.push_back({raw_argument_names.at(position), static_cast<std::uint8_t>(position)});
+  for (std::uint8_t position = 0; const std::string_view name : raw_argument_names) {
+    if (std::ranges::count(arguments, name, &SyscallArgument::name) == 0) {
+      if (const auto bits = narrowest_width(words, position))
+        arguments.push_back({name, position, *bits});
+    }
+    ++position;
   }
   return arguments;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "compiler/analysis/syscalls/rule_text.h"
 #include "runtime/format/syscalls/describe.h"
 #include "runtime/support/text.h"
 
@@ -23,14 +24,14 @@ class ConditionWriter {
     std::map<std::uint8_t, std::vector<std::string>> choices;
     std::vector<std::string> others;
     for (const auto& [tests, unless] : rule_.alternatives) {
-      const ArgumentTest& first = tests.front();
-      if (tests.size() == 1 && unless.empty() && is_plain_equality(first)) {
+      if (tests.size() == 1 && unless.empty() && is_plain_equality(tests.front())) {
+        const ArgumentTest& first = tests.front();
         choices[first.position].push_back(value_text(first, first.value, tests));
         continue;
       }
       std::string text = tests_text(tests);
       for (const Tests& winner : unless) {
-        text += fmt::format(" and not ({})", tests_text(winner));
+        text += fmt::format("{}not ({})", text.empty() ? "" : " and ", tests_text(winner));
       }
       const bool is_compound = tests.size() + unless.size() > 1;
       others.push_back(is_compound && rule_.alternatives.size() > 1 ? "(" + text + ")" : text);
@@ -71,12 +72,9 @@ class ConditionWriter {
       if (is_plain_equality(other)) arguments[other.position] = other.value;
     }
     arguments[test.position] = value;
-    const std::string call = describe_call(architecture_, rule_.call->number, arguments);
-    const auto place = static_cast<std::size_t>(argument - rule_.call->arguments.data());
-    const std::string_view rest = split(call, '=')[place + 1];
-    const std::string_view text = rest.substr(0, rest.find_first_of(",)"));
+    const std::string text = describe_argument(architecture_, *argument, arguments);
     // With bits left over it is hardly a set of flags: personality(0xffffffff) is a query.
-    return text.contains("|0x") ? number_text(value) : std::string(text);
+    return text.contains("|0x") ? number_text(value) : text;
   }
 
   // Only names that mean the same bits everywhere: the policy is checked for both architectures.
@@ -146,7 +144,9 @@ class ConditionWriter {
 }  // namespace
 
 std::vector<std::string> alternative_texts(const ResolvedRule& rule, Architecture architecture) {
-  return ConditionWriter(rule, architecture).alternatives();
+  if (!rule.masked) return ConditionWriter(rule, architecture).alternatives();
+  const std::string text = condition_text(*rule.masked, {architecture, *rule.call}).value_or("");
+  return text.empty() ? std::vector<std::string>{} : std::vector{text};
 }
 
 }  // namespace policyc

@@ -8,7 +8,7 @@
 
 namespace policyc {
 
-// To be joined with `or`.
+// To be joined with `or`. None for a rule without a condition.
 std::vector<std::string> alternative_texts(const ResolvedRule& rule, Architecture architecture);
 
 }  // namespace policyc

@@ -10,6 +10,7 @@
 #include "compiler/model/evaluate.h"
 #include "compiler/tools/profiles/condition_text.h"
 #include "compiler/tools/profiles/resolve.h"
+#include "compiler/tools/profiles/tighten.h"
 #include "runtime/format/json.h"
 #include "runtime/support/text.h"
 
@@ -84,10 +85,10 @@ Result<std::string> rules_text(const ResolvedProfile& profile, Architecture arch
   Solver solver;
   std::map<Form, std::vector<std::string>> statements;
   for (const ResolvedRule& rule : profile.rules) {
-    Form form{.is_conditional = !rule.alternatives.empty(),
-              .effect = rule.action.effect,
+    Form form{.effect = rule.action.effect,
               .alternatives = alternative_texts(rule, architecture),
               .comments = rule.comments};
+    form.is_conditional = !form.alternatives.empty();
     if (form.effect == Effect::allow) form.ending = TRY(reason_for(rule, dangers, solver));
     if (form.effect == Effect::deny) {
       form.ending = fmt::format(" with {}", error_name(rule.action.error_number));
@@ -150,8 +151,9 @@ Result<ImportedPolicy> import_profile(std::string_view text, std::string_view fi
                                       const Container& container) {
   ImportedPolicy imported;
   const Profile profile = TRY(read_profile(text, container, imported.warnings));
-  const ResolvedProfile resolved =
+  ResolvedProfile resolved =
       TRY(resolve_profile(profile, container.architecture, imported.warnings));
+  TRY(tighten(resolved, container.architecture, imported.warnings));
   const std::string rules = TRY(rules_text(resolved, container.architecture));
   imported.text = fmt::format(
       "{}language 1\n\npolicy {} {{\n  purpose = {}\n\n  syscalls {{\n    default = {}\n{}{}  "

@@ -15,6 +15,7 @@
 
 #include "compiler/analysis/syscalls/formulas.h"
 #include "compiler/analysis/syscalls/solver.h"
+#include "compiler/model/evaluate.h"
 #include "compiler/tools/profiles/library_order.h"
 #include "runtime/support/text.h"
 
@@ -110,13 +111,16 @@ std::vector<Tests> rules_of_entry(const ProfileEntry& entry, Warnings& warnings)
   return rules;
 }
 
+bool asks_order(const ArgumentTest& test) {
+  return test.comparison != Comparison::equal && test.comparison != Comparison::not_equal;
+}
+
+// Can the test be written with the argument's name?
 bool fits(const ArgumentTest& test, const SyscallArgument* argument) {
   if (argument == nullptr) return false;
-  const bool is_ordered =
-      test.comparison != Comparison::equal && test.comparison != Comparison::not_equal;
+  const bool is_ordered = asks_order(test);
   if (argument->is_pointer) return !is_ordered && test.mask == ~0ULL && test.value == 0;
-  if (test.mask != ~0ULL) return test.mask <= low_bits(argument->bits);
-  if (!is_ordered || !argument->is_signed) return test.value <= low_bits(argument->bits);
+  if (!is_ordered || !argument->is_signed) return true;
   return test.value <= low_bits(argument->bits - 1U) &&
          (test.comparison != Comparison::less || test.value != 0);
 }
@@ -128,7 +132,8 @@ class CallResolver {
       : call_(call), default_(default_action), solver_(solver), warnings_(warnings) {}
 
   Result<std::vector<ResolvedRule>> resolve(Candidates candidates) {
-    choose_widths(candidates);
+    shorten_wide_values(candidates);
+    choose_names(candidates);
     const bool is_contradictory = TRY(overlap(candidates));
     const std::string entries = entries_of(contested(candidates));
     std::erase_if(candidates, [&](const Candidate& each) { return each.code() == default_.code; });
@@ -160,8 +165,30 @@ class CallResolver {
     return fmt::format("syscalls[{}]", shortened(join(indexes, ", "), 60));
   }
 
-  // An argument keeps its name and the kernel's width only if every test of it fits them.
-  void choose_widths(const Candidates& candidates) {
+  // A profile spells a negative number in all 64 bits. Any other value that is wider than its
+  // argument stays, and so is above all that the argument can be.
+  void shorten_wide_values(Candidates& candidates) {
+    std::set<std::string_view> warned;
+    for (Candidate& each : candidates) {
+      for (ArgumentTest& test : each.alternative.tests) {
+        const SyscallArgument* argument = argument_at(call_, test.position);
+        if (argument == nullptr || test.value <= low_bits(argument->bits)) continue;
+        if (warned.insert(argument->name).second) {
+          warnings_.push_back(fmt::format(
+              "syscalls[{}] compares `{}` of `{}` with {:#x}; the policy judges the {} bits that "
+              "the "
+              "kernel reads",
+              each.entry->index, argument->name, call_.name, test.value, argument->bits));
+        }
+        if (static_cast<std::uint64_t>(sign_extended(test.value, argument->bits)) == test.value) {
+          test.value &= low_bits(argument->bits);
+        }
+      }
+    }
+  }
+
+  // An argument keeps its name only if every test of it can be written with that.
+  void choose_names(const Candidates& candidates) {
     for (const Candidate& each : candidates) {
       for (const ArgumentTest& test : each.alternative.tests) {
         raw_[test.position] |= !fits(test, argument_at(call_, test.position));
@@ -169,7 +196,7 @@ class CallResolver {
     }
     std::vector<Condition> unread_bits_clear;
     for (const SyscallArgument& argument : call_.arguments) {
-      if (raw_[argument.position] || argument.bits == 64) continue;
+      if (argument.bits == 64) continue;
       unread_bits_clear.push_back({Condition::Kind::test,
                                    {.position = argument.position,
                                     .comparison = Comparison::less_or_equal,
@@ -246,38 +273,85 @@ class CallResolver {
         call_.name));
   }
 
-  [[nodiscard]] Tests narrowed(Tests tests) const {
-    for (ArgumentTest& test : tests) {
-      if (raw_[test.position]) continue;
-      test.bits = argument_at(call_, test.position)->bits;
-      test.mask &= low_bits(test.bits);
+  // At the kernel's widths, without the tests that then always hold. None if one never does.
+  [[nodiscard]] std::optional<Tests> narrowed(const Tests& tests) const {
+    Tests kept;
+    for (ArgumentTest test : tests) {
+      if (const SyscallArgument* argument = argument_at(call_, test.position)) {
+        const std::uint64_t read = low_bits(argument->bits);
+        if (test.value > read || (test.mask & read) == 0) {
+          if (holds({Condition::Kind::test, test}, {})) continue;
+          return std::nullopt;
+        }
+        test.bits = argument->bits;
+        test.mask &= read;
+      }
+      kept.push_back(test);
     }
-    return tests;
+    return kept;
+  }
+
+  // A job chooses what is in a register that the call does not read, so no refusal rests on one.
+  void ignore_unread_arguments(Alternative& refused, std::size_t index) {
+    const auto is_unread = [&](const ArgumentTest& test) {
+      return argument_at(call_, test.position) == nullptr;
+    };
+    const auto has_unread = [&](const Tests& tests) {
+      return std::ranges::any_of(tests, is_unread);
+    };
+    if (std::erase_if(refused.tests, is_unread) + std::erase_if(refused.unless, has_unread) == 0) {
+      return;
+    }
+    warnings_.push_back(fmt::format(
+        "syscalls[{}] depends on an argument that `{}` does not have; the policy refuses the call "
+        "whatever is there",
+        index, call_.name));
+  }
+
+  // None if no call matches it.
+  Result<std::optional<Alternative>> narrowed(const Candidate& candidate) {
+    const auto tests = narrowed(candidate.alternative.tests);
+    if (!tests) return std::nullopt;
+    Alternative narrow{*tests};
+    for (const Tests& winner : candidate.alternative.unless) {
+      if (const auto kept = narrowed(winner)) narrow.unless.push_back(*kept);
+    }
+    const bool plainly_matches =
+        narrow.unless.empty() && std::ranges::all_of(narrow.tests, is_equality);
+    if (!plainly_matches && !TRY(solver_.find_arguments(condition_of(narrow)))) return std::nullopt;
+    if (!lets_through(candidate.entry->action.action.effect)) {
+      ignore_unread_arguments(narrow, candidate.entry->index);
+    }
+    return narrow;
   }
 
   Result<std::vector<ResolvedRule>> rules_of(const Candidates& candidates) {
     std::vector<ResolvedRule> rules;
-    for (const auto& [entry, alternative] : candidates) {
+    for (const Candidate& candidate : candidates) {
+      const ProfileEntry* entry = candidate.entry;
       const Action action = entry->action.action;
       if (action == default_.action) continue;
       if (action.effect == Effect::log) {
         return fail("syscalls[{}].action: a policy has SCMP_ACT_LOG only as its default",
                     entry->index);
       }
-      Alternative narrow{narrowed(alternative.tests)};
-      for (const Tests& winner : alternative.unless) narrow.unless.push_back(narrowed(winner));
-      const bool plainly_matches =
-          narrow.unless.empty() && std::ranges::all_of(narrow.tests, is_equality);
-      if (!plainly_matches && !TRY(solver_.find_arguments(condition_of(narrow)))) continue;
+      auto narrow = TRY(narrowed(candidate));
+      if (!narrow) continue;
 
       auto rule = std::ranges::find(rules, action, &ResolvedRule::action);
       if (rule == rules.end())
         rule = rules.insert(rule, {.call = &call_, .action = action, .raw = raw_});
-      if (!narrow.tests.empty()) rule->alternatives.push_back(std::move(narrow));
+      rule->alternatives.push_back(std::move(*narrow));
       const std::string comment = shortened(entry->comment, 400);
       if (!comment.empty() && std::ranges::count(rule->comments, comment) == 0) {
         rule->comments.push_back(comment);
       }
+    }
+    const auto always_holds = [](const Alternative& alternative) {
+      return alternative.tests.empty() && alternative.unless.empty();
+    };
+    for (ResolvedRule& rule : rules) {
+      if (std::ranges::any_of(rule.alternatives, always_holds)) rule.alternatives.clear();
     }
     return rules;
   }
@@ -318,12 +392,8 @@ Result<Sorted> sort_by_call(const Profile& profile, Architecture architecture, W
 
 }  // namespace
 
-const SyscallArgument* argument_at(const Syscall& call, std::uint8_t position) {
-  const auto found = std::ranges::find(call.arguments, position, &SyscallArgument::position);
-  return found == call.arguments.end() ? nullptr : &*found;
-}
-
 Condition ResolvedRule::condition() const {
+  if (masked) return *masked;
   if (alternatives.empty()) return {};
   std::vector<Condition> parts;
   parts.reserve(alternatives.size());

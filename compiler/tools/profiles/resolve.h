@@ -10,8 +10,7 @@
 
 namespace policyc {
 
-// All must hold. A test is unsigned. It has the width of the named argument at its position,
-// unless it is `raw`.
+// All must hold. A test is unsigned. It has the width of the argument at its position.
 using Tests = std::vector<ArgumentTest>;
 
 struct Alternative {
@@ -25,7 +24,9 @@ struct ResolvedRule {
   Action action;
   std::vector<Alternative> alternatives{};  // none if it is unconditional
   std::vector<std::string> comments{};
-  std::array<bool, 6> raw{};  // the positions that are judged as arg0…arg5
+  std::array<bool, 6> raw{};  // the positions whose tests only arg0…arg5 can spell
+  // What takes the place of `alternatives`, if one more flag would step round them.
+  std::optional<Condition> masked{};
 
   [[nodiscard]] Condition condition() const;
 };
@@ -38,8 +39,5 @@ struct ResolvedProfile {
 
 Result<ResolvedProfile> resolve_profile(const Profile& profile, Architecture architecture,
                                         Warnings& warnings);
-
-// Null if it has no name.
-const SyscallArgument* argument_at(const Syscall& call, std::uint8_t position);
 
 }  // namespace policyc

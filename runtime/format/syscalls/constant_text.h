@@ -1,7 +1,8 @@
 // The constants that conditions may use, and the names of errors.
 //
 // A family starts with its name and the bits that hold one choice among several ("all", or a mask);
-// the other bits are flags. A value that differs is written x86_64/aarch64, with "-" for none.
+// the other bits are flags. Where the kernel refuses most of those, a second mask gives the flags
+// that it takes. A value that differs is written x86_64/aarch64, with "-" for none.
 // Where two names fit a value, descriptions use the first.
 #pragma once
 
@@ -18,7 +19,7 @@ address_family all
     AF_TIPC=30 AF_BLUETOOTH=31 AF_IUCV=32 AF_RXRPC=33 AF_ISDN=34 AF_PHONET=35 AF_IEEE802154=36
     AF_CAIF=37 AF_ALG=38 AF_NFC=39 AF_VSOCK=40 AF_KCM=41 AF_QIPCRTR=42 AF_SMC=43 AF_XDP=44
     AF_MCTP=45
-socket_type 0xf
+socket_type 0xf,0x80800
     SOCK_STREAM=1 SOCK_DGRAM=2 SOCK_RAW=3 SOCK_RDM=4 SOCK_SEQPACKET=5 SOCK_DCCP=6 SOCK_PACKET=10
     SOCK_NONBLOCK=0x800 SOCK_CLOEXEC=0x80000
 protocol all
@@ -69,7 +70,7 @@ rename_flag 0
     RENAME_NOREPLACE=1 RENAME_EXCHANGE=2 RENAME_WHITEOUT=4
 seek_origin all
     SEEK_SET=0 SEEK_CUR=1 SEEK_END=2 SEEK_DATA=3 SEEK_HOLE=4
-lock_operation 0
+lock_operation 0xb,0x4
     LOCK_SH=1 LOCK_EX=2 LOCK_NB=4 LOCK_UN=8
 fcntl_command all
     F_DUPFD=0 F_GETFD=1 F_SETFD=2 F_GETFL=3 F_SETFL=4 F_GETLK=5 F_SETLK=6 F_SETLKW=7 F_SETOWN=8
@@ -123,7 +124,7 @@ signal all
     SIGSEGV=11 SIGUSR2=12 SIGPIPE=13 SIGALRM=14 SIGTERM=15 SIGSTKFLT=16 SIGCHLD=17 SIGCONT=18
     SIGSTOP=19 SIGTSTP=20 SIGTTIN=21 SIGTTOU=22 SIGURG=23 SIGXCPU=24 SIGXFSZ=25 SIGVTALRM=26
     SIGPROF=27 SIGWINCH=28 SIGIO=29 SIGPWR=30 SIGSYS=31
-futex_operation 0x7f
+futex_operation 0x7f,0x180
     FUTEX_WAIT=0 FUTEX_WAKE=1 FUTEX_REQUEUE=3 FUTEX_CMP_REQUEUE=4 FUTEX_WAKE_OP=5 FUTEX_LOCK_PI=6
     FUTEX_UNLOCK_PI=7 FUTEX_TRYLOCK_PI=8 FUTEX_WAIT_BITSET=9 FUTEX_WAKE_BITSET=10
     FUTEX_WAIT_REQUEUE_PI=11 FUTEX_CMP_REQUEUE_PI=12 FUTEX_LOCK_PI2=13 FUTEX_PRIVATE_FLAG=128
@@ -177,7 +178,7 @@ resource all
     RLIMIT_MSGQUEUE=12 RLIMIT_NICE=13 RLIMIT_RTPRIO=14 RLIMIT_RTTIME=15
 priority_target all
     PRIO_PROCESS=0 PRIO_PGRP=1 PRIO_USER=2
-scheduling_policy 0xff
+scheduling_policy 0xff,0x40000000
     SCHED_OTHER=0 SCHED_FIFO=1 SCHED_RR=2 SCHED_BATCH=3 SCHED_IDLE=5 SCHED_DEADLINE=6
     SCHED_RESET_ON_FORK=0x40000000
 clock all

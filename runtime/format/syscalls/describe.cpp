@@ -24,6 +24,7 @@ constexpr Selector selectors[] = {
     {"prctl", "option"},     {"seccomp", "operation"},
     {"setsockopt", "level"}, {"setsockopt", "optname"},
     {"socket", "domain"},    {"socketpair", "domain"},
+    {"socket", "type"},      {"socketpair", "type"},
     {"unshare", "flags"},
 };
 
@@ -124,14 +125,44 @@ std::string value_text(const Call& call, const SyscallArgument& argument) {
 }
 
 bool selects(const Call& call, const Syscall& syscall, const SyscallArgument& argument) {
-  // Each netlink protocol is a different part of the kernel.
-  if (argument.name == "protocol") return call.has(0, "AF_NETLINK");
+  // Each protocol is a different part of the kernel.
+  if (argument.name == "protocol") return !call.has(0, "AF_UNIX");
   return std::any_of(std::begin(selectors), std::end(selectors), [&](const Selector& selector) {
     return selector.call == syscall.name && selector.argument == argument.name;
   });
 }
 
+constexpr std::uint64_t socket_type_bits = 0xf;
+
+bool is_risky_socket(Architecture architecture, SyscallArguments arguments) {
+  arguments[1] &= socket_type_bits;
+  const Call call{architecture, arguments};
+  if (call.has(0, "AF_PACKET") || call.has(1, "SOCK_PACKET")) return true;
+  // A netlink socket is of the type SOCK_RAW whatever it does.
+  if (call.has(0, "AF_NETLINK")) return false;
+  if (call.has(1, "SOCK_RAW")) return true;
+  if (!call.has(0, "AF_INET") && !call.has(0, "AF_INET6")) return false;
+  // With protocol 0, SOCK_SEQPACKET gives SCTP.
+  return call.has(1, "SOCK_SEQPACKET") || call.has(2, "IPPROTO_SCTP") ||
+         call.has(2, "IPPROTO_MPTCP");
+}
+
+std::string selecting_test(const Call& call, const SyscallArgument& argument) {
+  if (argument.family != "socket type") {
+    return fmt::format("{} == {}", argument.name, value_text(call, argument));
+  }
+  SyscallArguments plain = call.values;
+  plain[argument.position] &= socket_type_bits;
+  return fmt::format("({} & {:#x}) == {}", argument.name, socket_type_bits,
+                     value_text({call.architecture, plain}, argument));
+}
+
 }  // namespace
+
+std::string describe_argument(Architecture architecture, const SyscallArgument& argument,
+                              const SyscallArguments& arguments) {
+  return value_text({architecture, arguments}, argument);
+}
 
 std::string describe_call(Architecture architecture, SyscallNumber number,
                           const SyscallArguments& arguments) {
@@ -140,15 +171,10 @@ std::string describe_call(Architecture architecture, SyscallNumber number,
 
   std::vector<std::string> parts;
   for (const SyscallArgument& argument : syscall->arguments) {
+    const bool goes_by_position = argument.name == fmt::format("arg{}", argument.position);
+    if (goes_by_position && arguments[argument.position] == 0) continue;
     parts.push_back(
         fmt::format("{}={}", argument.name, value_text({architecture, arguments}, argument)));
-  }
-  if (parts.empty()) {
-    std::size_t count = arguments.size();
-    while (count > 0 && arguments[count - 1] == 0) --count;
-    for (std::size_t position = 0; position < count; ++position) {
-      parts.push_back(fmt::format("arg{}={}", position, number_text(arguments[position])));
-    }
   }
   return fmt::format("{}({})", syscall->name, join(parts, ", "));
 }
@@ -157,12 +183,12 @@ std::string allowing_rule(Architecture architecture, SyscallNumber number,
                           const SyscallArguments& arguments) {
   const Syscall* syscall = find_syscall(architecture, number);
   if (syscall == nullptr) return "";
+  if (syscall->name.starts_with("socket") && is_risky_socket(architecture, arguments)) return "";
 
   const Call call{architecture, arguments};
   std::vector<std::string> tests;
   for (const SyscallArgument& argument : syscall->arguments) {
-    if (!selects(call, *syscall, argument)) continue;
-    tests.push_back(fmt::format("{} == {}", argument.name, value_text(call, argument)));
+    if (selects(call, *syscall, argument)) tests.push_back(selecting_test(call, argument));
   }
   return fmt::format("allow {}{}{}", syscall->name, tests.empty() ? "" : " if ",
                      join(tests, " and "));

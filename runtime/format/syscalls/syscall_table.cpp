@@ -46,6 +46,10 @@ std::int64_t read_number(std::string_view word) {
   return value;
 }
 
+std::uint64_t read_mask(std::string_view word) {
+  return word == "all" ? ~0ULL : static_cast<std::uint64_t>(read_number(word));
+}
+
 std::optional<std::int64_t> number_for(Architecture architecture, std::string_view word) {
   const std::string_view side = side_for(architecture, word);
   if (side == "-") return std::nullopt;
@@ -68,8 +72,10 @@ struct ConstantTable {
   ConstantTable() {
     for (const Words& row : rows_of(constant_text)) {
       const std::string_view family = family_names.emplace_back(with_spaces(row[0]));
+      const Words masks = split(row[1], ',');
+      const std::uint64_t choice_bits = read_mask(masks[0]);
       families.push_back(
-          {family, row[1] == "all" ? ~0ULL : static_cast<std::uint64_t>(read_number(row[1]))});
+          {family, choice_bits, masks.size() > 1 ? read_mask(masks[1]) : ~choice_bits});
       for (const std::string_view word : std::span(row).subspan(2)) {
         const Words parts = split(word, '=');
         by_name[parts[0]] = constants.size();
@@ -87,22 +93,32 @@ const ConstantTable& constant_table() {
   return table;
 }
 
-SyscallArgument read_argument(Architecture architecture, std::string_view word,
-                              std::uint8_t position) {
-  if (word.starts_with('*')) {
-    return {
-        .name = side_for(architecture, word.substr(1)), .position = position, .is_pointer = true};
-  }
-  const Words parts = split(word, ':');
-  SyscallArgument argument{.name = parts[0],
-                           .position = position,
-                           .bits = static_cast<std::uint8_t>(read_number(parts[1].substr(1))),
-                           .is_signed = parts[1].starts_with('i')};
-  if (parts.size() > 2) {
-    const ConstantFamily* family = find_family(with_spaces(parts[2]));
+void read_kind(std::string_view word, SyscallArgument& argument) {
+  if (word == "varies") {
+    argument.width_varies = true;
+  } else if (const Words parts = split(word, '='); parts[0] == "flags") {
+    argument.flag_bits = read_mask(parts.size() > 1 ? parts[1] : "all");
+  } else {
+    const ConstantFamily* family = find_family(with_spaces(word));
     if (family == nullptr) broken_invariant("a syscall argument of an unknown family");
     argument.family = family->name;
+    argument.flag_bits = family->flag_bits;
   }
+  argument.flag_bits &= low_bits(argument.bits);
+}
+
+SyscallArgument read_argument(Architecture architecture, std::string_view word,
+                              std::uint8_t position) {
+  const Words parts = split(word, ':');
+  SyscallArgument argument{
+      .name = parts[0], .position = position, .is_pointer = word.starts_with('*')};
+  if (argument.is_pointer) {
+    argument.name = side_for(architecture, parts[0].substr(1));
+  } else {
+    argument.bits = static_cast<std::uint8_t>(read_number(parts[1].substr(1)));
+    argument.is_signed = parts[1].starts_with('i');
+  }
+  if (parts.size() > (argument.is_pointer ? 1 : 2)) read_kind(parts.back(), argument);
   return argument;
 }
 
@@ -168,12 +184,24 @@ const Syscall* find_syscall(Architecture architecture, SyscallNumber number) {
   return found != calls.end() && found->number == number ? &*found : nullptr;
 }
 
+const SyscallArgument* argument_at(const Syscall& call, std::size_t position) {
+  const auto found = std::ranges::find(call.arguments, position, &SyscallArgument::position);
+  return found == call.arguments.end() ? nullptr : &*found;
+}
+
 std::span<const SyscallConstant> all_constants() { return constant_table().constants; }
 
 const SyscallConstant* find_constant(std::string_view name) {
   const ConstantTable& table = constant_table();
   const auto found = table.by_name.find(name);
   return found == table.by_name.end() ? nullptr : &table.constants[found->second];
+}
+
+std::uint64_t constant_bits(Architecture architecture, std::string_view name) {
+  const SyscallConstant* constant = find_constant(name);
+  const auto value = constant != nullptr ? constant->value[architecture] : std::nullopt;
+  if (!value) broken_invariant("the code names an unknown syscall constant");
+  return static_cast<std::uint64_t>(*value);
 }
 
 const ConstantFamily* find_family(std::string_view name) {

@@ -16,13 +16,15 @@ struct SyscallArgument {
   std::uint8_t bits = 64;  // how many the kernel reads: 16, 32 or 64
   bool is_signed = false;
   bool is_pointer = false;
-  std::string_view family{};  // of the constants that fit, such as "address family"; may be empty
+  std::string_view family{};    // of the constants that fit, such as "address family"; may be empty
+  std::uint64_t flag_bits = 0;  // those that a job can add to a value, and still make the call
+  bool width_varies = false;    // some commands read only the low 32 of its 64 bits
 };
 
 struct Syscall {
   std::string_view name;
   SyscallNumber number{};
-  std::span<const SyscallArgument> arguments{};  // empty if only arg0…arg5 are known
+  std::span<const SyscallArgument> arguments{};  // all that the kernel reads
 };
 
 struct SyscallConstant {
@@ -33,17 +35,22 @@ struct SyscallConstant {
 
 struct ConstantFamily {
   std::string_view name;
-  // These bits hold one choice among several, as in SOCK_STREAM|SOCK_CLOEXEC. The rest are flags.
+  // These bits hold one choice among several, as in SOCK_STREAM|SOCK_CLOEXEC.
   std::uint64_t choice_bits = 0;
+  std::uint64_t flag_bits = 0;
 };
 
 // Sorted by number.
 std::span<const Syscall> all_syscalls(Architecture architecture);
 const Syscall* find_syscall(Architecture architecture, std::string_view name);
 const Syscall* find_syscall(Architecture architecture, SyscallNumber number);
+// Null if the kernel reads no argument there.
+const SyscallArgument* argument_at(const Syscall& call, std::size_t position);
 
 std::span<const SyscallConstant> all_constants();
 const SyscallConstant* find_constant(std::string_view name);
+// The bits of a constant that the project's own code names, which the architecture must have.
+std::uint64_t constant_bits(Architecture architecture, std::string_view name);
 const ConstantFamily* find_family(std::string_view name);
 
 // The mask of an argument's low `bits` bits.

@@ -92,7 +92,7 @@ std::vector<SyscallData> boundary_calls(const SyscallRules& rules, Architecture 
   }
   RandomRules random(1);
   for (const SyscallRule& rule : rules.rules) {
-    for (const auto& [number, condition] : rule.calls[architecture]) {
+    for (const auto& [number, condition, written] : rule.calls[architecture]) {
       for (int left = condition.is_unconditional() ? 0 : 60; left > 0; --left) {
         calls.push_back({native, number, random.arguments_near(condition), random.value()});
       }

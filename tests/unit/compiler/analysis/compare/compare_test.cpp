@@ -322,7 +322,7 @@ bool allows(const Policy& policy, Architecture architecture, const std::string& 
 
 TEST_CASE("random syscall rules: examples are true, and sampling finds nothing more") {
   Dice dice(2);
-  const Words names{"read", "close", "dup2"};
+  const Words names{"read", "listen", "dup2"};
   const auto test = [&] {
     return fmt::format("{} {} {}", dice.pick({"arg0", "arg1", "arg0 & 6"}),
                        dice.pick({"==", "!=", "<", ">="}), dice.pick({"0", "2", "4"}));

@@ -57,6 +57,7 @@ TEST_CASE("the usual guards are proved without Z3") {
            any_of({argument_is(1, equal, TIOCSTI), argument_is(1, equal, TIOCLINUX)}));
   add_rule(policy.syscalls, Effect::allow, {"socket"},
            all_of({argument_is(0, equal, AF_INET), argument_is(1, equal, SOCK_STREAM, 0xf)}));
+  add_rule(policy.syscalls, Effect::deny, {"socket"}, argument_is(1, equal, SOCK_RAW, 0xf));
   Solver solver;
   CHECK(analyse_syscalls(policy, solver).empty());
   CHECK_FALSE(solver.has_started_z3());

@@ -72,7 +72,7 @@ std::vector<SyscallData> calls_near_rules(RandomRules& random, const SyscallRule
                                           Architecture architecture) {
   std::vector<SyscallData> calls;
   for (const SyscallRule& rule : rules.rules) {
-    for (const auto& [number, condition] : rule.calls[architecture]) {
+    for (const auto& [number, condition, written] : rule.calls[architecture]) {
       for (int left = condition.is_unconditional() ? 1 : 6; left > 0; --left) {
         calls.push_back({audit_value(architecture), number, random.arguments_near(condition)});
       }
@@ -249,7 +249,7 @@ TEST_CASE("the kernel can cache every call that is allowed whatever its argument
                   [](const SyscallRule& rule) { return rule.effect != Effect::allow; });
     const Filters filters{rules, x86_64};
     for (const SyscallRule& rule : rules.rules) {
-      for (const auto& [number, condition] : rule.calls[x86_64]) {
+      for (const auto& [number, condition, written] : rule.calls[x86_64]) {
         if (!condition.is_unconditional()) continue;
         REQUIRE(must(run_bpf(filters.plain, {audit_value(x86_64), number})).constant);
         REQUIRE(must(run_bpf(filters.supervised.loaded, {audit_value(x86_64), number})).constant);

@@ -1,4 +1,6 @@
 // Import and export, judged by running libseccomp's filter and ours on the same calls.
+#include <sys/socket.h>
+
 #include "compiler/analysis/syscalls/syscall_analysis.h"
 #include "compiler/backend/seccomp/seccomp.h"
 #include "compiler/tools/profiles/import.h"
@@ -29,9 +31,34 @@ std::vector<std::uint64_t> boundaries(const std::set<std::uint64_t>& tested) {
   return values;
 }
 
-// The first call on which the filters differ, leaving out the bits that the kernel ignores.
+// The policy compares a negative number's low bits, and runc all 64.
+bool meets_negative_value(const SyscallArgument& argument, std::uint64_t value,
+                          const std::set<std::uint64_t>& tested) {
+  const auto is_negative = [&](std::uint64_t each) {
+    return each >= ~low_bits(argument.bits - 1U);
+  };
+  const bool is_narrow = argument.bits < 64;
+  return is_narrow && sign_extended(value, argument.bits) < 0 &&
+         std::ranges::any_of(tested, is_negative);
+}
+
+// A policy refuses these where the profile refuses another spelling of them.
+bool has_other_spelling(const Syscall& call, const SyscallArguments& values) {
+  if (call.name == "socket") {
+    const std::uint64_t type = values[1] & 0xf;
+    if (values[0] == AF_UNIX) return type == SOCK_RAW;
+    return (values[0] == AF_INET || values[0] == AF_INET6) &&
+           (type == SOCK_PACKET || values[2] == 0 || values[2] == 256);
+  }
+  return std::ranges::any_of(call.arguments, [&](const SyscallArgument& argument) {
+    return argument.width_varies && values[argument.position] > INT32_MAX;
+  });
+}
+
+// The first call on which the filters differ, leaving out the bits that the kernel ignores. A
+// policy that `was_tightened` may refuse more.
 std::string first_difference(const BpfProgram& ours, const RuncFilter& theirs,
-                             Architecture architecture) {
+                             Architecture architecture, bool was_tightened = false) {
   RandomRules random(1);
   for (const auto& [name, tested] : theirs.tested) {
     const Syscall* syscall = find_syscall(architecture, name);
@@ -45,10 +72,15 @@ std::string first_difference(const BpfProgram& ours, const RuncFilter& theirs,
       for (std::size_t position = 0; position < values.size(); ++position) {
         call.arguments[position] = values[position][random.below(values[position].size())];
       }
+      bool is_comparable = true;
       for (const SyscallArgument& argument : syscall->arguments) {
-        call.arguments[argument.position] &= low_bits(argument.bits);
+        const std::uint64_t value = call.arguments[argument.position] &= low_bits(argument.bits);
+        is_comparable &= !meets_negative_value(argument, value, tested[argument.position]);
       }
-      if (must(run_bpf(ours, call)).result != must(run_bpf(theirs.program, call)).result) {
+      const std::uint32_t result = must(run_bpf(ours, call)).result;
+      const bool may_refuse_more = was_tightened || has_other_spelling(*syscall, call.arguments);
+      if (!is_comparable || (may_refuse_more && result != SCMP_ACT_ALLOW)) continue;
+      if (result != must(run_bpf(theirs.program, call)).result) {
         return fmt::format("{}({:#x}, {:#x}, {:#x})", name, call.arguments[0], call.arguments[1],
                            call.arguments[2]);
       }
@@ -136,23 +168,29 @@ Node random_profile(RandomRules& random) {
 
 TEST_CASE("random profiles, contradictory ones too, agree with libseccomp or are refused") {
   int imported_count = 0;
+  int exact_count = 0;
   for (std::uint64_t seed = 0; seed < 200; ++seed) {
     RandomRules random(seed);
     const std::string text = random_profile(random).dump();
     INFO(text);
     const auto imported = import_profile(text, "random", {});
     if (!imported) {
-      CHECK_MESSAGE(error_of(imported).contains("libseccomp"), error_of(imported));
+      const std::string error = error_of(imported);
+      CHECK_MESSAGE((error.contains("libseccomp") || error.contains("two errnos")), error);
       continue;
     }
-    if (join(imported->warnings, "\n").contains("libseccomp builds a wrong filter")) continue;
+    const std::string warnings = join(imported->warnings, "\n");
+    if (warnings.contains("libseccomp builds a wrong filter")) continue;
+    const bool was_tightened = warnings.contains("steps round") || warnings.contains("not have");
+    exact_count += was_tightened ? 0 : 1;
     INFO(imported->text);
     const RuncFilter theirs = runc_filter(text, {});
-    CHECK(first_difference(filter_of(*imported, Architecture::x86_64), theirs,
-                           Architecture::x86_64) == std::string());
+    CHECK(first_difference(filter_of(*imported, Architecture::x86_64), theirs, Architecture::x86_64,
+                           was_tightened) == std::string());
     ++imported_count;
   }
   CHECK(imported_count > 170);
+  CHECK(exact_count > 120);
 }
 
 // On every call that libseccomp knows, and in all 64 bits of each argument.

@@ -2,6 +2,7 @@
 
 #include <seccomp.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <map>
 #include <utility>
@@ -64,8 +65,11 @@ TEST_CASE("no name means two things") {
   }
   for (const Syscall& call : all_syscalls(x86_64)) {
     for (const SyscallArgument& argument : call.arguments) {
-      CHECK_FALSE((argument.name.size() == 4 && argument.name.starts_with("arg") &&
-                   argument.name[3] <= '9'));
+      CHECK(std::ranges::count(call.arguments, argument.name, &SyscallArgument::name) == 1);
+      if (argument.name.size() == 4 && argument.name.starts_with("arg") &&
+          argument.name[3] <= '9') {
+        CHECK(argument.name[3] - '0' == argument.position);
+      }
     }
   }
 }
@@ -87,11 +91,17 @@ TEST_CASE("a call is described, and allowed, in the words of a policy") {
       {"socket",
        {2, 0x80001},
        "socket(domain=AF_INET, type=SOCK_STREAM|SOCK_CLOEXEC, protocol=0)",
-       "allow socket if domain == AF_INET"},
+       "allow socket if domain == AF_INET and (type & 0xf) == SOCK_STREAM and protocol == 0"},
+      {"socket",
+       {2, 1, 132},
+       "socket(domain=AF_INET, type=SOCK_STREAM, protocol=IPPROTO_SCTP)",
+       ""},
+      {"prctl", {26, 2}, "prctl(option=PR_SET_TSC, arg1=2)", "allow prctl if option == PR_SET_TSC"},
       {"socket",
        {16, 3, 9},
        "socket(domain=AF_NETLINK, type=SOCK_RAW, protocol=NETLINK_AUDIT)",
-       "allow socket if domain == AF_NETLINK and protocol == NETLINK_AUDIT"},
+       "allow socket if domain == AF_NETLINK and (type & 0xf) == SOCK_RAW and protocol == "
+       "NETLINK_AUDIT"},
       {"ioctl",
        {0, 0x7'0000'5412, 0x7f00},
        "ioctl(fd=0, request=TIOCSTI, argp=0x7f00)",
@@ -113,7 +123,7 @@ TEST_CASE("a call is described, and allowed, in the words of a policy") {
        "unshare(flags=CLONE_NEWUSER|0x1)",
        "allow unshare if flags == CLONE_NEWUSER|0x1"},
       {"kill", {~0ULL, 9}, "kill(pid=-1, sig=SIGKILL)", "allow kill"},
-      {"swapoff", {0x7f00}, "swapoff(arg0=0x7f00)", "allow swapoff"},
+      {"swapoff", {0x7f00}, "swapoff(path=0x7f00)", "allow swapoff"},
   };
   for (const auto& [name, arguments, description, rule] : cases) {
     for (const Architecture architecture : all_architectures) {
