@@ -1,0 +1,13 @@
+"""The domains, in the order in which families take them. Those with the most ways to go wrong come up more often."""
+
+from .calls import Calls
+from .files import Images, MemoryFiles, Mounts, Programs
+from .limits import Limits
+from .requests import Requests
+from .results import Outputs, Verifiers
+from .supplies import Fetches, Inputs
+
+ROTATION = [
+    Mounts, Requests, Outputs, Calls, Images, Verifiers, Fetches, Inputs, MemoryFiles, Programs, Limits,
+    Mounts, Requests, Outputs, Calls, Images, Mounts, Mounts, Requests, Mounts,
+]  # fmt: skip
