@@ -40,7 +40,8 @@ class Family:
             seen = self.domain.seen(policy)
             if seen.refusal:
                 self.counts["refused"] += 1
-                self.reasons["refused: " + re.sub(r"\S*[/\d]\S*", "…", seen.refusal.splitlines()[0])] += 1
+                cause = seen.refusal.rpartition("refused: ")[2].strip().partition("\n")[0]
+                self.reasons["refused: " + re.sub(r"\S*[/\d]\S*", "…", cause)] += 1
             else:
                 self.judge_assertions(policy)
                 self.judge_queries(policy)

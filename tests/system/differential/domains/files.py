@@ -4,7 +4,7 @@ import posixpath
 from dataclasses import dataclass, replace
 
 from ..policy import Block, Rule, matches, probe_policy, quoted
-from ..world import ROOTS, TREES
+from ..world import HOST, ROOTS, TREES
 from .domain import Domain, Seen
 
 # What lies beneath a folder of the world, plainly and through links, by the folder's name.
@@ -141,12 +141,11 @@ class Mounts(Domain):
         if "/usr/lib/apt" in self.roots:
             self.roots.append("/lib/apt")
         self.tops = [*PLACES, *self.roots]
-        self.link_share = self.random.choice([0, 0.15, 0.5])
         self.host_replaces_files = self.chance(0.35)  # in a second job of each member
 
-    def beneath(self, source):
-        """A relative path that exists beneath a source, or nothing for a file."""
-        names = (LINKED if self.chance(self.link_share) else PLAIN).get(shape_of(source))
+    def beneath(self, source, link_share=0.1):
+        """A path that exists beneath a source, or nothing for a file. Most sources behind a link are refused."""
+        names = (LINKED if self.chance(link_share) else PLAIN).get(shape_of(source))
         return f"/{self.random.choice(names)}" if names else ""
 
     def source(self):
@@ -191,6 +190,19 @@ class Mounts(Domain):
 
         self.change_mount(policy, narrowed)
 
+    def narrow_to_hidden(self, policy):
+        """Mounts only the part of a tree in which a hidden file really lies."""
+
+        def narrowed(mount):
+            hides = [hide for hide in self.rules(policy, Hide) if is_within(hide.path, mount.place)]
+            for hide in self.one_or_none(hides):
+                real = HOST.resolve(mount.source + hide.path.removeprefix(mount.place))
+                part = "/".join(real.removeprefix(HOST.resolve(mount.source)).split("/")[:2])
+                return [replace(mount, source=mount.source + part, place=mount.place + part)]
+            return [mount]
+
+        self.change_mount(policy, narrowed)
+
     def repeat_mount(self, policy):
         """Shows a source, or a part of it, at a second place."""
         for mount in self.one_or_none(self.rules(policy, Mount)):
@@ -200,7 +212,7 @@ class Mounts(Domain):
     def shuffle_mount(self, policy):
         """Shows one part of a source at the place of another, which a ceiling leaves free."""
         for mount in self.one_or_none([mount for mount in self.rules(policy, Mount) if shape_of(mount.source) == "root"]):
-            part = self.random.choice(["self", "current", "stable"] if self.chance(self.link_share * 2) else ["v1", "v2"])
+            part = self.random.choice(["self", "self", "current", "v1", "v2"])
             self.add(policy, replace(mount, source=f"{mount.source}/{part}", place=f"{mount.place}/{self.random.choice(['v1', 'v2'])}"))
 
     def nest_mount(self, policy):
@@ -233,7 +245,7 @@ class Mounts(Domain):
     def add_hide(self, policy):
         for mount in self.one_or_none(self.rules(policy, Mount)):
             roots = [root for root in self.roots if posixpath.dirname(root) == mount.source]
-            path = roots[0] + self.beneath(roots[0]) if roots else mount.place + self.beneath(mount.source)
+            path = roots[0] + self.beneath(roots[0]) if roots else mount.place + self.beneath(mount.source, 0.3)
             self.add(policy, Hide(path))
 
     def drop_hide_or_link(self, policy):
@@ -257,16 +269,16 @@ class Mounts(Domain):
         policy = file_policy()
         root = self.random.choice(self.roots)
         self.add(policy, replace(self.mount(), source=root, place=self.random.choice([root, PLACES[0]])))
-        for extend, probability in {self.add_hide: 0.6, self.add_mount: 0.3, self.nest_mount: 0.25, self.set_link: 0.15}.items():
+        for extend, probability in {self.add_hide: 0.75, self.add_mount: 0.3, self.nest_mount: 0.25, self.set_link: 0.15}.items():
             if self.chance(probability):
                 extend(policy)
         return policy
 
     def mutations(self):
         return {
-            self.narrow_mount: 5, self.add_hide: 4, self.edit_mount: 4, self.repeat_mount: 2, self.nest_mount: 2,
+            self.narrow_mount: 3, self.narrow_to_hidden: 3, self.add_hide: 4, self.edit_mount: 4, self.repeat_mount: 2, self.nest_mount: 2,
             self.drop_hide_or_link: 2, self.add_mount: 1, self.drop_mount: 1, self.set_link: 1.5, self.change_scratch: 2,
-            self.shuffle_mount: 2, self.add_system_folder: 0.5, self.add_assertion: 0.5,
+            self.shuffle_mount: 3, self.add_system_folder: 0.5, self.add_assertion: 0.5,
         }  # fmt: skip
 
     def steps(self):
@@ -347,7 +359,7 @@ class Mounts(Domain):
         paths = []
         for _ in range(7):
             top = self.random.choice([*self.tops, *self.roots, LINK])
-            paths.append(top + self.random.choice(["", "", self.beneath("hr"), self.beneath("hr")]))
+            paths.append(top + self.random.choice(["", "", self.beneath("hr"), self.beneath("hr", 1)]))
         paths.append(posixpath.dirname(self.random.choice(self.roots)))
         endings = lambda path: [""] if shape_of(path) == "file" else ["", "/", "/**", "/**", "/*/pay"]
         accesses = ["read", "read", "read", "execute", "execute", "write"]

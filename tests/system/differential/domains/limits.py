@@ -78,7 +78,8 @@ class Limits(Domain):
             jobs.append(self.commands.run(policy, [word for size in MEBIBYTES for word in ("use-memory", size)]))
             for size in (5, 50):
                 jobs.append(self.commands.run(policy, ["surroundings"], ["--stdin", self.world.work.write("stdin", "x" * size)]))
-            seen.facts |= {("have surroundings", *jobs[0].lines("workdir")[0], *(line for (line,) in jobs[0].lines("variable") if "MODE" in line))}
+            mode = [variable for (variable,) in jobs[0].lines("variable") if variable.startswith("MODE=")]
+            seen.facts.add(("have surroundings", *jobs[0].lines("workdir")[0], *mode))
         for job in jobs:
             for what, amount in job.lines("used"):
                 seen.facts |= amounts(what, int(amount))
@@ -86,7 +87,7 @@ class Limits(Domain):
 
     def gains(self, old, new):
         """Only the largest amount of each, since the smaller follow from it."""
-        return {max(gain for gain in gains if gain[0] == kind) for gains in [super().gains(old, new)] for kind, *_ in gains}
+        return set({gain[0]: gain for gain in sorted(super().gains(old, new))}.values())
 
     def loosen(self, ceiling):
         ceiling.part("process").settings.setdefault("stdin", "1KiB")

@@ -28,7 +28,7 @@ def network_policy():
 
 
 def network_block(name, host, requests=1000):
-    settings = {"purpose": quoted("A test"), "host": quoted(host), "protocol": PLAIN_HTTP, "requests": str(requests)}
+    settings = {"purpose": quoted("A test"), "host": f'{quoted(host)} because "a test"', "protocol": PLAIN_HTTP, "requests": str(requests)}
     return Block("network", name, settings)
 
 
@@ -102,12 +102,12 @@ class Requests(Domain):
 
     def rule(self, verb):
         patterns = tuple(dict.fromkeys(self.some(self.patterns, 2)))
-        if verb == "allow" and self.chance(0.5):
+        if verb == "allow" and self.chance(0.25):
             return RequestRule(verb, ("POST",), patterns[:1], self.random.choice(list(SCHEMAS)))
         return RequestRule(verb, tuple(self.some(["GET", "POST"], 2)), patterns)
 
     def add_block(self, policy):
-        host = self.random.choice([*self.hosts, *self.hosts, "*.example.test"])
+        host = "*.example.test" if self.chance(0.15) else self.random.choice(self.hosts)
         block = network_block(f"service{self.random.randrange(1000)}", host)
         methods = self.random.choice([("GET",), ("POST",), ("GET", "POST"), ("GET", "POST")])
         block.rules.append(self.rule("allow") if policy.all("network") else RequestRule("allow", methods, (self.patterns[0],)))
@@ -120,6 +120,11 @@ class Requests(Domain):
     def add_rule(self, policy):
         for block in self.one_or_none(policy.all("network")):
             block.rules.append(self.rule(self.random.choice(["allow", "allow", "deny"])))
+
+    def add_schema_rule(self, policy):
+        for block in self.one_or_none(policy.all("network")):
+            pattern = self.random.choice(self.patterns[1:])
+            block.rules.append(RequestRule("allow", ("POST",), (pattern,), self.random.choice(list(SCHEMAS))))
 
     def drop_rule(self, policy):
         for block in self.one_or_none(policy.all("network")):
@@ -145,14 +150,14 @@ class Requests(Domain):
 
     def base(self):
         policy = network_policy()
-        for extend in (self.add_block, self.add_rule, self.add_rule, self.change_terms):
+        for extend in (self.add_block, *[self.add_rule] * self.random.randrange(3), self.change_terms):
             extend(policy)
         return policy
 
     def mutations(self):
         return {
             self.add_rule: 4, self.drop_rule: 4, self.edit_rule: 4, self.change_terms: 3, self.change_secret: 0.5,
-            self.add_block: 1, self.drop_block: 0.3, self.add_assertion: 0.5,
+            self.add_schema_rule: 4, self.add_block: 1, self.drop_block: 0.3, self.add_assertion: 0.5,
         }  # fmt: skip
 
     def probe(self, policy):

@@ -226,6 +226,7 @@ class Verifiers(Results):
 
     def add_verifier(self, policy):
         own = self.files.base()
+        self.drop_one(own.part("filesystem").rules, Hide)
         verify = Block("verify", f"check{self.random.randrange(1000)}", {"policy": own, "code": quoted(self.FROZEN[0])})
         self.aim(verify)
         policy.blocks.append(verify)
@@ -266,7 +267,7 @@ class Verifiers(Results):
 
     def mutations(self):
         return {
-            self.edit_own_policy: 3, self.hide_near_list: 2, self.change_own_image: 2, self.edit_verifier: 1, self.edit_job: 4,
+            self.edit_own_policy: 3, self.hide_near_list: 3, self.change_own_image: 2, self.edit_verifier: 1, self.edit_job: 4,
             self.add_verifier: 1, self.drop_verifier: 0.5,
         }  # fmt: skip
 

@@ -148,9 +148,10 @@ class Fetches(Supplies):
     def probe(self, policy):
         """One job with honest servers, and one for each URL whose server then gives other, longer bytes."""
         seen = Seen()
-        for self.world.altered_url in [None, *dict.fromkeys(map(self.url_of, policy.all("fetch")))]:
+        for url in [None, *dict.fromkeys(map(self.url_of, policy.all("fetch")))]:
+            self.world.altered_url = url
             job = self.commands.run(policy, LOOK_AROUND)
-            if self.world.altered_url is None:
+            if url is None:
                 seen.ran(job)
             for block in policy.all("fetch"):
                 seen.facts |= self.file_facts(job, block.name)
