@@ -27,9 +27,9 @@ struct HiddenFile {
 std::vector<const Placement*> trees_over(const Places& places, const std::string& path) {
   std::vector<const Placement*> trees;
   for (const Placement* outer = nearest_above(places, path);
-       outer != nullptr && is_tree(outer->mount);
+       outer != nullptr && has_source(outer->mount);
        outer = nearest_above(places, outer->mount.path)) {
-    trees.push_back(outer);
+    if (is_tree(outer->mount)) trees.push_back(outer);
     if (!outer->mount.optional) break;
   }
   return trees;
@@ -105,12 +105,13 @@ class Hiding {
     }
     const std::string path = rebased_path(file.source, mount.source, mount.path);
     if (std::ranges::count(trees_over(places_, path), &tree) == 0) return;
-    const auto other = places_.find(path);
-    if (other != places_.end() && other->second.mount.source != file.source) {
-      // Were that mount missing, the file would show, and one place cannot hold both.
+    if (const auto other = places_.find(path); other != places_.end()) {
       const Mount& covering = other->second.mount;
-      if (has_source(covering) && covering.optional) refuse(tree, file);
-      return;
+      if (!is_tree(covering) || key_of(covering) != Key(file.is_in_image, file.source)) {
+        // Were that mount missing, the file would show, and one place cannot hold both.
+        if (has_source(covering) && covering.optional) refuse(tree, file);
+        return;
+      }
     }
     // It is optional, because the two names may be two files, of which this one is missing.
     Mount& added = hidden.try_emplace(path, *file.rule).first->second.mount;

@@ -1,6 +1,7 @@
 #include "compiler/cli/compared_policy.h"
 
 #include "compiler/cli/common.h"
+#include "compiler/tools/ceiling_links.h"
 
 namespace policyc {
 namespace {
@@ -16,7 +17,9 @@ Result<Policy> read_compared(const std::string& path, const RootChoice& root,
 }  // namespace
 
 Result<Policy> read_ceiling(const std::string& path, const RootChoice& root) {
-  return read_compared(path, root, "the ceiling " + path);
+  Policy ceiling = TRY(read_compared(path, root, "the ceiling " + path));
+  TRY(check_links_on_this_host(ceiling));
+  return ceiling;
 }
 
 Result<Policy> read_side_of_diff(const std::string& path, const RootChoice& root) {

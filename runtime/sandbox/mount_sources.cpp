@@ -86,12 +86,11 @@ class SourceOpener {
   Result<> keep_as_link(PreparedMount& prepared, int root) const {
     const Mount& mount = prepared.mount;
     const std::string folder = TRY(follow_links(parent_path(mount.source), root));
-    // A profile's optional mounts are there for every distribution, and must stop no job.
-    const bool may_dangle = mount.optional && prepared.is_system_tree;
-    if (mount.path != mount.source || !is_as_compiled(parent_path(mount.source), folder) ||
-        !(may_dangle || is_mounted_in_place(prepared.real_source, prepared.is_in_image))) {
+    if (mount.path != mount.source || !is_as_compiled(parent_path(mount.source), folder))
       return leads_elsewhere(prepared.real_source);
-    }
+    // A profile's optional mounts are there for every distribution, and must stop no job.
+    if (!mount.optional || !prepared.is_system_tree)
+      prepared.link_destination = prepared.real_source;
     return become_link(prepared, join_path(folder, base_name(mount.source)));
   }
 
@@ -102,13 +101,6 @@ class SourceOpener {
     prepared.source.reset();
     prepared.is_folder = false;
     return {};
-  }
-
-  [[nodiscard]] bool is_mounted_in_place(const std::string& path, bool in_image) const {
-    return std::ranges::any_of(table_, [&](const Mount& mount) {
-      return has_source(mount) && mount.path == mount.source && is_in_image(mount) == in_image &&
-             (is_within(path, mount.source) || is_within(path, through_usual_link(mount.source)));
-    });
   }
 
   // The job's root is always the runtime's own, because it must hold /code, /in and /out.

@@ -31,6 +31,7 @@ struct PreparedMount {
   Fd source{};            // O_PATH; open for image, host and device mounts
   // Where the source lies, or the link that was found there. No folder on the way is a link.
   std::string real_source{};
+  std::string link_destination{};  // where that link leads, if the job must find the same there
   bool is_in_image = false;
   bool is_folder = true;
   // Holds only what the administrator installed or an image brought, so no socket or FIFO.

@@ -68,6 +68,29 @@ def test_a_link_in_its_own_place_is_given_as_a_link(host, site):
         assert f"a symbolic link leads to {site}/v1; name that path" in host.refusal()
 
 
+def test_a_link_is_given_only_with_each_link_on_its_way(host, site):
+    (site / "latest").symlink_to("current/menu")
+    rules = [mount(site / "latest"), mount(site / "v1")]
+    host.prepare_shell(f"cat {site}/latest", files(*rules))
+    assert f"leads to {site}/v1/menu; name that path in the policy, or mount {site}/current/menu" in host.refusal()
+    assert host.shell(f"cat {site}/latest", files(*rules, mount(site / "current"))).stdout == "soup\n"
+
+
+@pytest.mark.parametrize("verb, target", [("execute", "/usr/bin/id"), ("write", "/tmp"), ("write", "../dev")])
+def test_an_assertion_about_a_link_in_the_job_holds_of_what_it_leads_to(host, site, verb, target):
+    (site / "away").symlink_to(target)
+    host.prepare_shell("echo ran", files(mount(site, "/data")) + f'assert never {verb} "/data/away"')
+    assert "cannot keep the assertion about /data/away" in host.refusal()
+    assert host.shell("echo ran", files(mount(site, "/data")) + f'assert never {verb} "/data/current"').stdout == "ran\n"
+
+
+@pytest.mark.parametrize("cover", ['device "/b/v1" optional because "a test"', 'read "/a/v1/pay" as "/b/v1/pay" optional'])
+def test_an_optional_mount_cannot_stand_in_for_a_hide(work, cover):
+    rules = [mount("/a"), mount("/a", "/b"), 'hide "/a/v1/pay"']
+    assert errors_of(work, "image = pinned\n" + files(*rules), status=0) == ""
+    assert "error[mount-" in errors_of(work, "image = pinned\n" + files(*rules, cover))
+
+
 def test_a_root_that_is_a_link_is_refused(host, site):
     host.prepare_shell("echo ran", files(mount(site / "current", "/")))
     assert f"a symbolic link leads to {site}/v1;" in host.refusal()
@@ -172,6 +195,19 @@ def test_an_assertion_about_a_link_holds_of_what_it_leads_to(host, site, asserte
     assert host.run_under(as_srv).stdout == "ran\n"
     host.prepare_shell("cat /data/pay", assertion.replace("read", "execute") + files(mount("/srv/v1", "/data")))
     assert host.run_under(as_srv).stdout == "PAYROLL\n"
+
+
+@pytest.mark.parametrize("rule", ['filesystem { hide "/data/current/pay" }', 'assert never read "/srv/current/pay"'])
+def test_a_ceiling_that_names_a_link_is_refused(work, site, rule):
+    work.write("job.policy", policy(files(mount("/srv/v1", "/data/v1"))))
+    check = [*after_mounting(work, f"mount --bind {site} /srv"), "policyc", "check", "job.policy", "--within", "ceiling.policy"]
+    granted = files(mount("/srv" if "hide" in rule else "/srv/v1", "/data" if "hide" in rule else "/data/v1"))
+    work.write("ceiling.policy", policy(granted + rule))
+    assert "a symbolic link leads from there to /srv/v1/pay" in work.run(*check, status=2).stderr
+    work.write("ceiling.policy", policy(granted + rule + '\nfilesystem { hide "/data/v1/pay" }'))
+    assert "error[" in work.run(*check, status=1).stderr
+    work.write("job.policy", policy(files(mount("/srv/v1", "/data/v1"), 'hide "/data/v1/pay"')))
+    work.run(*check)
 
 
 @pytest.mark.parametrize("verb", ["read", "execute"])

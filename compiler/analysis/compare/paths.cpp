@@ -211,13 +211,22 @@ class Walk {
     const bool is_same = old != nullptr && old->mount.kind != MountKind::hidden &&
                          trees_.agree(old->mount, shown.mount) &&
                          visit.before.content(old->mount) == visit.after.content(shown.mount);
+    // A relative link in a folder leads elsewhere if the folder is reached at another place.
+    const bool is_in_one_place = !is_tree(shown.mount) || visit.leads_to_one_path();
     for (const AccessWords& words : accesses) {
       if (!visit.after.gives(words.access, &shown)) continue;
       const bool was_given = visit.before.gives(words.access, nullptr);
-      if (is_same && visit.before.gives(words.access, old)) continue;
-      if (was_given && may_move(visit.path, words.access)) continue;
+      const bool was_same = is_same && visit.before.gives(words.access, old);
+      if (was_same && is_in_one_place) continue;
+      if (was_given && may_move(visit, shown, old, words.access)) continue;
       Change change{visit.path, visit.before.stance(old), visit.after.stance(&shown),
                     fmt::format("{} {}", words.verb, visit.path)};
+      if (was_same) {
+        change.before.value += ", at " + visit.before.spot->path;
+        change.after.value += ", at " + visit.after.spot->path;
+        change.example = "follow a relative link in " + visit.path;
+        change.certain = false;
+      }
       if (!was_given)
         change.query = {words.verb,
                         words.access == Access::read ? telling_path(visit) : visit.path};
@@ -227,11 +236,18 @@ class Walk {
     }
   }
 
-  // A ceiling's sources are judged apart from their places, unless that would let another program
-  // take the name of one that the ceiling may `run`. A link among readable files can do that too.
-  [[nodiscard]] bool may_move(const std::string& path, Access access) const {
+  // A ceiling's sources are judged apart from their places.
+  [[nodiscard]] bool may_move(const Visit& visit, const Placement& shown, const Placement* old,
+                              Access access) const {
     if (!is_ceiling_ || (names_programs_ && access == Access::execute)) return false;
-    return bound_programs_.empty() || !find_path({{with_all_beneath(path)}, bound_programs_}, {});
+    // Only a scratch folder has room to share.
+    if (access == Access::write && (old == nullptr || old->mount.kind != shown.mount.kind))
+      return false;
+    if (bound_programs_.empty()) return true;
+    // Another program must not take the name of one that the ceiling may `run`. A link can do that,
+    // at such a path or where the host's own links pass, as they do in /etc/alternatives.
+    if (visit.link != nullptr && old != nullptr && is_tree(old->mount)) return false;
+    return !find_path({{with_all_beneath(visit.path)}, bound_programs_}, {});
   }
 
   // Either side can list a folder that only holds its mounts, so a name in it shows the difference.

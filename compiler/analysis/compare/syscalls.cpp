@@ -176,13 +176,15 @@ class Findings {
   std::vector<std::set<std::string>> names_;  // of each change's calls
 };
 
-// Searches each call for arguments whose two actions are `related`.
-Changes find_changes(const Sides& sides, bool (*related)(Action before, Action after)) {
+// Searches each call, or the `only` one, for arguments whose two actions are `related`.
+Changes find_changes(const Sides& sides, bool (*related)(Action before, Action after),
+                     std::string_view only = {}) {
   Findings findings(sides.solver);
   for (const Architecture architecture : all_architectures) {
     auto before = rules_by_call(sides.before.syscalls, architecture);
     auto after = rules_by_call(sides.after.syscalls, architecture);
     for (const Syscall& syscall : all_syscalls(architecture)) {
+      if (!only.empty() && syscall.name != only) continue;
       const Call call{architecture,
                       syscall,
                       {sides.before.syscalls, before[syscall.number]},
@@ -201,13 +203,27 @@ Changes find_changes(const Sides& sides, bool (*related)(Action before, Action a
 // A job that survives a refusal can go on to try something else, and still be accepted.
 bool is_freer(Action before, Action after) { return freedom_of(after) > freedom_of(before); }
 
+// The runtime does not count `clone3` answered with ENOSYS, since the C library then calls `clone`.
+bool stops_being_counted(Action before, Action after) {
+  const Action fallback{Effect::deny, *find_error_number("ENOSYS")};
+  return before.effect == Effect::deny && before != fallback && after == fallback;
+}
+
 bool differs_in_manner(Action before, Action after) {
   return before != after && freedom_of(before) == freedom_of(after);
 }
 
 }  // namespace
 
-Changes wider_syscalls(const Sides& sides) { return find_changes(sides, is_freer); }
+Changes wider_syscalls(const Sides& sides) {
+  Changes changes = find_changes(sides, is_freer);
+  const auto counts_denials = [](const Expectation& line) {
+    return mentions(line.test, Operation::denials);
+  };
+  if (std::ranges::any_of(sides.before.expectations, counts_denials))
+    append(changes, find_changes(sides, stops_being_counted, "clone3"));
+  return changes;
+}
 
 Changes neutral_syscalls(const Sides& sides) { return find_changes(sides, differs_in_manner); }
 

@@ -73,6 +73,8 @@ std::string code_text(const std::vector<FrozenFile>& code) {
 Change as_changed_check(Change change) {
   change.example = "be accepted with outputs that only one side's verifier passes";
   change.certain = false;
+  change.remedy =
+      "leave the verifier and its inputs as they were, since with less it may check less";
   return change;
 }
 
@@ -112,10 +114,11 @@ Changes changed_check(const VerifierBlock& old, const VerifierBlock& now, const 
 }
 
 Change lost(const VerifierBlock& old) {
-  return {"verifier " + old.name,
-          {shell_words(old.command.value), old.origin},
-          {"absent"},
-          "be accepted without its check"};
+  return {.subject = "verifier " + old.name,
+          .before = {shell_words(old.command.value), old.origin},
+          .after = {"absent"},
+          .example = "be accepted without its check",
+          .remedy = "add the same `verify` block"};
 }
 
 }  // namespace

@@ -35,7 +35,7 @@ std::uint32_t low_half(std::uint64_t value) { return static_cast<std::uint32_t>(
 std::uint32_t high_half(std::uint64_t value) { return low_half(value >> 32U); }
 
 // The longer a list, the more its size matters beside its speed: it has to fit in the kernel.
-NodeId search_values(Graph& graph, Word word, const std::vector<Segment>& segments) {
+NodeId search_values(Graph& graph, DataWord word, const std::vector<Segment>& segments) {
   return build_search_tree(graph, word, segments, 4 + (segments.size() / 16));
 }
 

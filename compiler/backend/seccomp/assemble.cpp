@@ -20,9 +20,9 @@ constexpr std::size_t longest_jump = 255;
 
 enum Entry : std::uint8_t { at_load, at_mask, at_jump, entry_count };
 
-Entry entry_to(const Node& target, Word loaded) {
+Entry entry_to(const Node& target, DataWord loaded) {
   if (target.operation == Operation::result || target.word == loaded) return at_jump;
-  return loaded == Word{.offset = target.word.offset} ? at_mask : at_load;
+  return loaded == DataWord{.offset = target.word.offset} ? at_mask : at_load;
 }
 
 std::uint16_t jump_code(Operation operation) {

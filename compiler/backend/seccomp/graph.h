@@ -15,21 +15,21 @@ namespace policyc {
 using NodeId = std::uint32_t;
 
 // Thirty-two bits of seccomp_data, masked.
-struct Word {
+struct DataWord {
   std::uint32_t offset = 0;
   std::uint32_t mask = ~0U;
-  auto operator<=>(const Word&) const = default;
+  auto operator<=>(const DataWord&) const = default;
 };
 
-inline constexpr Word number_word{.offset = 0};
-inline constexpr Word architecture_word{.offset = 4};
+inline constexpr DataWord number_word{.offset = 0};
+inline constexpr DataWord architecture_word{.offset = 4};
 inline constexpr std::uint32_t first_argument_offset = 16;
 
 enum class Operation : std::uint8_t { result, equal, at_least, any_bit };
 
 struct Node {
   Operation operation = Operation::result;
-  Word word{};
+  DataWord word{};
   std::uint32_t operand = 0;
   NodeId if_true = 0;
   NodeId if_false = 0;
@@ -40,7 +40,7 @@ class Graph {
  public:
   NodeId result(std::uint32_t value) { return add({.operand = value}); }
 
-  NodeId branch(Word word, Operation operation, std::uint32_t operand, NodeId if_true,
+  NodeId branch(DataWord word, Operation operation, std::uint32_t operand, NodeId if_true,
                 NodeId if_false) {
     return if_true == if_false ? if_true : add({operation, word, operand, if_true, if_false});
   }

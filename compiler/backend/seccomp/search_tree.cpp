@@ -88,7 +88,7 @@ class OptimalTree {
     }
   }
 
-  NodeId build(Graph& graph, Word word, std::size_t begin, std::size_t end) {
+  NodeId build(Graph& graph, DataWord word, std::size_t begin, std::size_t end) {
     if (const std::size_t split = plan(begin, end).split; split != 0) {
       const NodeId above = build(graph, word, split, end);
       const NodeId below = build(graph, word, begin, split);
@@ -156,7 +156,7 @@ std::size_t middle_by_weight(Run run) {
   return middle;
 }
 
-NodeId build_run(Graph& graph, Word word, Run run, std::size_t longest,
+NodeId build_run(Graph& graph, DataWord word, Run run, std::size_t longest,
                  std::uint64_t instruction_cost) {
   if (run.size() <= longest) {
     return OptimalTree(run, instruction_cost).build(graph, word, 0, run.size());
@@ -175,7 +175,7 @@ bool is_test_for_zero(const std::vector<Piece>& pieces, std::uint32_t mask) {
 
 }  // namespace
 
-NodeId build_search_tree(Graph& graph, Word word, const std::vector<Segment>& segments,
+NodeId build_search_tree(Graph& graph, DataWord word, const std::vector<Segment>& segments,
                          std::uint64_t instruction_cost) {
   const std::vector<Piece> pieces = merge_segments(segments, word.mask);
   if (is_test_for_zero(pieces, word.mask)) {

@@ -17,7 +17,7 @@ struct Segment {
 
 // `segments` ascend from zero. The tree minimises the weighted number of comparisons executed,
 // plus `instruction_cost` for each that it holds.
-NodeId build_search_tree(Graph& graph, Word word, const std::vector<Segment>& segments,
+NodeId build_search_tree(Graph& graph, DataWord word, const std::vector<Segment>& segments,
                          std::uint64_t instruction_cost);
 
 }  // namespace policyc
