@@ -20,13 +20,6 @@ std::vector<Target> shared_targets(const NetworkBlock& block, const std::string&
   return {};
 }
 
-// "[::ffff:10.0.0.1]" is a way to write 10.0.0.1.
-bool is_same_address(const std::string& host, const std::string& other) {
-  const auto first = parse_address(host);
-  const auto second = parse_address(other);
-  return first && second && unmapped(*first) == unmapped(*second);
-}
-
 Diagnostic undecided(const Origin& origin, const FoundRequest& request, std::string hint) {
   return {Code::request_undecided,
           origin.span,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/analysis/request_spellings.h"
+#include "runtime/format/network/address_kinds.h"
 #include "runtime/format/network/decision.h"
 
 namespace policyc {
@@ -118,7 +119,10 @@ const RulePaths& RequestSearch::taken_from(const RequestGrant& grant, const Targ
 const RulePaths& RequestSearch::denied(const Target& target) const {
   Grants blocks;
   for (const RequestGrant& block : networks_) {
-    if (!block.deny.empty() && covers_host(block.host.value, target.host)) blocks.push_back(&block);
+    const std::string& host = block.host.value;
+    if (!block.deny.empty() &&
+        (covers_host(host, target.host) || is_same_address(host, target.host)))
+      blocks.push_back(&block);
   }
   return paths_of(Kind::denied, std::move(blocks), target.method);
 }

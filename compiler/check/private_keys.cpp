@@ -197,12 +197,26 @@ bool holds_encoded_key(std::string_view text) {
   return false;
 }
 
+// `base64` and `openssl base64` break their output into lines of 76 and 64 letters.
+std::string with_wrapped_lines_joined(std::string_view text) {
+  std::string joined;
+  while (!text.empty()) {
+    const std::string_view run = take(text, is_base64);
+    const std::string_view gap = take(text, [](char letter) { return !is_base64(letter); });
+    joined += run;
+    if (run.size() < shortest_key_text || !trim(gap).empty()) joined += gap;
+  }
+  return joined;
+}
+
 }  // namespace
 
 bool holds_private_key(const std::string& bytes) {
   if (is_binary_key(bytes) || is_binary_pgp_key(bytes)) return true;
   const std::string text = from_saved_text(bytes);
-  return holds_key_text(text) || holds_encoded_key(without_escapes(text));
+  const std::string plain = without_escapes(text);
+  return holds_key_text(text) || holds_encoded_key(plain) ||
+         holds_encoded_key(with_wrapped_lines_joined(plain));
 }
 
 }  // namespace policyc

@@ -211,10 +211,12 @@ Result<std::string> ReadRoot::admit(const WantedFile& wanted, const FileTree& tr
   for (const std::string& policy : wanted.frozen_by) {
     const std::string way = relative_path(TRY(resolve(parent_path(policy), tree)), resolved);
     if (!has_part(way, is_dot_name)) continue;
-    return refusal_of(ReadRefusal::dot_file,
-                      fmt::format("{} leads to a dot-file or into a dot-folder, so it cannot be "
-                                  "frozen into a bundle",
-                                  printable(wanted.path)));
+    const bool is_plain = has_part(wanted.name, is_dot_name);
+    return refusal_of(
+        ReadRefusal::dot_file,
+        fmt::format("{} {} a dot-file or in a dot-folder, so it cannot be frozen into a bundle",
+                    printable(wanted.path),
+                    is_plain ? "is" : "leads to " + printable(way) + ", which is"));
   }
   return resolved;
 }

@@ -135,6 +135,13 @@ class Finder {
 
   void follow(const Link& link, const ReadRoot& root) {
     const std::string path = beneath(folder_, link.name);
+    // A shorter name may reach what this one cannot, and `build` would take that.
+    struct stat status{};
+    if (stat(path.c_str(), &status) != 0) {
+      const Error error = fail_errno("cannot follow {}", path).error();
+      if (stat(join_path(link.real_folder, base_name(link.name)).c_str(), &status) == 0)
+        return found_.problems.push_back(error);
+    }
     const auto real = root.resolve(link.name, disk());
     if (is_folder(path)) {
       if (real) return enter(link.name, *real);

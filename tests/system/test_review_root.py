@@ -358,6 +358,8 @@ def test_no_private_key_is_frozen(repo):
         "short lines": "-----BEGIN EC PRIVATE KEY-----\n  MHcCAQEE\n  IAAAAA==\n-----END EC PRIVATE KEY-----\n",
         "bare base64": pem.splitlines()[1],
         "Kubernetes": "data:\n  tls.key: " + base64.b64encode(locked.encode()).decode(),
+        "wrapped base64": base64.encodebytes(private_bytes(small, "PEM", "OpenSSH")),
+        "wrapped in YAML": "key: |\n  " + base64.encodebytes(pem.encode()).decode().replace("\n", "\r\n  "),
         "OpenSSH": private_bytes(small, "PEM", "OpenSSH"),
         "PGP": f"-----BEGIN PGP PRIVATE KEY BLOCK-----\nComment: A key\n\n{body}\n=AAAA\n",
         "binary PGP": b"\x94\x58\x04\x65\x00\x00\x00\x16" + bytes(82),
@@ -515,6 +517,16 @@ def test_check_finds_each_policy_once(repo):
     assert sorted(repo.findings("jobs")) == [(name, "unit-ambiguous") for name in found]
 
 
+def test_a_long_chain_of_links_hides_no_policy(repo):
+    repo.write("far/e.policy", BROKEN)
+    repo.write("jobs/fine.policy", policy())
+    for hop in range(1, 39):
+        repo.link(f"hop/{hop}", str(hop + 1))
+    for name, target in {"hop/39": "../lib", "jobs/a": "../hop/1", "jobs/b": "../lib", "lib/m": "../far"}.items():
+        repo.link(name, target)
+    assert repo.findings("jobs") == ["cannot follow jobs/a/m: Too many levels of symbolic links"]
+
+
 def test_a_link_to_a_policy_is_checked_with_its_own_imports(repo):
     repo.write("a/job.policy", 'import "team.policy"\n' + policy("limits { memory = team.memory }"))
     repo.write("a/team.policy", "const memory = 1GiB")
@@ -596,6 +608,14 @@ def test_a_ceiling_for_any_host_is_checked_and_edited_but_never_built(repo, comm
         if words[0] not in ("check", "diff", "query"):
             result = repo.run(*words, status=None)
             assert result.returncode != 0 and "error[ceiling-only-host]" in result.stderr, words
+
+
+def test_a_deny_holds_for_an_address_in_either_form(repo):
+    repo.write("ceiling.policy", policy(ANY_HOST + "\n" + NETWORK % ("one", "8.8.8.8", 'allow GET "/a"; deny GET "/b"')))
+    for path, codes in (("/b", ["beyond-ceiling"]), ("/c", [])):
+        repo.write("job.policy", policy(NETWORK % ("web", "[::ffff:8.8.8.8]", f'allow GET "{path}"')))
+        assert repo.codes("job.policy", "--within", "ceiling.policy") == codes
+        repo.run("query", "ceiling.policy", "request", "GET", f"https://[::ffff:8.8.8.8]{path}", status=len(codes))
 
 
 def test_a_job_for_any_host_passes_no_review(repo):

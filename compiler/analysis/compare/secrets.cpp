@@ -13,6 +13,13 @@ Stance presentation_of(const SecretBlock& secret) {
   return {"basic, as " + *secret.basic_user.value, secret.basic_user.origin};
 }
 
+// Letter case does not count in a header's name.
+std::string header_of(const SecretBlock& secret) {
+  const std::string& header = secret.header.value;
+  const std::size_t colon = std::min(header.find(':'), header.size());
+  return to_lower_ascii(header.substr(0, colon)) + header.substr(colon);
+}
+
 Stance lifetime_of(const SecretBlock& secret) {
   return {to_string(secret.lifetime.value), written_or(secret.lifetime.origin, secret.origin)};
 }
@@ -100,7 +107,7 @@ Changes wider_secrets(const Sides& sides) {
       continue;
     }
     // A server may log or echo one header and not another, so none is the stricter.
-    if (old->header.value != now.header.value || old->basic_user.value != now.basic_user.value) {
+    if (header_of(*old) != header_of(now) || old->basic_user.value != now.basic_user.value) {
       changes.push_back({"presentation of " + title, presentation_of(*old), presentation_of(now),
                          "send it as " + presentation_of(now).value});
     }

@@ -176,4 +176,12 @@ std::string describe(const Address& address) {
   return std::string(global);
 }
 
+bool is_same_address(std::string_view host, std::string_view other) {
+  if (!host.starts_with('[') && !other.starts_with('['))
+    return host == other && parse_address(host);
+  const auto first = parse_address(host);
+  const auto second = parse_address(other);
+  return first && second && unmapped(*first) == unmapped(*second);
+}
+
 }  // namespace policyc

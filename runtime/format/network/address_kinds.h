@@ -24,6 +24,8 @@ std::vector<AddressRange> known_ranges();
 // An IPv4-mapped address or range as IPv4, which is what a socket connects to. Others are kept.
 Address unmapped(const Address& address);
 AddressRange unmapped(const AddressRange& range);
+// Of two hosts: "[::ffff:10.0.0.1]" is a way to write 10.0.0.1.
+bool is_same_address(std::string_view host, std::string_view other);
 
 // "a loopback address", "a public address".
 std::string describe(const Address& address);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/format/network/address.h"
+#include "runtime/format/network/address_kinds.h"
 #include "runtime/format/network/suggestion.h"
 #include "runtime/format/network/url_path.h"
 #include "runtime/format/pattern.h"
@@ -44,7 +45,7 @@ bool same_origin(const Url& one, const Url& other) {
 std::optional<RequestVerdict> find_denial(const BrokerRules& rules, std::string_view method,
                                           const Url& url) {
   for (const NetworkRule& network : rules.networks) {
-    if (!names_host(network, url.host)) continue;
+    if (!names_host(network, url.host) && !is_same_address(network.host, url.host)) continue;
     for (const RequestRule& deny : network.deny) {
       if (!has(deny.methods, method) || !deny_matches(deny.paths, url.path)) continue;
       std::string explanation = fmt::format("{} {} is denied by `{}` in network `{}`", method,

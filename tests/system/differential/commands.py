@@ -29,6 +29,10 @@ class Job:
         return [fields[1:] for fields in lines if fields[0] == kind]
 
 
+class CeilingNamesALink(Exception):
+    """`--within` refuses such a ceiling, so it admits nothing."""
+
+
 class Commands:
     def __init__(self, work):
         self.work = work
@@ -44,6 +48,8 @@ class Commands:
 
     def policyc(self, *words):
         result = self.work.run("policyc", *words, status=None)
+        if result.returncode == 2 and "a symbolic link leads from there" in result.stderr:
+            raise CeilingNamesALink
         assert result.returncode in (0, 1), f"policyc {words} exited {result.returncode}\n{result.stderr}"
         return result
 
@@ -55,7 +61,10 @@ class Commands:
 
     def within(self, policies, ceiling):
         """Whether each policy is within the ceiling."""
-        beyond = {error["policy"] for error in self.errors(policies, "--within", self.saved(ceiling))}
+        try:
+            beyond = {error["policy"] for error in self.errors(policies, "--within", self.saved(ceiling))}
+        except CeilingNamesALink:
+            return [False] * len(policies)
         assert beyond <= {policy.file for policy in policies}, beyond
         return [policy.file not in beyond for policy in policies]
 
