@@ -76,7 +76,7 @@ void assert_syscall(const Site& site, const Statement& statement) {
   site.draft.policy.assertions.syscalls.push_back(
       {always,
        check_calls(site, statement.arguments[2], statement.condition,
-                   always ? Purpose::require : Purpose::refuse),
+                   always ? Sense::permits : Sense::refuses),
        site.checker.origin_of(statement)});
 }
 

@@ -37,12 +37,8 @@ Condition joined(Condition::Kind kind, std::vector<Condition> operands) {
 class ConditionChecker {
  public:
   ConditionChecker(Checker& checker, const Scope& scope, const Syscall& call,
-                   Architecture architecture, Purpose purpose)
-      : checker_(&checker),
-        scope_(&scope),
-        call_(&call),
-        architecture_(architecture),
-        purpose_(purpose) {}
+                   Architecture architecture)
+      : checker_(&checker), scope_(&scope), call_(&call), architecture_(architecture) {}
 
   Condition check(const Expression& expression) {
     if (!checker_->spend(2, expression.span)) return never();
@@ -139,7 +135,7 @@ class ConditionChecker {
   std::optional<Subject> find_argument(const Expression& name) {
     const auto* raw = std::ranges::find(raw_argument_names, name.text);
     if (raw != raw_argument_names.end()) {
-      return find_position(name, static_cast<std::uint8_t>(raw - raw_argument_names.begin()));
+      return subject_at(static_cast<std::uint8_t>(raw - raw_argument_names.begin()));
     }
     for (const SyscallArgument& argument : call_->arguments) {
       if (argument.name == name.text) return Subject{argument, false, low_bits(argument.bits)};
@@ -148,17 +144,8 @@ class ConditionChecker {
     return std::nullopt;
   }
 
-  // A job may put anything in a register that the call does not read. That makes an `allow` of one
-  // value no wider than it looks, but it steps round everything else.
-  std::optional<Subject> find_position(const Expression& name, std::uint8_t position) {
+  [[nodiscard]] Subject subject_at(std::uint8_t position) const {
     const SyscallArgument* read = argument_at(*call_, position);
-    if (read == nullptr && purpose_ != Purpose::allow) {
-      refuse({Code::unknown_argument, name.span,
-              fmt::format("`{}` does not read `{}`, so a job may put anything there", call_->name,
-                          name.text),
-              "remove this comparison; " + arguments_text()});
-      return std::nullopt;
-    }
     const std::uint8_t bits = read != nullptr ? read->bits : 64;
     return Subject{{raw_argument_names.at(position), position, bits}, true, low_bits(bits)};
   }
@@ -279,7 +266,6 @@ class ConditionChecker {
   const Scope* scope_;
   const Syscall* call_;
   Architecture architecture_;
-  Purpose purpose_;
 };
 
 }  // namespace
@@ -292,8 +278,8 @@ std::optional<Comparison> find_comparison(std::string_view sign) {
 }
 
 Condition check_condition(Checker& checker, const Scope& scope, const Expression& condition,
-                          const Syscall& call, Architecture architecture, Purpose purpose) {
-  return ConditionChecker(checker, scope, call, architecture, purpose).check(condition);
+                          const Syscall& call, Architecture architecture) {
+  return ConditionChecker(checker, scope, call, architecture).check(condition);
 }
 
 }  // namespace policyc

@@ -12,15 +12,11 @@ namespace policyc {
 inline constexpr std::array<std::string_view, 6> raw_argument_names{"arg0", "arg1", "arg2",
                                                                     "arg3", "arg4", "arg5"};
 
-// What a condition is for. `refuse` is a `deny`, a `kill` or an `assert never`, and `require` is an
-// `assert always`.
-enum class Purpose : std::uint8_t { allow, refuse, require };
-
 // None for "in".
 std::optional<Comparison> find_comparison(std::string_view sign);
 
 // The result means nothing if an error was reported.
 Condition check_condition(Checker& checker, const Scope& scope, const Expression& condition,
-                          const Syscall& call, Architecture architecture, Purpose purpose);
+                          const Syscall& call, Architecture architecture);
 
 }  // namespace policyc

@@ -2,14 +2,14 @@
 
 #include <unordered_set>
 
+#include "compiler/check/conditions.h"
 #include "compiler/check/evaluate.h"
 #include "compiler/check/vocabulary.h"
-#include "compiler/model/kernel_reading.h"
 
 namespace policyc {
 
 CallSet check_calls(const Site& site, const Expression& names,
-                    const std::optional<Expression>& condition, Purpose purpose) {
+                    const std::optional<Expression>& condition, Sense sense) {
   const Value listed = evaluate(site.checker, site.scope(), names);
   CallSet calls;
   if (!check_not_hiding(site.checker, listed)) return calls;
@@ -21,14 +21,11 @@ CallSet check_calls(const Site& site, const Expression& names,
     for (const Architecture architecture : all_architectures) {
       const Syscall* call = find_syscall(architecture, name.text);
       if (call == nullptr) continue;
-      Condition written;
-      if (condition) {
-        written =
-            check_condition(site.checker, site.scope(), *condition, *call, architecture, purpose);
-      }
-      const bool refuses = purpose == Purpose::refuse;
-      calls[architecture].push_back(as_the_kernel_reads(std::move(written), {architecture, *call},
-                                                        refuses ? Sense::refuses : Sense::permits));
+      Condition written =
+          condition ? check_condition(site.checker, site.scope(), *condition, *call, architecture)
+                    : Condition{};
+      calls[architecture].push_back(
+          as_the_kernel_reads(std::move(written), {architecture, *call}, sense));
     }
   }
   return calls;
@@ -44,7 +41,7 @@ void add_syscall_rule(const Site& site, const Statement& statement, Effect effec
   if (!site.checker.has_form(statement, form)) return;
   SyscallRule rule{.effect = effect,
                    .calls = check_calls(site, statement.arguments[0], statement.condition,
-                                        effect == Effect::allow ? Purpose::allow : Purpose::refuse),
+                                        effect == Effect::allow ? Sense::permits : Sense::refuses),
                    .origin = site.checker.origin_of(statement)};
   if (statement.refusal) {
     rule.error_number = as_error_number(site.checker, site.scope(),

@@ -1,14 +1,14 @@
 // The rules of `syscalls`.
 #pragma once
 
-#include "compiler/check/conditions.h"
 #include "compiler/check/draft.h"
+#include "compiler/model/kernel_reading.h"
 
 namespace policyc {
 
 // The calls that `names` and an optional condition describe, on each architecture.
 CallSet check_calls(const Site& site, const Expression& names,
-                    const std::optional<Expression>& condition, Purpose purpose);
+                    const std::optional<Expression>& condition, Sense sense);
 
 void add_syscall_rule(const Site& site, const Statement& statement, Effect effect);
 template <Effect Kind>

@@ -34,13 +34,13 @@ def test_no_reason_lifts_a_ceiling(work):
     [
         ("limits.time <= 1min", "limits { time = 2min }"),
         ("always syscall getpid", "syscalls { deny getpid }"),
-        ("never syscall syncfs if arg0 == 77", "syscalls { allow syncfs }"),
+        ("never syscall sync if arg0 == 77", "syscalls { allow sync }"),
         ('never read "/srv/keys/**"', 'filesystem { read host "/srv" as "/data" }'),
     ],
 )
 def test_the_ceilings_assertions_must_hold(work, assertion, body):
-    ceiling = policy(f"syscalls {{ deny syncfs }}\nassert {assertion}")
-    assert within(work, policy("syscalls { deny syncfs }"), ceiling, 0) == ""
+    ceiling = policy(f"syscalls {{ deny sync }}\nassert {assertion}")
+    assert within(work, policy("syscalls { deny sync }"), ceiling, 0) == ""
     errors = within(work, policy(body), ceiling, 1)
     assert "error[ceiling-assertion-false]: the ceiling's assertion at ceiling.policy:8" in errors
 

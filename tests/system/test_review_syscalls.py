@@ -129,8 +129,8 @@ except OSError as error:
         "assert never syscall sync if arg0 == 77",
     ],
 )
-def test_a_refusal_cannot_rest_on_an_argument_that_the_call_lacks(work, text):
-    assert re.search(r"error\[unknown-argument\]: `\w+` does not read `arg", check(work, statement(text), 1))
+def test_a_refusal_that_rests_on_an_argument_that_the_call_lacks_is_pointed_out(work, text):
+    assert re.search(r"warning\[unread-argument\]: `\w+` does not read `arg", check(work, statement(text)))
 
 
 def test_a_value_must_fit_what_the_kernel_reads(work):
@@ -261,8 +261,9 @@ assert never syscall socket if domain in [AF_INET, AF_INET6] and protocol in [IP
 def test_the_usual_families_admit_a_packet_socket_and_the_remedy_does_not(work):
     rule = "syscalls { allow socket if domain in [AF_UNIX, AF_INET, AF_INET6] }\n"
     errors = check(work, rule + "assert never syscall socket if domain == AF_PACKET", 1)
-    for code in ("syscall-assertion-false", "syscall-needs-reason"):
-        assert re.search(rf"error\[{code}\].*domain=AF_INET, type=SOCK_PACKET", errors)
+    assert re.search(r"error\[syscall-assertion-false\].*domain=AF_INET, type=SOCK_PACKET", errors)
+    assert check(work, rule) == ""
+    errors = check(work, "syscalls { allow socket }", 1)
     remedy = re.search("narrow it to `(.*?)`", errors)[1]
     assert check(work, f"syscalls {{ allow socket {remedy} }}\n{RISKY_SOCKETS}") == ""
 

@@ -65,11 +65,8 @@ Condition injects_input(const Call& call) {
   return call.is_one_of("request", {"TIOCSTI", "TIOCLINUX"});
 }
 
-Condition opens_packet_socket(const Call& call) {
-  return as_the_kernel_reads(call.is_one_of("domain", {"AF_PACKET"}),
-                             {call.architecture, call.syscall}, Sense::refuses)
-      .condition;
-}
+// AF_INET with SOCK_PACKET needs no reason. It takes a capability, which no job has.
+Condition opens_packet_socket(const Call& call) { return call.is_one_of("domain", {"AF_PACKET"}); }
 
 Condition opens_unusual_socket(const Call& call) {
   return negation(any_of({call.is_one_of("domain", {"AF_UNIX", "AF_INET", "AF_INET6"}),
@@ -113,6 +110,7 @@ constexpr Danger dangers[] = {
      "deny prctl if option == PR_SET_SECCOMP"},
     {"ioctl", "types into a terminal", injects_input,
      "deny ioctl if request in [TIOCSTI, TIOCLINUX]"},
+    // The next row covers this one, but this gives the clearer example.
     {"socket", "sends and receives raw packets", opens_packet_socket, usual_sockets},
     {"socket socketpair", "reaches a seldom-used part of the kernel", opens_unusual_socket,
      usual_sockets},

@@ -6,6 +6,7 @@
 #include "compiler/analysis/syscalls/formulas.h"
 #include "compiler/analysis/syscalls/solver.h"
 #include "compiler/model/evaluate.h"
+#include "runtime/format/syscalls/syscall_table.h"
 
 namespace policyc {
 namespace {
@@ -91,8 +92,43 @@ class Lints {
   Diagnostics diagnostics_;
 };
 
+std::optional<unsigned> unread_position(const Condition& condition, const Syscall& call) {
+  if (condition.kind == Condition::Kind::test &&
+      argument_at(call, condition.test.position) == nullptr)
+    return condition.test.position;
+  for (const Condition& operand : condition.operands) {
+    if (const auto position = unread_position(operand, call)) return position;
+  }
+  return std::nullopt;
+}
+
+void warn_of_unread_argument(const CallSet& calls, const Origin& origin, Diagnostics& found) {
+  for (const Architecture architecture : all_architectures) {
+    for (const CallMatch& match : calls[architecture]) {
+      if (match.condition.is_unconditional()) continue;
+      const Syscall& call = *find_syscall(architecture, match.number);
+      const auto position = unread_position(match.condition, call);
+      if (!position) continue;
+      found.push_back({Code::unread_argument, origin.span,
+                       fmt::format("`{}` does not read `arg{}`, so a job may put anything there",
+                                   call.name, *position),
+                       "name the argument that you mean, or remove the comparison"});
+      return;
+    }
+  }
+}
+
 }  // namespace
 
-Diagnostics lint_syscalls(const Policy& policy) { return Lints(policy).run(); }
+Diagnostics lint_syscalls(const Policy& policy) {
+  Diagnostics found = Lints(policy).run();
+  for (const SyscallRule& rule : policy.syscalls.rules) {
+    if (!lets_through(rule.effect)) warn_of_unread_argument(rule.calls, rule.origin, found);
+  }
+  for (const SyscallAssertion& assertion : policy.assertions.syscalls) {
+    if (!assertion.always) warn_of_unread_argument(assertion.calls, assertion.origin, found);
+  }
+  return found;
+}
 
 }  // namespace policyc
