@@ -53,6 +53,7 @@ std::string remedy_for(const Claim& claim, Architecture found_on) {
     if (condition) names[*condition].emplace_back(name);
   }
   std::vector<std::string> statements;
+  statements.reserve(names.size());
   for (const auto& [condition, calls] : names) {
     statements.push_back(
         fmt::format("{} {}{}{}{}", claim.keywords,

@@ -183,6 +183,7 @@ class Masker {
     }
     const bool is_negation = condition.kind == Kind::negation;
     std::vector<Condition> operands;
+    operands.reserve(condition.operands.size());
     for (const Condition& operand : condition.operands) {
       operands.push_back(mask(operand, is_negation ? opposite(sense) : sense));
     }

@@ -104,6 +104,7 @@ bool is_list(const Condition& condition) {
 Condition folded(const Condition& condition) {
   if (condition.kind == Kind::test) return condition;
   std::vector<Condition> operands;
+  operands.reserve(condition.operands.size());
   for (const Condition& operand : condition.operands) operands.push_back(folded(operand));
   if (condition.kind == Kind::negation) return negation(std::move(operands.front()));
   Condition whole =
@@ -123,6 +124,7 @@ std::string text_of(const Condition& condition, NativeCall call, bool is_nested)
   }
   const bool lists = is_list(condition);
   std::vector<std::string> parts;
+  parts.reserve(condition.operands.size());
   for (const Condition& operand : condition.operands) {
     parts.push_back(lists ? TestWriter(operand.test, call).value() : text_of(operand, call, true));
   }

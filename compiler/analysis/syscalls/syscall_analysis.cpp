@@ -26,7 +26,7 @@ bool allows_without_reason(const SyscallRule& rule) {
 }
 
 std::string reason_hint(std::string_view remedy) {
-  const std::string because = "say why the job needs it with `because \"…\"`";
+  std::string because = "say why the job needs it with `because \"…\"`";
   if (remedy.empty()) return because;
   return fmt::format("{} `{}`, or {}", remedy.starts_with("if ") ? "narrow it to" : "add", remedy,
                      because);

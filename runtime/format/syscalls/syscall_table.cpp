@@ -18,13 +18,24 @@ namespace {
 
 using Words = std::vector<std::string_view>;
 
+// Takes what stands before the first `separator` off the text. Unlike `split` this allocates
+// nothing, which matters because every command reads the tables' thousands of words.
+std::string_view take_until(std::string_view& text, char separator) {
+  const std::string_view first = text.substr(0, text.find(separator));
+  text.remove_prefix(std::min(first.size() + 1, text.size()));
+  return first;
+}
+
 // The words of each line. An indented line continues the one before.
 std::vector<Words> rows_of(std::string_view text) {
+  constexpr std::size_t words_of_a_call = 8;
   std::vector<Words> rows;
-  for (const std::string_view line : split(text, '\n')) {
-    if (!line.empty() && line.front() != ' ') rows.emplace_back();
-    for (const std::string_view word : split(line, ' ')) {
-      if (!word.empty()) rows.back().push_back(word);
+  while (!text.empty()) {
+    std::string_view line = take_until(text, '\n');
+    if (!line.empty() && line.front() != ' ') rows.emplace_back().reserve(words_of_a_call);
+    while (!line.empty()) {
+      if (const std::string_view word = take_until(line, ' '); !word.empty())
+        rows.back().push_back(word);
     }
   }
   return rows;
@@ -76,13 +87,13 @@ struct ConstantTable {
       const std::uint64_t choice_bits = read_mask(masks[0]);
       families.push_back(
           {family, choice_bits, masks.size() > 1 ? read_mask(masks[1]) : ~choice_bits});
-      for (const std::string_view word : std::span(row).subspan(2)) {
-        const Words parts = split(word, '=');
-        by_name[parts[0]] = constants.size();
-        constants.push_back({parts[0],
-                             family,
-                             {number_for(Architecture::x86_64, parts[1]),
-                              number_for(Architecture::aarch64, parts[1])}});
+      for (std::string_view word : std::span(row).subspan(2)) {
+        const std::string_view name = take_until(word, '=');
+        by_name[name] = constants.size();
+        constants.push_back(
+            {name,
+             family,
+             {number_for(Architecture::x86_64, word), number_for(Architecture::aarch64, word)}});
       }
     }
   }
@@ -96,8 +107,8 @@ const ConstantTable& constant_table() {
 void read_kind(std::string_view word, SyscallArgument& argument) {
   if (word == "varies") {
     argument.width_varies = true;
-  } else if (const Words parts = split(word, '='); parts[0] == "flags") {
-    argument.flag_bits = read_mask(parts.size() > 1 ? parts[1] : "all");
+  } else if (std::string_view mask = word; take_until(mask, '=') == "flags") {
+    argument.flag_bits = read_mask(mask.empty() ? "all" : mask);
   } else {
     const ConstantFamily* family = find_family(with_spaces(word));
     if (family == nullptr) broken_invariant("a syscall argument of an unknown family");
@@ -109,16 +120,16 @@ void read_kind(std::string_view word, SyscallArgument& argument) {
 
 SyscallArgument read_argument(Architecture architecture, std::string_view word,
                               std::uint8_t position) {
-  const Words parts = split(word, ':');
-  SyscallArgument argument{
-      .name = parts[0], .position = position, .is_pointer = word.starts_with('*')};
+  const std::string_view name = take_until(word, ':');
+  SyscallArgument argument{.name = name, .position = position, .is_pointer = name.starts_with('*')};
   if (argument.is_pointer) {
-    argument.name = side_for(architecture, parts[0].substr(1));
+    argument.name = side_for(architecture, name.substr(1));
   } else {
-    argument.bits = static_cast<std::uint8_t>(read_number(parts[1].substr(1)));
-    argument.is_signed = parts[1].starts_with('i');
+    const std::string_view type = take_until(word, ':');
+    argument.bits = static_cast<std::uint8_t>(read_number(type.substr(1)));
+    argument.is_signed = type.starts_with('i');
   }
-  if (parts.size() > (argument.is_pointer ? 1 : 2)) read_kind(parts.back(), argument);
+  if (!word.empty()) read_kind(word, argument);
   return argument;
 }
 
@@ -132,6 +143,7 @@ struct CallTable {
       const auto number = number_for(architecture, row[1]);
       if (!number) continue;
       auto& arguments = argument_lists.emplace_back();
+      arguments.reserve(row.size() - 2);
       std::uint8_t position = 0;
       for (const std::string_view word : std::span(row).subspan(2)) {
         if (word != "_") arguments.push_back(read_argument(architecture, word, position));
