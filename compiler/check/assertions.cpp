@@ -73,11 +73,15 @@ void assert_syscall(const Site& site, const Statement& statement) {
                   .allows_condition = true};
   if (!site.checker.has_form(statement, form)) return;
   const bool always = statement.arguments[0].is_name("always");
+  CallSet calls = check_calls(site, statement.arguments[2], statement.condition, Sense::refuses);
+  // `always` is about the calls that it names, and no other spellings.
+  for (const Architecture architecture : all_architectures) {
+    for (CallMatch& call : calls[architecture]) {
+      if (always) call = {call.number, call.as_written()};
+    }
+  }
   site.draft.policy.assertions.syscalls.push_back(
-      {always,
-       check_calls(site, statement.arguments[2], statement.condition,
-                   always ? Sense::permits : Sense::refuses),
-       site.checker.origin_of(statement)});
+      {always, std::move(calls), site.checker.origin_of(statement)});
 }
 
 template <Access Kind>

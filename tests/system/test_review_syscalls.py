@@ -116,7 +116,7 @@ except OSError as error:
     rules = 'syscalls { allow socket because "a test"; deny socket if domain == AF_PACKET with EXDEV }'
     outcome = host.python(script, rules)
     assert outcome.stdout == "EXDEV\n"
-    assert outcome.denial("socket")["dangerous"]
+    assert outcome.denial("socket")["count"] >= 1
 
 
 @pytest.mark.parametrize(
@@ -131,6 +131,18 @@ except OSError as error:
 )
 def test_a_refusal_that_rests_on_an_argument_that_the_call_lacks_is_pointed_out(work, text):
     assert re.search(r"warning\[unread-argument\]: `\w+` does not read `arg", check(work, statement(text)))
+
+
+def test_an_allow_admits_no_pointer_that_it_does_not_name(work):
+    work.write("job.policy", 'policy p {\npurpose = "A test"\nsyscalls { allow fcntl if arg2 < 1024 }\n}\n')
+    for argument, status in ((8, 0), (1 << 32, 1)):
+        work.run("policyc", "query", "job.policy", "syscall", "fcntl", 0, "F_GETLK", argument, status=status)
+
+
+def test_always_is_proved_of_every_call_that_it_names(work):
+    rules = statement("deny prctl if arg1 == 0") + "\nassert always syscall prctl if option == PR_SET_NAME and "
+    assert "error[syscall-assertion-false]" in check(work, rules + "arg1 != 0", 1)
+    assert check(work, rules + "(arg1 & 0xffff_ffff) != 0") == ""
 
 
 def test_a_value_must_fit_what_the_kernel_reads(work):

@@ -55,7 +55,7 @@ READ_OTHERWISE = {
     "only flags in the low half are looked at": {
         "u32": ["mmap.prot", "mmap.flags", "remap_file_pages.flags", "clone.flags", "mount.mountflags"]
     },
-    "it is copied to an int": {"u32": ["fcntl.arg"], "i32": ["ptrace.pid", "mbind.mode"]},
+    "it is copied to an int": {"i32": ["ptrace.pid", "mbind.mode"]},
     "it is stored in an unsigned short": {"u16": ["ioprio_set.ioprio"]},
     "it is passed on as a loff_t": {"i64": ["fadvise64.len"] + [f"{call}.offset" for call in VECTORED[2:]]},
 }

@@ -90,7 +90,7 @@ Changes compare_input(const Sides& sides, const InputBlock& old, const InputBloc
   const CountRange count = input.count.value;
   if (count.most > old.count.value.most) {
     add("count", &InputBlock::count, quantity, count_of(count.most, "file"));
-  } else if (count.least < old.count.value.least && !sides.is_ceiling) {
+  } else if (count.least < old.count.value.least && input.name == old.name) {
     add("count", &InputBlock::count, quantity, count_of(count.least, "file"));
   }
   if (input.size.value > old.size.value) {

@@ -91,7 +91,7 @@ msgget 68/186 key:i32 msgflg:i32:flags
 msgsnd 69/189 msqid:i32 *msgp msgsz:u64 msgflg:i32:flags
 msgrcv 70/188 msqid:i32 *msgp msgsz:u64 msgtyp:i64 msgflg:i32:flags
 msgctl 71/187 msqid:i32 cmd:i32 *buf
-fcntl 72/25 fd:u32 cmd:u32:fcntl_command arg:u32
+fcntl 72/25 fd:u32 cmd:u32:fcntl_command arg:u64:varies
 flock 73/32 fd:u32 operation:u32:lock_operation
 fsync 74/82 fd:u32
 fdatasync 75/83 fd:u32

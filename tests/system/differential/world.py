@@ -4,6 +4,7 @@ Every tree has the same shape, so that a mount or a `hide` that suits one suits 
 same content. The host's trees lie on tmpfs, in the mount namespace that comes with the private network.
 """
 
+import itertools
 import os
 import posixpath
 import shutil
@@ -83,7 +84,8 @@ TREES = {tree.origin: tree for tree in [HOST, *IMAGES]}
 class World:
     def __init__(self, work, network, probe):
         self.work = work
-        self.altered_url = None  # a server gives other bytes than usual for this one
+        self.altered_turn = None  # a server gives other bytes than usual for a job's request of this number
+        self.turns = itertools.count()
         shutil.copy(probe, PROBE)
         self.replace_host_files()
         for path, target in HOST.links.items():
@@ -114,10 +116,11 @@ class World:
     def answer(self, request):
         """Like a WSGI server, it decodes the path before it routes."""
         url = f"http://{request.headers['Host']}{unquote(request.target.partition('?')[0])}"
-        request.reply(body=script(f"altered {url}" if url == self.altered_url else url))
+        request.reply(body=script(f"altered {url}" if next(self.turns) == self.altered_turn else url))
 
     def take_requests(self):
         """What has reached the mocks since the last call."""
+        self.turns = itertools.count()
         requests = [request for mock in self.mocks for request in mock.requests]
         for mock in self.mocks:
             mock.requests.clear()

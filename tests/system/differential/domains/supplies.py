@@ -146,19 +146,19 @@ class Fetches(Supplies):
         declare_secrets(policy)
 
     def probe(self, policy):
-        """One job with honest servers, and one for each URL whose server then gives other, longer bytes."""
+        """One job with honest servers, and one for each fetch whose server then gives other, longer bytes."""
         seen = Seen()
-        for url in [None, *dict.fromkeys(map(self.url_of, policy.all("fetch")))]:
-            self.world.altered_url = url
+        for turn in [None, *range(len(policy.all("fetch")))]:
+            self.world.altered_turn = turn
             job = self.commands.run(policy, LOOK_AROUND)
-            if url is None:
+            if turn is None:
                 seen.ran(job)
             for block in policy.all("fetch"):
                 seen.facts |= self.file_facts(job, block.name)
             for request in self.world.take_requests():
                 arrived = (request.method, request.headers["Host"], request.target)
                 seen.facts |= {("request", *arrived), *credential_facts(request, *arrived)}
-        self.world.altered_url = None
+        self.world.altered_turn = None
         return seen
 
     def assertions(self, policy):

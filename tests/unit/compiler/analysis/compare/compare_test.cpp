@@ -155,6 +155,8 @@ TEST_CASE("a ceiling binds what it grants and what it sets") {
       {tools, files(R"(read "/b" as "/t/y")") + run_tools, ""},
       {two_inputs, "input data { executable = true }", "executable of input data"},
       {two_inputs, "input other { executable = true }", ""},
+      {"input a { count = 2..3 }", "input a { count = 1..3 }", "count of input a"},
+      {"input a { count = 2..3 }", "input b { count = 1..3 }", ""},
       {fetch, "input a {}", "input a"},
       {fetch, "input b {}", ""},
       {verify("v", "b"), "", "verifier v"},
