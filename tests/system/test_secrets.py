@@ -70,11 +70,13 @@ def test_no_process_has_the_value_in_its_environment_arguments_or_files(host, ne
         family = family_of(process.pid)
         assert len(family) >= 5  # the runtime, and the job and the broker with an init each
         for member in family:
-            for name in ("environ", "cmdline"):
-                assert_absent(Path(f"/proc/{member}/{name}").read_bytes(), (member, name))
-            for path in Path(f"/proc/{member}/fd").iterdir():
-                with suppress(FileNotFoundError):
-                    assert_absent(path.read_bytes() if path.is_file() else "", path)
+            # A short-lived process may have ended since it was listed.
+            with suppress(FileNotFoundError, ProcessLookupError):
+                for name in ("environ", "cmdline"):
+                    assert_absent(Path(f"/proc/{member}/{name}").read_bytes(), (member, name))
+                for path in Path(f"/proc/{member}/fd").iterdir():
+                    with suppress(FileNotFoundError):
+                        assert_absent(path.read_bytes() if path.is_file() else "", path)
         assert_no_trace(host)
     finally:
         process.terminate()
