@@ -5,6 +5,7 @@
 // What a program accepts cannot be decided, so a check is changed by whatever steers it, even by
 // being given less: with `grep` hidden, `! grep -q SECRET …` passes every file.
 #include <algorithm>
+#include <functional>
 
 #include "compiler/analysis/compare/domains.h"
 #include "runtime/format/digest.h"
@@ -19,7 +20,7 @@ struct Pair {
   const VerifierBlock* now;
 };
 
-using Likeness = bool (*)(const VerifierBlock&, const VerifierBlock&);
+using Likeness = std::function<bool(const VerifierBlock&, const VerifierBlock&)>;
 
 bool same_name(const VerifierBlock& old, const VerifierBlock& now) { return old.name == now.name; }
 
@@ -29,27 +30,6 @@ bool same_program(const VerifierBlock& old, const VerifierBlock& now) {
 
 bool same_in_both(const VerifierBlock& old, const VerifierBlock& now) {
   return same_name(old, now) && same_program(old, now);
-}
-
-// One to one, and the most alike first, so that a renaming is no change.
-std::vector<Pair> pair_up(const Sides& sides) {
-  std::vector<Pair> pairs;
-  std::vector<const VerifierBlock*> unpaired;
-  pairs.reserve(sides.before.verifiers.size() + sides.after.verifiers.size());
-  unpaired.reserve(sides.after.verifiers.size());
-  for (const VerifierBlock& old : sides.before.verifiers) pairs.push_back({&old, nullptr});
-  for (const VerifierBlock& now : sides.after.verifiers) unpaired.push_back(&now);
-  for (const Likeness is_like : {same_in_both, same_program, same_name}) {
-    for (Pair& pair : pairs) {
-      const auto found = std::ranges::find_if(
-          unpaired, [&](const VerifierBlock* now) { return is_like(*pair.old, *now); });
-      if (pair.now != nullptr || found == unpaired.end()) continue;
-      pair.now = *found;
-      unpaired.erase(found);
-    }
-  }
-  for (const VerifierBlock* now : unpaired) pairs.push_back({nullptr, now});
-  return pairs;
 }
 
 void add_for(const VerifierBlock& verifier, Changes found, Changes& changes) {
@@ -111,6 +91,33 @@ Changes changed_check(const VerifierBlock& old, const VerifierBlock& now, const 
   append(changes,
          removed_assertions({old.policy, now.policy, jobs.solver, false, jobs.is_swapped}));
   return changes;
+}
+
+// One to one, and the most alike first, so that a renaming is no change.
+std::vector<Pair> pair_up(const Sides& sides) {
+  std::vector<Pair> pairs;
+  std::vector<const VerifierBlock*> unpaired;
+  pairs.reserve(sides.before.verifiers.size() + sides.after.verifiers.size());
+  unpaired.reserve(sides.after.verifiers.size());
+  for (const VerifierBlock& old : sides.before.verifiers) pairs.push_back({&old, nullptr});
+  for (const VerifierBlock& now : sides.after.verifiers) unpaired.push_back(&now);
+  // Two verifiers may run one program in different sandboxes.
+  const auto same_check = [&](const VerifierBlock& old, const VerifierBlock& now) {
+    return same_program(old, now) && changed_check(old, now, sides).empty();
+  };
+  for (const Likeness& is_like :
+       std::initializer_list<Likeness>{same_check, same_in_both, same_program, same_name}) {
+    for (Pair& pair : pairs) {
+      if (pair.now != nullptr) continue;
+      const auto found = std::ranges::find_if(
+          unpaired, [&](const VerifierBlock* now) { return is_like(*pair.old, *now); });
+      if (found == unpaired.end()) continue;
+      pair.now = *found;
+      unpaired.erase(found);
+    }
+  }
+  for (const VerifierBlock* now : unpaired) pairs.push_back({nullptr, now});
+  return pairs;
 }
 
 Change lost(const VerifierBlock& old) {

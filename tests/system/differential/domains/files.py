@@ -327,7 +327,15 @@ class Mounts(Domain):
         files = {(fact[0], fact[-1]) for fact in bound.facts}
         places = {fact[:2] for fact in bound.facts}
         trees = [mount.place for mount in self.rules(ceiling, Mount)]
-        trees += [scratch.name.strip('"') for scratch in ceiling.part("filesystem").blocks]
+        scratches = [scratch.name.strip('"') for scratch in ceiling.part("filesystem").blocks]
+        trees += scratches
+
+        def scratch_of(place):
+            """The ceiling's probe makes no folders, so it writes to only some places of a scratch folder."""
+            nearest = max((tree for tree in trees if is_within(place, tree)), key=len, default=None)
+            return nearest if nearest in scratches else None
+
+        rooms = {(scratch_of(fact[1]) or fact[1], fact[2]) for fact in bound.facts if fact[0] == "fill a scratch folder"}
 
         def is_vacant(place):
             """Whether the ceiling grants this place, and only happens to have no file there."""
@@ -342,11 +350,11 @@ class Mounts(Domain):
                         continue
                     if name and (access, name) not in files:
                         gains.add((access, path, name))
-                    elif (access, real) not in places and (access == "write" or not is_vacant(real)):
+                    elif (access, real) not in places and not (scratch_of(real) if access == "write" else is_vacant(real)):
                         gains.add((f"{access} at another place", real, name))
             for real, room in view.written.values():
-                sizes = {("fill a scratch folder", real, size) for size in SIZES if SIZES[size] <= room}
-                gains |= sizes - bound.facts
+                sizes = [size for size in SIZES if SIZES[size] <= room and (scratch_of(real) or real, size) not in rooms]
+                gains |= {("fill a scratch folder", real, size) for size in sizes}
         return gains
 
     def assertions(self, policy):

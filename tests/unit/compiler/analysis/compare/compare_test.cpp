@@ -80,6 +80,7 @@ TEST_CASE("each domain finds its widenings, and nothing else") {
       {"", verify("v", "a"), ""},
       {"", verify("v", "b"), "chroot of verifier v"},
       {verify("v", "a"), verify("w", "a"), ""},
+      {verify("v", "a") + verify("w", "b"), verify("w", "a") + verify("v", "b"), ""},
       {verify("v", "a") + verify("w", "a"), verify("w", "a"), "verifier v"},
       {verify("v", "a"), verify("v", "b"), "chroot of verifier v"},
       {verify("v", "b"), verify("v", "a"), "chroot of verifier v?"},
