@@ -105,8 +105,11 @@ std::vector<Pair> pair_up(const Sides& sides) {
   const auto same_check = [&](const VerifierBlock& old, const VerifierBlock& now) {
     return same_program(old, now) && changed_check(old, now, sides).empty();
   };
-  for (const Likeness& is_like :
-       std::initializer_list<Likeness>{same_check, same_in_both, same_program, same_name}) {
+  const auto same_in_all = [&](const VerifierBlock& old, const VerifierBlock& now) {
+    return same_name(old, now) && same_check(old, now);
+  };
+  for (const Likeness& is_like : std::initializer_list<Likeness>{
+           same_in_all, same_check, same_in_both, same_program, same_name}) {
     for (Pair& pair : pairs) {
       if (pair.now != nullptr) continue;
       const auto found = std::ranges::find_if(

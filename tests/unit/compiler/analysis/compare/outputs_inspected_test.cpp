@@ -129,7 +129,7 @@ TEST_CASE("random types, permits and schemas: what is no widening accepts no oth
   TypeTrials trials;
   const Policy blank = load(typed("text"));
   Solver solver;
-  constexpr int rounds = 3000;
+  const int rounds = std::getenv("POLICYC_SANITIZE") != nullptr ? 500 : 3000;
   int proofs = 0;
   for (int round = 0; round < rounds; ++round) {
     Policy before = blank;
@@ -215,7 +215,7 @@ TEST_CASE("random paths, amounts and postconditions: what is no widening accepts
     if (!count.ends_with('1') || dice.below(3) != 0) return block;
     return block + fmt::format("expect {{ output.{} >= {} }}", name, dice.pick({"1", "2"}));
   };
-  constexpr int rounds = 400;
+  const int rounds = std::getenv("POLICYC_SANITIZE") != nullptr ? 80 : 400;
   int acceptances = 0;
   for (int round = 0; round < rounds; ++round) {
     const auto texts = dice.similar(1 + dice.below(3), line);

@@ -231,7 +231,8 @@ TEST_CASE("where a diff or a ceiling finds nothing, the broker grants nothing mo
   const std::vector<Sample> all = samples();
   std::size_t unchanged = 0;
   std::set<std::string> kinds;
-  for (int round = 0; round < 600; ++round) {
+  const int rounds = std::getenv("POLICYC_SANITIZE") != nullptr ? 150 : 600;
+  for (int round = 0; round < rounds; ++round) {
     const auto blocks = random_blocks(dice);
     const auto fetches = random_fetches(dice);
     INFO(blocks.first, fetches.first, " → ", blocks.second, fetches.second);
@@ -263,7 +264,7 @@ TEST_CASE("where a diff or a ceiling finds nothing, the broker grants nothing mo
       CHECK(!gain_of(old, now, sample_in(change.example), false).empty());
     }
   }
-  CHECK(unchanged > 50);
+  CHECK(unchanged > rounds / 12);
   CHECK(kinds == std::set<std::string>{"addresses", "credential", "fetch", "redirect", "request",
                                        "response", "schema"});
 }
