@@ -5,6 +5,7 @@
 #include "compiler/analysis/analyse.h"
 #include "compiler/backend/bundle.h"
 #include "compiler/backend/libseccomp/libseccomp.h"
+#include "compiler/backend/seccomp/seccomp.h"
 #include "compiler/check/load.h"
 
 namespace policyc {
@@ -24,9 +25,22 @@ Result<> use_libseccomp(const Policy& policy, Bundle& bundle) {
   return {};
 }
 
-Result<Bundle> generate_with(SeccompBackend backend, const Policy& policy) {
+// Nothing else in a bundle can fail to be made.
+Result<> check_filters_fit(const Policy& policy) {
+  for (const Architecture architecture : all_architectures)
+    TRY(generate_supervised_filter(policy.syscalls, architecture));
+  for (const VerifierBlock& verifier : policy.verifiers)
+    TRY(within("the verifier " + verifier.name, check_filters_fit(verifier.policy)));
+  return {};
+}
+
+Result<Bundle> generate_with(const CompileOptions& options, const Policy& policy) {
+  if (options.may_be_ceiling) {
+    TRY(check_filters_fit(policy));
+    return Bundle{};
+  }
   Bundle bundle = TRY(generate_bundle(policy));
-  if (backend == SeccompBackend::libseccomp) TRY(use_libseccomp(policy, bundle));
+  if (options.seccomp_backend == SeccompBackend::libseccomp) TRY(use_libseccomp(policy, bundle));
   return bundle;
 }
 
@@ -56,7 +70,7 @@ Result<Compilation> compile_policy(const std::string& path, const FileReader& re
   std::ranges::move(found, std::back_inserter(result.diagnostics));
   if (has_errors(result.diagnostics)) return result;
 
-  if (auto bundle = generate_with(options.seccomp_backend, policy)) {
+  if (auto bundle = generate_with(options, policy)) {
     result.compiled = {std::move(policy), std::move(*bundle), options.seccomp_backend};
   } else {
     result.diagnostics.push_back({Code::filter_too_long, policy.origin.span, bundle.error().message,
