@@ -10,15 +10,14 @@ namespace policyc {
 namespace {
 
 Diagnostic diagnostic_of(Code code, const Change& change, const Policy& policy,
-                         std::string_view other_side, std::string hint) {
+                         std::string_view other_side, const std::string& hint) {
   const Origin& cause = change.after.origin.is_written() ? change.after.origin : policy.origin;
   std::string message = fmt::format("{}: {} here, but {} {}", change.subject, change.after.value,
                                     change.before.value, other_side);
   if (change.before.origin.is_written()) message += " (" + change.before.origin.location + ")";
   if (!change.example.empty()) message += "; for example, " + change.example;
   if (!change.certain) message += "; this may grant more, so it counts";
-  return {code, cause.span, std::move(message),
-          change.remedy.empty() ? std::move(hint) : change.remedy};
+  return {code, cause.span, std::move(message), change.remedy.empty() ? hint : change.remedy};
 }
 
 // The ceiling's spans mean nothing among the policy's sources. Each becomes an index into the
