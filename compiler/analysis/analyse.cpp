@@ -12,9 +12,9 @@
 #include "compiler/analysis/syscalls/syscall_analysis.h"
 #include "compiler/analysis/syscalls/syscall_lints.h"
 #include "compiler/analysis/verifiers.h"
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 // Each question may look at every rule, so bounding them keeps the time linear in the rules.
@@ -120,4 +120,4 @@ Diagnostics analyse(const Policy& policy) {
   return all;
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -4,9 +4,9 @@
 #include "compiler/diagnostics/diagnostic.h"
 #include "compiler/model/policy.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 // Proves the assertions, demands reasons for dangerous grants, and checks that the blocks agree.
 Diagnostics analyse(const Policy& policy);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -7,10 +7,10 @@
 #include "compiler/analysis/syscalls/formulas.h"
 #include "compiler/analysis/syscalls/solver.h"
 #include "compiler/model/evaluate.h"
-#include "runtime/format/syscalls/syscall_table.h"
-#include "runtime/support/text.h"
+#include "runtime/rules/syscalls/syscall_table.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 Diagnostic path_error(const PathAssertion& assertion, const GrantedPath& example, bool is_source) {
@@ -195,4 +195,4 @@ Diagnostics check_limit_assertions(const Policy& policy) {
   return errors;
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

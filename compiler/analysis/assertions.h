@@ -3,11 +3,11 @@
 
 #include "compiler/analysis/job_tree.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 Diagnostics check_path_assertions(const Policy& policy, const Layout& layout, const JobTree& tree);
 Diagnostics check_limit_assertions(const Policy& policy);
 
 bool holds(const LimitAssertion& assertion, std::uint64_t value);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

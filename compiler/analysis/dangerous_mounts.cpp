@@ -4,9 +4,9 @@
 #include <array>
 
 #include "compiler/analysis/path_search.h"
-#include "runtime/format/pattern.h"
+#include "runtime/rules/patterns/pattern.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 struct Danger {
@@ -125,4 +125,4 @@ Diagnostics check_dangerous_mounts(const Layout& layout, const JobTree& tree) {
   return errors;
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

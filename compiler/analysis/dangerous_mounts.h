@@ -3,9 +3,9 @@
 
 #include "compiler/analysis/job_tree.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 // Judges what a mount really exposes: a dangerous place beneath it counts, unless it is hidden.
 Diagnostics check_dangerous_mounts(const Layout& layout, const JobTree& tree);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

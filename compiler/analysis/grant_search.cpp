@@ -12,12 +12,12 @@
 #include <algorithm>
 
 #include "compiler/analysis/request_spellings.h"
-#include "runtime/format/network/address.h"
-#include "runtime/format/network/decision.h"
-#include "runtime/format/network/url_path.h"
-#include "runtime/format/pattern.h"
+#include "runtime/rules/network/address.h"
+#include "runtime/rules/network/decision.h"
+#include "runtime/rules/network/url_path.h"
+#include "runtime/rules/patterns/pattern.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 // How many finds the broker may refuse before a search gives up.
@@ -183,4 +183,4 @@ FoundRequest GrantSearch::found(const RulePath& allow, std::string path, bool ce
   return {target_->method, target_->at(std::move(path)), allow.line->origin, certain};
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

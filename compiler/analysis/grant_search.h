@@ -8,7 +8,7 @@
 #include "compiler/analysis/pattern_search.h"
 #include "compiler/analysis/request_search.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 struct FoundRequest {
   std::string method;
@@ -79,4 +79,4 @@ class GrantSearch {
   mutable std::map<std::string, Patterns> bounds_near_;
 };
 
-}  // namespace policyc
+}  // namespace policyc::compiler

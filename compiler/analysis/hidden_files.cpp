@@ -8,9 +8,9 @@
 #include <algorithm>
 #include <set>
 
-#include "runtime/support/path.h"
+#include "runtime/base/path.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 // Every hidden file can appear in every mount, so their product needs a bound of its own.
@@ -164,4 +164,4 @@ bool hide_everywhere(Places& places, ImageKind image, Diagnostics& errors) {
   return has_changed;
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

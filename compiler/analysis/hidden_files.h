@@ -3,9 +3,9 @@
 
 #include "compiler/analysis/layout.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 // Hides each hidden file wherever else a mount would show it. False if nothing had to change.
 bool hide_everywhere(Places& places, ImageKind image, Diagnostics& errors);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

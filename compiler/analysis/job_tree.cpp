@@ -1,9 +1,9 @@
 #include "compiler/analysis/job_tree.h"
 
-#include "runtime/support/links.h"
-#include "runtime/support/text.h"
+#include "runtime/base/links.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 bool is_single_file(MountKind kind) {
@@ -84,4 +84,4 @@ const Placement* JobTree::grant(Place place, Access access, const Placement* onl
   return nullptr;
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -10,7 +10,7 @@
 
 #include "compiler/analysis/layout.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 class JobTree {
  public:
@@ -48,4 +48,4 @@ class JobTree {
   std::vector<Node> nodes_;
 };
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -5,9 +5,9 @@
 #include <optional>
 
 #include "compiler/analysis/hidden_files.h"
-#include "runtime/support/path.h"
+#include "runtime/base/path.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 constexpr std::array generated_files{"/etc/group", "/etc/hosts", "/etc/passwd"};
@@ -243,4 +243,4 @@ Layout lay_out(const Policy& policy) {
   return layout;
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -9,7 +9,7 @@
 #include "compiler/model/policy.h"
 #include "runtime/format/mount_table.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 struct Placement {
   Mount mount;
@@ -29,4 +29,4 @@ struct Layout {
 // The analysis and the bundle's mount table both come from this, so they cannot disagree.
 Layout lay_out(const Policy& policy);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -6,13 +6,13 @@
 #include "compiler/analysis/syscalls/formulas.h"
 #include "compiler/analysis/syscalls/solver.h"
 #include "compiler/model/evaluate.h"
-#include "runtime/format/network/address.h"
-#include "runtime/format/network/decision.h"
-#include "runtime/format/pattern.h"
-#include "runtime/format/syscalls/syscall_table.h"
-#include "runtime/support/text.h"
+#include "runtime/rules/network/address.h"
+#include "runtime/rules/network/decision.h"
+#include "runtime/rules/patterns/pattern.h"
+#include "runtime/rules/syscalls/syscall_table.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 // These are the same on every supported architecture.
@@ -207,4 +207,4 @@ class NetworkLinter {
 
 Diagnostics lint_network(const Policy& policy) { return NetworkLinter(policy).run(); }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

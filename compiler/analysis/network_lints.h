@@ -4,8 +4,8 @@
 #include "compiler/diagnostics/diagnostic.h"
 #include "compiler/model/policy.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 Diagnostics lint_network(const Policy& policy);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

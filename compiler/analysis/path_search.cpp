@@ -10,11 +10,11 @@
 #include <set>
 #include <tuple>
 
-#include "runtime/format/pattern.h"
-#include "runtime/support/path.h"
-#include "runtime/support/text.h"
+#include "runtime/rules/patterns/pattern.h"
+#include "runtime/base/path.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 using Place = JobTree::Place;
@@ -193,4 +193,4 @@ std::optional<GrantedPath> find_source_path(const JobTree& tree, const Placement
   return std::nullopt;
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

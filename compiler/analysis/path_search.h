@@ -7,7 +7,7 @@
 
 #include "compiler/analysis/job_tree.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 struct GrantedPath {
   std::string path;
@@ -25,4 +25,4 @@ std::optional<GrantedPath> find_job_path(const JobTree& tree, std::string_view p
 std::optional<GrantedPath> find_source_path(const JobTree& tree, const Placement& placement,
                                             std::string_view pattern, Access access);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

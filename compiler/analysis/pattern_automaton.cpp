@@ -10,10 +10,10 @@
 #include <set>
 #include <utility>
 
-#include "runtime/support/path.h"
-#include "runtime/support/text.h"
+#include "runtime/base/path.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 struct Step {
@@ -171,4 +171,4 @@ std::optional<FoundPath> search_automaton(std::vector<Patterns> inside, const Pa
   return found;
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

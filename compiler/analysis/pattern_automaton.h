@@ -4,7 +4,7 @@
 
 #include "compiler/analysis/pattern_search.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 // Places visited for one question. The number of states can be exponential in the number of stars.
 inline constexpr std::size_t pattern_work_limit = 2'000'000;
@@ -14,4 +14,4 @@ inline constexpr std::size_t pattern_work_limit = 2'000'000;
 std::optional<FoundPath> search_automaton(std::vector<Patterns> inside, const Patterns& outside,
                                           std::size_t& budget);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

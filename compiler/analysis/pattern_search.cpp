@@ -10,10 +10,10 @@
 #include <utility>
 
 #include "compiler/analysis/pattern_automaton.h"
-#include "runtime/format/pattern.h"
-#include "runtime/format/pattern_segments.h"
+#include "runtime/rules/patterns/pattern.h"
+#include "runtime/rules/patterns/pattern_segments.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 // Added to the budget for each inside pattern, so that a long list of easy ones cannot use it up.
@@ -195,4 +195,4 @@ std::optional<FoundPath> find_path(std::vector<Patterns> inside, const Patterns&
   return find_path_outside(std::move(inside), PatternSet(outside));
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

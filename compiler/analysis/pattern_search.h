@@ -8,7 +8,7 @@
 
 #include "compiler/analysis/pattern_set.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 struct FoundPath {
   std::string path;
@@ -28,4 +28,4 @@ inline bool is_subset(const Patterns& part, const Patterns& whole) {
   return !find_path({part}, whole);
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

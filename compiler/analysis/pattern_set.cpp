@@ -6,9 +6,9 @@
 
 #include <algorithm>
 
-#include "runtime/format/pattern_segments.h"
+#include "runtime/rules/patterns/pattern_segments.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 using Segments = std::vector<std::string_view>;
@@ -134,4 +134,4 @@ PatternSet::Positions PatternSet::overlapping(std::string_view pattern) const {
   return found;
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

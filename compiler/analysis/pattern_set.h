@@ -9,7 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
-namespace policyc {
+namespace policyc::compiler {
 
 // A path is in the set if it matches any of them.
 using Patterns = std::vector<std::string>;
@@ -49,4 +49,4 @@ class PatternSet {
   std::map<std::string, Positions, std::less<>> by_head_;
 };
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "compiler/analysis/grant_search.h"
-#include "runtime/format/network/address_kinds.h"
-#include "runtime/format/network/decision.h"
-#include "runtime/format/network/suggestion.h"
+#include "runtime/rules/network/address_kinds.h"
+#include "runtime/rules/network/decision.h"
+#include "runtime/rules/network/suggestion.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 // Two host patterns that share a host are nested. Of the hosts that they share, the inner one's own
@@ -161,4 +161,4 @@ Diagnostics check_hosts_are_named(const Policy& policy) {
   return errors;
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

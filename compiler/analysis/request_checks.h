@@ -4,7 +4,7 @@
 #include "compiler/diagnostics/diagnostic.h"
 #include "compiler/model/policy.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 // `assert never network` and `assert never request`.
 Diagnostics check_request_assertions(const Policy& policy);
@@ -13,4 +13,4 @@ Diagnostics check_request_overlaps(const Policy& policy);
 // An error for each `host = "*"`. Whoever reads a ceiling drops them.
 Diagnostics check_hosts_are_named(const Policy& policy);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

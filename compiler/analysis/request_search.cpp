@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "compiler/analysis/request_spellings.h"
-#include "runtime/format/network/address_kinds.h"
-#include "runtime/format/network/decision.h"
+#include "runtime/rules/network/address_kinds.h"
+#include "runtime/rules/network/decision.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 RequestGrant grant_of(const FetchBlock& fetch) {
@@ -160,4 +160,4 @@ const RulePaths& RequestSearch::paths_of(Kind kind, Grants grants,
       .first->second;
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -10,9 +10,9 @@
 
 #include "compiler/analysis/rule_paths.h"
 #include "compiler/model/policy.h"
-#include "runtime/format/network/url.h"
+#include "runtime/rules/network/url.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 inline constexpr std::string_view any_host = "*";
 
@@ -91,4 +91,4 @@ class RequestSearch {
   mutable std::map<std::tuple<Kind, Grants, std::string>, RulePaths> paths_;
 };
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -11,12 +11,12 @@
 #include <set>
 #include <span>
 
-#include "runtime/format/network/decision.h"
-#include "runtime/format/network/url_path.h"
-#include "runtime/format/pattern.h"
-#include "runtime/support/text.h"
+#include "runtime/rules/network/decision.h"
+#include "runtime/rules/network/url_path.h"
+#include "runtime/rules/patterns/pattern.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 using Segments = std::vector<std::string>;
@@ -145,4 +145,4 @@ std::string bytes_of_reading(std::string_view reading) {
   return bytes;
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

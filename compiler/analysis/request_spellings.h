@@ -7,7 +7,7 @@
 
 #include "compiler/analysis/pattern_search.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 // What a `deny`, a schema or an assertion holds against each reading: the pattern, decoded or not.
 Patterns spellings_of(const std::string& pattern);
@@ -18,4 +18,4 @@ std::optional<std::string> spelling_within(const std::string& pattern, const std
 // A reading as `path_readings` writes it.
 std::string bytes_of_reading(std::string_view reading);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

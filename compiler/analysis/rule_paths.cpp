@@ -1,10 +1,10 @@
 #include "compiler/analysis/rule_paths.h"
 
 #include "compiler/analysis/request_spellings.h"
-#include "runtime/format/network/decision.h"
-#include "runtime/format/pattern.h"
+#include "runtime/rules/network/decision.h"
+#include "runtime/rules/patterns/pattern.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 RulePaths::RulePaths(const RuleLines& lines, Expansion expand) {
   Patterns patterns;
@@ -43,4 +43,4 @@ RuleLines RulePaths::covering(const std::string& path) const {
   return lines;
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -7,7 +7,7 @@
 #include "compiler/analysis/pattern_set.h"
 #include "compiler/model/network.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 struct RulePath {
   std::string pattern;  // `written`, or one of its spellings or readings
@@ -40,4 +40,4 @@ class RulePaths {
   PatternSet index_{Patterns{}};
 };
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -2,7 +2,7 @@
 
 #include "compiler/analysis/path_search.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 std::string hint_to_execute(const Mount& mount) {
@@ -85,4 +85,4 @@ Diagnostics check_startable(const Policy& policy, const JobTree& tree) {
   return found;
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -3,8 +3,8 @@
 
 #include "compiler/analysis/job_tree.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 Diagnostics check_startable(const Policy& policy, const JobTree& tree);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "runtime/format/pattern.h"
-#include "runtime/support/path.h"
-#include "runtime/support/text.h"
+#include "runtime/rules/patterns/pattern.h"
+#include "runtime/base/path.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 // The folders in which a request looks for the word, relative to the working folder.
@@ -61,4 +61,4 @@ Diagnostics check_command(const VerifierBlock& verifier) {
        hint_for(process, !folders.empty())}};
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

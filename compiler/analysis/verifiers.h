@@ -4,7 +4,7 @@
 #include "compiler/diagnostics/diagnostic.h"
 #include "compiler/model/policy.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 // Its policy, with the read-only inputs that the runtime adds: the job's, its fetches, and
 // /in/outputs.
@@ -13,4 +13,4 @@ Policy with_inputs_of(const Policy& job, const VerifierBlock& verifier);
 // Can the command's first word name a program that a `run` rule allows?
 Diagnostics check_command(const VerifierBlock& verifier);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -1,6 +1,6 @@
 #include "compiler/backend/broker.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 std::vector<RequestRule> rules_of(const std::vector<RequestLine>& lines) {
@@ -67,4 +67,4 @@ BrokerRules generate_broker_rules(const Policy& policy) {
   return rules;
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -3,8 +3,8 @@
 
 #include "compiler/model/policy.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 BrokerRules generate_broker_rules(const Policy& policy);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -6,7 +6,7 @@
 #include "compiler/backend/mounts.h"
 #include "compiler/backend/seccomp/seccomp.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 Result<BpfProgram> generate_danger_test(Architecture architecture) {
@@ -59,4 +59,4 @@ Result<Bundle> generate_bundle(const Policy& policy) {
                 .verifiers = std::move(verifiers)};
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

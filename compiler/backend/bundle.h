@@ -4,9 +4,9 @@
 #include "compiler/model/policy.h"
 #include "runtime/format/bundle.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 // For a policy that the analysis has passed. Fails only if a filter is too long for the kernel.
 Result<Bundle> generate_bundle(const Policy& policy);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-namespace policyc {
+namespace policyc::compiler {
 
 ProcessRules generate_process_rules(const ProcessBlock& process) {
   std::set<std::string> programs;
@@ -82,4 +82,4 @@ std::vector<Postcondition> generate_postconditions(const std::vector<Expectation
   return conditions;
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -5,7 +5,7 @@
 
 #include "compiler/model/policy.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 ProcessRules generate_process_rules(const ProcessBlock& process);
 Limits generate_limits(const LimitsBlock& limits);
@@ -14,4 +14,4 @@ std::vector<OutputContract> generate_output_contracts(const std::vector<OutputBl
 ApprovalRule generate_approval_rule(const ApprovalBlock& approval);
 std::vector<Postcondition> generate_postconditions(const std::vector<Expectation>& expectations);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "compiler/analysis/layout.h"
-#include "runtime/support/path.h"
-#include "runtime/support/text.h"
+#include "runtime/base/path.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 constexpr Size page_size = kibibytes(4);
@@ -76,4 +76,4 @@ std::vector<AssertedPath> generate_asserted_paths(const Assertions& assertions) 
   return paths;
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

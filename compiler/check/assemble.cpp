@@ -7,16 +7,16 @@
 #include "compiler/check/network.h"
 #include "compiler/check/outputs.h"
 #include "compiler/check/verifiers.h"
-#include "runtime/format/gvisor_devices.h"
-#include "runtime/support/text.h"
+#include "runtime/rules/confinement/gvisor_devices.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 void read_body(BlockReader block, Policy& policy) {
   policy.purpose = block.text("purpose");
   policy.version = block.text("version");
-  policy.boundary = block.number<Boundary>("boundary");
+  policy.boundary = block.number<BoundaryKind>("boundary");
   policy.image = block.number<ImageKind>("image");
   const auto named = block.words("image");
   for (const std::string& word : named.value) {
@@ -27,7 +27,7 @@ void read_body(BlockReader block, Policy& policy) {
 }
 
 void check_devices(Checker& checker, const Policy& policy) {
-  if (policy.boundary.value != Boundary::gvisor) return;
+  if (policy.boundary.value != BoundaryKind::gvisor) return;
   for (const PathRule& rule : policy.paths) {
     if (rule.kind != PathRuleKind::device || std::ranges::count(gvisor_devices, rule.path) > 0)
       continue;
@@ -173,4 +173,4 @@ Policy assemble_policy(Checker& checker, Draft& draft, const Statement& definiti
   return policy;
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -3,9 +3,9 @@
 
 #include "compiler/check/draft.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 // The result means nothing if an error was reported.
 Policy assemble_policy(Checker& checker, Draft& draft, const Statement& definition);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

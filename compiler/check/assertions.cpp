@@ -8,7 +8,7 @@
 #include "compiler/check/types.h"
 #include "compiler/diagnostics/suggest.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 using Syntax = Expression::Kind;
@@ -152,4 +152,4 @@ void add_assertion(const Site& site, const Statement& statement) {
                    "write network, request, syscall, read, write or execute"));
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

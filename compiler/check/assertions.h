@@ -3,8 +3,8 @@
 
 #include "compiler/check/draft.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 void add_assertion(const Site& site, const Statement& statement);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -2,9 +2,9 @@
 
 #include "compiler/check/merge.h"
 #include "compiler/check/setting_values.h"
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 std::string_view sample_of(const SettingInfo& setting) {
@@ -74,4 +74,4 @@ void BlockReader::report_missing(Span span) const {
                     fmt::format("add `{}`", join(lines, "` and `"))});
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

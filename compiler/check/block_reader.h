@@ -3,7 +3,7 @@
 
 #include "compiler/check/draft.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 class BlockReader {
  public:
@@ -54,4 +54,4 @@ class BlockReader {
   std::vector<const SettingInfo*> missing_;
 };
 
-}  // namespace policyc
+}  // namespace policyc::compiler

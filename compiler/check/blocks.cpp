@@ -14,9 +14,9 @@
 #include "compiler/check/types.h"
 #include "compiler/diagnostics/suggest.h"
 #include "compiler/syntax/parse.h"
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 constexpr std::uint64_t steps_per_statement = 16;
@@ -291,4 +291,4 @@ void add_block(const Site& site, const Statement& statement, Block block, const 
   }
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

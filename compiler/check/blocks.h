@@ -3,7 +3,7 @@
 
 #include "compiler/check/draft.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 // Pays for a statement and records its reason. False if checking has stopped.
 bool begin_statement(const Site& site, const Statement& statement);
@@ -12,4 +12,4 @@ void add_to_body(const Site& site, const Statement& statement);
 // Merges a block's statements into the others of its kind and name.
 void add_block(const Site& site, const Statement& statement, Block block, const std::string& name);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

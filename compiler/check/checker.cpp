@@ -4,10 +4,10 @@
 #include <cctype>
 
 #include "compiler/syntax/parse.h"
-#include "runtime/support/path.h"
-#include "runtime/support/text.h"
+#include "runtime/base/path.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 constexpr std::size_t name_length_limit = 64;
@@ -140,4 +140,4 @@ std::string Checker::shown_name(const std::string& name) const {
   return normalise_path(join_path(folder_, name));
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -13,7 +13,7 @@
 #include "compiler/check/value.h"
 #include "compiler/syntax/tree.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 // A step is roughly 32 bytes of memory, and the work of making them.
 inline constexpr std::uint64_t step_limit = 3'000'000;
@@ -141,4 +141,4 @@ class Checker {
   std::uint64_t steps_ = 0;
 };
 
-}  // namespace policyc
+}  // namespace policyc::compiler

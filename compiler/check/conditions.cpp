@@ -11,9 +11,9 @@
 #include "compiler/check/types.h"
 #include "compiler/check/vocabulary.h"
 #include "compiler/diagnostics/suggest.h"
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 using Syntax = Expression::Kind;
@@ -282,4 +282,4 @@ Condition check_condition(Checker& checker, const Scope& scope, const Expression
   return ConditionChecker(checker, scope, call, architecture).check(condition);
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

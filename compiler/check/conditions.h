@@ -4,9 +4,9 @@
 #include <array>
 
 #include "compiler/check/checker.h"
-#include "runtime/format/syscalls/syscall_table.h"
+#include "runtime/rules/syscalls/syscall_table.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 // Arguments by position, whatever else they are called. These are unsigned.
 inline constexpr std::array<std::string_view, 6> raw_argument_names{"arg0", "arg1", "arg2",
@@ -19,4 +19,4 @@ std::optional<Comparison> find_comparison(std::string_view sign);
 Condition check_condition(Checker& checker, const Scope& scope, const Expression& condition,
                           const Syscall& call, Architecture architecture);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -8,7 +8,7 @@
 #include "compiler/check/checker.h"
 #include "compiler/check/settings.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 // The policy's own body, or a profile with one set of arguments. Each is expanded once.
 struct Instance {
@@ -64,4 +64,4 @@ struct Site {
   [[nodiscard]] const Scope& scope() const { return draft.instances[instance].scope; }
 };
 
-}  // namespace policyc
+}  // namespace policyc::compiler

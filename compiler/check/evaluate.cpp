@@ -7,7 +7,7 @@
 #include "compiler/check/vocabulary.h"
 #include "compiler/diagnostics/suggest.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 using Kind = Value::Kind;
@@ -265,4 +265,4 @@ std::vector<std::string_view> declared_names(const Scope& scope) {
   return names;
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

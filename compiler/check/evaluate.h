@@ -3,7 +3,7 @@
 
 #include "compiler/check/checker.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 // An error is reported, and gives an unknown value.
 Value evaluate(Checker& checker, const Scope& scope, const Expression& expression);
@@ -16,4 +16,4 @@ Module* find_import(Checker& checker, const Module& module, const Expression& al
 std::optional<Span> find_declaration(const Scope& scope, std::string_view name);
 std::vector<std::string_view> declared_names(const Scope& scope);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

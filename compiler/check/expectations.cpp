@@ -10,9 +10,9 @@
 #include "compiler/check/types.h"
 #include "compiler/diagnostics/suggest.h"
 #include "compiler/syntax/parse.h"
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 using Syntax = Expression::Kind;
@@ -369,4 +369,4 @@ void check_expectations_alone(Checker& checker, Draft& draft) {
   check_expectations(checker, draft, {});
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

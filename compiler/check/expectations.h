@@ -3,7 +3,7 @@
 
 #include "compiler/check/draft.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 // `outputs` are the draft's, merged and sorted. One whose settings are wrong has no `types`.
 std::vector<Expectation> check_expectations(Checker& checker, const Draft& draft,
@@ -11,4 +11,4 @@ std::vector<Expectation> check_expectations(Checker& checker, const Draft& draft
 // For profiles that no policy uses: their outputs may be declared by a later user.
 void check_expectations_alone(Checker& checker, Draft& draft);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

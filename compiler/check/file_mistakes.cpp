@@ -9,12 +9,12 @@
 #include <span>
 
 #include "compiler/diagnostics/sources.h"
-#include "runtime/format/scan/scan.h"
-#include "runtime/format/schema/schema.h"
-#include "runtime/format/schema/values.h"
-#include "runtime/support/text.h"
+#include "runtime/rules/scan/scan.h"
+#include "runtime/rules/schema/schema.h"
+#include "runtime/rules/schema/values.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 struct Mistake {
@@ -199,4 +199,4 @@ std::optional<std::string> find_scan_mistake(std::string_view text) {
          kind_of(message, scan_mistakes, "YARA cannot compile the rules");
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

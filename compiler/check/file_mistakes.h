@@ -6,10 +6,10 @@
 #include <string>
 #include <string_view>
 
-namespace policyc {
+namespace policyc::compiler {
 
 // Both give the place and the kind: "line 3, column 5: unknown keyword". Nothing for a good file.
 std::optional<std::string> find_schema_mistake(std::string_view text);
 std::optional<std::string> find_scan_mistake(std::string_view text);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

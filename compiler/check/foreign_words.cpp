@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 struct Translation {
@@ -69,4 +69,4 @@ std::optional<std::string> hint_for_foreign_word(std::string_view word,
   return std::nullopt;
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -7,9 +7,9 @@
 
 #include "compiler/check/settings.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 // The hint for `word`, which is no keyword in `place`; no place is the top of a file.
 std::optional<std::string> hint_for_foreign_word(std::string_view word, std::optional<Block> place);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "compiler/check/private_keys.h"
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 // A setting keeps only its file's text. One line of a profile may name another file at each use.
@@ -57,4 +57,4 @@ std::vector<FrozenUse> list_frozen_files(const Checker& checker, const Policy& p
   return files;
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

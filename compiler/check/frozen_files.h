@@ -3,7 +3,7 @@
 
 #include "compiler/check/checker.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 // As `Checker::read`, and a file that holds a private key is refused.
 Result<std::string> read_to_freeze(const Checker& checker, const std::string& name, Size limit,
@@ -11,4 +11,4 @@ Result<std::string> read_to_freeze(const Checker& checker, const std::string& na
 
 std::vector<FrozenUse> list_frozen_files(const Checker& checker, const Policy& policy);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -5,9 +5,9 @@
 #include "compiler/check/modules.h"
 #include "compiler/check/whole_file.h"
 #include "compiler/syntax/parse.h"
-#include "runtime/support/path.h"
+#include "runtime/base/path.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 void put_in_order(Diagnostics& diagnostics) {
@@ -37,4 +37,4 @@ Result<LoadedPolicy> load_policy(const std::string& path, const FileReader& read
   return result;
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -8,9 +8,9 @@
 #include "compiler/diagnostics/diagnostic.h"
 #include "compiler/diagnostics/sources.h"
 #include "compiler/model/policy.h"
-#include "runtime/support/result.h"
+#include "runtime/base/result.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 struct LoadedPolicy {
   Sources sources;
@@ -22,4 +22,4 @@ struct LoadedPolicy {
 // Fails only if `path` itself cannot be read. Everything else, a ReadRefusal too, is a diagnostic.
 Result<LoadedPolicy> load_policy(const std::string& path, const FileReader& reader);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -2,7 +2,7 @@
 
 #include <unordered_set>
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 std::unordered_set<std::size_t> find_overruled(Checker& checker, const Draft& draft,
@@ -71,4 +71,4 @@ const SettingProposal* decide(Checker& checker, const Draft& draft, std::string_
   return chosen;
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

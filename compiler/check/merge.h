@@ -9,7 +9,7 @@
 
 #include "compiler/check/draft.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 // Reports two different values from one instance.
 void propose(const Site& site, BlockDraft& block, const std::string& key, SettingProposal proposal);
@@ -17,4 +17,4 @@ void propose(const Site& site, BlockDraft& block, const std::string& key, Settin
 const SettingProposal* decide(Checker& checker, const Draft& draft, std::string_view key,
                               const Proposals& proposals);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -9,10 +9,10 @@
 #include "compiler/check/types.h"
 #include "compiler/diagnostics/suggest.h"
 #include "compiler/syntax/parse.h"
-#include "runtime/support/path.h"
-#include "runtime/support/text.h"
+#include "runtime/base/path.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 using Kind = Expression::Kind;
@@ -285,4 +285,4 @@ std::optional<std::string> resolve_file_name(Checker& checker, std::string_view 
   return normalise_path(join_path(parent_path(module.name), written));
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

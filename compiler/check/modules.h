@@ -7,7 +7,7 @@
 
 #include "compiler/check/checker.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 // Of a file and its imports together.
 inline constexpr std::size_t module_limit = 256;
@@ -28,4 +28,4 @@ Result<Module*> load_modules(Checker& checker, const std::string& name, const st
 std::optional<std::string> resolve_file_name(Checker& checker, std::string_view written, Span span,
                                              SourceId written_in);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

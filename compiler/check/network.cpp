@@ -5,10 +5,10 @@
 
 #include "compiler/check/block_reader.h"
 #include "compiler/diagnostics/suggest.h"
-#include "runtime/format/network/url.h"
-#include "runtime/support/text.h"
+#include "runtime/rules/network/url.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 // A secret is issued before the fetches, and `limits.time` starts after them.
@@ -205,4 +205,4 @@ void assemble_network(Checker& checker, Draft& draft, Policy& policy) {
     policy.secrets.push_back(assembler.read_secret(name));
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

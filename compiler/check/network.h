@@ -3,9 +3,9 @@
 
 #include "compiler/check/draft.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 // Adds them to `policy`, whose limits and inputs must be there already.
 void assemble_network(Checker& checker, Draft& draft, Policy& policy);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

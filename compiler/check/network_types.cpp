@@ -5,11 +5,11 @@
 
 #include "compiler/check/types.h"
 #include "compiler/check/vocabulary.h"
-#include "runtime/format/network/address.h"
-#include "runtime/format/network/decision.h"
-#include "runtime/support/text.h"
+#include "runtime/rules/network/address.h"
+#include "runtime/rules/network/decision.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 using Text = std::optional<std::string>;
@@ -236,4 +236,4 @@ Text as_secret_name(Checker& checker, const Scope& scope, const Value& value) {
   return std::nullopt;
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

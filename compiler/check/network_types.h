@@ -4,7 +4,7 @@
 
 #include "compiler/check/checker.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 using TextCheck = std::optional<std::string>(Checker&, const Scope&, const Value&);
 
@@ -21,4 +21,4 @@ TextCheck as_secret_name;  // whether it is declared is known only once profiles
 
 std::optional<UrlPattern> as_url_pattern(Checker& checker, const Scope& scope, const Value& value);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

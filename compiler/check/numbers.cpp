@@ -4,10 +4,10 @@
 #include <array>
 #include <limits>
 
-#include "runtime/support/text.h"
-#include "runtime/support/units.h"
+#include "runtime/base/text.h"
+#include "runtime/base/units.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 using Kind = Value::Kind;
@@ -153,4 +153,4 @@ std::expected<Value, Diagnostic> parse_number(std::string_view text, Span span) 
   return known == units.end() ? refuse_unit(*amount, digits, unit) : apply_unit(*amount, *known);
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

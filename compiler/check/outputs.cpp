@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 struct TypedSetting {
@@ -45,4 +45,4 @@ void check_output(Checker& checker, const OutputBlock& output) {
   }
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

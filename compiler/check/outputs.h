@@ -3,8 +3,8 @@
 
 #include "compiler/check/checker.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 void check_output(Checker& checker, const OutputBlock& output);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

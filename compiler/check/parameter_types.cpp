@@ -8,9 +8,9 @@
 #include "compiler/check/types.h"
 #include "compiler/check/vocabulary.h"
 #include "compiler/diagnostics/suggest.h"
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 using Kind = Value::Kind;
@@ -126,4 +126,4 @@ bool has_parameter_type(Checker& checker, const Scope& scope, const Value& value
   return fits;
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -3,7 +3,7 @@
 
 #include "compiler/check/checker.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 std::vector<std::string> parameter_type_names();
 
@@ -12,4 +12,4 @@ bool check_parameter_type(Checker& checker, const Expression& type);
 bool has_parameter_type(Checker& checker, const Scope& scope, const Value& value,
                         const Expression& type);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -4,7 +4,7 @@
 #include "compiler/check/evaluate.h"
 #include "compiler/check/types.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 // read [host] PATHS [as PATH] [optional]
@@ -101,4 +101,4 @@ void add_scratch(const Site& site, const Statement& statement) {
       path_of(site, written, PathStyle::absolute).value_or(std::to_string(written.span.begin)));
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

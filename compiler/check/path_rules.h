@@ -3,7 +3,7 @@
 
 #include "compiler/check/draft.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 // Pays for one of the rules that a statement with a list makes.
 bool pay_for_rule(const Site& site, const Statement& statement);
@@ -17,4 +17,4 @@ void add_path_rule(const Site& site, const Statement& statement) {
 void add_link(const Site& site, const Statement& statement);
 void add_scratch(const Site& site, const Statement& statement);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

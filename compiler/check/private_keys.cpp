@@ -13,10 +13,10 @@
 #include <cctype>
 #include <charconv>
 
-#include "runtime/format/base64.h"
-#include "runtime/support/text.h"
+#include "runtime/base/base64.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 using namespace std::string_view_literals;
@@ -219,4 +219,4 @@ bool holds_private_key(const std::string& bytes) {
          holds_encoded_key(with_wrapped_lines_joined(plain));
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

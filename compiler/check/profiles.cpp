@@ -9,7 +9,7 @@
 #include "compiler/check/types.h"
 #include "compiler/diagnostics/suggest.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 using Syntax = Expression::Kind;
@@ -223,4 +223,4 @@ void check_remaining_profiles(Checker& checker) {
   check_expectations_alone(checker, discarded);
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -3,7 +3,7 @@
 
 #include "compiler/check/draft.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 inline constexpr std::size_t use_depth_limit = 64;
 inline constexpr std::uint64_t unfolded_use_limit = 100'000;
@@ -13,4 +13,4 @@ Draft expand_policy(Checker& checker, Module& module);
 // Checks the profiles outside std that nothing has used, with their defaults.
 void check_remaining_profiles(Checker& checker);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -14,12 +14,12 @@
 #include <utility>
 
 #include "compiler/syntax/parse.h"
-#include "runtime/support/file.h"
-#include "runtime/support/links.h"
-#include "runtime/support/path.h"
-#include "runtime/support/text.h"
+#include "runtime/base/file.h"
+#include "runtime/base/links.h"
+#include "runtime/base/path.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 Failure unreadable(const std::string& path, int code) {
@@ -251,4 +251,4 @@ std::string relative_path(const std::string& folder, const std::string& path) {
   return normalise_path(way + path.substr(shared.size()));
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -8,10 +8,10 @@
 #include <vector>
 
 #include "compiler/diagnostics/diagnostic.h"
-#include "runtime/support/result.h"
-#include "runtime/support/units.h"
+#include "runtime/base/result.h"
+#include "runtime/base/units.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 struct WantedFile {
   std::string name;  // relative to the compiled file's folder
@@ -96,4 +96,4 @@ std::optional<std::string> repository_around(const std::string& folder);
 // From `folder` to `path`, by text alone. Both are normal and absolute.
 std::string relative_path(const std::string& folder, const std::string& path);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -5,7 +5,7 @@
 #include "compiler/check/network_types.h"
 #include "compiler/check/path_rules.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 // Sorted, and each once.
@@ -67,4 +67,4 @@ void assert_request(const Site& site, const Statement& statement) {
   site.draft.policy.assertions.requests.push_back(std::move(assertion));
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

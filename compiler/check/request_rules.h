@@ -3,7 +3,7 @@
 
 #include "compiler/check/draft.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 void add_request_rule(const Site& site, const Statement& statement, Effect effect);
 
@@ -14,4 +14,4 @@ void add_request_rule(const Site& site, const Statement& statement) {
 
 void assert_request(const Site& site, const Statement& statement);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -12,10 +12,10 @@
 #include "compiler/diagnostics/suggest.h"
 #include "compiler/syntax/parse.h"
 #include "runtime/format/bundle.h"
-#include "runtime/format/syscalls/syscall_table.h"
-#include "runtime/support/text.h"
+#include "runtime/rules/syscalls/syscall_table.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 using Kind = Value::Kind;
@@ -361,4 +361,4 @@ SettingValue default_of(Checker& checker, const SettingInfo& setting) {
       .value_or(SettingValue{.words = {""}});
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

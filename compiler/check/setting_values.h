@@ -4,7 +4,7 @@
 #include "compiler/check/checker.h"
 #include "compiler/check/settings.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 std::optional<SettingValue> check_setting(Checker& checker, const Scope& scope,
                                           const SettingInfo& setting, const Value& value);
@@ -14,4 +14,4 @@ std::optional<Integer> as_quantity(Checker& checker, const Scope& scope, const S
 // Of a setting whose presence is `defaulted`.
 SettingValue default_of(Checker& checker, const SettingInfo& setting);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

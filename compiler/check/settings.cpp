@@ -4,11 +4,11 @@
 #include <array>
 #include <set>
 
-#include "runtime/format/network/decision.h"
-#include "runtime/support/text.h"
-#include "runtime/support/units.h"
+#include "runtime/rules/network/decision.h"
+#include "runtime/base/text.h"
+#include "runtime/base/units.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 using Type = SettingType;
@@ -196,4 +196,4 @@ bool is_choice_word(std::string_view word) {
   return words.contains(word);
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-namespace policyc {
+namespace policyc::compiler {
 
 enum class Block : std::uint8_t {
   policy,
@@ -92,4 +92,4 @@ std::string quantity_text(const SettingInfo& setting, std::uint64_t quantity);
 // Does any setting or request rule take this bare word?
 bool is_choice_word(std::string_view word);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -1,6 +1,6 @@
 #include "compiler/check/modules.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 std::span<const StandardModule> standard_modules() {
   static constexpr StandardModule modules[] = {
@@ -9,4 +9,4 @@ std::span<const StandardModule> standard_modules() {
   return modules;
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -6,7 +6,7 @@
 #include "compiler/check/evaluate.h"
 #include "compiler/check/vocabulary.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 CallSet check_calls(const Site& site, const Expression& names,
                     const std::optional<Expression>& condition, Sense sense) {
@@ -50,4 +50,4 @@ void add_syscall_rule(const Site& site, const Statement& statement, Effect effec
   site.draft.policy.syscalls.rules.push_back(std::move(rule));
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -4,7 +4,7 @@
 #include "compiler/check/draft.h"
 #include "compiler/model/kernel_reading.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 // The calls that `names` and an optional condition describe, on each architecture.
 CallSet check_calls(const Site& site, const Expression& names,
@@ -16,4 +16,4 @@ void add_syscall_rule(const Site& site, const Statement& statement) {
   add_syscall_rule(site, statement, Kind);
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -7,11 +7,11 @@
 #include "compiler/check/settings.h"
 #include "compiler/check/vocabulary.h"
 #include "compiler/diagnostics/suggest.h"
-#include "runtime/format/pattern.h"
-#include "runtime/support/path.h"
-#include "runtime/support/text.h"
+#include "runtime/rules/patterns/pattern.h"
+#include "runtime/base/path.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 using Kind = Value::Kind;
@@ -175,4 +175,4 @@ std::optional<std::string> as_path(Checker& checker, const Scope& scope, const V
   return style == PathStyle::link_target ? std::string(value.text) : normalise_path(value.text);
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -3,7 +3,7 @@
 
 #include "compiler/check/checker.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 inline constexpr std::size_t path_length_limit = 1024;
 inline constexpr std::size_t text_length_limit = 4096;
@@ -28,4 +28,4 @@ std::optional<std::string> as_path(Checker& checker, const Scope& scope, const V
 // The hint for a string whose text is the value that was wanted.
 std::string without_quotes(const Value& string);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

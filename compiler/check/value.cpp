@@ -1,9 +1,9 @@
 #include "compiler/check/value.h"
 
-#include "runtime/support/result.h"
-#include "runtime/support/text.h"
+#include "runtime/base/result.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 Integer Value::denominator() const {
   Integer power = 1;
@@ -63,4 +63,4 @@ std::string identity_of(const Value& value) {
   return identity += ')';
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -10,9 +10,9 @@
 #include <vector>
 
 #include "compiler/diagnostics/span.h"
-#include "runtime/format/bpf.h"
+#include "runtime/rules/syscalls/bpf.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 // Holds every signed and unsigned 64-bit value.
 using Integer = __int128;
@@ -62,4 +62,4 @@ std::string describe(const Value& value);
 // Equal for values that mean the same.
 std::string identity_of(const Value& value);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

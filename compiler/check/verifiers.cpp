@@ -6,10 +6,10 @@
 #include "compiler/check/frozen_files.h"
 #include "compiler/check/modules.h"
 #include "compiler/check/whole_file.h"
-#include "runtime/support/path.h"
-#include "runtime/support/text.h"
+#include "runtime/base/path.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 constexpr std::size_t verifier_limit = 8;
@@ -193,4 +193,4 @@ std::vector<VerifierBlock> load_verifiers(Checker& checker, const Policy& job,
   return verifiers;
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -3,7 +3,7 @@
 
 #include "compiler/check/checker.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 // File names are relative to the compiled file's folder. A wrong or missing setting is empty.
 struct VerifierDraft {
@@ -18,4 +18,4 @@ struct VerifierDraft {
 std::vector<VerifierBlock> load_verifiers(Checker& checker, const Policy& job,
                                           const std::vector<VerifierDraft>& drafts);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

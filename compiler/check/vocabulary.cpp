@@ -5,10 +5,10 @@
 #include "compiler/check/evaluate.h"
 #include "compiler/check/types.h"
 #include "compiler/diagnostics/suggest.h"
-#include "runtime/format/syscalls/syscall_table.h"
-#include "runtime/support/text.h"
+#include "runtime/rules/syscalls/syscall_table.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 using Kind = Value::Kind;
@@ -163,4 +163,4 @@ bool check_not_hiding(Checker& checker, const Value& value) {
   return false;
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

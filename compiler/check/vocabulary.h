@@ -3,7 +3,7 @@
 
 #include "compiler/check/checker.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 bool is_syscall(std::string_view name);  // on any architecture
 bool is_syscall_word(std::string_view name);
@@ -30,4 +30,4 @@ std::optional<std::uint32_t> as_error_number(Checker& checker, const Scope& scop
 bool check_syscall(Checker& checker, const Scope& scope, const Value& value);
 bool check_not_hiding(Checker& checker, const Value& value);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -5,7 +5,7 @@
 #include "compiler/check/frozen_files.h"
 #include "compiler/check/profiles.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 // Those of std are evaluated only when used: tests check the rest.
@@ -49,4 +49,4 @@ std::optional<Policy> check_whole_file(Checker& checker, Module& module) {
   return policy;
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

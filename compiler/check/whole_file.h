@@ -3,9 +3,9 @@
 
 #include "compiler/check/checker.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 // Empty for a library. The result means nothing if an error was reported.
 std::optional<Policy> check_whole_file(Checker& checker, Module& module);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -3,11 +3,11 @@
 
 #include "compiler/cli/commands.h"
 #include "compiler/cli/common.h"
-#include "compiler/tools/review.h"
-#include "runtime/support/console.h"
-#include "runtime/support/text.h"
+#include "compiler/describe/review.h"
+#include "runtime/base/console.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 // The hints are not signed, but whatever they lead to is shown only if its digest is right.
@@ -75,4 +75,4 @@ Command approve_command() {
           .run = exit_status_of<approve>};
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -1,11 +1,11 @@
 #include "compiler/cli/commands.h"
 #include "compiler/cli/common.h"
 #include "compiler/prove/prove.h"
-#include "compiler/tools/describe.h"
-#include "runtime/format/digest.h"
-#include "runtime/support/console.h"
+#include "compiler/describe/describe.h"
+#include "runtime/base/digest.h"
+#include "runtime/base/console.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 Result<Status> build(const Arguments& arguments) {
@@ -40,4 +40,4 @@ Command build_command() {
           .run = exit_status_of<build>};
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

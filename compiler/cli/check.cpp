@@ -2,18 +2,18 @@
 #include <cerrno>
 #include <set>
 
-#include "compiler/analysis/compare/review.h"
+#include "compiler/review/review.h"
 #include "compiler/cli/commands.h"
 #include "compiler/cli/common.h"
 #include "compiler/cli/compared_policy.h"
 #include "compiler/diagnostics/findings.h"
-#include "compiler/tools/find_policies.h"
-#include "compiler/tools/git_revision.h"
-#include "runtime/support/console.h"
-#include "runtime/support/file.h"
-#include "runtime/support/path.h"
+#include "compiler/driver/find_policies.h"
+#include "compiler/review/git_revision.h"
+#include "runtime/base/console.h"
+#include "runtime/base/file.h"
+#include "runtime/base/path.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 // One bad path does not stop the others from being checked.
@@ -148,4 +148,4 @@ Command check_command() {
           .run = exit_status_of<check>};
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -1,9 +1,9 @@
 // The subcommands of policyc. Each has a file of its own.
 #pragma once
 
-#include "runtime/support/command_line.h"
+#include "runtime/base/command_line.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 Command init_command();
 Command check_command();
@@ -24,4 +24,4 @@ Command show_command();
 Command run_command();
 Command learn_command();
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -3,10 +3,10 @@
 #include <unistd.h>
 
 #include "compiler/diagnostics/render.h"
-#include "runtime/support/console.h"
-#include "runtime/support/file.h"
+#include "runtime/base/console.h"
+#include "runtime/base/file.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 Status report(const Error& error, Status status) {
   print_error("policyc", error.message);
@@ -90,4 +90,4 @@ Result<> check_not_overwriting(const std::string& output, const std::string& inp
   return {};
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

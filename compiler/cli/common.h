@@ -4,11 +4,11 @@
 #include <optional>
 #include <string>
 
-#include "compiler/tools/compile.h"
+#include "compiler/driver/compile.h"
 #include "runtime/format/envelope.h"
-#include "runtime/support/command_line.h"
+#include "runtime/base/command_line.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 enum class Status : std::uint8_t {
   fine = 0,
@@ -48,4 +48,4 @@ Result<> write_envelope(const std::string& path, const Envelope& envelope);
 // Refuses to let `output` replace a file that the command reads.
 Result<> check_not_overwriting(const std::string& output, const std::string& input);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

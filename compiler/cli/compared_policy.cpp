@@ -1,9 +1,9 @@
 #include "compiler/cli/compared_policy.h"
 
 #include "compiler/cli/common.h"
-#include "compiler/tools/ceiling_links.h"
+#include "compiler/review/ceiling_links.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 Result<Policy> read_compared(const std::string& path, const RootChoice& root,
@@ -26,4 +26,4 @@ Result<Policy> read_side_of_diff(const std::string& path, const RootChoice& root
   return read_compared(path, root, path);
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

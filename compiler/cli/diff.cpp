@@ -1,11 +1,11 @@
 #include "compiler/cli/commands.h"
 #include "compiler/cli/common.h"
 #include "compiler/cli/compared_policy.h"
-#include "compiler/tools/describe.h"
-#include "compiler/tools/diff_report.h"
-#include "runtime/support/console.h"
+#include "compiler/describe/describe.h"
+#include "compiler/review/diff_report.h"
+#include "runtime/base/console.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 // 1 means "it grants more", so a side that does not compile exits 2.
@@ -38,4 +38,4 @@ Command diff_command() {
           .run = exit_status_of<diff>};
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -4,12 +4,12 @@
 
 #include "compiler/cli/commands.h"
 #include "compiler/cli/common.h"
-#include "compiler/tools/emit.h"
-#include "runtime/support/console.h"
-#include "runtime/support/file.h"
-#include "runtime/support/text.h"
+#include "compiler/driver/emit.h"
+#include "runtime/base/console.h"
+#include "runtime/base/file.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 Result<Status> emit(const Arguments& arguments) {
@@ -54,4 +54,4 @@ Command emit_command() {
           .run = exit_status_of<emit>};
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -3,9 +3,9 @@
 #include "compiler/diagnostics/explanations.h"
 #include "compiler/diagnostics/render.h"
 #include "compiler/diagnostics/suggest.h"
-#include "runtime/support/console.h"
+#include "runtime/base/console.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 Result<Status> explain(const Arguments& arguments) {
@@ -34,4 +34,4 @@ Command explain_command() {
           .run = exit_status_of<explain>};
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

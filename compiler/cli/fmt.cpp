@@ -7,12 +7,12 @@
 #include "compiler/cli/rewrite.h"
 #include "compiler/syntax/format.h"
 #include "compiler/syntax/parse.h"
-#include "compiler/tools/find_policies.h"
-#include "runtime/support/console.h"
-#include "runtime/support/file.h"
-#include "runtime/support/text.h"
+#include "compiler/driver/find_policies.h"
+#include "runtime/base/console.h"
+#include "runtime/base/file.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 // False if there are none.
@@ -79,4 +79,4 @@ Command fmt_command() {
       .run = exit_status_of<format_paths>};
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

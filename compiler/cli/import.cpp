@@ -1,12 +1,12 @@
-#include "compiler/tools/profiles/import.h"
+#include "compiler/profiles/import.h"
 
 #include "compiler/cli/commands.h"
 #include "compiler/cli/common.h"
-#include "runtime/support/console.h"
-#include "runtime/support/file.h"
-#include "runtime/support/text.h"
+#include "runtime/base/console.h"
+#include "runtime/base/file.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 Result<Container> container_of(const Arguments& arguments) {
@@ -70,4 +70,4 @@ Command import_command() {
           .run = exit_status_of<import_policy>};
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -3,12 +3,12 @@
 
 #include "compiler/cli/commands.h"
 #include "compiler/cli/common.h"
-#include "compiler/tools/starters.h"
-#include "runtime/support/console.h"
-#include "runtime/support/file.h"
-#include "runtime/support/text.h"
+#include "compiler/cli/starters.h"
+#include "runtime/base/console.h"
+#include "runtime/base/file.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 Result<Status> init(const Arguments& arguments) {
@@ -45,4 +45,4 @@ Command init_command() {
       .run = exit_status_of<init>};
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -1,11 +1,11 @@
 #include "compiler/cli/job_options.h"
 
-#include "runtime/format/home.h"
-#include "runtime/format/images/store.h"
-#include "runtime/support/console.h"
-#include "runtime/support/text.h"
+#include "runtime/home/home.h"
+#include "runtime/images/store.h"
+#include "runtime/base/console.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 constexpr std::size_t key_id_length = 64;
@@ -79,4 +79,4 @@ Envelope announce_request(const FrozenJob& job, const Arguments& arguments) {
           .hints = to_json(job.locations)};
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

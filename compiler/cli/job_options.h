@@ -4,14 +4,14 @@
 #include <vector>
 
 #include "runtime/format/envelope.h"
-#include "runtime/format/proposal/proposal.h"
-#include "runtime/support/command_line.h"
+#include "runtime/request/proposal.h"
+#include "runtime/base/command_line.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 std::vector<Option> with_job_options(std::vector<Option> others);
 Result<Proposal> read_proposal(const Arguments& arguments);
 // The unsigned request. Prints the notes about files that were left out, unless --quiet.
 Envelope announce_request(const FrozenJob& job, const Arguments& arguments);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

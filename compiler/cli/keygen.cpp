@@ -1,8 +1,8 @@
 #include "compiler/cli/commands.h"
 #include "compiler/cli/common.h"
-#include "runtime/support/console.h"
+#include "runtime/base/console.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 Result<Status> keygen(const Arguments& arguments) {
@@ -23,4 +23,4 @@ Command keygen_command() {
           .run = exit_status_of<keygen>};
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -1,4 +1,4 @@
-#include "compiler/tools/learn/learn.h"
+#include "compiler/learn/learn.h"
 
 #include <unistd.h>
 
@@ -9,10 +9,10 @@
 #include "compiler/cli/common.h"
 #include "compiler/cli/job_options.h"
 #include "compiler/cli/rewrite.h"
-#include "runtime/support/console.h"
-#include "runtime/support/text.h"
+#include "runtime/base/console.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 constexpr std::size_t most_rounds = 1000;
@@ -136,4 +136,4 @@ Command learn_command() {
           .takes_command = true};
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

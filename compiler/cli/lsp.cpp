@@ -2,9 +2,9 @@
 
 #include "compiler/cli/commands.h"
 #include "compiler/cli/common.h"
-#include "compiler/tools/lsp/server.h"
+#include "compiler/lsp/server.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 Result<Status> serve_editor(const Arguments& arguments) {
@@ -27,4 +27,4 @@ Command lsp_command() {
           .run = exit_status_of<serve_editor>};
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -1,5 +1,5 @@
 #include "compiler/cli/commands.h"
-#include "runtime/support/outer_filter.h"
+#include "runtime/base/outer_filter.h"
 
 int main(int argc, char** argv) {
   using namespace policyc;

@@ -2,11 +2,11 @@
 
 #include "compiler/cli/commands.h"
 #include "compiler/cli/common.h"
-#include "runtime/support/console.h"
-#include "runtime/support/file.h"
-#include "runtime/support/text.h"
+#include "runtime/base/console.h"
+#include "runtime/base/file.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 // Far beyond what the kernel loads, so that a filter which is merely too long is told so.
@@ -52,4 +52,4 @@ Command prove_command() {
           .run = exit_status_of<prove>};
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -1,10 +1,10 @@
-#include "compiler/tools/query.h"
+#include "compiler/analysis/query/query.h"
 
 #include "compiler/cli/commands.h"
 #include "compiler/cli/common.h"
-#include "runtime/support/console.h"
+#include "runtime/base/console.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 Result<Answer> ask(const Policy& policy, const Arguments& arguments) {
@@ -58,4 +58,4 @@ Command query_command() {
           .run = exit_status_of<query>};
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -1,10 +1,10 @@
 #include "compiler/cli/commands.h"
 #include "compiler/cli/common.h"
 #include "compiler/cli/job_options.h"
-#include "runtime/support/console.h"
-#include "runtime/support/path.h"
+#include "runtime/base/console.h"
+#include "runtime/base/path.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 // An earlier request may have been picked up from a folder, as with `--code . -o job.request`.
@@ -64,4 +64,4 @@ Command request_command() {
           .takes_command = true};
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -5,10 +5,10 @@
 
 #include <tuple>
 
-#include "runtime/support/file.h"
-#include "runtime/support/path.h"
+#include "runtime/base/file.h"
+#include "runtime/base/path.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 Result<> rewrite_file(const std::string& path, std::string_view text) {
   const std::string target = TRY(real_path(path));
@@ -30,4 +30,4 @@ Result<> rewrite_file(const std::string& path, std::string_view text) {
   return {};
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -4,11 +4,11 @@
 #include <string>
 #include <string_view>
 
-#include "runtime/support/result.h"
+#include "runtime/base/result.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 // Atomically. A symbolic link to it, its mode and, where that is possible, its owner stay.
 Result<> rewrite_file(const std::string& path, std::string_view text);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -8,11 +8,11 @@
 #include "compiler/cli/common.h"
 #include "compiler/cli/job_options.h"
 #include "compiler/prove/prove.h"
-#include "runtime/support/outer_filter.h"
-#include "runtime/support/path.h"
-#include "runtime/support/process.h"
+#include "runtime/base/outer_filter.h"
+#include "runtime/base/path.h"
+#include "runtime/base/process.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 constexpr int refused_status = 125;
@@ -98,4 +98,4 @@ Command run_command() {
           .usage_status = refused_status};
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -1,9 +1,9 @@
 #include "compiler/cli/commands.h"
 #include "compiler/cli/common.h"
-#include "compiler/tools/describe.h"
-#include "runtime/support/console.h"
+#include "compiler/describe/describe.h"
+#include "runtime/base/console.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 template <typename Payload>
@@ -54,4 +54,4 @@ Command show_command() {
           .run = exit_status_of<show>};
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

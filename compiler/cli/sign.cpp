@@ -1,12 +1,12 @@
-#include "compiler/analysis/compare/review.h"
+#include "compiler/review/review.h"
 #include "compiler/cli/commands.h"
 #include "compiler/cli/common.h"
 #include "compiler/cli/compared_policy.h"
 #include "compiler/prove/prove.h"
-#include "runtime/format/digest.h"
-#include "runtime/support/console.h"
+#include "runtime/base/digest.h"
+#include "runtime/base/console.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 // The policy is read again only for the text that the errors quote.
@@ -76,4 +76,4 @@ Command sign_command() {
           .run = exit_status_of<sign>};
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

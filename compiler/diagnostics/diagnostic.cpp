@@ -4,7 +4,7 @@
 #include <array>
 #include <utility>
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 struct CodeEntry {
@@ -30,4 +30,4 @@ bool has_errors(const Diagnostics& diagnostics) {
   });
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

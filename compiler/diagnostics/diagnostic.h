@@ -8,7 +8,7 @@
 
 #include "compiler/diagnostics/span.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 enum class Severity : std::uint8_t { error, warning };
 
@@ -38,4 +38,4 @@ std::string_view name_of(Code code);
 Severity severity_of(Code code);
 bool has_errors(const Diagnostics& diagnostics);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 constexpr std::size_t tab_width = 4;
@@ -82,4 +82,4 @@ Excerpt excerpt_of(Span span, const Sources& sources) {
   return {shown.text, std::string(indent, ' ') + "^" + std::string(width - 1, '~')};
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -5,7 +5,7 @@
 
 #include "compiler/diagnostics/sources.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 struct Excerpt {
   std::string line;
@@ -16,4 +16,4 @@ struct Excerpt {
 // to the span and its surroundings.
 Excerpt excerpt_of(Span span, const Sources& sources);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -3,7 +3,7 @@
 #include <array>
 #include <utility>
 
-namespace policyc {
+namespace policyc::compiler {
 
 std::vector<Code> all_codes() {
   return {
@@ -22,4 +22,4 @@ std::string_view explanation_of(Code code) {
   return explanations.at(std::to_underlying(code));
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -6,9 +6,9 @@
 
 #include "compiler/diagnostics/diagnostic.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 std::vector<Code> all_codes();
 std::string_view explanation_of(Code code);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -7,11 +7,11 @@
 #include "compiler/diagnostics/explanations.h"
 #include "compiler/diagnostics/line_hashes.h"
 #include "compiler/diagnostics/render.h"
-#include "runtime/format/digest.h"
-#include "runtime/support/path.h"
-#include "runtime/support/text.h"
+#include "runtime/base/digest.h"
+#include "runtime/base/path.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 PlacedMessage placed(Span span, std::string_view message, const Sources& sources) {
@@ -218,4 +218,4 @@ std::string report_as_github(const Report& report) {
   return text;
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

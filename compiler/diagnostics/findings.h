@@ -7,9 +7,9 @@
 
 #include "compiler/diagnostics/diagnostic.h"
 #include "compiler/diagnostics/sources.h"
-#include "runtime/format/json.h"
+#include "runtime/base/json.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 struct SourcePlace {
   std::string file;
@@ -44,4 +44,4 @@ Json report_as_sarif(const Report& report);
 // Workflow commands, which GitHub Actions turns into annotations.
 std::string report_as_github(const Report& report);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

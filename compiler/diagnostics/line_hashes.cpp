@@ -2,10 +2,10 @@
 
 #include <map>
 
-#include "runtime/support/result.h"
-#include "runtime/support/text.h"
+#include "runtime/base/result.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 constexpr std::size_t hashed_units = 100;
@@ -46,4 +46,4 @@ std::vector<std::string> line_hashes(std::string_view text) {
   return hashes;
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

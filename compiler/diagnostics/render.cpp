@@ -7,9 +7,9 @@
 #include <tuple>
 
 #include "compiler/diagnostics/excerpt.h"
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 constexpr std::string_view bold = "1";
@@ -87,4 +87,4 @@ std::string render_text(const Diagnostics& diagnostics, const Sources& sources, 
   return text;
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

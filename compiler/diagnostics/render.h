@@ -7,7 +7,7 @@
 #include "compiler/diagnostics/diagnostic.h"
 #include "compiler/diagnostics/sources.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 enum class Colour : std::uint8_t { off, on };
 
@@ -27,4 +27,4 @@ inline constexpr std::size_t longest_message = 1000;
 std::vector<const Diagnostic*> in_reading_order(const Diagnostics& diagnostics);
 std::string_view severity_name(Code code);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

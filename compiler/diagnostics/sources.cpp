@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "runtime/support/result.h"
+#include "runtime/base/result.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
@@ -102,4 +102,4 @@ Span Sources::whole_line(Span span) const {
   return {span.source, begin, end};
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

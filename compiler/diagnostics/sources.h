@@ -9,7 +9,7 @@
 
 #include "compiler/diagnostics/span.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 // Both count from 1. Columns count characters, so a tab is one.
 struct Position {
@@ -47,4 +47,4 @@ class Sources {
   std::vector<std::unique_ptr<Source>> sources_;
 };
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -4,7 +4,7 @@
 #include <compare>
 #include <cstdint>
 
-namespace policyc {
+namespace policyc::compiler {
 
 enum class SourceId : std::uint32_t { none = 0 };
 
@@ -16,4 +16,4 @@ struct Span {
   auto operator<=>(const Span&) const = default;
 };
 
-}  // namespace policyc
+}  // namespace policyc::compiler

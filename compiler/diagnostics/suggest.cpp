@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 // Longer words are not slips, and comparing them costs the product of their lengths.
@@ -50,4 +50,4 @@ std::optional<std::string> closest_name(std::string_view written,
   return std::string(best->second);
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace policyc {
+namespace policyc::compiler {
 
 // The candidate that `written` is most likely a slip for, if any is near enough. Letter case is
 // ignored, and a tie goes to the alphabetically first, so the candidates' order never matters.
@@ -27,4 +27,4 @@ std::string did_you_mean(std::string_view written, const Names& candidates,
   return name ? "did you mean `" + *name + "`?" : std::move(otherwise);
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -4,7 +4,7 @@
 
 #include "compiler/model/evaluate.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 std::map<SyscallNumber, CallRules> rules_by_call(const SyscallRules& rules,
                                                  Architecture architecture) {
@@ -22,4 +22,4 @@ std::map<SyscallNumber, CallRules> rules_by_call(const SyscallRules& rules,
   return by_call;
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -6,7 +6,7 @@
 
 #include "compiler/model/syscall_rules.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 struct CallRule {
   const SyscallRule* rule;
@@ -20,4 +20,4 @@ using CallRules = std::vector<CallRule>;
 std::map<SyscallNumber, CallRules> rules_by_call(const SyscallRules& rules,
                                                  Architecture architecture);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "runtime/format/syscalls/syscall_table.h"
+#include "runtime/rules/syscalls/syscall_table.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 template <typename Number>
@@ -90,4 +90,4 @@ Decision evaluate(const SyscallRules& rules, Architecture architecture, const Sy
   return {action_of(*strongest), DecisionCause::rule, strongest};
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -5,7 +5,7 @@
 
 #include "compiler/model/syscall_rules.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 // On x86_64, every number from here up counts as x32, except `no_syscall`.
 inline constexpr SyscallNumber first_x32_number{0x4000'0000};
@@ -31,4 +31,4 @@ bool holds(const Condition& condition, const SyscallArguments& arguments);
 // What happens to `call` in a job on `architecture`.
 Decision evaluate(const SyscallRules& rules, Architecture architecture, const SyscallData& call);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -13,7 +13,7 @@
 
 #include "compiler/model/evaluate.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 using Kind = Condition::Kind;
@@ -200,4 +200,4 @@ CallMatch as_the_kernel_reads(Condition written, NativeCall call, Sense sense) {
   return match;
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -4,9 +4,9 @@
 #include <functional>
 
 #include "compiler/model/syscall_rules.h"
-#include "runtime/format/syscalls/syscall_table.h"
+#include "runtime/rules/syscalls/syscall_table.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 struct NativeCall {
   Architecture architecture;
@@ -34,4 +34,4 @@ bool mentions(const Condition& condition, std::uint8_t position, std::uint64_t v
 // The result refuses all that `written` does, and permits nothing more.
 CallMatch as_the_kernel_reads(Condition written, NativeCall call, Sense sense);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

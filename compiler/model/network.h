@@ -9,7 +9,7 @@
 #include "compiler/model/origin.h"
 #include "runtime/format/broker_rules.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 struct SecretBlock {
   std::string name;
@@ -76,4 +76,4 @@ struct RequestAssertion {
   Origin origin;
 };
 
-}  // namespace policyc
+}  // namespace policyc::compiler

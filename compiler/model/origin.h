@@ -5,7 +5,7 @@
 
 #include "compiler/diagnostics/span.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 struct Origin {
   Span span{};
@@ -22,4 +22,4 @@ struct Setting {
   Origin origin{};
 };
 
-}  // namespace policyc
+}  // namespace policyc::compiler

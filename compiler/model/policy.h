@@ -11,7 +11,7 @@
 #include "compiler/model/syscall_rules.h"
 #include "runtime/format/bundle.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 struct ProcessBlock {
   std::vector<Setting<std::string>> run;  // absolute patterns
@@ -130,7 +130,7 @@ struct Policy {
   Origin origin;  // of the name
   Setting<std::string> purpose;
   Setting<std::string> version;
-  Setting<Boundary> boundary;
+  Setting<BoundaryKind> boundary;
   Setting<ImageKind> image;
   std::optional<Digest> image_digest{};  // if `image` names one
   Setting<UndeclaredOutputs> undeclared_outputs;
@@ -165,4 +165,4 @@ constexpr bool is_archive(OutputType type) {
   return type == OutputType::zip || type == OutputType::tar || type == OutputType::xlsx;
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

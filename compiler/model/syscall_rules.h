@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "compiler/model/origin.h"
-#include "runtime/format/bpf.h"
+#include "runtime/rules/syscalls/bpf.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 enum class Comparison : std::uint8_t {
   equal,
@@ -75,4 +75,4 @@ struct SyscallRules {
   std::vector<SyscallRule> rules{};
 };
 
-}  // namespace policyc
+}  // namespace policyc::compiler

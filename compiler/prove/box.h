@@ -6,9 +6,9 @@
 #include <cstdint>
 #include <vector>
 
-#include "runtime/format/bpf.h"
+#include "runtime/rules/syscalls/bpf.h"
 
-namespace policyc::proof {
+namespace policyc::compiler::proof {
 
 inline constexpr std::uint32_t largest_word = 0xffff'ffff;
 
@@ -43,4 +43,4 @@ constexpr std::uint64_t joined(std::uint32_t low, std::uint32_t high) {
   return (std::uint64_t{high} << 32U) | low;
 }
 
-}  // namespace policyc::proof
+}  // namespace policyc::compiler::proof

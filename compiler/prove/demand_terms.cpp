@@ -1,6 +1,6 @@
 #include "compiler/prove/terms.h"
 
-namespace policyc::proof {
+namespace policyc::compiler::proof {
 namespace {
 
 Z3_ast test_term(Terms terms, const Box& box, const ArgumentTest& test) {
@@ -70,4 +70,4 @@ Z3_ast violation_term(Terms terms, const Box& box, const Demands& demands, Z3_as
   return terms.all_of(parts);
 }
 
-}  // namespace policyc::proof
+}  // namespace policyc::compiler::proof

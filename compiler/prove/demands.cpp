@@ -5,9 +5,9 @@
 #include <map>
 #include <utility>
 
-#include "runtime/format/syscalls/syscall_table.h"
+#include "runtime/rules/syscalls/syscall_table.h"
 
-namespace policyc::proof {
+namespace policyc::compiler::proof {
 namespace {
 
 using Kind = Condition::Kind;
@@ -151,4 +151,4 @@ Demands narrowed(const Demands& demands, const Box& box) {
   return rest;
 }
 
-}  // namespace policyc::proof
+}  // namespace policyc::compiler::proof

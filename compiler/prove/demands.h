@@ -7,7 +7,7 @@
 #include "compiler/model/evaluate.h"
 #include "compiler/prove/box.h"
 
-namespace policyc::proof {
+namespace policyc::compiler::proof {
 
 // The return values that carry out a decision.
 using Encoding = std::function<WordSet(const Decision&)>;
@@ -32,4 +32,4 @@ std::vector<Region> regions_of(const SyscallRules& rules, Architecture architect
 // The same demands for the calls in `box`, less the tests that it settles.
 Demands narrowed(const Demands& demands, const Box& box);
 
-}  // namespace policyc::proof
+}  // namespace policyc::compiler::proof

@@ -1,6 +1,6 @@
 #include "compiler/prove/paths.h"
 
-namespace policyc::proof {
+namespace policyc::compiler::proof {
 namespace {
 
 // Enough for a list that fills the largest filter, whose values and gaps each make a path.
@@ -72,4 +72,4 @@ std::optional<std::vector<Path>> divide(const Program& program, const Path& star
   return finished;
 }
 
-}  // namespace policyc::proof
+}  // namespace policyc::compiler::proof

@@ -7,7 +7,7 @@
 #include "compiler/prove/box.h"
 #include "compiler/prove/program.h"
 
-namespace policyc::proof {
+namespace policyc::compiler::proof {
 
 // Every call in `box` arrives at `position`, having touched no register but the accumulator.
 struct Path {
@@ -23,4 +23,4 @@ Path follow(const Program& program, Path path);
 // Gives nothing if there would be too many.
 std::optional<std::vector<Path>> divide(const Program& program, const Path& start);
 
-}  // namespace policyc::proof
+}  // namespace policyc::compiler::proof

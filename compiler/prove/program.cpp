@@ -8,7 +8,7 @@
 #include <array>
 #include <cstring>
 
-namespace policyc::proof {
+namespace policyc::compiler::proof {
 namespace {
 
 struct Form {
@@ -140,4 +140,4 @@ Result<Program> decode_program(std::string_view bytes, std::size_t instruction_l
   return program;
 }
 
-}  // namespace policyc::proof
+}  // namespace policyc::compiler::proof

@@ -5,9 +5,9 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/support/result.h"
+#include "runtime/base/result.h"
 
-namespace policyc::proof {
+namespace policyc::compiler::proof {
 
 // A register, one of the scratch slots, a word of the call, or the instruction's own constant.
 enum class Place : std::uint8_t { accumulator, index, slot, call_word, constant };
@@ -51,4 +51,4 @@ inline constexpr std::size_t slot_count = 16;
 // Fails on whatever the kernel would refuse to load, given its limit on instructions.
 Result<Program> decode_program(std::string_view bytes, std::size_t instruction_limit);
 
-}  // namespace policyc::proof
+}  // namespace policyc::compiler::proof

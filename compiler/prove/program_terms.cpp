@@ -10,7 +10,7 @@
 
 #include "compiler/prove/terms.h"
 
-namespace policyc::proof {
+namespace policyc::compiler::proof {
 namespace {
 
 // The accumulator, the index register, and then the scratch slots.
@@ -147,4 +147,4 @@ Z3_ast result_term(Terms terms, const Program& program, const Path& path) {
   return SymbolicRun(terms, path.box).run(program, path);
 }
 
-}  // namespace policyc::proof
+}  // namespace policyc::compiler::proof

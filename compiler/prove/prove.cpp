@@ -4,10 +4,10 @@
 #include <utility>
 
 #include "compiler/prove/results.h"
-#include "runtime/format/syscalls/describe.h"
-#include "runtime/support/text.h"
+#include "runtime/rules/syscalls/describe.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 using namespace proof;
@@ -167,4 +167,4 @@ Result<> prove_bundle(const Policy& policy, const Bundle& bundle) {
   return prove_filters(policy, written);
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -9,7 +9,7 @@
 #include "compiler/model/policy.h"
 #include "compiler/prove/search.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 enum class ProofVerdict : std::uint8_t {
   proved,
@@ -40,4 +40,4 @@ Result<> require_proved(const Proof& proof, Architecture architecture);
 // Proves the filters of every architecture, as a reader of the encoded bundle gets them.
 Result<> prove_bundle(const Policy& policy, const Bundle& bundle);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

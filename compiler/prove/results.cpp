@@ -7,10 +7,10 @@
 #include <map>
 #include <tuple>
 
-#include "runtime/format/json.h"
-#include "runtime/format/syscalls/syscall_table.h"
+#include "runtime/base/json.h"
+#include "runtime/rules/syscalls/syscall_table.h"
 
-namespace policyc::proof {
+namespace policyc::compiler::proof {
 namespace {
 
 constexpr std::uint32_t largest_error = 4095;
@@ -149,4 +149,4 @@ std::string describe_answer(const std::vector<Refusal>& refusals, std::uint32_t 
   return "the supervisor answers " + describe_refusal(refusals[result]);
 }
 
-}  // namespace policyc::proof
+}  // namespace policyc::compiler::proof

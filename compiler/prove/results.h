@@ -7,7 +7,7 @@
 #include "compiler/prove/demands.h"
 #include "runtime/format/syscall_filter.h"
 
-namespace policyc::proof {
+namespace policyc::compiler::proof {
 
 // For a filter that carries out the policy's actions itself.
 WordSet standalone_results(const Decision& decision);
@@ -21,4 +21,4 @@ std::string describe_decision(const Decision& decision);
 std::string describe_kernel_result(std::uint32_t result);
 std::string describe_answer(const std::vector<Refusal>& refusals, std::uint32_t result);
 
-}  // namespace policyc::proof
+}  // namespace policyc::compiler::proof

@@ -13,7 +13,7 @@
 
 #include "compiler/prove/terms.h"
 
-namespace policyc::proof {
+namespace policyc::compiler::proof {
 namespace {
 
 // A region with more tests than this is put to Z3 path by path, and a smaller one whole.
@@ -179,4 +179,4 @@ Finding Search::ask_solver(const Program& program, const Path& path, const Deman
   return solver_->solve(violation, path.box, steps_, static_cast<unsigned>(left.count()));
 }
 
-}  // namespace policyc::proof
+}  // namespace policyc::compiler::proof

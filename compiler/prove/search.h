@@ -8,7 +8,7 @@
 #include "compiler/prove/demands.h"
 #include "compiler/prove/paths.h"
 
-namespace policyc::proof {
+namespace policyc::compiler::proof {
 
 struct Budget {
   // For each question to Z3. Steps give the same verdict on every machine.
@@ -39,4 +39,4 @@ class Search {
   std::unique_ptr<Solver> solver_;
 };
 
-}  // namespace policyc::proof
+}  // namespace policyc::compiler::proof

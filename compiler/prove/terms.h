@@ -8,7 +8,7 @@
 #include "compiler/prove/demands.h"
 #include "compiler/prove/paths.h"
 
-namespace policyc::proof {
+namespace policyc::compiler::proof {
 
 // The context keeps every term until it is deleted, and gives equal terms one address.
 struct Terms {
@@ -44,4 +44,4 @@ Z3_ast result_term(Terms terms, const Program& program, const Path& path);
 // "The call is in `box`, and `result` is not what is demanded."
 Z3_ast violation_term(Terms terms, const Box& box, const Demands& demands, Z3_ast result);
 
-}  // namespace policyc::proof
+}  // namespace policyc::compiler::proof

@@ -5,7 +5,7 @@
 #include "compiler/syntax/layout.h"
 #include "compiler/syntax/parse.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 // Equality of trees, apart from their places in the text.
@@ -77,4 +77,4 @@ Result<std::string> format_policy_text(std::string_view saved) {
   return formatted;
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -3,9 +3,9 @@
 #include <PolicyParser.h>
 
 #include "compiler/syntax/parse.h"
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 using Type = grammar::PolicyParser;
@@ -154,4 +154,4 @@ std::optional<Diagnostic> explain_unquoted(const SourceText& file, Span stray) {
                     fmt::format("write `\"{}\"`", word)};
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

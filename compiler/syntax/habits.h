@@ -7,7 +7,7 @@
 
 #include "compiler/syntax/tokens.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 struct Advice {
   std::string message;
@@ -21,4 +21,4 @@ std::optional<Advice> explain_habit(const SourceText& file, std::span<const Toke
 // The error for a stray sign that is part of a path, pattern or URL without quotes.
 std::optional<Diagnostic> explain_unquoted(const SourceText& file, Span stray);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -10,7 +10,7 @@
 
 #include "compiler/syntax/parse.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 using Type = grammar::PolicyParser;
@@ -252,4 +252,4 @@ std::vector<std::string_view> comments_of(std::string_view text, const std::vect
   return comments;
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

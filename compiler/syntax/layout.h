@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "compiler/syntax/tokens.h"
-#include "runtime/support/result.h"
+#include "runtime/base/result.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 // Fails if the result would be larger than a policy may be.
 Result<std::string> lay_out_tokens(std::string_view text, const std::vector<Token>& tokens);
@@ -16,4 +16,4 @@ Result<std::string> lay_out_tokens(std::string_view text, const std::vector<Toke
 // In order, without the spaces at their ends.
 std::vector<std::string_view> comments_of(std::string_view text, const std::vector<Token>& tokens);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

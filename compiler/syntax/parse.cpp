@@ -8,9 +8,9 @@
 
 #include "compiler/syntax/habits.h"
 #include "compiler/syntax/tokens.h"
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 using Parser = grammar::PolicyParser;
@@ -318,4 +318,4 @@ std::optional<SyntaxTree> parse_policy_text(std::string_view text, SourceId sour
   }
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

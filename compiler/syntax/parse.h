@@ -8,9 +8,9 @@
 
 #include "compiler/diagnostics/diagnostic.h"
 #include "compiler/syntax/tree.h"
-#include "runtime/support/units.h"
+#include "runtime/base/units.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 inline constexpr Size policy_size_limit = mebibytes(4);
 inline constexpr std::size_t token_limit = 500'000;    // in one file
@@ -29,4 +29,4 @@ std::optional<SyntaxTree> parse_policy_text(std::string_view text, SourceId sour
 // A piece of policy text on one line, without its comments.
 std::string on_one_line(std::string_view text);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -5,9 +5,9 @@
 #include <charconv>
 
 #include "compiler/syntax/parse.h"
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 bool looks_like_utf16(std::string_view text) {
@@ -192,4 +192,4 @@ std::string on_one_line(std::string_view text) {
   return line;
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

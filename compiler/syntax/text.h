@@ -7,7 +7,7 @@
 
 #include "compiler/diagnostics/diagnostic.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 // One file's text, and where its errors go.
 struct SourceText {
@@ -32,4 +32,4 @@ Diagnostic describe_stray(std::string_view text, Span span);
 // The value of the quoted string at `span`.
 std::optional<std::string> decode_string(const SourceText& file, Span span);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

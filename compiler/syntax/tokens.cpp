@@ -13,9 +13,9 @@
 
 #include "compiler/syntax/habits.h"
 #include "compiler/syntax/parse.h"
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 using Type = grammar::PolicyParser;
@@ -340,4 +340,4 @@ std::optional<Tokens> read_tokens(const SourceText& file) {
   return tokens;
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

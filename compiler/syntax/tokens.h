@@ -9,7 +9,7 @@
 
 #include "compiler/syntax/text.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 struct Token {
   std::size_t type = 0;  // as numbered by the generated parser
@@ -23,4 +23,4 @@ inline bool is_any(const Token& token, std::initializer_list<std::size_t> types)
 // None if a limit is passed or braces do not pair, so the parser's recursion is always bounded.
 std::optional<std::vector<Token>> read_tokens(const SourceText& file);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -8,7 +8,7 @@
 
 #include "compiler/diagnostics/span.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 struct Word {
   std::string text{};
@@ -71,4 +71,4 @@ struct Statement {
 
 using SyntaxTree = std::vector<Statement>;
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -5,9 +5,9 @@
 #include "runtime/admission/secret_grants.h"
 #include "runtime/admission/signers.h"
 #include "runtime/admission/single_use.h"
-#include "runtime/format/home.h"
+#include "runtime/home/home.h"
 
-namespace policyc {
+namespace policyc::admission {
 namespace {
 
 using Roles = std::map<std::string, std::uint64_t>;
@@ -139,4 +139,4 @@ Result<AdmittedJob> admit(const std::string& home, const HostSettings& settings,
                      std::move(private_files), std::move(private_paths)};
 }
 
-}  // namespace policyc
+}  // namespace policyc::admission

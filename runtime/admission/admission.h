@@ -4,13 +4,13 @@
 #include <optional>
 #include <string>
 
-#include "runtime/admission/host_settings.h"
+#include "runtime/home/host_settings.h"
 #include "runtime/format/keys.h"
-#include "runtime/format/private_files.h"
+#include "runtime/home/private_files.h"
 #include "runtime/format/receipt.h"
 #include "runtime/format/request.h"
 
-namespace policyc {
+namespace policyc::admission {
 
 struct Submission {
   std::string bundle_path;
@@ -32,4 +32,4 @@ struct AdmittedJob {
 Result<AdmittedJob> admit(const std::string& home, const HostSettings& settings,
                           const Submission& submission, Receipt& receipt);
 
-}  // namespace policyc
+}  // namespace policyc::admission

@@ -1,6 +1,6 @@
 #include "runtime/admission/job_images.h"
 
-namespace policyc {
+namespace policyc::admission {
 
 Result<JobImages> JobImages::open(const std::string& home, const Request& request,
                                   const Bundle& bundle) {
@@ -20,4 +20,4 @@ Result<> JobImages::add(const std::string& home, const std::optional<Digest>& im
   return {};
 }
 
-}  // namespace policyc
+}  // namespace policyc::admission

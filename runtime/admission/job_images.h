@@ -5,10 +5,10 @@
 #include <optional>
 #include <string>
 
-#include "runtime/format/images/store.h"
+#include "runtime/images/store.h"
 #include "runtime/format/request.h"
 
-namespace policyc {
+namespace policyc::admission {
 
 class JobImages {
  public:
@@ -23,4 +23,4 @@ class JobImages {
   std::map<Digest, OpenImage> images_;
 };
 
-}  // namespace policyc
+}  // namespace policyc::admission

@@ -10,10 +10,10 @@
 
 #include "runtime/admission/private_mounts.h"
 #include "runtime/sandbox/mount_sources.h"
-#include "runtime/support/file.h"
-#include "runtime/support/path.h"
+#include "runtime/base/file.h"
+#include "runtime/base/path.h"
 
-namespace policyc {
+namespace policyc::admission {
 namespace {
 
 // For each mount. Listing a name is much cheaper than learning a size or opening something.
@@ -109,7 +109,7 @@ bool is_shown_by(const MountTable& table, const Mount& mount, const std::string&
 void hide_key_copies(PrivateFiles& files, Bundle& bundle, std::vector<std::string>& refused_paths) {
   MountTable hides;
   for (const Mount& mount : bundle.mounts) {
-    if (!shows_host_files(bundle, mount) || is_in_system_tree(mount.source)) continue;
+    if (!shows_host_files(bundle, mount) || sandbox::is_in_system_tree(mount.source)) continue;
     const auto source = real_path(mount.source);
     if (!source || !is_as_compiled(mount.source, *source) || is_the_kernels(*source)) continue;
     if (is_private_copy(files, *source)) refused_paths.push_back(*source);
@@ -130,4 +130,4 @@ void hide_key_copies(PrivateFiles& files, Bundle& bundle, std::vector<std::strin
     hide_key_copies(files, verifier.bundle, refused_paths);
 }
 
-}  // namespace policyc
+}  // namespace policyc::admission

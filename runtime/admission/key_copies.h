@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "runtime/format/bundle.h"
-#include "runtime/format/private_files.h"
+#include "runtime/home/private_files.h"
 
-namespace policyc {
+namespace policyc::admission {
 
 // Looks at what the bundle and its verifiers mount outside the system's folders: each single file,
 // and in a bounded part of each folder the files that have the name or the size of a key or secret.
@@ -16,4 +16,4 @@ namespace policyc {
 // `refused_paths`.
 void hide_key_copies(PrivateFiles& files, Bundle& bundle, std::vector<std::string>& refused_paths);
 
-}  // namespace policyc
+}  // namespace policyc::admission

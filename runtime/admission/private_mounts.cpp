@@ -5,10 +5,10 @@
 #include <tuple>
 
 #include "runtime/sandbox/mount_sources.h"
-#include "runtime/support/file.h"
-#include "runtime/support/path.h"
+#include "runtime/base/file.h"
+#include "runtime/base/path.h"
 
-namespace policyc {
+namespace policyc::admission {
 namespace {
 
 constexpr std::size_t folder_entry_limit = 50'000;  // at each start
@@ -39,7 +39,7 @@ class LinkSearch {
     mount_points_.insert(roots.begin(), roots.end());
     std::size_t budget = folder_entry_limit;
     for (const std::string& root : roots)
-      TRY(is_in_system_tree(root) ? search_once(root) : search(root, budget));
+      TRY(sandbox::is_in_system_tree(root) ? search_once(root) : search(root, budget));
     return std::move(found_);
   }
 
@@ -110,4 +110,4 @@ Result<std::vector<std::string>> paths_to_keep_out(const std::string& home,
   return paths;
 }
 
-}  // namespace policyc
+}  // namespace policyc::admission

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "runtime/format/bundle.h"
-#include "runtime/format/private_files.h"
+#include "runtime/home/private_files.h"
 
-namespace policyc {
+namespace policyc::admission {
 
 bool shows_host_files(const Bundle& bundle, const Mount& mount);
 
@@ -17,4 +17,4 @@ bool shows_host_files(const Bundle& bundle, const Mount& mount);
 Result<std::vector<std::string>> paths_to_keep_out(const std::string& home,
                                                    const PrivateFiles& files, const Bundle& bundle);
 
-}  // namespace policyc
+}  // namespace policyc::admission

@@ -5,7 +5,7 @@
 
 #include "runtime/admission/signers.h"
 
-namespace policyc {
+namespace policyc::admission {
 namespace {
 
 Result<> check_signers(const Envelope& bundle, const TrustStore& trust,
@@ -30,4 +30,4 @@ Result<> check_published(const Envelope& bundle, const TrustStore& trust,
   return checked;
 }
 
-}  // namespace policyc
+}  // namespace policyc::admission

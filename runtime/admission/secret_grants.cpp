@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "runtime/admission/secret_hosts.h"
-#include "runtime/support/text.h"
+#include "runtime/home/secret_hosts.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::admission {
 namespace {
 
 Result<std::vector<SecretHost>> places_given(const BrokerRules& rules, std::string_view secret) {
@@ -66,4 +66,4 @@ Result<> check_secret_grants(const HostSettings& settings, const BrokerRules& ru
   return {};
 }
 
-}  // namespace policyc
+}  // namespace policyc::admission

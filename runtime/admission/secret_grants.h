@@ -1,14 +1,14 @@
 // Whether this host gives a bundle the secrets that it uses.
 #pragma once
 
-#include "runtime/admission/host_settings.h"
+#include "runtime/home/host_settings.h"
 #include "runtime/format/broker_rules.h"
 #include "runtime/format/receipt.h"
 
-namespace policyc {
+namespace policyc::admission {
 
 // `receipt` says who signed the bundle, and whether the job is self-approved.
 Result<> check_secret_grants(const HostSettings& settings, const BrokerRules& rules,
                              const Receipt& receipt);
 
-}  // namespace policyc
+}  // namespace policyc::admission

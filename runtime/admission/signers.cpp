@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::admission {
 namespace {
 
 // Each trial hashes the whole message, and its arithmetic costs as much as hashing 32KiB more.
@@ -137,4 +137,4 @@ Result<std::vector<Signer>> fill_roles(const Signatures& signatures,
   return signers;
 }
 
-}  // namespace policyc
+}  // namespace policyc::admission

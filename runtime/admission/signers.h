@@ -9,7 +9,7 @@
 #include "runtime/format/envelope.h"
 #include "runtime/format/receipt.h"
 
-namespace policyc {
+namespace policyc::admission {
 
 struct Signatures {
   std::map<std::string, std::vector<std::string>> roles_by_key;  // valid, trusted and not revoked
@@ -26,4 +26,4 @@ Result<std::vector<Signer>> fill_roles(const Signatures& signatures,
                                        const std::map<std::string, std::uint64_t>& required,
                                        std::string_view what);
 
-}  // namespace policyc
+}  // namespace policyc::admission

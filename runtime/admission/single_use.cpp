@@ -11,10 +11,10 @@
 #include "runtime/evidence/clock_watch.h"
 #include "runtime/evidence/log.h"
 #include "runtime/evidence/running.h"
-#include "runtime/format/home.h"
-#include "runtime/support/text.h"
+#include "runtime/home/home.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::admission {
 namespace {
 
 constexpr Duration clock_tolerance = seconds(60);
@@ -67,10 +67,10 @@ Result<> check_time(const Request& request) {
 Result<> mark_and_log(const std::string& home, const Request& request, const Receipt& admitted) {
   const PrivateKey key = TRY(read_host_private_key(home));
   TRY(make_folders(home + "/used", 0700));
-  Json started = to_json(JobStart{admitted, file_digests(request)});
+  Json started = to_json(evidence::JobStart{admitted, file_digests(request)});
   // The receipt repeats the start, which a long command can make large.
   const std::uint64_t own_room = 2 * canonical_json(started).size();
-  LockedLog log = TRY(LockedLog::open(home));
+  evidence::LockedLog log = TRY(evidence::LockedLog::open(home));
   TRY(check_time(request));
   if (request.expires <= TRY(read_horizon(home))) {
     return fail(
@@ -78,15 +78,15 @@ Result<> mark_and_log(const std::string& home, const Request& request, const Rec
   }
   TRY(check_not_revoked(TRY(read_trust(home)), admitted));
   // A disk that fills meanwhile should cost no running job its receipt.
-  TRY(log.reserve({own_room + (room_for_a_job.bytes * running_attempts(home).size())}));
-  note_clock(home);
+  TRY(log.reserve({own_room + (room_for_a_job.bytes * evidence::running_attempts(home).size())}));
+  evidence::note_clock(home);
 
   const std::string marker = marker_path(home, request.job_id);
   if (symlink((to_string(request.expires) + " " + admitted.attempt).c_str(), marker.c_str()) != 0) {
     return errno == EEXIST ? already_used(request) : fail_errno("cannot record the approval's use");
   }
   // In this order, a journalling file system commits both in the first sync.
-  Result<> recorded = log.append(Event::started, std::move(started), key);
+  Result<> recorded = log.append(evidence::Event::started, std::move(started), key);
   if (!recorded) unlink(marker.c_str());
   return recorded;
 }
@@ -116,7 +116,7 @@ std::optional<std::string> attempt_that_used(const std::string& home, const std:
 Result<std::size_t> forget_expired(const std::string& home, Timestamp cutoff) {
   if (!path_exists(home + "/used")) return 0;
   // The lock keeps an approval from being used between the two steps.
-  const LockedLog log = TRY(LockedLog::open(home));
+  const evidence::LockedLog log = TRY(evidence::LockedLog::open(home));
   Timestamp horizon = TRY(read_horizon(home));
   std::vector<std::string> expired;
   for (const std::string& job_id : TRY(list_folder(home + "/used"))) {
@@ -132,4 +132,4 @@ Result<std::size_t> forget_expired(const std::string& home, Timestamp cutoff) {
   return expired.size();
 }
 
-}  // namespace policyc
+}  // namespace policyc::admission

@@ -9,7 +9,7 @@
 #include "runtime/format/receipt.h"
 #include "runtime/format/request.h"
 
-namespace policyc {
+namespace policyc::admission {
 
 // Not expired, not from the future, and not used. Only `use_approval` is free of races.
 Result<> check_usable(const std::string& home, const Request& request);
@@ -26,4 +26,4 @@ std::optional<std::string> attempt_that_used(const std::string& home, const std:
 // then stays refused even if the clock is set back.
 Result<std::size_t> forget_expired(const std::string& home, Timestamp cutoff);
 
-}  // namespace policyc
+}  // namespace policyc::admission

@@ -5,13 +5,13 @@
 #include <cerrno>
 #include <tuple>
 
-#include "runtime/admission/host_settings.h"
+#include "runtime/home/host_settings.h"
 #include "runtime/evidence/log.h"
 #include "runtime/evidence/traces.h"
-#include "runtime/format/json_fields.h"
-#include "runtime/support/file_lock.h"
+#include "runtime/base/json_fields.h"
+#include "runtime/base/file_lock.h"
 
-namespace policyc {
+namespace policyc::admission {
 
 void describe(auto& field, TrustedKey& key) {
   field("name", key.name);
@@ -45,9 +45,9 @@ std::string lock_path(const std::string& home) { return home + "/trust.lock"; }
 // home has entries and no lock.
 Result<> record_copied_entries(const std::string& home) {
   if (path_exists(lock_path(home))) return {};
-  Json::Array entries = trust_entries(home);
+  Json::Array entries = evidence::trust_entries(home);
   if (entries.empty()) return {};
-  return record_event(home, Event::trust, Json::Object{{"found", std::move(entries)}});
+  return evidence::record_event(home, evidence::Event::trust, Json::Object{{"found", std::move(entries)}});
 }
 
 Result<> check_key_not_revoked(const TrustStore& store, const PublicKey& key) {
@@ -91,7 +91,7 @@ struct LockedTrust {
   [[nodiscard]] Result<> save_revocation(const std::string& home, Json change) const {
     TRY(save(home));
     return within("it is revoked, but that is not recorded",
-                  record_event(home, Event::trust, std::move(change)));
+                  evidence::record_event(home, evidence::Event::trust, std::move(change)));
   }
 };
 
@@ -130,7 +130,7 @@ Result<> trust_key(const std::string& home, const PublicKey& key, const std::str
   for (const auto& role : roles) {
     if (std::ranges::find(entry.roles, role) == entry.roles.end()) entry.roles.push_back(role);
   }
-  TRY(record_event(home, Event::trust, Json::Object{{"add", key.id()}, {"roles", encode(roles)}}));
+  TRY(evidence::record_event(home, evidence::Event::trust, Json::Object{{"add", key.id()}, {"roles", encode(roles)}}));
   return trust.save(home);
 }
 
@@ -151,4 +151,4 @@ Result<> revoke_bundle(const std::string& home, const Digest& bundle) {
   return trust.save_revocation(home, Json::Object{{"revoke_bundle", to_string(bundle)}});
 }
 
-}  // namespace policyc
+}  // namespace policyc::admission

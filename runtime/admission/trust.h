@@ -6,11 +6,11 @@
 #include <string>
 #include <vector>
 
-#include "runtime/format/digest.h"
+#include "runtime/base/digest.h"
 #include "runtime/format/keys.h"
 #include "runtime/format/receipt.h"
 
-namespace policyc {
+namespace policyc::admission {
 
 struct TrustedKey {
   std::string name;  // only a reminder: the file that it came from
@@ -35,4 +35,4 @@ Result<> trust_key(const std::string& home, const PublicKey& key, const std::str
 Result<std::string> revoke_key(const std::string& home, std::string_view id);
 Result<> revoke_bundle(const std::string& home, const Digest& bundle);
 
-}  // namespace policyc
+}  // namespace policyc::admission

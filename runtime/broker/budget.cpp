@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace policyc {
+namespace policyc::broker {
 
 Duration Budget::deadline() const { return {start_.milliseconds + rule_.expires.milliseconds}; }
 
@@ -59,4 +59,4 @@ Failure Budget::reach(LimitEvent event, const std::string& allowed) {
   return failure;
 }
 
-}  // namespace policyc
+}  // namespace policyc::broker

@@ -3,7 +3,7 @@
 
 #include "runtime/broker/reporter.h"
 
-namespace policyc {
+namespace policyc::broker {
 
 // Each failure is reported as a limit event.
 class Budget {
@@ -30,10 +30,10 @@ class Budget {
 
   const NetworkRule& rule_;
   Reporter& reporter_;
-  Duration start_;
+  Duration start_{};
   std::uint64_t requests_ = 0;
   Size uploaded_;
   Size downloaded_;
 };
 
-}  // namespace policyc
+}  // namespace policyc::broker

@@ -10,10 +10,10 @@
 #include <cstddef>
 #include <cstring>
 
-#include "runtime/format/network/address.h"
-#include "runtime/http/event_loop.h"
+#include "runtime/rules/network/address.h"
+#include "runtime/net/event_loop.h"
 
-namespace policyc {
+namespace policyc::broker {
 namespace {
 
 constexpr unsigned refusals_in_a_turn = 256;
@@ -46,11 +46,11 @@ Result<> keep_only_refusals(int socket) {
   return {};
 }
 
-void record_refusals(Reporter& reporter, Watched& socket) {
+void record_refusals(Reporter& reporter, net::Watched& socket) {
   for (unsigned count = 1;; ++count) {
     Refusal refusal{};
     if (recv(socket.get(), &refusal, sizeof refusal, 0) < 0) {
-      socket.wait(Readiness::readable);
+      socket.wait(net::Readiness::readable);
       continue;
     }
     reporter.turned_away({.rule = "default",
@@ -58,7 +58,7 @@ void record_refusals(Reporter& reporter, Watched& socket) {
                                                 "passes only HTTP/1.1",
                                                 ntohs(refusal.tcp.th_sport))},
                          "ECONNREFUSED");
-    if (count % refusals_in_a_turn == 0) give_way();
+    if (count % refusals_in_a_turn == 0) net::give_way();
   }
 }
 
@@ -66,9 +66,9 @@ void record_refusals(Reporter& reporter, Watched& socket) {
 
 Result<> watch_closed_ports(Reporter& reporter, Fd socket) {
   TRY(keep_only_refusals(socket.get()));
-  return start_task([&reporter, watched = std::make_shared<Watched>(std::move(socket))] {
+  return net::start_task([&reporter, watched = std::make_shared<net::Watched>(std::move(socket))] {
     record_refusals(reporter, *watched);
   });
 }
 
-}  // namespace policyc
+}  // namespace policyc::broker

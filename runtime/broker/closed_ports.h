@@ -6,9 +6,9 @@
 
 #include "runtime/broker/reporter.h"
 
-namespace policyc {
+namespace policyc::broker {
 
 // `socket` is a raw one for TCP, in the job's network.
 Result<> watch_closed_ports(Reporter& reporter, Fd socket);
 
-}  // namespace policyc
+}  // namespace policyc::broker

@@ -1,8 +1,8 @@
 #include "runtime/broker/coded_search.h"
 
-#include "runtime/http/event_loop.h"
+#include "runtime/net/event_loop.h"
 
-namespace policyc {
+namespace policyc::broker {
 namespace {
 
 constexpr std::size_t slice_size = 16UL * 1024;
@@ -42,7 +42,7 @@ Result<> CodedSearch::feed(std::string_view coded) {
 
 Result<> CodedSearch::look_inside(std::string_view coded) {
   TRY(decoder_->feed(coded, [&](std::string_view plain) -> Result<> {
-    if (decoded_ % decoded_in_a_turn.bytes + plain.size() >= decoded_in_a_turn.bytes) give_way();
+    if (decoded_ % decoded_in_a_turn.bytes + plain.size() >= decoded_in_a_turn.bytes) net::give_way();
     decoded_ += plain.size();
     if (decoded_ > decoding_allowance())
       return fail("the response expands too far to be searched for secrets");
@@ -76,4 +76,4 @@ bool CodedSearch::has_found() const {
   return !outside_.found().empty() || !inside_.found().empty();
 }
 
-}  // namespace policyc
+}  // namespace policyc::broker

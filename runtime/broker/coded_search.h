@@ -6,7 +6,7 @@
 #include "runtime/broker/http/decoder.h"
 #include "runtime/broker/keyring.h"
 
-namespace policyc {
+namespace policyc::broker {
 
 class CodedSearch {
  public:
@@ -40,4 +40,4 @@ class CodedSearch {
   std::uint64_t cleared_ = 0;
 };
 
-}  // namespace policyc
+}  // namespace policyc::broker

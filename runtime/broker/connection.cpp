@@ -7,7 +7,7 @@
 #include "runtime/broker/http/destination.h"
 #include "runtime/broker/wire.h"
 
-namespace policyc {
+namespace policyc::broker {
 namespace {
 
 // For a handshake, or the head of the next request.
@@ -24,7 +24,7 @@ bool may_be_http(std::string_view bytes) {
   const std::size_t end = bytes.find('\n');
   if (end != std::string_view::npos) return bytes.substr(0, end).contains(" HTTP/1.");
   return std::ranges::all_of(bytes.substr(0, std::min(bytes.find(' '), longest_method)),
-                             is_token_letter);
+                             net::is_token_letter);
 }
 
 class Connection {
@@ -42,14 +42,14 @@ class Connection {
   [[nodiscard]] bool is_known_for_http() const;
   [[nodiscard]] std::string other_protocol(std::string_view sign) const;
   Afterwards serve_request();
-  Afterwards open_tunnel(const Head& request);
-  Afterwards refuse(const Head& request, const std::string& why);
+  Afterwards open_tunnel(const net::Head& request);
+  Afterwards refuse(const net::Head& request, const std::string& why);
   void record_closing(const std::string& method, const std::string& why);
   [[nodiscard]] NetworkDecision refusal(const std::string& method, const std::string& why) const;
   [[nodiscard]] std::string named_host() const;
 
   Services& services_;
-  Stream client_;
+  net::Stream client_;
   Approach approach_;
   KeptUpstream kept_;
   bool has_record_ = false;
@@ -83,9 +83,9 @@ Afterwards Connection::greet() {
 
 Afterwards Connection::await_bytes() {
   if (!client_.buffered().empty()) return Afterwards::kept;
-  client_.limit_time(from_now(idle_patience));
-  auto arrival = client_.fill_by(from_now(greeting_patience));
-  if (arrival == Arrival::nothing_yet) {
+  client_.limit_time(net::from_now(idle_patience));
+  auto arrival = client_.fill_by(net::from_now(greeting_patience));
+  if (arrival == net::Arrival::nothing_yet) {
     if (!is_known_for_http()) {
       // A late client of HTTP would take any words for its answer, but after a close it reconnects.
       record_closing("", other_protocol("sent nothing for " + to_string(greeting_patience)));
@@ -93,7 +93,7 @@ Afterwards Connection::await_bytes() {
     }
     arrival = client_.fill_by(never);
   }
-  return arrival == Arrival::bytes ? Afterwards::kept : Afterwards::closed;
+  return arrival == net::Arrival::bytes ? Afterwards::kept : Afterwards::closed;
 }
 
 // Clients of HTTP open connections ahead of their need.
@@ -110,12 +110,12 @@ bool Connection::is_known_for_http() const {
 }
 
 Afterwards Connection::await_request_line() {
-  client_.limit_time(from_now(greeting_patience));
+  client_.limit_time(net::from_now(greeting_patience));
   while (true) {
     std::string_view bytes = client_.buffered();
     if (bytes.starts_with("\r\n")) bytes.remove_prefix(2);
     if (!may_be_http(bytes)) break;
-    if (bytes.contains('\n') || bytes.size() >= head_size_limit) {
+    if (bytes.contains('\n') || bytes.size() >= net::head_size_limit) {
       services_.http_ports.emplace(approach_.port, approach_.is_tls);
       return Afterwards::kept;
     }
@@ -130,7 +130,7 @@ std::string Connection::other_protocol(std::string_view sign) const {
 }
 
 Afterwards Connection::start_tls() {
-  client_.limit_time(from_now(idle_patience));
+  client_.limit_time(net::from_now(idle_patience));
   const std::string unnamed = approach_.tunnel_host.value_or(std::string(broker_address));
   auto session = services_.authority->new_session(unnamed);
   const Result<> started =
@@ -144,8 +144,8 @@ Afterwards Connection::start_tls() {
 }
 
 Afterwards Connection::serve_request() {
-  client_.limit_time(from_now(idle_patience));
-  MessageParser request(MessageKind::request);
+  client_.limit_time(net::from_now(idle_patience));
+  net::MessageParser request(net::MessageKind::request);
   const auto has_come = receive_head(client_, request);
   if (!has_come && has_come.error().system_code == 0)
     return refuse(request.head(), has_come.error().message);
@@ -158,7 +158,7 @@ Afterwards Connection::serve_request() {
   return exchange(services_, client_, request, *url, kept_);
 }
 
-Afterwards Connection::open_tunnel(const Head& request) {
+Afterwards Connection::open_tunnel(const net::Head& request) {
   const auto url = tunnel_destination_of(request, approach_);
   if (!url) return refuse(request, url.error().message);
   approach_ = {.port = url->port, .tunnel_host = url->host};
@@ -167,7 +167,7 @@ Afterwards Connection::open_tunnel(const Head& request) {
   return greet();
 }
 
-Afterwards Connection::refuse(const Head& request, const std::string& why) {
+Afterwards Connection::refuse(const net::Head& request, const std::string& why) {
   has_record_ = true;
   services_.reporter.decided(0, refusal(request.method, why));
   std::ignore =
@@ -196,4 +196,4 @@ void serve_connection(Services& services, Fd socket, std::uint32_t port) {
   Connection(services, std::move(socket), port).serve();
 }
 
-}  // namespace policyc
+}  // namespace policyc::broker

@@ -3,10 +3,10 @@
 
 #include "runtime/broker/services.h"
 
-namespace policyc {
+namespace policyc::broker {
 
 // Every port takes TLS, plain HTTP and CONNECT. Whatever a tunnel carries is read as HTTP again, so
 // nothing passes unjudged. Returns when the connection is over.
 void serve_connection(Services& services, Fd socket, std::uint32_t port);
 
-}  // namespace policyc
+}  // namespace policyc::broker

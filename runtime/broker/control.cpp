@@ -7,9 +7,9 @@
 
 #include "runtime/broker/fetch.h"
 #include "runtime/broker/listeners.h"
-#include "runtime/support/console.h"
+#include "runtime/base/console.h"
 
-namespace policyc {
+namespace policyc::broker {
 namespace {
 
 constexpr std::size_t fetch_error_limit = 1000;
@@ -30,11 +30,11 @@ class Control {
   }
 
   Result<> obey() {
-    Watched link{Fd(broker_link_descriptor)};
+    net::Watched link{Fd(broker_link_descriptor)};
     while (true) {
       // Receiving would stop every task while it waits.
       for (pollfd ready{link.get(), POLLIN, 0}; poll(&ready, 1, 0) <= 0;)
-        link.wait(Readiness::readable);
+        link.wait(net::Readiness::readable);
       auto message = TRY(receive_broker_message(link.get()));
       if (!message) return fail("the supervisor is gone");
       TRY(take(std::move(*message)));
@@ -48,7 +48,7 @@ class Control {
         const SecretRule* rule = task_.rules.find_secret(message.name);
         if (rule == nullptr) return fail("no rule has the secret {}", message.name);
         const Duration lifetime{static_cast<std::int64_t>(message.number)};
-        return services_.keyring.add(*rule, message.text, from_now(lifetime));
+        return services_.keyring.add(*rule, message.text, net::from_now(lifetime));
       }
       case BrokerSignal::proxy:
         return services_.dialer.use_proxy(message.text);
@@ -70,7 +70,7 @@ class Control {
   Result<> start_fetch(const std::string& name, Fd pipe) {
     const auto rule = std::ranges::find(task_.rules.fetches, name, &FetchRule::name);
     if (rule == task_.rules.fetches.end()) return fail("no rule has the fetch {}", name);
-    return start_task([this, rule, pipe = std::make_shared<Fd>(std::move(pipe))] {
+    return net::start_task([this, rule, pipe = std::make_shared<Fd>(std::move(pipe))] {
       const Result<> fetched = fetch(services_, *rule, pipe->get());
       pipe->reset();
       Reporter::send(
@@ -102,13 +102,13 @@ Result<> run_broker(const BrokerTask& task) {
   TRY(check_destinations(task.rules));
   Control control(task);
   TRY(control.compile_schemas());
-  TRY(start_task([&control] {
+  TRY(net::start_task([&control] {
     // Other tasks are in the middle of their work, so nothing is unwound.
     print_error("policyc-broker", control.obey().error().message);
     _exit(1);
   }));
-  run_tasks();
+  net::run_tasks();
   return {};
 }
 
-}  // namespace policyc
+}  // namespace policyc::broker

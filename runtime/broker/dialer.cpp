@@ -7,11 +7,11 @@
 #include <cstring>
 
 #include "runtime/broker/wire.h"
-#include "runtime/format/base64.h"
-#include "runtime/format/network/address_kinds.h"
-#include "runtime/format/network/url_path.h"
+#include "runtime/base/base64.h"
+#include "runtime/rules/network/address_kinds.h"
+#include "runtime/rules/network/url_path.h"
 
-namespace policyc {
+namespace policyc::broker {
 namespace {
 
 constexpr Duration connect_patience = seconds(30);
@@ -34,7 +34,7 @@ Result<std::vector<Address>> ask_system(const std::string& host) {
   const addrinfo wanted{.ai_family = AF_UNSPEC, .ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
   int error = 0;
-  run_off_thread([&] { error = getaddrinfo(host.c_str(), nullptr, &wanted, &found); });
+  net::run_off_thread([&] { error = getaddrinfo(host.c_str(), nullptr, &wanted, &found); });
   if (error != 0) return fail("cannot resolve {}: {}", host, gai_strerror(error));
   std::vector<Address> addresses;
   for (const addrinfo* entry = found; entry != nullptr; entry = entry->ai_next)
@@ -49,7 +49,7 @@ Result<Upstream> first_to_answer(const std::vector<Address>& addresses, Duration
   Error error{"it has no address"};
   for (const Address& address : addresses) {
     const Duration patience = &address == &addresses.back() ? connect_patience : short_patience;
-    auto stream = open(address, std::min(deadline, from_now(patience)));
+    auto stream = open(address, std::min(deadline, net::from_now(patience)));
     if (stream) return Upstream{std::move(*stream), address};
     error = std::move(stream.error());
   }
@@ -98,21 +98,21 @@ Result<std::vector<Address>> Dialer::resolve(const std::string& host) const {
 Result<Upstream> Dialer::connect(const Url& url, const Route& route, Duration deadline) {
   const auto open = [&](const Address& address, Duration until) {
     return proxy_ ? within("the upstream proxy", tunnel_to(address, url.port, until))
-                  : Stream::connect(address, url.port, until);
+                  : net::Stream::connect(address, url.port, until);
   };
   Upstream upstream = TRY(within(url.host, first_to_answer(route.addresses(), deadline, open)));
-  upstream.stream->limit_time(std::min(deadline, from_now(connect_patience)));
+  upstream.stream->limit_time(std::min(deadline, net::from_now(connect_patience)));
   if (url.protocol == Protocol::https)
     TRY(within(url.host, upstream.stream->start_tls(TRY(trust_.new_session(url.host)))));
   upstream.stream->limit_time(deadline);
   return upstream;
 }
 
-Result<std::unique_ptr<Stream>> Dialer::tunnel_to(const Address& address, std::uint32_t port,
+Result<std::unique_ptr<net::Stream>> Dialer::tunnel_to(const Address& address, std::uint32_t port,
                                                   Duration deadline) const {
   if (!proxy_) broken_invariant("a tunnel needs a proxy");
   const auto open = [port = proxy_->port](const Address& proxy, Duration until) {
-    return Stream::connect(proxy, port, until);
+    return net::Stream::connect(proxy, port, until);
   };
   auto stream = TRY(first_to_answer(TRY(resolve(proxy_->host)), deadline, open)).stream;
   stream->limit_time(deadline);
@@ -127,4 +127,4 @@ Result<std::unique_ptr<Stream>> Dialer::tunnel_to(const Address& address, std::u
   return stream;
 }
 
-}  // namespace policyc
+}  // namespace policyc::broker

@@ -4,11 +4,11 @@
 #include <map>
 
 #include "runtime/broker/tls/upstream_trust.h"
-#include "runtime/format/broker_link.h"
-#include "runtime/format/network/url.h"
-#include "runtime/http/stream.h"
+#include "runtime/broker/link/broker_link.h"
+#include "runtime/rules/network/url.h"
+#include "runtime/net/stream.h"
 
-namespace policyc {
+namespace policyc::broker {
 
 struct RefusedAddress {
   Address address;
@@ -29,7 +29,7 @@ class Route {
 };
 
 struct Upstream {
-  std::unique_ptr<Stream> stream;
+  std::unique_ptr<net::Stream> stream;
   Address address;
 };
 
@@ -44,7 +44,7 @@ class Dialer {
   Result<Upstream> connect(const Url& url, const Route& route, Duration deadline);
 
  private:
-  Result<std::unique_ptr<Stream>> tunnel_to(const Address& address, std::uint32_t port,
+  Result<std::unique_ptr<net::Stream>> tunnel_to(const Address& address, std::uint32_t port,
                                             Duration deadline) const;
 
   const std::map<std::string, std::vector<std::string>>& hosts_;
@@ -53,4 +53,4 @@ class Dialer {
   std::string proxy_authorization_;
 };
 
-}  // namespace policyc
+}  // namespace policyc::broker

@@ -1,8 +1,8 @@
 #include "runtime/broker/dns.h"
 
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::broker {
 namespace {
 
 using namespace std::string_view_literals;
@@ -55,4 +55,4 @@ std::string dns_answer(const DnsQuestion& question, const std::optional<Address>
   return answer;
 }
 
-}  // namespace policyc
+}  // namespace policyc::broker

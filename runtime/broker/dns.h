@@ -5,9 +5,9 @@
 #include <string>
 #include <string_view>
 
-#include "runtime/format/network/address.h"
+#include "runtime/rules/network/address.h"
 
-namespace policyc {
+namespace policyc::broker {
 
 struct DnsQuestion {
   // In lower case, without a last dot. A dot inside a label is "\.", so that no rule matches it.
@@ -21,4 +21,4 @@ std::optional<DnsQuestion> parse_dns_question(std::string_view packet);
 // Without an address, the name does not exist. With one, it has no records of other types.
 std::string dns_answer(const DnsQuestion& question, const std::optional<Address>& ipv4);
 
-}  // namespace policyc
+}  // namespace policyc::broker

@@ -7,16 +7,16 @@
 #include "runtime/broker/http/json_body.h"
 #include "runtime/broker/response_filter.h"
 #include "runtime/broker/upload.h"
-#include "runtime/format/network/suggestion.h"
+#include "runtime/rules/network/suggestion.h"
 
-namespace policyc {
+namespace policyc::broker {
 namespace {
 
 constexpr std::size_t notice_limit = 2000;
 
 class Exchange {
  public:
-  Exchange(Services& services, Stream& client, MessageParser& request, const Url& url,
+  Exchange(Services& services, net::Stream& client, net::MessageParser& request, const Url& url,
            KeptUpstream& kept)
       : services_(services),
         client_(client),
@@ -44,7 +44,7 @@ class Exchange {
   Result<> ask_again();
   Result<> start_upload();
   Result<> settle_part();
-  Result<> relay_response(MessageParser& response);
+  Result<> relay_response(net::MessageParser& response);
   Result<> judge_location();
   void end_upload(Result<>& outcome);
   Afterwards answer_failure(Error error);
@@ -58,9 +58,9 @@ class Exchange {
   [[nodiscard]] bool can_ask_again() const { return is_safe_method(head_.method) && !has_body(); }
 
   Services& services_;
-  Stream& client_;
-  MessageParser& request_;
-  const Head& head_;
+  net::Stream& client_;
+  net::MessageParser& request_;
+  const net::Head& head_;
   const Url& url_;
   KeptUpstream& kept_;
   Reply reply_;
@@ -69,7 +69,7 @@ class Exchange {
   NetworkDecision decision_;
 
   Budget* budget_ = nullptr;
-  Fields fields_;
+  net::Fields fields_;
   std::string credential_field_;
   std::optional<ByteRange> range_;
   std::optional<std::string> whole_body_;
@@ -80,8 +80,8 @@ class Exchange {
   bool may_be_stale_ = false;
   std::uint64_t number_ = 0;  // once it is forwarded
 
-  std::optional<MessageParser> response_;
-  Head answer_;  // the response's head, as the job is to see it
+  std::optional<net::MessageParser> response_;
+  net::Head answer_;  // the response's head, as the job is to see it
   Window window_;
 
   bool is_refused_ = false;
@@ -117,7 +117,7 @@ Result<> Exchange::admit() {
   if (!verdict_.allowed) return refuse(verdict_.explanation, verdict_.rule, verdict_.allowed_by);
   budget_ = &services_.budgets.at(verdict_.network);
   // Some clients offer h2c with every plain request, and do without it.
-  const auto upgrades = items_of(head_.fields, "upgrade");
+  const auto upgrades = net::items_of(head_.fields, "upgrade");
   if (std::ranges::any_of(upgrades, [](const std::string& to) { return to != "h2c"; }))
     return refuse("the broker allows no change of protocol", "default");
   TRY(enforce(budget_->check_request(declared_size())));
@@ -125,8 +125,8 @@ Result<> Exchange::admit() {
 
   fields_ = request_fields_to_forward(head_.fields);
   if (head_.is_http_1_0) {
-    remove_fields(fields_, "expect");
-  } else if (std::ranges::count(items_of(head_.fields, "te"), "trailers") != 0) {
+    net::remove_fields(fields_, "expect");
+  } else if (std::ranges::count(net::items_of(head_.fields, "te"), "trailers") != 0) {
     fields_.insert(fields_.end(), {{"TE", "trailers"}, {"Connection", "TE"}});
   }
   if (scrutiny_ == Scrutiny::thorough) ask_for_what_can_be_searched();
@@ -134,8 +134,8 @@ Result<> Exchange::admit() {
 }
 
 void Exchange::ask_for_what_can_be_searched() {
-  set_field(fields_, {"Accept-Encoding", narrowed_accept_encoding(fields_)});
-  remove_fields(fields_, "request-range");
+  net::set_field(fields_, {"Accept-Encoding", narrowed_accept_encoding(fields_)});
+  net::remove_fields(fields_, "request-range");
   if (head_.method == "GET")
     range_ = ByteRange::widen(fields_, services_.keyring.longest_spelling());
 }
@@ -149,7 +149,7 @@ Result<> Exchange::read_body_under_schemas() {
         std::string& body = whole_body_.emplace();
         // The server hears nothing until the body is judged, so it cannot be the one to ask for it.
         if (awaits_invitation()) TRY(reply_.send_interim({.status = 100, .phrase = "Continue"}));
-        remove_fields(fields_, "expect");
+        net::remove_fields(fields_, "expect");
         TRY(receive_body(client_, request_, [&](std::string_view piece) -> Result<> {
           if (body.size() + piece.size() > json_body_limit.bytes)
             return fail("it is longer than {}", to_string(json_body_limit));
@@ -207,7 +207,7 @@ Result<> Exchange::prepare_request() {
   if (sends_chunks_) {
     fields_.push_back(framing_field(std::nullopt));
   } else {
-    remove_fields(fields_, "trailer");
+    net::remove_fields(fields_, "trailer");
     if (whole_body_ || head_.content_length)
       fields_.push_back(framing_field(declared_size().bytes));
   }
@@ -221,20 +221,20 @@ Result<> Exchange::add_credential() {
   auto header = services_.keyring.header_for(verdict_.network->credential);
   if (!header) return refuse(header.error().message, verdict_.network->rule);
   credential_field_ = header->name;
-  set_field(fields_, std::move(*header));
+  net::set_field(fields_, std::move(*header));
   return {};
 }
 
 // A server that has closed may have answered first, so reading shows whether a write mattered.
 Result<> Exchange::ask() {
-  Stream& server = *upstream_.stream;
+  net::Stream& server = *upstream_.stream;
   std::ignore = server.write(request_head(head_.method, url_, fields_));
   if (has_body()) {
     TRY(start_upload());
   } else {
     std::ignore = server.flush();
   }
-  response_ = TRY(receive_response(server, head_.method, [&](const Head& interim) {
+  response_ = TRY(receive_response(server, head_.method, [&](const net::Head& interim) {
     may_be_stale_ = false;
     return reply_.send_interim(head_to_forward(interim, services_.keyring.redactor()));
   }));
@@ -285,7 +285,7 @@ Result<> Exchange::settle_part() {
   return settle_part();
 }
 
-Result<> Exchange::relay_response(MessageParser& response) {
+Result<> Exchange::relay_response(net::MessageParser& response) {
   const bool has_content = !response.is_done();
   TRY(judge_location());
   if (has_content) TRY(enforce(budget_->check_download({}, {answer_.content_length.value_or(0)})));
@@ -296,7 +296,7 @@ Result<> Exchange::relay_response(MessageParser& response) {
     return {};
   };
   ResponseFilter filter(services_.keyring.redactor(), scrutiny_,
-                        {[&](const Head& head) { return reply_.send_head(head, has_content); },
+                        {[&](const net::Head& head) { return reply_.send_head(head, has_content); },
                          [&](std::string_view piece) { return reply_.send_piece(piece); }, meter});
   TRY(filter.start(answer_, has_content, window_));
   Result<> fed;
@@ -327,8 +327,8 @@ Result<> Exchange::judge_location() {
   if (next) {
     verdict = judge_redirect(services_.rules, *verdict_.network, url_, method, *next);
     if (verdict.allowed) {
-      for (Field& field : answer_.fields) {
-        if (matches_field_name("location", field.name))
+      for (net::Field& field : answer_.fields) {
+        if (net::matches_field_name("location", field.name))
           field.value = location_to_forward(location, *next);
       }
       return {};
@@ -373,7 +373,7 @@ Afterwards Exchange::answer_failure(Error error) {
 }
 
 bool Exchange::awaits_invitation() const {
-  return has_body() && std::ranges::count(items_of(fields_, "expect"), "100-continue") != 0;
+  return has_body() && std::ranges::count(net::items_of(fields_, "expect"), "100-continue") != 0;
 }
 
 Failure Exchange::refuse(std::string why, std::string rule, std::string allowed_by) {
@@ -397,7 +397,7 @@ Size Exchange::declared_size() const {
 
 }  // namespace
 
-Afterwards exchange(Services& services, Stream& client, MessageParser& request, const Url& url,
+Afterwards exchange(Services& services, net::Stream& client, net::MessageParser& request, const Url& url,
                     KeptUpstream& kept) {
   return Exchange(services, client, request, url, kept).run();
 }
@@ -411,4 +411,4 @@ std::string refusal_text(const Reporter& reporter, std::string_view why,
   return text;
 }
 
-}  // namespace policyc
+}  // namespace policyc::broker

@@ -4,7 +4,7 @@
 #include "runtime/broker/reply.h"
 #include "runtime/broker/services.h"
 
-namespace policyc {
+namespace policyc::broker {
 
 // The connection that served a client's last request, for its next one under the same block.
 struct KeptUpstream {
@@ -14,11 +14,11 @@ struct KeptUpstream {
 };
 
 // The head of `request` has been read from `client`, and leads to `url`.
-Afterwards exchange(Services& services, Stream& client, MessageParser& request, const Url& url,
+Afterwards exchange(Services& services, net::Stream& client, net::MessageParser& request, const Url& url,
                     KeptUpstream& kept);
 
 // The body of a 403.
 std::string refusal_text(const Reporter& reporter, std::string_view why,
                          std::string_view allowed_by = "");
 
-}  // namespace policyc
+}  // namespace policyc::broker

@@ -3,9 +3,9 @@
 #include "runtime/broker/http/destination.h"
 #include "runtime/broker/response_filter.h"
 #include "runtime/broker/wire.h"
-#include "runtime/format/network/suggestion.h"
+#include "runtime/rules/network/suggestion.h"
 
-namespace policyc {
+namespace policyc::broker {
 namespace {
 
 // One request of a fetch. The supervisor bounds the time of them all.
@@ -31,12 +31,12 @@ class Hop {
   Result<std::optional<Url>> carry_out(bool has_credential, int output) {
     if (!verdict_.allowed) return fail("{}", verdict_.explanation);
     const Upstream upstream = TRY(connect());
-    Stream& server = *upstream.stream;
+    net::Stream& server = *upstream.stream;
     TRY(ask(server, has_credential));
     auto response = TRY(receive_response(server, "GET"));
     if (!response) return fail("{} closed the connection without an answer", url_.host);
     decision_.status = response->head().status;
-    const Head head = head_to_forward(response->head(), services_.keyring.redactor());
+    const net::Head head = head_to_forward(response->head(), services_.keyring.redactor());
     if (const auto location = TRY(location_of(head)))
       return TRY(within("its redirect", resolve_location(url_, *location)));
     if (decision_.status != 200) return fail("the server answered {}", decision_.status);
@@ -60,13 +60,13 @@ class Hop {
     return upstream;
   }
 
-  Result<> ask(Stream& server, bool has_credential) {
-    Fields fields{{"User-Agent", "policyc"},
+  Result<> ask(net::Stream& server, bool has_credential) {
+    net::Fields fields{{"User-Agent", "policyc"},
                   {"Accept", "*/*"},
                   {"Accept-Encoding", "identity"},
                   {"Connection", "close"}};
     if (has_credential) {
-      set_field(fields, TRY(services_.keyring.header_for(rule_.credential)));
+      net::set_field(fields, TRY(services_.keyring.header_for(rule_.credential)));
       decision_.credential = rule_.credential;
     }
     number_ = services_.reporter.forwarding(decision_);
@@ -74,7 +74,7 @@ class Hop {
     return server.flush();
   }
 
-  Result<> save(Stream& server, MessageParser& response, int output) {
+  Result<> save(net::Stream& server, net::MessageParser& response, int output) {
     const auto fits = [&](Size so_far, Size more) -> Result<> {
       if (more.bytes <= rule_.size.bytes - so_far.bytes) return {};
       return fail("it is larger than `size = {}` ({})", to_string(rule_.size), rule_.rule);
@@ -87,10 +87,10 @@ class Hop {
     };
     ResponseFilter filter(
         services_.keyring.redactor(), scrutiny_of(services_.rules, url_.host),
-        {[](const Head&) { return Result<>(); },
+        {[](const net::Head&) { return Result<>(); },
          [&](std::string_view piece) { return write_all(output, piece); }, meter});
     // The job sees no head, so only the coding matters, and the file keeps that whatever it holds.
-    Head head{.status = 200};
+    net::Head head{.status = 200};
     for (const std::string_view coding : values_of(response.head().fields, "content-encoding"))
       head.fields.push_back({"Content-Encoding", std::string(coding)});
     TRY(filter.start(head, true));
@@ -132,4 +132,4 @@ Result<> fetch(Services& services, const FetchRule& rule, int output) {
   return fail("it is redirected more than {} times", redirect_limit);
 }
 
-}  // namespace policyc
+}  // namespace policyc::broker

@@ -3,9 +3,9 @@
 
 #include "runtime/broker/services.h"
 
-namespace policyc {
+namespace policyc::broker {
 
 // Writes the body to `output`. After a failure, what was written means nothing.
 Result<> fetch(Services& services, const FetchRule& rule, int output);
 
-}  // namespace policyc
+}  // namespace policyc::broker

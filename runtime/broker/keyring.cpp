@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::broker {
 namespace {
 
-Result<Field> header_of(const SecretRule& rule, const std::string& value) {
+Result<net::Field> header_of(const SecretRule& rule, const std::string& value) {
   if (rule.basic_user)
-    return Field{"Authorization", "Basic " + basic_credentials(*rule.basic_user, value)};
+    return net::Field{"Authorization", "Basic " + basic_credentials(*rule.basic_user, value)};
   const std::size_t colon = rule.header.find(':');
   const std::size_t place = rule.header.find("{}", colon);
   if (colon == 0 || place == std::string::npos) return fail("its `header` is malformed");
@@ -17,7 +17,7 @@ Result<Field> header_of(const SecretRule& rule, const std::string& value) {
   line.replace(place, 2, value);
   if (std::ranges::any_of(line, [](unsigned char byte) { return byte < ' ' || byte == 0x7f; }))
     return fail("its header would hold a control character");
-  return Field{line.substr(0, colon), std::string(trim(std::string_view(line).substr(colon + 1)))};
+  return net::Field{line.substr(0, colon), std::string(trim(std::string_view(line).substr(colon + 1)))};
 }
 
 }  // namespace
@@ -46,7 +46,7 @@ std::size_t Keyring::longest_spelling() const {
   return longest * growth;
 }
 
-Result<Field> Keyring::header_for(const std::string& name) const {
+Result<net::Field> Keyring::header_for(const std::string& name) const {
   const auto found = keys_.find(name);
   if (found == keys_.end()) return fail("the secret {} was not issued", name);
   if (monotonic_time() >= found->second.expires)
@@ -54,4 +54,4 @@ Result<Field> Keyring::header_for(const std::string& name) const {
   return found->second.header;
 }
 
-}  // namespace policyc
+}  // namespace policyc::broker

@@ -4,10 +4,10 @@
 #include <map>
 
 #include "runtime/format/broker_rules.h"
-#include "runtime/format/redaction.h"
-#include "runtime/http/head.h"
+#include "runtime/rules/redaction/redaction.h"
+#include "runtime/net/head.h"
 
-namespace policyc {
+namespace policyc::broker {
 
 // How a host's responses are searched for secrets.
 enum class Scrutiny : std::uint8_t {
@@ -23,15 +23,15 @@ class Keyring {
   // `expires` is on `monotonic_time`.
   Result<> add(const SecretRule& rule, const std::string& value, Duration expires);
   // Fails once the secret's lifetime is over.
-  [[nodiscard]] Result<Field> header_for(const std::string& name) const;
+  [[nodiscard]] Result<net::Field> header_for(const std::string& name) const;
   [[nodiscard]] const Redactor& redactor() const { return redactor_; }
   // No spelling of a secret that the redactor knows is longer.
   [[nodiscard]] std::size_t longest_spelling() const;
 
  private:
   struct Key {
-    Field header;
-    Duration expires;
+    net::Field header;
+    Duration expires{};
     std::string rule;
   };
 
@@ -40,4 +40,4 @@ class Keyring {
   Redactor redactor_;
 };
 
-}  // namespace policyc
+}  // namespace policyc::broker

@@ -9,7 +9,7 @@
 #include "runtime/broker/connection.h"
 #include "runtime/broker/dns.h"
 
-namespace policyc {
+namespace policyc::broker {
 namespace {
 
 constexpr Duration full_pause{20};
@@ -35,7 +35,7 @@ std::optional<std::string> answer_question(Services& services, std::string_view 
   return dns_answer(*question, parse_address(broker_address).value());
 }
 
-void answer_datagrams(Services& services, Watched& socket) {
+void answer_datagrams(Services& services, net::Watched& socket) {
   std::array<char, 1500> packet{};
   while (true) {
     sockaddr_in peer{};
@@ -43,19 +43,19 @@ void answer_datagrams(Services& services, Watched& socket) {
     auto* const from = reinterpret_cast<sockaddr*>(&peer);
     const ssize_t size = recvfrom(socket.get(), packet.data(), packet.size(), 0, from, &peer_size);
     if (size < 0) {
-      socket.wait(Readiness::readable);
+      socket.wait(net::Readiness::readable);
       continue;
     }
     const std::string_view asked(packet.data(), static_cast<std::size_t>(size));
     if (const auto answer = answer_question(services, asked))
       sendto(socket.get(), answer->data(), answer->size(), 0, from, peer_size);
-    give_way();
+    net::give_way();
   }
 }
 
 // Over TCP, each message follows its length in two bytes.
 Result<> answer_stream(Services& services, Fd socket) {
-  Stream client(std::move(socket));
+  net::Stream client(std::move(socket));
   const auto await = [&](std::size_t size) -> Result<std::string_view> {
     while (client.buffered().size() < size) {
       if (!TRY(client.fill())) return fail("the connection is over");
@@ -65,8 +65,8 @@ Result<> answer_stream(Services& services, Fd socket) {
     return bytes;
   };
   while (true) {
-    client.limit_time(from_now(question_patience));
-    const unsigned char* length = as_bytes(TRY(await(2)));
+    client.limit_time(net::from_now(question_patience));
+    const unsigned char* length = net::as_bytes(TRY(await(2)));
     const auto answer = answer_question(services, TRY(await(length[0] * 256UL + length[1])));
     if (!answer) return {};
     TRY(client.write(
@@ -76,15 +76,15 @@ Result<> answer_stream(Services& services, Fd socket) {
   }
 }
 
-void accept_clients(Watched& listener, const std::function<void(Fd)>& serve) {
+void accept_clients(net::Watched& listener, const std::function<void(Fd)>& serve) {
   while (true) {
-    while (open_connections >= connection_limit) pause_for(full_pause);
+    while (open_connections >= connection_limit) net::pause_for(full_pause);
     Fd client(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
     if (!client) {
       if (errno == EAGAIN) {
-        listener.wait(Readiness::readable);
+        listener.wait(net::Readiness::readable);
       } else {
-        pause_for(full_pause);
+        net::pause_for(full_pause);
       }
       continue;
     }
@@ -92,8 +92,8 @@ void accept_clients(Watched& listener, const std::function<void(Fd)>& serve) {
       serve(std::move(*client));
       --open_connections;
     };
-    if (start_task(work)) ++open_connections;
-    give_way();
+    if (net::start_task(work)) ++open_connections;
+    net::give_way();
   }
 }
 
@@ -110,9 +110,9 @@ Result<std::uint32_t> port_of(int socket) {
 Result<> start_listener(Services& services, std::string_view role, Fd socket) {
   if (role == "closed_ports") return watch_closed_ports(services.reporter, std::move(socket));
   const std::uint32_t port = TRY(port_of(socket.get()));
-  const auto listener = std::make_shared<Watched>(std::move(socket));
+  const auto listener = std::make_shared<net::Watched>(std::move(socket));
   if (role == "dns_udp")
-    return start_task([&services, listener] { answer_datagrams(services, *listener); });
+    return net::start_task([&services, listener] { answer_datagrams(services, *listener); });
   std::function<void(Fd)> serve;
   if (role == "dns_tcp") {
     serve = [&services](Fd client) { std::ignore = answer_stream(services, std::move(client)); };
@@ -121,7 +121,7 @@ Result<> start_listener(Services& services, std::string_view role, Fd socket) {
   } else {
     return fail("a listener has an unknown role");
   }
-  return start_task([listener, serve] { accept_clients(*listener, serve); });
+  return net::start_task([listener, serve] { accept_clients(*listener, serve); });
 }
 
-}  // namespace policyc
+}  // namespace policyc::broker

@@ -3,7 +3,7 @@
 
 #include "runtime/broker/services.h"
 
-namespace policyc {
+namespace policyc::broker {
 
 // Each needs two descriptors. Further clients wait in the listener's queue.
 inline constexpr std::size_t connection_limit = 450;
@@ -12,4 +12,4 @@ inline constexpr std::size_t connection_limit = 450;
 // "closed_ports".
 Result<> start_listener(Services& services, std::string_view role, Fd socket);
 
-}  // namespace policyc
+}  // namespace policyc::broker

@@ -5,9 +5,9 @@
 #include <csignal>
 
 #include "runtime/broker/control.h"
-#include "runtime/support/console.h"
+#include "runtime/base/console.h"
 
-namespace policyc {
+namespace policyc::broker {
 namespace {
 
 constexpr Size task_size_limit = mebibytes(64);
@@ -23,7 +23,7 @@ Result<> serve() {
 }
 
 }  // namespace
-}  // namespace policyc
+}  // namespace policyc::broker
 
 int main() {
   const policyc::Result<> served = policyc::serve();

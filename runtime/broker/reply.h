@@ -3,21 +3,21 @@
 
 #include "runtime/broker/wire.h"
 
-namespace policyc {
+namespace policyc::broker {
 
 // What becomes of the client's connection. A broken one ends so that no client takes it for whole.
 enum class Afterwards : std::uint8_t { kept, closed, broken };
 
 class Reply {
  public:
-  Reply(Stream& client, const MessageParser& request) : client_(client), request_(request) {}
+  Reply(net::Stream& client, const net::MessageParser& request) : client_(client), request_(request) {}
 
   // A 1xx, which is not for a client of HTTP/1.0.
-  Result<> send_interim(const Head& head);
+  Result<> send_interim(const net::Head& head);
   // `head` has no framing among its fields.
-  Result<> send_head(const Head& head, bool has_body);
+  Result<> send_head(const net::Head& head, bool has_body);
   Result<> send_piece(std::string_view piece);
-  Result<> send_end(const Fields& trailers);
+  Result<> send_end(const net::Fields& trailers);
   [[nodiscard]] Afterwards afterwards() const;
 
   // Gives the broker's own answer, or if another has begun, breaks that off.
@@ -25,11 +25,11 @@ class Reply {
   Afterwards break_off();
 
  private:
-  Stream& client_;
-  const MessageParser& request_;
+  net::Stream& client_;
+  const net::MessageParser& request_;
   bool has_begun_ = false;
   bool is_chunked_ = false;
   bool keeps_alive_ = false;
 };
 
-}  // namespace policyc
+}  // namespace policyc::broker

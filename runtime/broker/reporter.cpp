@@ -4,9 +4,9 @@
 
 #include <utility>
 
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::broker {
 
 void Reporter::send(const BrokerMessage& message) {
   if (!send_broker_message(broker_link_descriptor, message)) _exit(1);
@@ -75,4 +75,4 @@ NetworkDecision decision_of(DecisionKind kind, std::string_view method, const Ur
           .reason = verdict.reason};
 }
 
-}  // namespace policyc
+}  // namespace policyc::broker

@@ -5,10 +5,10 @@
 #include <set>
 
 #include "runtime/broker/keyring.h"
-#include "runtime/format/broker_link.h"
-#include "runtime/format/network/decision.h"
+#include "runtime/broker/link/broker_link.h"
+#include "runtime/rules/network/decision.h"
 
-namespace policyc {
+namespace policyc::broker {
 
 // A broker that cannot report must not go on, so these end the process if the link fails.
 class Reporter {
@@ -46,4 +46,4 @@ class Reporter {
 NetworkDecision decision_of(DecisionKind kind, std::string_view method, const Url& url,
                             const RequestVerdict& verdict);
 
-}  // namespace policyc
+}  // namespace policyc::broker

@@ -6,7 +6,7 @@
 #include "runtime/broker/http/forwarding.h"
 #include "runtime/broker/http/validators.h"
 
-namespace policyc {
+namespace policyc::broker {
 namespace {
 
 // How much of its body a head waits for.
@@ -14,14 +14,14 @@ constexpr Size waiting_limit = kibibytes(256);
 // How long it waits. Also the longest pause through which a passing search holds anything back.
 constexpr Duration patience{500};
 
-Fields masked(Fields fields, const Redactor& redactor) {
+net::Fields masked(net::Fields fields, const Redactor& redactor) {
   if (redactor.is_idle()) return fields;
-  for (Field& field : fields) field = {redactor.masked(field.name), redactor.masked(field.value)};
+  for (net::Field& field : fields) field = {redactor.masked(field.name), redactor.masked(field.value)};
   return fields;
 }
 
-bool is_event_stream(const Fields& fields) {
-  const auto types = items_of(fields, "content-type");
+bool is_event_stream(const net::Fields& fields) {
+  const auto types = net::items_of(fields, "content-type");
   return !types.empty() && types[0].starts_with("text/event-stream");
 }
 
@@ -40,7 +40,7 @@ bool has_only_marks(std::string_view text) {
 
 }  // namespace
 
-Head head_to_forward(const Head& head, const Redactor& redactor) {
+net::Head head_to_forward(const net::Head& head, const Redactor& redactor) {
   return {.status = head.status,
           .phrase = redactor.masked(head.phrase),
           .fields = masked(response_fields_to_forward(head.fields), redactor),
@@ -50,7 +50,7 @@ Head head_to_forward(const Head& head, const Redactor& redactor) {
 ResponseFilter::ResponseFilter(Redactor redactor, Scrutiny scrutiny, Outlet outlet)
     : redactor_(std::move(redactor)), scrutiny_(scrutiny), outlet_(std::move(outlet)) {}
 
-Result<> ResponseFilter::start(const Head& head, bool has_body, Window window) {
+Result<> ResponseFilter::start(const net::Head& head, bool has_body, Window window) {
   head_ = head_to_forward(head, redactor_);
   window_ = window;
   if (!has_body || redactor_.is_idle()) return send_head();
@@ -60,7 +60,7 @@ Result<> ResponseFilter::start(const Head& head, bool has_body, Window window) {
   if (is_encoded(head_.fields)) TRY(start_search());
   const bool may_change = search_ || has_validators(head_.fields) || forbids_changes(head_.fields);
   if (!may_change || is_event_stream(head_.fields)) return send_head();
-  due_ = from_now(patience);
+  due_ = net::from_now(patience);
   return {};
 }
 
@@ -83,7 +83,7 @@ Result<> ResponseFilter::feed(std::string_view piece) {
   // A word that is still growing may be a secret, so its wait starts again. Whether it is like one
   // must not count, or a job could guess a secret letter by letter from the delays.
   if (due_ == never || search_ || !has_only_marks(held_by(redactor_).substr(sent_early_)))
-    due_ = from_now(patience);
+    due_ = net::from_now(patience);
   return {};
 }
 
@@ -111,8 +111,8 @@ Result<> ResponseFilter::release() {
   return send_plain(std::string_view(held).substr(std::exchange(sent_early_, held.size())));
 }
 
-Fields ResponseFilter::trailers_to_forward(const Fields& trailers) const {
-  Fields fields = masked(response_trailers_to_forward(trailers), redactor_);
+net::Fields ResponseFilter::trailers_to_forward(const net::Fields& trailers) const {
+  net::Fields fields = masked(response_trailers_to_forward(trailers), redactor_);
   if (has_masked_) remove_validators(fields);
   return fields;
 }
@@ -167,7 +167,7 @@ Result<> ResponseFilter::start_decoding() {
   TRY(prepare_to_mask());
   decoder_ = TRY(Decoder::create(head_.fields));
   search_.reset();
-  remove_fields(head_.fields, "content-encoding");
+  net::remove_fields(head_.fields, "content-encoding");
   head_.content_length.reset();
   return decode(std::exchange(waiting_, {}));
 }
@@ -203,4 +203,4 @@ Result<> ResponseFilter::send_plain(std::string_view clean) {
   return {};
 }
 
-}  // namespace policyc
+}  // namespace policyc::broker

@@ -7,9 +7,9 @@
 
 #include "runtime/broker/coded_search.h"
 #include "runtime/broker/http/byte_range.h"
-#include "runtime/http/event_loop.h"
+#include "runtime/net/event_loop.h"
 
-namespace policyc {
+namespace policyc::broker {
 
 // Allows a body that has had `so_far` to have `more`, or fails.
 using Meter = std::function<Result<>(Size so_far, Size more)>;
@@ -18,12 +18,12 @@ using Meter = std::function<Result<>(Size so_far, Size more)>;
 inline constexpr std::string_view masked_detail = "a secret in the response was masked";
 
 // A head as it is passed on: masked, and without framing.
-Head head_to_forward(const Head& head, const Redactor& redactor);
+net::Head head_to_forward(const net::Head& head, const Redactor& redactor);
 
 class ResponseFilter {
  public:
   struct Outlet {
-    std::function<Result<>(const Head&)> head;
+    std::function<Result<>(const net::Head&)> head;
     Sink body;
     Meter meter;
   };
@@ -31,14 +31,14 @@ class ResponseFilter {
   ResponseFilter(Redactor redactor, Scrutiny scrutiny, Outlet outlet);
 
   // After a failure of any of these, whatever may be the start of a secret stays held back.
-  Result<> start(const Head& head, bool has_body, Window window = {});
+  Result<> start(const net::Head& head, bool has_body, Window window = {});
   Result<> feed(std::string_view piece);
   Result<> finish();
   // Passes on all that may go without the rest of the body. Call it when nothing has come by `due`.
   Result<> release();
   [[nodiscard]] Duration due() const { return due_; }
 
-  [[nodiscard]] Fields trailers_to_forward(const Fields& trailers) const;
+  [[nodiscard]] net::Fields trailers_to_forward(const net::Fields& trailers) const;
   [[nodiscard]] bool has_masked() const { return has_masked_; }
 
  private:
@@ -60,7 +60,7 @@ class ResponseFilter {
   Redactor redactor_;
   Scrutiny scrutiny_;
   Outlet outlet_;
-  Head head_;
+  net::Head head_;
   Window window_;
   bool is_head_sent_ = false;
   bool has_masked_ = false;
@@ -77,4 +77,4 @@ class ResponseFilter {
   Size counted_;
 };
 
-}  // namespace policyc
+}  // namespace policyc::broker

@@ -4,9 +4,9 @@
 #include "runtime/broker/budget.h"
 #include "runtime/broker/dialer.h"
 #include "runtime/broker/tls/authority.h"
-#include "runtime/format/schema/schema.h"
+#include "runtime/rules/schema/schema.h"
 
-namespace policyc {
+namespace policyc::broker {
 
 struct Services {
   const BrokerRules& rules;
@@ -21,4 +21,4 @@ struct Services {
   std::set<std::pair<std::uint32_t, bool>> http_ports{};
 };
 
-}  // namespace policyc
+}  // namespace policyc::broker

@@ -2,7 +2,7 @@
 
 #include "runtime/broker/http/forwarding.h"
 
-namespace policyc {
+namespace policyc::broker {
 
 Result<> Upload::start() {
   return task_.start([this] {
@@ -36,10 +36,10 @@ Result<> Upload::send() {
     return never;
   };
   TRY(plan_.whole_body ? sink(*plan_.whole_body) : receive_body(client_, request_, sink, flush));
-  Fields trailers = request_trailers_to_forward(request_.trailers());
-  remove_fields(trailers, plan_.credential_field);
+  net::Fields trailers = request_trailers_to_forward(request_.trailers());
+  net::remove_fields(trailers, plan_.credential_field);
   is_whole_ = is_taken && end_body(server_, plan_.is_chunked, trailers);
   return {};
 }
 
-}  // namespace policyc
+}  // namespace policyc::broker

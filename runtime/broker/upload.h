@@ -4,7 +4,7 @@
 
 #include "runtime/broker/wire.h"
 
-namespace policyc {
+namespace policyc::broker {
 
 class Upload {
  public:
@@ -18,7 +18,7 @@ class Upload {
     std::function<Result<>(Size)> meter{};
   };
 
-  Upload(Stream& client, MessageParser& request, Stream& server, Plan plan)
+  Upload(net::Stream& client, net::MessageParser& request, net::Stream& server, Plan plan)
       : client_(client), request_(request), server_(server), plan_(std::move(plan)) {}
   Upload(const Upload&) = delete;
   Upload& operator=(const Upload&) = delete;
@@ -36,14 +36,14 @@ class Upload {
  private:
   Result<> send();
 
-  Stream& client_;
-  MessageParser& request_;
-  Stream& server_;
+  net::Stream& client_;
+  net::MessageParser& request_;
+  net::Stream& server_;
   Plan plan_;
   bool is_whole_ = false;
   bool is_stopped_ = false;
   std::optional<Error> failure_;
-  SideTask task_;
+  net::SideTask task_;
 };
 
-}  // namespace policyc
+}  // namespace policyc::broker

@@ -1,6 +1,6 @@
 #include "runtime/broker/wire.h"
 
-namespace policyc {
+namespace policyc::broker {
 namespace {
 
 // No quota counts heads.
@@ -9,7 +9,7 @@ constexpr Size interim_size_limit = mebibytes(1);
 
 }  // namespace
 
-Result<bool> receive_head(Stream& from, MessageParser& message) {
+Result<bool> receive_head(net::Stream& from, net::MessageParser& message) {
   for (bool may_skip = true;;) {
     // Some senders end a body with one line break too many.
     if (may_skip && from.buffered().starts_with("\r\n")) {
@@ -30,17 +30,17 @@ Result<bool> receive_head(Stream& from, MessageParser& message) {
   }
 }
 
-Result<std::optional<MessageParser>> receive_response(
-    Stream& from, std::string_view method, const std::function<Result<>(const Head&)>& interim) {
+Result<std::optional<net::MessageParser>> receive_response(
+    net::Stream& from, std::string_view method, const std::function<Result<>(const net::Head&)>& interim) {
   const bool has_body = method != "HEAD" && method != "CONNECT";
   std::size_t size = 0;
   for (int count = 1;; ++count) {
-    MessageParser response(has_body ? MessageKind::response : MessageKind::response_without_body);
+    net::MessageParser response(has_body ? net::MessageKind::response : net::MessageKind::response_without_body);
     if (!TRY(within("the server's answer", receive_head(from, response)))) return std::nullopt;
-    const Head& head = response.head();
+    const net::Head& head = response.head();
     if (head.status == 101) return fail("the server wants to change protocols");
     if (head.status >= 200) return response;
-    size += head.phrase.size() + field_lines(head.fields).size();
+    size += head.phrase.size() + net::field_lines(head.fields).size();
     if (count > interim_count_limit || size > interim_size_limit.bytes) {
       return fail("the server sent more than {} informational answers, or {} of them",
                   interim_count_limit, to_string(interim_size_limit));
@@ -49,15 +49,15 @@ Result<std::optional<MessageParser>> receive_response(
   }
 }
 
-Result<> receive_body(Stream& from, MessageParser& message, const Sink& sink,
+Result<> receive_body(net::Stream& from, net::MessageParser& message, const Sink& sink,
                       const BeforeWait& before_wait) {
   while (!message.is_done()) {
-    const BodyStep step = TRY(message.read_body(from.buffered()));
+    const net::BodyStep step = TRY(message.read_body(from.buffered()));
     from.consume(step.consumed);
     if (!step.piece.empty()) TRY(sink(step.piece));
     if (step.consumed > 0) continue;
     const Duration due = before_wait ? TRY(before_wait()) : never;
-    if (TRY(from.fill_by(due)) != Arrival::end) continue;
+    if (TRY(from.fill_by(due)) != net::Arrival::end) continue;
     TRY(message.end_of_input());
     if (from.was_cut())
       return fail("it may be cut short: it has no length, and its connection was broken off");
@@ -65,21 +65,21 @@ Result<> receive_body(Stream& from, MessageParser& message, const Sink& sink,
   return {};
 }
 
-std::string request_head(std::string_view method, const Url& url, const Fields& fields) {
+std::string request_head(std::string_view method, const Url& url, const net::Fields& fields) {
   return fmt::format("{} {} HTTP/1.1\r\nHost: {}\r\n{}\r\n", method, target_of(url),
-                     authority_of(url), field_lines(fields));
+                     authority_of(url), net::field_lines(fields));
 }
 
-std::string response_head(unsigned status, std::string_view phrase, const Fields& fields) {
-  return fmt::format("HTTP/1.1 {} {}\r\n{}\r\n", status, phrase, field_lines(fields));
+std::string response_head(unsigned status, std::string_view phrase, const net::Fields& fields) {
+  return fmt::format("HTTP/1.1 {} {}\r\n{}\r\n", status, phrase, net::field_lines(fields));
 }
 
-Field framing_field(std::optional<std::uint64_t> length) {
+net::Field framing_field(std::optional<std::uint64_t> length) {
   if (!length) return {"Transfer-Encoding", "chunked"};
   return {"Content-Length", std::to_string(*length)};
 }
 
-Result<> send_piece(Stream& to, bool is_chunked, std::string_view piece) {
+Result<> send_piece(net::Stream& to, bool is_chunked, std::string_view piece) {
   if (piece.empty()) return {};
   if (!is_chunked) return to.write(piece);
   TRY(to.write(fmt::format("{:x}\r\n", piece.size())));
@@ -87,15 +87,15 @@ Result<> send_piece(Stream& to, bool is_chunked, std::string_view piece) {
   return to.write("\r\n");
 }
 
-Result<> end_body(Stream& to, bool is_chunked, const Fields& trailers) {
-  if (is_chunked) TRY(to.write(fmt::format("0\r\n{}\r\n", field_lines(trailers))));
+Result<> end_body(net::Stream& to, bool is_chunked, const net::Fields& trailers) {
+  if (is_chunked) TRY(to.write(fmt::format("0\r\n{}\r\n", net::field_lines(trailers))));
   return to.flush();
 }
 
-Result<> send_notice(Stream& to, unsigned status, std::string_view text, std::string_view method,
+Result<> send_notice(net::Stream& to, unsigned status, std::string_view text, std::string_view method,
                      bool keeps_alive) {
-  to.limit_time(from_now(seconds(30)));
-  Fields fields{{"Content-Type", "text/plain; charset=utf-8"},
+  to.limit_time(net::from_now(seconds(30)));
+  net::Fields fields{{"Content-Type", "text/plain; charset=utf-8"},
                 {"X-Content-Type-Options", "nosniff"},
                 framing_field(text.size())};
   if (!keeps_alive) fields.push_back({"Connection", "close"});
@@ -104,4 +104,4 @@ Result<> send_notice(Stream& to, unsigned status, std::string_view text, std::st
   return to.flush();
 }
 
-}  // namespace policyc
+}  // namespace policyc::broker

@@ -3,9 +3,9 @@
 #include "runtime/cli/commands.h"
 #include "runtime/evidence/running.h"
 #include "runtime/evidence/verification.h"
-#include "runtime/format/home.h"
-#include "runtime/support/console.h"
-#include "runtime/support/text.h"
+#include "runtime/home/home.h"
+#include "runtime/base/console.h"
+#include "runtime/base/text.h"
 
 namespace policyc {
 namespace {
@@ -16,19 +16,19 @@ Result<int> audit(const Arguments& arguments) {
   for (const std::string& path : arguments.all("--receipt")) {
     const Envelope envelope = TRY(read_envelope(path, receipt_payload_type));
     const Receipt receipt =
-        TRY(within(path, verify_receipt(envelope, TRY(read_host_public_key(home)))));
+        TRY(within(path, evidence::verify_receipt(envelope, TRY(read_host_public_key(home)))));
     if (!receipt.log_head) return fail("{} was signed while the log could not be written", path);
     kept.push_back(receipt);
   }
 
-  Audit result = TRY(audit_home(home, kept));
+  evidence::Audit result = TRY(evidence::audit_home(home, kept));
   for (const Receipt& admitted : result.unfinished) {
     result.findings.push_back(
         fmt::format("job {} started and has no receipt; run `policyrun reconcile`",
                     admitted.job_id.value_or("")));
   }
-  for (const auto& [job, lock_holder] : observe_running(home)) {
-    if (!lock_holder && has_running_file(home, job.admitted.attempt)) {
+  for (const auto& [job, lock_holder] : evidence::observe_running(home)) {
+    if (!lock_holder && evidence::has_running_file(home, job.admitted.attempt)) {
       result.findings.push_back(fmt::format("job {} was abandoned; run `policyrun reconcile`",
                                             job.admitted.job_id.value_or("")));
     }

@@ -1,7 +1,7 @@
 #include "runtime/cli/commands.h"
 
-#include "runtime/format/home.h"
-#include "runtime/support/console.h"
+#include "runtime/home/home.h"
+#include "runtime/base/console.h"
 
 namespace policyc {
 

@@ -1,8 +1,8 @@
 // policyrun's subcommands, one in each file, and what they share.
 #pragma once
 
-#include "runtime/support/command_line.h"
-#include "runtime/support/result.h"
+#include "runtime/base/command_line.h"
+#include "runtime/base/result.h"
 
 namespace policyc {
 

@@ -1,29 +1,29 @@
-#include "runtime/supervisor/doctor.h"
+#include "runtime/runner/doctor.h"
 
 #include <algorithm>
 
-#include "runtime/admission/host_settings.h"
+#include "runtime/home/host_settings.h"
 #include "runtime/cli/commands.h"
-#include "runtime/format/json.h"
+#include "runtime/base/json.h"
 #include "runtime/sandbox/apparmor.h"
 #include "runtime/sandbox/protections.h"
-#include "runtime/supervisor/home_doctor.h"
-#include "runtime/support/console.h"
-#include "runtime/support/file.h"
-#include "runtime/support/text.h"
+#include "runtime/runner/home_doctor.h"
+#include "runtime/base/console.h"
+#include "runtime/base/file.h"
+#include "runtime/base/text.h"
 
 namespace policyc {
 namespace {
 
-bool lacks_nothing(const std::vector<Diagnosis>& diagnoses) {
-  return std::ranges::count(diagnoses, Health::missing, &Diagnosis::health) == 0;
+bool lacks_nothing(const std::vector<runner::Diagnosis>& diagnoses) {
+  return std::ranges::count(diagnoses, runner::Health::missing, &runner::Diagnosis::health) == 0;
 }
 
-std::string as_text(const std::vector<Diagnosis>& diagnoses, bool can_enforce) {
+std::string as_text(const std::vector<runner::Diagnosis>& diagnoses, bool can_enforce) {
   std::string text;
   for (const auto& [control, health, detail, remedy, substitute] : diagnoses) {
     std::string line = fmt::format("{:<9} {:<10} {}", to_string(health), control, detail);
-    if (!remedy.empty()) line += std::string(before_remedy) + remedy;
+    if (!remedy.empty()) line += std::string(sandbox::before_remedy) + remedy;
     if (!substitute.empty()) line += ". With --allow-degraded, " + substitute;
     text += printable(line) + "\n";
   }
@@ -32,7 +32,7 @@ std::string as_text(const std::vector<Diagnosis>& diagnoses, bool can_enforce) {
          (lacks_nothing(diagnoses) ? "This host can run jobs.\n" : "This home needs repair.\n");
 }
 
-std::string as_json(const std::vector<Diagnosis>& diagnoses, bool is_ready) {
+std::string as_json(const std::vector<runner::Diagnosis>& diagnoses, bool is_ready) {
   Json::Array controls;
   for (const auto& [control, health, detail, remedy, substitute] : diagnoses) {
     controls.emplace_back(Json::Object{{"control", control},
@@ -47,15 +47,15 @@ std::string as_json(const std::vector<Diagnosis>& diagnoses, bool is_ready) {
 Result<int> doctor(const Arguments& arguments) {
   if (arguments.has("--apparmor-profile")) {
     if (arguments.has("--json")) return fail("--apparmor-profile has no --json form");
-    print_out(TRY(apparmor_profile_for(TRY(real_path("/proc/self/exe")))));
+    print_out(TRY(sandbox::apparmor_profile_for(TRY(real_path("/proc/self/exe")))));
     return 0;
   }
   const std::string home = TRY(home_of(arguments));
   const HostSettings settings = TRY(read_host_settings(home));
   auto diagnoses =
-      examine_host(settings, settings.allow_degraded || arguments.has("--allow-degraded"));
+      runner::examine_host(settings, settings.allow_degraded || arguments.has("--allow-degraded"));
   const bool can_enforce = lacks_nothing(diagnoses);
-  std::ranges::move(examine_home(home, settings), std::back_inserter(diagnoses));
+  std::ranges::move(runner::examine_home(home, settings), std::back_inserter(diagnoses));
   const bool is_ready = lacks_nothing(diagnoses);
   print_out(arguments.has("--json") ? as_json(diagnoses, is_ready)
                                     : as_text(diagnoses, can_enforce));

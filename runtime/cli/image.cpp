@@ -1,13 +1,13 @@
 #include <fcntl.h>
 
 #include "runtime/cli/commands.h"
-#include "runtime/format/home.h"
-#include "runtime/format/images/record.h"
-#include "runtime/format/images/store.h"
-#include "runtime/format/json_fields.h"
-#include "runtime/images/changes.h"
-#include "runtime/support/console.h"
-#include "runtime/support/text.h"
+#include "runtime/home/home.h"
+#include "runtime/images/record.h"
+#include "runtime/images/store.h"
+#include "runtime/base/json_fields.h"
+#include "runtime/images/changes/changes.h"
+#include "runtime/base/console.h"
+#include "runtime/base/text.h"
 
 namespace policyc {
 namespace {

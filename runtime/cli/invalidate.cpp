@@ -1,18 +1,18 @@
 #include "runtime/cli/commands.h"
 #include "runtime/evidence/invalidation.h"
-#include "runtime/support/console.h"
-#include "runtime/support/text.h"
+#include "runtime/base/console.h"
+#include "runtime/base/text.h"
 
 namespace policyc {
 namespace {
 
 Result<int> invalidate(const Arguments& arguments) {
-  const Invalidation result = TRY(invalidate_job(TRY(home_of(arguments)), arguments.get("JOB")));
+  const evidence::Invalidation result = TRY(evidence::invalidate_job(TRY(home_of(arguments)), arguments.get("JOB")));
   std::vector<std::string> lines{"invalidated job " + result.job_id};
   for (const auto& path : result.withdrawn)
     lines.push_back(fmt::format("  withdrew {} to {}", path, result.place));
   for (const auto& why : result.left) lines.push_back("  did not withdraw " + why);
-  for (const Dependent& job : result.dependents) {
+  for (const evidence::Dependent& job : result.dependents) {
     lines.push_back(fmt::format("  job {} ({}) used {} from job {}", job.job_id, job.policy,
                                 job.file, job.source_job_id));
   }

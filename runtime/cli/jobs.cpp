@@ -4,13 +4,13 @@
 #include "runtime/evidence/invalidation.h"
 #include "runtime/evidence/log.h"
 #include "runtime/evidence/running.h"
-#include "runtime/support/console.h"
-#include "runtime/support/text.h"
+#include "runtime/base/console.h"
+#include "runtime/base/text.h"
 
 namespace policyc {
 namespace {
 
-std::string_view state_of(InvalidatedJobs& invalidated, const Receipt& receipt) {
+std::string_view state_of(evidence::InvalidatedJobs& invalidated, const Receipt& receipt) {
   const EndReason reason = receipt.termination.reason;
   if (reason == EndReason::refused || reason == EndReason::uncertain) return to_string(reason);
   if (invalidated.contains(receipt)) return "invalidated";
@@ -38,15 +38,15 @@ Result<int> list_jobs(const Arguments& arguments) {
   const auto most = parse_unsigned(arguments.get("--last", std::to_string(largest_quantity)));
   if (!most) return fail("--last takes a whole number");
 
-  InvalidatedJobs invalidated(home);
+  evidence::InvalidatedJobs invalidated(home);
   std::deque<std::string> rows;
-  TRY(for_each_record(home, Event::receipt, "", [&](const Record& record) -> Result<> {
-    const Receipt receipt = TRY(receipt_in(record));
+  TRY(evidence::for_each_record(home, evidence::Event::receipt, "", [&](const evidence::Record& record) -> Result<> {
+    const Receipt receipt = TRY(evidence::receipt_in(record));
     rows.push_back(row_of(receipt, state_of(invalidated, receipt), as_json));
     if (rows.size() > *most) rows.pop_front();
     return {};
   }));
-  for (const auto& [job, lock_holder] : observe_running(home)) {
+  for (const auto& [job, lock_holder] : evidence::observe_running(home)) {
     rows.push_back(row_of(job.admitted, lock_holder ? "running" : "abandoned", as_json));
   }
   const std::string text = join({rows.begin(), rows.end()}, as_json ? "," : "\n");

@@ -1,14 +1,14 @@
-#include "runtime/supervisor/recovery.h"
+#include "runtime/runner/recovery.h"
 
 #include "runtime/cli/commands.h"
-#include "runtime/format/home.h"
-#include "runtime/support/console.h"
-#include "runtime/support/text.h"
+#include "runtime/home/home.h"
+#include "runtime/base/console.h"
+#include "runtime/base/text.h"
 
 namespace policyc {
 namespace {
 
-int print_recovery(const Recovery& recovery, std::string_view if_nothing) {
+int print_recovery(const runner::Recovery& recovery, std::string_view if_nothing) {
   for (const std::string& line : recovery.lines) print_out(printable(line) + "\n");
   if (recovery.lines.empty()) print_out(if_nothing);
   return recovery.is_complete ? 0 : finding_status;
@@ -17,14 +17,14 @@ int print_recovery(const Recovery& recovery, std::string_view if_nothing) {
 Result<int> stop(const Arguments& arguments) {
   if (arguments.has("JOB") == arguments.has("--all")) return fail("give either a JOB or --all");
   const std::string home = TRY(open_existing_home(arguments.find("--home")));
-  const auto stopped = stop_jobs(home, arguments.find("JOB"), arguments.has("--preserve"));
+  const auto stopped = runner::stop_jobs(home, arguments.find("JOB"), arguments.has("--preserve"));
   return stopped ? print_recovery(*stopped, "no job is running in " + printable(home) + "\n")
                  : report(stopped.error(), finding_status);
 }
 
 Result<int> reconcile(const Arguments& arguments) {
   const std::string home = TRY(home_of(arguments));
-  return print_recovery(TRY(reconcile_everything(home, TRY(read_host_settings(home)))),
+  return print_recovery(TRY(runner::reconcile_everything(home, TRY(read_host_settings(home)))),
                         "nothing to reconcile\n");
 }
 

@@ -1,9 +1,9 @@
 #include "runtime/cli/commands.h"
 #include "runtime/evidence/receipt_text.h"
-#include "runtime/supervisor/job.h"
-#include "runtime/supervisor/verdicts.h"
-#include "runtime/support/console.h"
-#include "runtime/support/text.h"
+#include "runtime/runner/job.h"
+#include "runtime/acceptance/verdicts.h"
+#include "runtime/base/console.h"
+#include "runtime/base/text.h"
 
 namespace policyc {
 namespace {
@@ -20,7 +20,7 @@ Result<FileLocations> given_locations(const Arguments& arguments) {
 }
 
 Result<int> run(const Arguments& arguments) {
-  const RunOutcome outcome = run_job(
+  const runner::RunOutcome outcome = runner::run_job(
       {.home = TRY(home_of(arguments)),
        .submission = {arguments.get("BUNDLE"), arguments.get("REQUEST"),
                       arguments.find("--self-approved-key"), TRY(given_locations(arguments))},
@@ -33,7 +33,7 @@ Result<int> run(const Arguments& arguments) {
   for (const std::string& warning : outcome.warnings)
     print_err("policyrun: " + printable(warning) + "\n");
   if (outcome.exit_status != 0 || !arguments.has("--quiet")) {
-    print_err("policyrun: " + summarise_receipt(outcome.receipt));
+    print_err("policyrun: " + evidence::summarise_receipt(outcome.receipt));
   }
   for (const std::string& failure : outcome.failures) report({failure});
   return outcome.exit_status;
@@ -63,8 +63,8 @@ Command run_command() {
                        "For `policyc learn`: list the paths that a self-approved job tries"},
                       {"--quiet", Arity::flag, "", "Print a summary only for a failure"},
                       home_option()},
-          .run = reporting<run, refused_status>,
-          .usage_status = refused_status};
+          .run = reporting<run, acceptance::refused_status>,
+          .usage_status = acceptance::refused_status};
 }
 
 }  // namespace policyc

@@ -2,8 +2,8 @@
 #include "runtime/evidence/invalidation.h"
 #include "runtime/evidence/log.h"
 #include "runtime/evidence/receipt_text.h"
-#include "runtime/support/console.h"
-#include "runtime/support/text.h"
+#include "runtime/base/console.h"
+#include "runtime/base/text.h"
 
 namespace policyc {
 namespace {
@@ -11,13 +11,13 @@ namespace {
 Result<int> show(const Arguments& arguments) {
   const std::string name = arguments.get("RECEIPT");
   const bool is_job = !path_exists(name) && is_lower_hex(name, name.size());
-  const Envelope envelope = is_job ? TRY(find_receipt(TRY(home_of(arguments)), name))
+  const Envelope envelope = is_job ? TRY(evidence::find_receipt(TRY(home_of(arguments)), name))
                                    : TRY(read_envelope(name, receipt_payload_type));
-  const Receipt receipt = TRY(within(name, receipt_in(envelope)));
+  const Receipt receipt = TRY(within(name, evidence::receipt_in(envelope)));
   if (const auto file = arguments.find("--save"))
     TRY(replace_file(*file, encode_envelope(envelope)));
-  print_out(arguments.has("--json") ? pretty_json(to_json(receipt)) : describe_receipt(receipt));
-  if (is_job && is_invalidated(TRY(home_of(arguments)), receipt))
+  print_out(arguments.has("--json") ? pretty_json(to_json(receipt)) : evidence::describe_receipt(receipt));
+  if (is_job && evidence::is_invalidated(TRY(home_of(arguments)), receipt))
     print_err("This job was invalidated.\n");
   return 0;
 }

@@ -2,8 +2,8 @@
 #include "runtime/evidence/invalidation.h"
 #include "runtime/evidence/receipt_text.h"
 #include "runtime/evidence/verification.h"
-#include "runtime/format/home.h"
-#include "runtime/support/console.h"
+#include "runtime/home/home.h"
+#include "runtime/base/console.h"
 
 namespace policyc {
 namespace {
@@ -14,7 +14,7 @@ Result<> check_accepted(const Arguments& arguments, const Receipt& receipt,
   if (receipt.self_approved && !arguments.has("--allow-self-approved")) {
     return fail("the job was self-approved; pass --allow-self-approved if that is enough");
   }
-  if (home && is_invalidated(*home, receipt)) return fail("the job was invalidated");
+  if (home && evidence::is_invalidated(*home, receipt)) return fail("the job was invalidated");
   if (receipt.accepted) return {};
   return fail("the job was not accepted: {}; --no-require-accepted checks the signature alone",
               receipt.termination.detail);
@@ -22,9 +22,9 @@ Result<> check_accepted(const Arguments& arguments, const Receipt& receipt,
 
 Result<Receipt> check(const Arguments& arguments, const Envelope& envelope, const PublicKey& host,
                       const std::optional<std::string>& home) {
-  Receipt receipt = TRY(verify_receipt(envelope, host));
+  Receipt receipt = TRY(evidence::verify_receipt(envelope, host));
   if (!arguments.has("--no-require-accepted")) TRY(check_accepted(arguments, receipt, home));
-  if (const auto folder = arguments.find("--outputs")) TRY(verify_outputs(receipt, *folder));
+  if (const auto folder = arguments.find("--outputs")) TRY(evidence::verify_outputs(receipt, *folder));
   return receipt;
 }
 
@@ -39,8 +39,8 @@ Result<int> verify(const Arguments& arguments) {
       arguments, TRY(read_envelope(arguments.get("RECEIPT"), receipt_payload_type)), host, home);
   if (!receipt) return report(receipt.error(), finding_status);
   print_out(fmt::format("verified{}: {}", arguments.has("--outputs") ? ", with its outputs" : "",
-                        summarise_receipt(*receipt)));
-  if (home && is_invalidated(*home, *receipt)) print_err("This job was invalidated.\n");
+                        evidence::summarise_receipt(*receipt)));
+  if (home && evidence::is_invalidated(*home, *receipt)) print_err("This job was invalidated.\n");
   return 0;
 }
 

@@ -6,9 +6,9 @@
 #include <tuple>
 
 #include "runtime/evidence/log.h"
-#include "runtime/support/process.h"
+#include "runtime/base/process.h"
 
-namespace policyc {
+namespace policyc::evidence {
 namespace {
 
 constexpr Duration alert_patience = seconds(10);
@@ -78,4 +78,4 @@ Result<> raise_alerts(const std::string& home, const std::vector<std::string>& c
   return sent;
 }
 
-}  // namespace policyc
+}  // namespace policyc::evidence

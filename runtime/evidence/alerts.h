@@ -6,11 +6,11 @@
 
 #include "runtime/format/receipt.h"
 
-namespace policyc {
+namespace policyc::evidence {
 
 // Runs `command` at most once, in the home, with a JSON object on its standard input. Its failure
 // is recorded in the evidence log.
 Result<> raise_alerts(const std::string& home, const std::vector<std::string>& command,
                       const Receipt& receipt);
 
-}  // namespace policyc
+}  // namespace policyc::evidence

@@ -4,9 +4,9 @@
 
 #include "runtime/evidence/log.h"
 #include "runtime/evidence/log_lines.h"
-#include "runtime/format/home.h"
+#include "runtime/home/home.h"
 
-namespace policyc {
+namespace policyc::evidence {
 namespace {
 
 Result<RecordedAttempt> read_attempt(std::string_view line, const PublicKey& host) {
@@ -46,4 +46,4 @@ Result<std::vector<std::string>> attempts_without_receipt(const std::string& hom
   return std::vector(started.begin(), started.end());
 }
 
-}  // namespace policyc
+}  // namespace policyc::evidence

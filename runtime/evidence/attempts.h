@@ -8,7 +8,7 @@
 #include "runtime/format/envelope.h"
 #include "runtime/format/receipt.h"
 
-namespace policyc {
+namespace policyc::evidence {
 
 // The last word on an attempt: its receipt, or else its start, or else nothing.
 struct RecordedAttempt {
@@ -25,4 +25,4 @@ Result<RecordedAttempt> find_attempt(const std::string& home, std::string_view a
 // The attempts that started and have no receipt, running or not.
 Result<std::vector<std::string>> attempts_without_receipt(const std::string& home);
 
-}  // namespace policyc
+}  // namespace policyc::evidence

@@ -7,9 +7,9 @@
 #include "runtime/evidence/log.h"
 #include "runtime/evidence/running.h"
 #include "runtime/evidence/traces.h"
-#include "runtime/format/home.h"
+#include "runtime/home/home.h"
 
-namespace policyc {
+namespace policyc::evidence {
 namespace {
 
 constexpr std::size_t finding_limit = 100;
@@ -197,4 +197,4 @@ Result<std::uint64_t> prune_log(const std::string& home, Timestamp cutoff) {
   return dropped;
 }
 
-}  // namespace policyc
+}  // namespace policyc::evidence

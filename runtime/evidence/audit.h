@@ -6,7 +6,7 @@
 
 #include "runtime/format/receipt.h"
 
-namespace policyc {
+namespace policyc::evidence {
 
 struct Audit {
   std::uint64_t records = 0;
@@ -31,4 +31,4 @@ Result<std::uint64_t> prune_log(const std::string& home, Timestamp cutoff);
 // home shows of them is no finding any more. The log must be sound in itself.
 Result<> accept_lost_records(const std::string& home);
 
-}  // namespace policyc
+}  // namespace policyc::evidence

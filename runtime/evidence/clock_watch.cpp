@@ -5,10 +5,10 @@
 #include <optional>
 #include <tuple>
 
-#include "runtime/support/file.h"
-#include "runtime/support/text.h"
+#include "runtime/base/file.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::evidence {
 namespace {
 
 constexpr Duration least_jump = seconds(3600);
@@ -49,4 +49,4 @@ Duration clock_lead(const std::string& home) {
   return lead < least_jump ? Duration{} : lead;
 }
 
-}  // namespace policyc
+}  // namespace policyc::evidence

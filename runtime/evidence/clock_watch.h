@@ -4,9 +4,9 @@
 
 #include <string>
 
-#include "runtime/support/units.h"
+#include "runtime/base/units.h"
 
-namespace policyc {
+namespace policyc::evidence {
 
 std::string clock_note_path(const std::string& home);
 // Does nothing if this boot is already noted, or the note cannot be written.
@@ -15,4 +15,4 @@ void note_clock(const std::string& home);
 // backwards, and if this boot has no note.
 Duration clock_lead(const std::string& home);
 
-}  // namespace policyc
+}  // namespace policyc::evidence

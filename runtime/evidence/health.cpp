@@ -8,9 +8,9 @@
 
 #include "runtime/evidence/log.h"
 #include "runtime/evidence/log_lines.h"
-#include "runtime/format/home.h"
+#include "runtime/home/home.h"
 
-namespace policyc {
+namespace policyc::evidence {
 namespace {
 
 constexpr Size default_log_quota = mebibytes(4096);  // about a million small jobs
@@ -89,4 +89,4 @@ Result<> check_disk_room(const std::string& folder) {
   return {};
 }
 
-}  // namespace policyc
+}  // namespace policyc::evidence

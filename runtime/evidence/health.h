@@ -6,9 +6,9 @@
 #include <optional>
 #include <string>
 
-#include "runtime/support/result.h"
+#include "runtime/base/result.h"
 
-namespace policyc {
+namespace policyc::evidence {
 
 // Is the log there, and does it end where its head says? It reads only the last records.
 Result<> check_log_end(const std::string& home);
@@ -20,4 +20,4 @@ Result<> check_log_quota(const std::string& home, std::optional<std::uint64_t> e
 // Can the folder be written, and has its disk room for a job's records?
 Result<> check_disk_room(const std::string& folder);
 
-}  // namespace policyc
+}  // namespace policyc::evidence

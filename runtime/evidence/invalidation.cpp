@@ -12,10 +12,10 @@
 #include "runtime/evidence/log.h"
 #include "runtime/evidence/log_lines.h"
 #include "runtime/evidence/verification.h"
-#include "runtime/format/home.h"
-#include "runtime/support/path.h"
+#include "runtime/home/home.h"
+#include "runtime/base/path.h"
 
-namespace policyc {
+namespace policyc::evidence {
 namespace {
 
 std::string place_of(const std::string& home, const std::string& job_id) {
@@ -177,4 +177,4 @@ bool is_invalidated(const std::string& home, const Receipt& receipt) {
   return InvalidatedJobs(home).contains(receipt);
 }
 
-}  // namespace policyc
+}  // namespace policyc::evidence

@@ -9,7 +9,7 @@
 #include "runtime/evidence/record.h"
 #include "runtime/format/receipt.h"
 
-namespace policyc {
+namespace policyc::evidence {
 
 struct Dependent {
   std::string job_id;
@@ -59,4 +59,4 @@ class InvalidatedJobs {
 
 bool is_invalidated(const std::string& home, const Receipt& receipt);
 
-}  // namespace policyc
+}  // namespace policyc::evidence

@@ -10,11 +10,11 @@
 #include <cstdio>
 
 #include "runtime/evidence/log_lines.h"
-#include "runtime/format/home.h"
-#include "runtime/support/file_lock.h"
-#include "runtime/support/text.h"
+#include "runtime/home/home.h"
+#include "runtime/base/file_lock.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::evidence {
 namespace {
 
 constexpr Size ample_room = mebibytes(1);  // a receipt that lists some thousand outputs
@@ -285,4 +285,4 @@ Result<Envelope> find_receipt(const std::string& home, std::string_view job) {
   return std::move(*best);
 }
 
-}  // namespace policyc
+}  // namespace policyc::evidence

@@ -9,9 +9,9 @@
 #include <string>
 
 #include "runtime/evidence/record.h"
-#include "runtime/support/file.h"
+#include "runtime/base/file.h"
 
-namespace policyc {
+namespace policyc::evidence {
 
 inline constexpr Size record_size_limit = mebibytes(64);
 
@@ -81,4 +81,4 @@ Result<Envelope> find_receipt(const std::string& home, std::string_view job);
 // Does not check the signature.
 Result<Receipt> receipt_in(const Envelope& envelope);
 
-}  // namespace policyc
+}  // namespace policyc::evidence

@@ -7,9 +7,9 @@
 #include <cstring>
 
 #include "runtime/evidence/log.h"
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::evidence {
 namespace {
 
 constexpr std::size_t largest_chunk = std::size_t{256} << 10;
@@ -112,4 +112,4 @@ std::string_view attempt_in(std::string_view line) {
   return text_after(line, R"("attempt":")", '"');
 }
 
-}  // namespace policyc
+}  // namespace policyc::evidence

@@ -7,9 +7,9 @@
 #include <string>
 #include <string_view>
 
-#include "runtime/format/digest.h"
+#include "runtime/base/digest.h"
 
-namespace policyc {
+namespace policyc::evidence {
 
 // Each complete line, until `visit` fails.
 Result<> read_lines(int file, const std::function<Result<>(std::string_view)>& visit);
@@ -29,4 +29,4 @@ std::optional<Timestamp> time_in(std::string_view line);
 // Empty if the record is about no attempt.
 std::string_view attempt_in(std::string_view line);
 
-}  // namespace policyc
+}  // namespace policyc::evidence

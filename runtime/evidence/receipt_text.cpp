@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::evidence {
 namespace {
 
 constexpr std::size_t summary_rows = 10;
@@ -170,7 +170,7 @@ void add_identity(Lines& lines, const Receipt& receipt) {
   if (!receipt.policy.empty()) lines.add("policy", receipt.policy + " " + receipt.policy_version);
   lines.add("bundle", text_of(receipt.bundle_digest));
   lines.add("request", text_of(receipt.request_digest));
-  if (receipt.boundary != Boundary::process)
+  if (receipt.boundary != BoundaryKind::process)
     lines.add("boundary", std::string(to_string(receipt.boundary)));
   lines.add("image", text_of(receipt.image_digest));
   lines.add("command", shell_words(receipt.command));
@@ -224,4 +224,4 @@ std::string describe_receipt(const Receipt& receipt) {
   return headline(receipt) + lines.text();
 }
 
-}  // namespace policyc
+}  // namespace policyc::evidence

@@ -5,11 +5,11 @@
 
 #include "runtime/format/receipt.h"
 
-namespace policyc {
+namespace policyc::evidence {
 
 // What `run` prints: the outcome, and for a failure everything that bears on it.
 std::string summarise_receipt(const Receipt& receipt);
 // What `show` prints.
 std::string describe_receipt(const Receipt& receipt);
 
-}  // namespace policyc
+}  // namespace policyc::evidence

@@ -2,10 +2,10 @@
 
 #include <cstring>
 
-#include "runtime/format/base64.h"
-#include "runtime/format/json_fields.h"
+#include "runtime/base/base64.h"
+#include "runtime/base/json_fields.h"
 
-namespace policyc {
+namespace policyc::evidence {
 
 constexpr auto names_of(Event /*value*/) {
   return choices("started", "receipt", "trust", "invalidated", "pruned", "alert_failed");
@@ -112,4 +112,4 @@ Result<Envelope> envelope_in(const Record& record) {
                   {{stored.key_id, decode_base64(stored.signature).value_or("")}}};
 }
 
-}  // namespace policyc
+}  // namespace policyc::evidence

@@ -8,11 +8,11 @@
 #include <optional>
 #include <string>
 
-#include "runtime/format/digest.h"
+#include "runtime/base/digest.h"
 #include "runtime/format/envelope.h"
 #include "runtime/format/receipt.h"
 
-namespace policyc {
+namespace policyc::evidence {
 
 enum class Event : std::uint8_t { started, receipt, trust, invalidated, pruned, alert_failed };
 
@@ -47,4 +47,4 @@ Json receipt_record_data(Json statement, const Envelope& envelope);
 Result<Envelope> envelope_in(const Record& record);
 Result<Receipt> receipt_in(const Record& record);
 
-}  // namespace policyc
+}  // namespace policyc::evidence

@@ -8,11 +8,11 @@
 
 #include "runtime/evidence/log.h"
 #include "runtime/format/broker_fields.h"
-#include "runtime/format/json_fields.h"
-#include "runtime/support/file_lock.h"
-#include "runtime/support/path.h"
+#include "runtime/base/json_fields.h"
+#include "runtime/base/file_lock.h"
+#include "runtime/base/path.h"
 
-namespace policyc {
+namespace policyc::evidence {
 
 constexpr std::int64_t running_format = 1;
 
@@ -205,4 +205,4 @@ std::vector<ObservedJob> observe_running(const std::string& home) {
   return observed;
 }
 
-}  // namespace policyc
+}  // namespace policyc::evidence

@@ -10,14 +10,14 @@
 #include <vector>
 
 #include "runtime/format/receipt.h"
-#include "runtime/support/file.h"
+#include "runtime/base/file.h"
 
-namespace policyc {
+namespace policyc::evidence {
 
 // A secret that was given to a job, or may have been. Never its value.
 struct JournaledCredential {
   CredentialRecord record;
-  Duration lifetime;
+  Duration lifetime{};
   std::vector<std::string> hosts{};
   std::vector<std::string> revoke{};  // a command; none for a variable or a file
 };
@@ -69,4 +69,4 @@ struct ObservedJob {
 // Not for a process that holds one of the locks: looking would release it.
 std::vector<ObservedJob> observe_running(const std::string& home);
 
-}  // namespace policyc
+}  // namespace policyc::evidence

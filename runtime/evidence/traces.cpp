@@ -5,11 +5,11 @@
 
 #include "runtime/evidence/running.h"
 #include "runtime/evidence/verification.h"
-#include "runtime/support/file_lock.h"
-#include "runtime/support/path.h"
-#include "runtime/support/text.h"
+#include "runtime/base/file_lock.h"
+#include "runtime/base/path.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::evidence {
 namespace {
 
 constexpr std::size_t job_id_length = 32;
@@ -182,4 +182,4 @@ std::vector<std::string> Traces::unexplained(std::uint64_t records) const {
   return findings;
 }
 
-}  // namespace policyc
+}  // namespace policyc::evidence

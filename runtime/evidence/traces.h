@@ -11,7 +11,7 @@
 #include "runtime/format/keys.h"
 #include "runtime/format/receipt.h"
 
-namespace policyc {
+namespace policyc::evidence {
 
 // A trust store's entries and the invalidations stay for ever, and the home does not date them. So
 // a record that stands in for their own lists them as `found`, each as "add KEY" or "invalidate
@@ -57,4 +57,4 @@ class Traces {
   TracesById lasting_;   // as "add KEY"
 };
 
-}  // namespace policyc
+}  // namespace policyc::evidence

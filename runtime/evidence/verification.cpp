@@ -4,9 +4,9 @@
 #include <sys/stat.h>
 
 #include "runtime/evidence/log.h"
-#include "runtime/support/walk.h"
+#include "runtime/base/walk.h"
 
-namespace policyc {
+namespace policyc::evidence {
 namespace {
 
 using Expected = std::map<std::string, const OutputRecord*>;
@@ -50,4 +50,4 @@ Result<> verify_outputs(const Receipt& receipt, const std::string& folder) {
   return {};
 }
 
-}  // namespace policyc
+}  // namespace policyc::evidence

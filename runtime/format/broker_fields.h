@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/format/broker_rules.h"
-#include "runtime/format/json_fields.h"
+#include "runtime/base/json_fields.h"
 #include "runtime/format/receipt.h"
 
 namespace policyc {

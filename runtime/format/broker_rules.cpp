@@ -4,8 +4,8 @@
 #include <set>
 
 #include "runtime/format/broker_fields.h"
-#include "runtime/format/pattern.h"
-#include "runtime/support/path.h"
+#include "runtime/rules/patterns/pattern.h"
+#include "runtime/base/path.h"
 
 namespace policyc {
 namespace {

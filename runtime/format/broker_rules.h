@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/format/digest.h"
+#include "runtime/base/digest.h"
 
 namespace policyc {
 
@@ -20,7 +20,7 @@ struct SecretRule {
   std::string purpose;
   std::string header{};                     // "Authorization: Bearer {}"; or else
   std::optional<std::string> basic_user{};  // Basic authentication, with the secret as password
-  Duration lifetime;                        // from its issue
+  Duration lifetime{};                        // from its issue
   std::string rule{};
   bool operator==(const SecretRule&) const = default;
 };
@@ -57,7 +57,7 @@ struct NetworkRule {
   Size upload;    // all request bodies together
   Size download;  // all response bodies together
   Size response;  // each response body
-  Duration expires;
+  Duration expires{};
   std::string rule{};
   bool operator==(const NetworkRule&) const = default;
 };

@@ -2,11 +2,11 @@
 
 #include <set>
 
-#include "runtime/format/base64.h"
+#include "runtime/base/base64.h"
 #include "runtime/format/broker_fields.h"
 #include "runtime/format/contract_fields.h"
-#include "runtime/format/pattern.h"
-#include "runtime/support/path.h"
+#include "runtime/rules/patterns/pattern.h"
+#include "runtime/base/path.h"
 
 namespace policyc {
 

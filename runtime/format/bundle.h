@@ -9,8 +9,8 @@
 #include "runtime/format/boundary_kind.h"
 #include "runtime/format/broker_rules.h"
 #include "runtime/format/contracts.h"
-#include "runtime/format/digest.h"
-#include "runtime/format/json.h"
+#include "runtime/base/digest.h"
+#include "runtime/base/json.h"
 #include "runtime/format/mount_table.h"
 #include "runtime/format/postcondition.h"
 #include "runtime/format/syscall_filter.h"
@@ -41,7 +41,7 @@ struct Bundle {
   std::string name;
   std::string version;
   std::string purpose;
-  Boundary boundary = Boundary::process;
+  BoundaryKind boundary = BoundaryKind::process;
   ImageKind image = ImageKind::host;
   std::optional<Digest> image_digest{};  // the one pinned image that a request may name
   ProcessRules process;

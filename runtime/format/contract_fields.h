@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/format/contracts.h"
-#include "runtime/format/json_fields.h"
+#include "runtime/base/json_fields.h"
 #include "runtime/format/postcondition.h"
 
 namespace policyc {

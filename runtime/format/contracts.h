@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/support/units.h"
+#include "runtime/base/units.h"
 
 namespace policyc {
 
@@ -73,7 +73,7 @@ struct OutputContract {
 
 struct ApprovalRule {
   std::map<std::string, std::uint64_t> require;  // role → distinct keys
-  Duration valid;
+  Duration valid{};
   bool operator==(const ApprovalRule&) const = default;
 };
 
@@ -83,9 +83,9 @@ struct Limits {
   std::uint64_t cpu_millicores = 0;
   std::uint64_t open_files = 0;
   Size code;
-  Duration time;
-  Duration cpu_time;
-  Duration grace;
+  Duration time{};
+  Duration cpu_time{};
+  Duration grace{};
   Size log;
   bool operator==(const Limits&) const = default;
 };

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "runtime/format/base64.h"
-#include "runtime/support/file.h"
-#include "runtime/support/text.h"
+#include "runtime/base/base64.h"
+#include "runtime/base/file.h"
+#include "runtime/base/text.h"
 
 namespace policyc {
 namespace {

@@ -5,9 +5,9 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/format/json.h"
+#include "runtime/base/json.h"
 #include "runtime/format/keys.h"
-#include "runtime/support/units.h"
+#include "runtime/base/units.h"
 
 namespace policyc {
 

@@ -6,9 +6,9 @@
 
 #include <cerrno>
 
-#include "runtime/format/json_fields.h"
-#include "runtime/support/path.h"
-#include "runtime/support/text.h"
+#include "runtime/base/json_fields.h"
+#include "runtime/base/path.h"
+#include "runtime/base/text.h"
 
 namespace policyc {
 namespace {

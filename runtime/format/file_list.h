@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "runtime/format/digest.h"
-#include "runtime/format/json.h"
-#include "runtime/support/file.h"
+#include "runtime/base/digest.h"
+#include "runtime/base/json.h"
+#include "runtime/base/file.h"
 
 namespace policyc {
 

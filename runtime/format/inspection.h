@@ -10,7 +10,7 @@
 
 #include "runtime/format/contracts.h"
 #include "runtime/format/postcondition.h"
-#include "runtime/format/secret_prints.h"
+#include "runtime/rules/redaction/secret_prints.h"
 
 namespace policyc {
 

@@ -5,10 +5,10 @@
 
 #include <algorithm>
 
-#include "runtime/format/base64.h"
-#include "runtime/format/digest.h"
-#include "runtime/support/file.h"
-#include "runtime/support/text.h"
+#include "runtime/base/base64.h"
+#include "runtime/base/digest.h"
+#include "runtime/base/file.h"
+#include "runtime/base/text.h"
 
 namespace policyc {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "runtime/support/result.h"
+#include "runtime/base/result.h"
 
 namespace policyc {
 

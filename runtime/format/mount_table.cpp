@@ -1,7 +1,7 @@
 #include "runtime/format/mount_table.h"
 
-#include "runtime/support/path.h"
-#include "runtime/support/result.h"
+#include "runtime/base/path.h"
+#include "runtime/base/result.h"
 
 namespace policyc {
 

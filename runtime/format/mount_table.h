@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "runtime/support/result.h"
-#include "runtime/support/units.h"
+#include "runtime/base/result.h"
+#include "runtime/base/units.h"
 
 namespace policyc {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "runtime/format/postcondition_documents.h"
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
 namespace policyc {
 namespace {

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/format/json.h"
+#include "runtime/base/json.h"
 
 namespace policyc {
 

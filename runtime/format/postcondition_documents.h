@@ -1,7 +1,7 @@
 // Postconditions on outputs as the inspector holds them.
 #pragma once
 
-#include "runtime/format/json_document.h"
+#include "runtime/base/json_document.h"
 #include "runtime/format/postcondition.h"
 
 namespace policyc {

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "runtime/format/boundary_kind.h"
-#include "runtime/format/digest.h"
+#include "runtime/base/digest.h"
 #include "runtime/format/inspection.h"
-#include "runtime/format/json.h"
+#include "runtime/base/json.h"
 
 namespace policyc {
 
@@ -120,8 +120,8 @@ struct FetchedFile {
 };
 
 struct Usage {
-  Duration wall;
-  Duration cpu;
+  Duration wall{};
+  Duration cpu{};
   Size peak_memory;
   std::uint64_t peak_processes = 0;
   Size log;
@@ -159,7 +159,7 @@ struct Receipt {
   std::optional<Digest> bundle_digest;
   std::string policy;
   std::string policy_version;
-  Boundary boundary = Boundary::process;
+  BoundaryKind boundary = BoundaryKind::process;
   std::optional<Digest> image_digest;
   std::vector<std::string> command;
   std::optional<Digest> program_digest;

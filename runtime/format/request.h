@@ -34,7 +34,7 @@ struct Request {
   // Repeated from the bundle, so that an approver's signature covers them in plain sight.
   std::string policy_name;
   std::string policy_version;
-  Boundary boundary = Boundary::process;
+  BoundaryKind boundary = BoundaryKind::process;
   std::vector<OutputContract> outputs;
   Limits limits;
   ApprovalRule approval;

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/format/bpf.h"
+#include "runtime/rules/syscalls/bpf.h"
 
 namespace policyc {
 

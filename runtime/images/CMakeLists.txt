@@ -1,1 +1,2 @@
-policyc_library(image_changes SMALL USES image_store)
+policyc_library(image_store USES support format)
+policyc_unit_tests(image_store_test image_store)

@@ -12,9 +12,9 @@
 #include "runtime/inspector/names.h"
 #include "runtime/inspector/signatures.h"
 #include "runtime/inspector/unpacking.h"
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::inspector {
 namespace {
 
 // Headers and padding do not count as `expanded`, so they have a bound of their own.
@@ -285,4 +285,4 @@ Result<std::string> decompress(std::string_view bytes, ArchiveBudget& budget) {
   return content;
 }
 
-}  // namespace policyc
+}  // namespace policyc::inspector

@@ -10,7 +10,7 @@
 #include "runtime/format/contracts.h"
 #include "runtime/inspector/zip_layout.h"
 
-namespace policyc {
+namespace policyc::inspector {
 
 // What one exported file has used, with all the archives inside it.
 struct ArchiveBudget {
@@ -36,4 +36,4 @@ Result<> walk_tar(std::string_view bytes, ArchiveBudget& budget, const MemberVis
 // A compressed file is an archive of one member.
 Result<std::string> decompress(std::string_view bytes, ArchiveBudget& budget);
 
-}  // namespace policyc
+}  // namespace policyc::inspector

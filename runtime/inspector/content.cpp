@@ -15,9 +15,9 @@
 #include "runtime/inspector/rtf.h"
 #include "runtime/inspector/signatures.h"
 #include "runtime/inspector/sylk.h"
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::inspector {
 namespace {
 
 constexpr std::size_t parser_message_limit = 300;
@@ -311,4 +311,4 @@ ContentVerdict check_content(std::string_view name, std::string_view bytes,
   return {.findings = {"it holds a secret, once unpacked"}, .secrets = secrets->found()};
 }
 
-}  // namespace policyc
+}  // namespace policyc::inspector

@@ -6,12 +6,12 @@
 #include <string_view>
 
 #include "runtime/format/contracts.h"
-#include "runtime/format/scan/scan.h"
-#include "runtime/format/schema/schema.h"
-#include "runtime/format/secret_prints.h"
+#include "runtime/rules/scan/scan.h"
+#include "runtime/rules/schema/schema.h"
+#include "runtime/rules/redaction/secret_prints.h"
 #include "runtime/inspector/types/types.h"
 
-namespace policyc {
+namespace policyc::inspector {
 
 // A contract, with what is worked out once for all of its files.
 struct ContentRules {
@@ -37,4 +37,4 @@ ContentVerdict check_content(std::string_view name, std::string_view bytes,
 Result<ContentVerdict> check_json(std::string_view bytes, const ContentRules& rules);
 Result<ContentVerdict> check_json_lines(std::string_view bytes, const ContentRules& rules);
 
-}  // namespace policyc
+}  // namespace policyc::inspector

@@ -2,7 +2,7 @@
 
 #include "runtime/inspector/content.h"
 
-namespace policyc {
+namespace policyc::inspector {
 
 Result<ContentVerdict> check_json(std::string_view bytes, const ContentRules& rules) {
   ContentVerdict verdict{.document = TRY(JsonDocument::parse(bytes))};
@@ -32,4 +32,4 @@ Result<ContentVerdict> check_json_lines(std::string_view bytes, const ContentRul
   return verdict;
 }
 
-}  // namespace policyc
+}  // namespace policyc::inspector

@@ -7,16 +7,16 @@
 
 #include <algorithm>
 
-#include "runtime/format/pattern.h"
+#include "runtime/rules/patterns/pattern.h"
 #include "runtime/format/postcondition_documents.h"
 #include "runtime/inspector/content.h"
 #include "runtime/inspector/names.h"
 #include "runtime/inspector/types/html.h"
-#include "runtime/support/file.h"
-#include "runtime/support/text.h"
-#include "runtime/support/walk.h"
+#include "runtime/base/file.h"
+#include "runtime/base/text.h"
+#include "runtime/base/walk.h"
 
-namespace policyc {
+namespace policyc::inspector {
 namespace {
 
 // Files that fail after this many give one finding each, which keeps the report small.
@@ -198,4 +198,4 @@ InspectionReport inspect_outputs(const InspectionTask& task, int folder) {
   return report;
 }
 
-}  // namespace policyc
+}  // namespace policyc::inspector

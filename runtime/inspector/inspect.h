@@ -3,9 +3,9 @@
 
 #include "runtime/format/inspection.h"
 
-namespace policyc {
+namespace policyc::inspector {
 
 // Nothing may change the folder meanwhile. Whatever cannot be examined is a finding.
 InspectionReport inspect_outputs(const InspectionTask& task, int folder);
 
-}  // namespace policyc
+}  // namespace policyc::inspector

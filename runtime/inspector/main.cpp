@@ -2,10 +2,10 @@
 #include <unistd.h>
 
 #include "runtime/inspector/inspect.h"
-#include "runtime/support/console.h"
-#include "runtime/support/file.h"
+#include "runtime/base/console.h"
+#include "runtime/base/file.h"
 
-namespace policyc {
+namespace policyc::inspector {
 namespace {
 
 constexpr Size task_size_limit = mebibytes(64);
@@ -18,7 +18,7 @@ Result<> serve() {
 }
 
 }  // namespace
-}  // namespace policyc
+}  // namespace policyc::inspector
 
 int main() {
   const policyc::Result<> served = policyc::serve();

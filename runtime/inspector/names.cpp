@@ -8,10 +8,10 @@
 #include <memory>
 #include <set>
 
-#include "runtime/support/text.h"
-#include "runtime/support/walk.h"
+#include "runtime/base/text.h"
+#include "runtime/base/walk.h"
 
-namespace policyc {
+namespace policyc::inspector {
 namespace {
 
 bool is_hidden_from_view(char32_t value) {
@@ -140,4 +140,4 @@ Result<> MemberNames::check_together() const {
               shortened(path, 100), shortened(rival, 100));
 }
 
-}  // namespace policyc
+}  // namespace policyc::inspector

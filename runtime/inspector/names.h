@@ -8,9 +8,9 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/support/result.h"
+#include "runtime/base/result.h"
 
-namespace policyc {
+namespace policyc::inspector {
 
 // Judges the names of a path's folders too.
 Result<> check_output_path(std::string_view path);
@@ -33,4 +33,4 @@ class MemberNames {
   std::map<std::string, bool, std::less<>> is_folder_;
 };
 
-}  // namespace policyc
+}  // namespace policyc::inspector

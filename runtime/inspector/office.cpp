@@ -12,9 +12,9 @@
 #include "runtime/inspector/types/scanning.h"
 #include "runtime/inspector/types/xml_reader.h"
 #include "runtime/inspector/word_fields.h"
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::inspector {
 namespace {
 
 struct Marker {
@@ -318,4 +318,4 @@ Result<> check_office_document(std::string_view bytes, const Permits& permits) {
   return features.check({.formulas = true});
 }
 
-}  // namespace policyc
+}  // namespace policyc::inspector

@@ -7,7 +7,7 @@
 #include "runtime/inspector/types/types.h"
 #include "runtime/inspector/zip_layout.h"
 
-namespace policyc {
+namespace policyc::inspector {
 
 // Also Word and PowerPoint files, which have no type of their own.
 bool is_office_package(const std::vector<ZipEntry>& layout);
@@ -20,4 +20,4 @@ Result<> check_open_document_part(std::string_view name, std::string_view bytes,
 // For the formats that are one XML file, which are known by their root. Anything else passes.
 Result<> check_office_document(std::string_view bytes, const Permits& permits);
 
-}  // namespace policyc
+}  // namespace policyc::inspector

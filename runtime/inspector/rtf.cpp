@@ -6,9 +6,9 @@
 
 #include "runtime/inspector/types/scanning.h"
 #include "runtime/inspector/word_fields.h"
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::inspector {
 namespace {
 
 constexpr std::string_view letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
@@ -98,4 +98,4 @@ Result<> check_rtf(std::string_view bytes, const Permits& permits) {
   return {};
 }
 
-}  // namespace policyc
+}  // namespace policyc::inspector

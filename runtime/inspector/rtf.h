@@ -5,9 +5,9 @@
 
 #include "runtime/inspector/types/types.h"
 
-namespace policyc {
+namespace policyc::inspector {
 
 // Anything that is not RTF passes.
 Result<> check_rtf(std::string_view bytes, const Permits& permits);
 
-}  // namespace policyc
+}  // namespace policyc::inspector

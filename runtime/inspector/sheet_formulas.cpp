@@ -4,9 +4,9 @@
 
 #include "runtime/inspector/types/markup.h"
 #include "runtime/inspector/types/scanning.h"
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::inspector {
 namespace {
 
 // Of Excel, LibreOffice and Google Sheets.
@@ -95,4 +95,4 @@ std::string_view active_part_of_formula(std::string_view formula, bool is_open_d
   return active_part_of(to_lower_ascii(without_escapes(formula)), is_open_document);
 }
 
-}  // namespace policyc
+}  // namespace policyc::inspector

@@ -6,9 +6,9 @@
 #include <charconv>
 
 #include "runtime/inspector/zip_layout.h"
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::inspector {
 namespace {
 
 using namespace std::string_view_literals;
@@ -120,4 +120,4 @@ bool is_ole_document(std::string_view bytes) {
   return bytes.starts_with("\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1");
 }
 
-}  // namespace policyc
+}  // namespace policyc::inspector

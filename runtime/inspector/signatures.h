@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-namespace policyc {
+namespace policyc::inspector {
 
 enum class Compression : std::uint8_t { gzip, bzip2, xz, zstd };
 
@@ -25,4 +25,4 @@ bool is_ole_document(std::string_view bytes);
 // The little-endian number of `width` bytes at `offset`. Bytes beyond the end count as zero.
 std::uint64_t number_at(std::string_view bytes, std::uint64_t offset, std::size_t width);
 
-}  // namespace policyc
+}  // namespace policyc::inspector

@@ -4,7 +4,7 @@
 #include "runtime/inspector/sheet_formulas.h"
 #include "runtime/inspector/types/scanning.h"
 
-namespace policyc {
+namespace policyc::inspector {
 namespace {
 
 // A doubled semicolon is part of the field.
@@ -38,4 +38,4 @@ Result<> check_sylk(std::string_view bytes, const Permits& permits) {
   return {};
 }
 
-}  // namespace policyc
+}  // namespace policyc::inspector

@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "runtime/inspector/signatures.h"
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::inspector {
 namespace {
 
 constexpr std::size_t piece_size = std::size_t{64} * 1024;
@@ -79,4 +79,4 @@ Result<std::string_view> Unpacker::next() {
   return piece;
 }
 
-}  // namespace policyc
+}  // namespace policyc::inspector

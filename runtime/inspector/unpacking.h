@@ -5,11 +5,11 @@
 #include <string>
 #include <string_view>
 
-#include "runtime/support/result.h"
+#include "runtime/base/result.h"
 
 struct archive;
 
-namespace policyc {
+namespace policyc::inspector {
 
 using ArchiveReader = std::unique_ptr<archive, int (*)(archive*)>;
 
@@ -32,4 +32,4 @@ class Unpacker {
   std::string buffer_;
 };
 
-}  // namespace policyc
+}  // namespace policyc::inspector

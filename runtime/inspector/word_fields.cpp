@@ -13,9 +13,9 @@
 #include "runtime/inspector/types/findings.h"
 #include "runtime/inspector/types/markup.h"
 #include "runtime/inspector/types/scanning.h"
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::inspector {
 namespace {
 
 constexpr std::string_view passive_fields =
@@ -186,4 +186,4 @@ bool WordFields::awaits_name() const {
 
 bool WordFields::is_beside_marker() const { return open_.back().place == fields_.back().marker; }
 
-}  // namespace policyc
+}  // namespace policyc::inspector

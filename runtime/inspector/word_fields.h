@@ -8,7 +8,7 @@
 
 #include "runtime/inspector/types/xml_reader.h"
 
-namespace policyc {
+namespace policyc::inspector {
 
 // What the field with this code runs or loads, as a phrase. Empty if it does neither.
 std::string active_part_of_field(std::string_view code);
@@ -61,4 +61,4 @@ class WordFields {
   std::string active_;
 };
 
-}  // namespace policyc
+}  // namespace policyc::inspector

@@ -11,9 +11,9 @@
 #include <optional>
 
 #include "runtime/inspector/signatures.h"
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::inspector {
 namespace {
 
 constexpr std::size_t end_size = 22;
@@ -191,4 +191,4 @@ Result<std::vector<ZipEntry>> read_zip_layout(std::string_view bytes) {
   return entries;
 }
 
-}  // namespace policyc
+}  // namespace policyc::inspector

@@ -5,9 +5,9 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/support/result.h"
+#include "runtime/base/result.h"
 
-namespace policyc {
+namespace policyc::inspector {
 
 struct ZipEntry {
   std::string_view name;
@@ -26,4 +26,4 @@ bool ends_as_zip(std::string_view bytes);
 // In the order of the file. Fails unless every byte is accounted for and all headers agree.
 Result<std::vector<ZipEntry>> read_zip_layout(std::string_view bytes);
 
-}  // namespace policyc
+}  // namespace policyc::inspector

@@ -1,8 +1,8 @@
 #include "runtime/sandbox/apparmor.h"
 
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 
 Result<std::string> apparmor_profile_for(const std::string& program) {
   // AppArmor reads the path as a pattern, so these could attach the profile to other programs.
@@ -14,4 +14,4 @@ Result<std::string> apparmor_profile_for(const std::string& program) {
   return profile.replace(profile.find(usual_path), usual_path.size(), program);
 }
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

@@ -4,13 +4,13 @@
 #include <string>
 #include <string_view>
 
-#include "runtime/support/result.h"
+#include "runtime/base/result.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 
 // The text of policyrun.apparmor. The build generates its definition.
 std::string_view shipped_apparmor_profile();
 // The same, attached to the program at this real path.
 Result<std::string> apparmor_profile_for(const std::string& program);
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

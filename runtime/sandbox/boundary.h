@@ -18,9 +18,9 @@
 #include "runtime/sandbox/loopback.h"
 #include "runtime/sandbox/protections.h"
 #include "runtime/sandbox/resource_usage.h"
-#include "runtime/support/file.h"
+#include "runtime/base/file.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 
 struct SandboxPlan {
   const Bundle& bundle;
@@ -108,4 +108,4 @@ class Sandbox {
 // The plan and what it refers to must outlive the sandbox.
 Result<std::unique_ptr<Sandbox>> prepare_sandbox(const SandboxPlan& plan);
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

@@ -11,11 +11,11 @@
 #include <csignal>
 #include <tuple>
 
-#include "runtime/support/path.h"
-#include "runtime/support/process.h"
-#include "runtime/support/text.h"
+#include "runtime/base/path.h"
+#include "runtime/base/process.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 namespace {
 
 constexpr Size control_file_limit = mebibytes(64);
@@ -282,4 +282,4 @@ Result<> remove_cgroup(const std::string& folder) {
   return result;
 }
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

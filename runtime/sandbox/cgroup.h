@@ -7,9 +7,9 @@
 #include "runtime/sandbox/cgroup_site.h"
 #include "runtime/sandbox/protections.h"
 #include "runtime/sandbox/resource_usage.h"
-#include "runtime/support/file.h"
+#include "runtime/base/file.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 
 class Cgroup {
  public:
@@ -51,4 +51,4 @@ class Cgroup {
 // Kills whatever is in the cgroup, and succeeds only once the folder is gone.
 Result<> remove_cgroup(const std::string& folder);
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

@@ -10,11 +10,11 @@
 #include <cerrno>
 
 #include "runtime/sandbox/systemd_scope.h"
-#include "runtime/support/file.h"
-#include "runtime/support/path.h"
-#include "runtime/support/text.h"
+#include "runtime/base/file.h"
+#include "runtime/base/path.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 namespace {
 
 constexpr Size table_limit = mebibytes(16);
@@ -179,4 +179,4 @@ CgroupSite claim_cgroup_site() {
   return tables.own_cgroup("memory") ? claim_version_1(tables) : claim_version_2(tables);
 }
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

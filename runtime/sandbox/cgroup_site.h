@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "runtime/format/cgroup_settings.h"
+#include "runtime/rules/confinement/cgroup_settings.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 
 struct CgroupSite {
   CgroupVersion version = CgroupVersion::v2;
@@ -24,4 +24,4 @@ struct CgroupSite {
 // because a cgroup that holds processes cannot give controllers to its children.
 CgroupSite claim_cgroup_site();
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

@@ -4,9 +4,9 @@
 #include <cerrno>
 #include <cstring>
 
-#include "runtime/support/packet.h"
+#include "runtime/base/packet.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 namespace {
 
 constexpr std::size_t text_limit = 4096;
@@ -59,4 +59,4 @@ Result<Message> Channel::expect(Signal signal) const {
   return message;
 }
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

@@ -7,9 +7,9 @@
 #include <string_view>
 #include <utility>
 
-#include "runtime/support/file.h"
+#include "runtime/base/file.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 
 enum class Signal : std::uint8_t {
   mapped,           // to init: its user and group ids are mapped
@@ -77,4 +77,4 @@ class Channel {
   Fd socket_;
 };
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

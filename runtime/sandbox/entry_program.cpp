@@ -9,7 +9,7 @@
 #include <cstring>
 #include <tuple>
 
-namespace policyc {
+namespace policyc::sandbox {
 namespace {
 
 // The `#!` line's program, or the ELF loader. Empty if the file's first page names none.
@@ -81,4 +81,4 @@ Result<> EntryFile::check_unchanged() const {
   return fail("the entry program {} changed after it was hashed", path_);
 }
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

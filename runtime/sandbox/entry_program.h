@@ -5,9 +5,9 @@
 
 #include <string>
 
-#include "runtime/support/file.h"
+#include "runtime/base/file.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 
 // The same file, and not written to in between.
 bool is_same_version(const struct stat& one, const struct stat& other);
@@ -28,4 +28,4 @@ class EntryFile {
   struct stat when_opened_{};
 };
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

@@ -7,10 +7,10 @@
 #include <cerrno>
 #include <cstring>
 
-#include "runtime/support/file.h"
-#include "runtime/support/text.h"
+#include "runtime/base/file.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 namespace {
 
 bool setting_is(const std::string& name, std::string_view value) {
@@ -82,4 +82,4 @@ Shortfall missing_landlock() {
           "the mount table alone keeps the job from other files"};
 }
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

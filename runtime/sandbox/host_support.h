@@ -3,11 +3,11 @@
 
 #include "runtime/sandbox/protections.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 
 Result<> check_kernel_version();
 // For an errno from making or first using the namespaces.
 Failure namespaces_refused(int error);
 Shortfall missing_landlock();
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

@@ -11,10 +11,10 @@
 #include <array>
 #include <csignal>
 
-#include "runtime/support/file.h"
-#include "runtime/support/text.h"
+#include "runtime/base/file.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 namespace {
 
 // systemd's "Users, Groups, UIDs and GIDs" leaves this range unused. Adding our pid gives
@@ -139,4 +139,4 @@ ActingAs::~ActingAs() {
   setfsgid(getegid());
 }
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

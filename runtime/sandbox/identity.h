@@ -5,9 +5,9 @@
 
 #include <optional>
 
-#include "runtime/support/result.h"
+#include "runtime/base/result.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 
 inline constexpr uid_t job_id_inside = 1000;  // its user and its group
 
@@ -67,4 +67,4 @@ class ActingAs {
   std::optional<ParentTie> tie_;
 };
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

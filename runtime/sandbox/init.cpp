@@ -25,9 +25,9 @@
 #include "runtime/sandbox/mount_sources.h"
 #include "runtime/sandbox/privileges.h"
 #include "runtime/sandbox/reaper.h"
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 namespace {
 
 constexpr int handed_descriptor = 3;
@@ -258,4 +258,4 @@ void run_init(const SandboxPlan& plan, const HostIdentity& identity, const Cgrou
   _exit(0);
 }
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

@@ -7,11 +7,11 @@
 #include "runtime/sandbox/gvisor/host_side.h"
 #include "runtime/sandbox/identity.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 
 // Call in a fresh child with new user, mount and pid namespaces.
 [[noreturn]] void run_init(const SandboxPlan& plan, const HostIdentity& identity,
                            const Cgroup& cgroup, const std::optional<GvisorHost>& gvisor,
                            int channel_socket);
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

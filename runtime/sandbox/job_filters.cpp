@@ -10,7 +10,7 @@
 #include <cerrno>
 #include <cstddef>
 
-namespace policyc {
+namespace policyc::sandbox {
 namespace {
 
 constexpr BpfInstruction load(std::uint32_t offset) {
@@ -149,4 +149,4 @@ std::optional<BpfProgram> kill_filter(const SyscallFilter& filter) {
   return program;
 }
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

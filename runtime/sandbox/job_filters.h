@@ -6,7 +6,7 @@
 
 #include "runtime/format/syscall_filter.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 
 SyscallData native_call(long number, SyscallArguments arguments = {});
 // Does the filter allow or log exactly this call?
@@ -33,4 +33,4 @@ BpfProgram listened_filter(const SyscallFilter& filter, const BpfProgram& front)
 // policy has no such rule, lets the job trace, or is too long for it.
 std::optional<BpfProgram> kill_filter(const SyscallFilter& filter);
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

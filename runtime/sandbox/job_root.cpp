@@ -14,9 +14,9 @@
 #include "runtime/sandbox/mount_calls.h"
 #include "runtime/sandbox/tree_copy.h"
 #include "runtime/sandbox/tree_mount.h"
-#include "runtime/support/path.h"
+#include "runtime/base/path.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 namespace {
 
 constexpr std::uint64_t new_entries_in_an_input = 10'000;
@@ -256,4 +256,4 @@ Result<Fd> JobRoot::temporary_file(std::string_view content) {
   return write_new(root_.get(), temporary_names_.back(), content);
 }
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

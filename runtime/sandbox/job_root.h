@@ -14,7 +14,7 @@
 #include "runtime/sandbox/prepared_mount.h"
 #include "runtime/sandbox/protections.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 
 // On the root until it is sealed.
 inline constexpr std::string_view staged_standard_input = ".stdin";
@@ -74,4 +74,4 @@ class JobRoot {
   std::vector<std::string> temporary_names_;
 };
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

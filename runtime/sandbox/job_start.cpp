@@ -28,9 +28,9 @@
 #include "runtime/sandbox/job_filters.h"
 #include "runtime/sandbox/kill_trace.h"
 #include "runtime/sandbox/privileges.h"
-#include "runtime/support/process.h"
+#include "runtime/base/process.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 namespace {
 
 using Stack = std::array<char, std::size_t{64} << 10>;
@@ -229,4 +229,4 @@ Result<> release_job(const WaitingJob& job, int children) {
   return wait_for(job.until_exec.get(), children);
 }
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

@@ -6,7 +6,7 @@
 #include "runtime/sandbox/boundary.h"
 #include "runtime/sandbox/landlock.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 
 // The job's first process, with nothing left to do but execute the program.
 struct WaitingJob {
@@ -24,4 +24,4 @@ Result<WaitingJob> prepare_job(const SandboxPlan& plan, const Landlock& landlock
 // Returns once the program runs.
 Result<> release_job(const WaitingJob& job, int children);
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 namespace {
 
 constexpr std::size_t command_length_limit = 200;
@@ -64,4 +64,4 @@ void JobState::take(const Message& message) {
   }
 }
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

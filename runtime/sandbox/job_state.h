@@ -6,11 +6,11 @@
 #include <set>
 #include <string>
 
-#include "runtime/format/bpf.h"
+#include "runtime/rules/syscalls/bpf.h"
 #include "runtime/format/contracts.h"
 #include "runtime/sandbox/channel.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 
 inline constexpr std::size_t listed_survivor_limit = 100;
 inline constexpr std::size_t listed_open_output_limit = 10'000;
@@ -34,7 +34,7 @@ struct SupervisionTerms {
 struct ProcessEnd {
   bool signalled = false;
   int code = 0;  // the exit code or the signal
-  Duration elapsed;
+  Duration elapsed{};
 };
 
 // The processes that outlived the first one and its grace.
@@ -65,4 +65,4 @@ struct JobState {
   void take(const Message& message);
 };
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

@@ -7,7 +7,7 @@
 
 #include "runtime/sandbox/traced_threads.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 
 #ifdef __x86_64__
 
@@ -45,4 +45,4 @@ std::optional<SyscallData> last_call_of(pid_t, int) { return std::nullopt; }
 
 #endif
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

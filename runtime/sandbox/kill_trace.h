@@ -6,9 +6,9 @@
 
 #include <optional>
 
-#include "runtime/format/bpf.h"
+#include "runtime/rules/syscalls/bpf.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 
 // False if this host lets nobody trace.
 bool start_kill_trace(pid_t first);
@@ -17,4 +17,4 @@ bool start_kill_trace(pid_t first);
 // other threads of its process die of that too, in calls of their own.
 std::optional<SyscallData> last_call_of(pid_t thread, int status);
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

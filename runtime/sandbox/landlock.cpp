@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <array>
 
-namespace policyc {
+namespace policyc::sandbox {
 namespace {
 
 // What Debian 12's header lacks, with the ABI that added it.
@@ -107,4 +107,4 @@ bool Landlock::enforce() const {
   return abi_ == 0 || syscall(SYS_landlock_restrict_self, ruleset_.get(), 0) == 0;
 }
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

@@ -4,9 +4,9 @@
 
 #include <cstdint>
 
-#include "runtime/support/file.h"
+#include "runtime/base/file.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 
 enum class Grant : std::uint8_t { list, read, read_execute, write, write_execute, device };
 
@@ -34,4 +34,4 @@ class Landlock {
   Fd ruleset_;
 };
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

@@ -5,7 +5,7 @@
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
-namespace policyc {
+namespace policyc::sandbox {
 
 Result<> bring_up_loopback() {
   const Fd probe(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
@@ -33,4 +33,4 @@ Result<Fd> open_listener(const Listener& listener) {
   return opened;
 }
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

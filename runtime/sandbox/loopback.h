@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <string>
 
-#include "runtime/support/file.h"
+#include "runtime/base/file.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 
 struct Listener {
   std::string address;  // IPv4
@@ -18,4 +18,4 @@ Result<> bring_up_loopback();
 // A socket stays in the namespace where it was made, whoever holds it.
 Result<Fd> open_listener(const Listener& listener);
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

@@ -5,7 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-namespace policyc {
+namespace policyc::sandbox {
 namespace {
 
 unsigned attributes_of(MountAccess access) {
@@ -58,4 +58,4 @@ Result<> attach_mount(int mount, int place) {
   return fail_errno("cannot attach the mount");
 }
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

@@ -6,9 +6,9 @@
 #include <string>
 #include <utility>
 
-#include "runtime/support/file.h"
+#include "runtime/base/file.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 
 // Every mount is also nosuid.
 struct MountAccess {
@@ -26,4 +26,4 @@ Result<Fd> bind_mount(int source, MountAccess access, bool recursive);
 Result<> restrict_mount(int mount, MountAccess access, bool recursive);
 Result<> attach_mount(int mount, int place);
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

@@ -10,10 +10,10 @@
 
 #include "runtime/sandbox/tree_mask.h"
 #include "runtime/sandbox/unseen_links.h"
-#include "runtime/support/links.h"
-#include "runtime/support/path.h"
+#include "runtime/base/links.h"
+#include "runtime/base/path.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 namespace {
 
 constexpr std::array<std::string_view, 10> system_trees{
@@ -159,4 +159,4 @@ Result<PreparedMounts> open_mount_sources(const Bundle& bundle,
   return std::move(opener.mounts);
 }
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

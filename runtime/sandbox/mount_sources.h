@@ -7,7 +7,7 @@
 #include "runtime/format/bundle.h"
 #include "runtime/sandbox/prepared_mount.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 
 // Is it in a folder that holds only what the administrator installed, such as /usr?
 bool is_in_system_tree(std::string_view path);
@@ -18,4 +18,4 @@ Result<PreparedMounts> open_mount_sources(const Bundle& bundle,
                                           const std::vector<std::string>& private_paths,
                                           const std::string& image_root);
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "runtime/support/path.h"
+#include "runtime/base/path.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 
 std::vector<std::size_t> holders_of(const PreparedMounts& mounts) {
   std::map<std::string_view, std::size_t> earlier;
@@ -34,4 +34,4 @@ std::string cannot_mount(const Mount& mount) {
                      mount.rule.empty() ? "" : " (" + mount.rule + ")");
 }
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

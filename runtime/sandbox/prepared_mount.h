@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "runtime/format/mount_table.h"
-#include "runtime/support/file.h"
+#include "runtime/base/file.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 
 // What a job finds at one path of a mounted tree, in place of what the source has there.
 struct Cover {
@@ -50,4 +50,4 @@ bool is_hidden(const MountTable& table, const std::string& path);
 // "cannot mount /usr (std.base:7)"
 std::string cannot_mount(const Mount& mount);
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

@@ -14,9 +14,9 @@
 #include <cerrno>
 #include <tuple>
 
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 namespace {
 
 constexpr std::uint64_t queued_signals = 1024;
@@ -109,4 +109,4 @@ Result<> set_process_limits(const Limits& limits, const Cgroup& cgroup, bool has
   return {};
 }
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

@@ -4,7 +4,7 @@
 #include "runtime/format/contracts.h"
 #include "runtime/sandbox/cgroup.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 
 // Empties every capability set, forbids new privileges, and confirms both.
 Result<> drop_capabilities();
@@ -19,4 +19,4 @@ Result<> set_process_limits(const Limits& limits, const Cgroup& cgroup, bool has
 // have in flight, so under it init could fail to send its own. False with errno set on failure.
 bool limit_open_files(const Limits& limits);
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

@@ -18,12 +18,12 @@
 #include "runtime/sandbox/job_root.h"
 #include "runtime/sandbox/process_sample.h"
 #include "runtime/sandbox/socket_memory.h"
-#include "runtime/support/outer_filter.h"
-#include "runtime/support/path.h"
-#include "runtime/support/process.h"
-#include "runtime/support/text.h"
+#include "runtime/base/outer_filter.h"
+#include "runtime/base/path.h"
+#include "runtime/base/process.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 namespace {
 
 constexpr Duration kill_patience = seconds(30);
@@ -59,7 +59,7 @@ class ProcessSandbox final : public Sandbox {
     TRY(check_needed_calls());
     identity_ = TRY(choose_identity());
     protections_.enforced = {"namespaces", "mounts", "no_capabilities", "seccomp", "open_files"};
-    if (plan_.bundle.boundary == Boundary::gvisor) gvisor_ = TRY(GvisorHost::find(plan_.home));
+    if (plan_.bundle.boundary == BoundaryKind::gvisor) gvisor_ = TRY(GvisorHost::find(plan_.home));
     // On v1 init joins by itself after `mapped`, so it can make its network in the meantime.
     const bool is_cloned_into_cgroup = plan_.cgroups.version == CgroupVersion::v2;
     if (is_cloned_into_cgroup) TRY(create_cgroup());
@@ -319,4 +319,4 @@ Result<std::unique_ptr<Sandbox>> prepare_sandbox(const SandboxPlan& plan) {
   return sandbox;
 }
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

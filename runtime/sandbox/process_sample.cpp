@@ -3,10 +3,10 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "runtime/support/file.h"
-#include "runtime/support/text.h"
+#include "runtime/base/file.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 
 ProcessSample sample_processes(int proc_folder) {
   std::uint64_t ticks = 0;
@@ -31,4 +31,4 @@ ProcessSample sample_processes(int proc_folder) {
   return sample;
 }
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

@@ -3,16 +3,16 @@
 
 #include <cstdint>
 
-#include "runtime/support/units.h"
+#include "runtime/base/units.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 
 struct ProcessSample {
-  Duration cpu_time;
+  Duration cpu_time{};
   Size resident;
   std::uint64_t threads = 0;
 };
 
 ProcessSample sample_processes(int proc_folder);
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

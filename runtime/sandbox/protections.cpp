@@ -1,6 +1,6 @@
 #include "runtime/sandbox/protections.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 
 Result<> Protections::do_without(const Shortfall& shortfall) {
   if (!allow_degraded) {
@@ -13,4 +13,4 @@ Result<> Protections::do_without(const Shortfall& shortfall) {
   return {};
 }
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

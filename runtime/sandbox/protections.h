@@ -5,9 +5,9 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/support/result.h"
+#include "runtime/base/result.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 
 // In a message, this stands between a cause and its remedy.
 inline constexpr std::string_view before_remedy = ". To fix that, ";
@@ -30,4 +30,4 @@ struct Protections {
   Result<> do_without(const Shortfall& shortfall);
 };
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

@@ -15,7 +15,7 @@
 #include "runtime/sandbox/survivors.h"
 #include "runtime/sandbox/traced_threads.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 namespace {
 
 // So that a job that is busy forking cannot hold back its TERM.
@@ -110,4 +110,4 @@ Result<> reap(const Channel& channel, const Bundle& bundle, const WaitingJob& jo
   return {};
 }
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

@@ -4,7 +4,7 @@
 #include "runtime/sandbox/channel.h"
 #include "runtime/sandbox/job_start.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 
 // Blocks SIGCHLD, and gives a descriptor that is readable while one is pending.
 Result<Fd> watch_children();
@@ -14,4 +14,4 @@ Result<Fd> watch_children();
 Result<> reap(const Channel& channel, const Bundle& bundle, const WaitingJob& job, int children,
               int proc);
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

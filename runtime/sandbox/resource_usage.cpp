@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-namespace policyc {
+namespace policyc::sandbox {
 
 std::optional<std::string> outer_limit_met(const ResourceUsage& usage) {
   const auto& outer = usage.outer_memory ? usage.outer_memory : usage.outer_processes;
@@ -15,4 +15,4 @@ std::optional<std::string> outer_limit_met(const ResourceUsage& usage) {
       usage.outer_memory ? to_string(Size{outer->allowed}) : std::to_string(outer->allowed));
 }
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

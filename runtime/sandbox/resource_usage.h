@@ -5,9 +5,9 @@
 #include <optional>
 #include <string>
 
-#include "runtime/support/units.h"
+#include "runtime/base/units.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 
 // A limit that is not the policy's, but that of a cgroup in which the runtime was started.
 struct OuterLimit {
@@ -16,7 +16,7 @@ struct OuterLimit {
 };
 
 struct ResourceUsage {
-  Duration cpu_time;
+  Duration cpu_time{};
   Size peak_memory;
   bool out_of_memory = false;
   std::uint64_t peak_processes = 0;
@@ -29,4 +29,4 @@ struct ResourceUsage {
 // Says which limit from outside the policy was met, if one was.
 std::optional<std::string> outer_limit_met(const ResourceUsage& usage);
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

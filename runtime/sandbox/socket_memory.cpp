@@ -2,10 +2,10 @@
 
 #include <charconv>
 
-#include "runtime/support/file.h"
-#include "runtime/support/text.h"
+#include "runtime/base/file.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 namespace {
 
 // Listing TCP sockets walks a table of the whole host, and so few of them hold little.
@@ -66,4 +66,4 @@ Size SocketGauge::sample() {
   return last_;
 }
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

@@ -4,9 +4,9 @@
 
 #include <sys/types.h>
 
-#include "runtime/support/units.h"
+#include "runtime/base/units.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 
 class SocketGauge {
  public:
@@ -23,4 +23,4 @@ class SocketGauge {
   std::int64_t next_reading_ = 0;
 };
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

@@ -11,9 +11,9 @@
 #include <csignal>
 #include <set>
 
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 namespace {
 
 constexpr std::string_view output_folder = "/out/";
@@ -146,4 +146,4 @@ Result<> obey_stop(const Channel& channel, int proc) {
   return {};
 }
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

@@ -3,10 +3,10 @@
 
 #include "runtime/sandbox/channel.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 
 // Carries out the `terminate` or `clear` that waits on the channel. `proc` is the sandbox's /proc,
 // or negative if it has none.
 Result<> obey_stop(const Channel& channel, int proc);
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

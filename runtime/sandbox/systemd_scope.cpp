@@ -3,10 +3,10 @@
 #include <unistd.h>
 
 #include "runtime/format/keys.h"
-#include "runtime/support/file.h"
-#include "runtime/support/process.h"
+#include "runtime/base/file.h"
+#include "runtime/base/process.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 
 namespace {
 
@@ -59,4 +59,4 @@ Result<> enter_systemd_scope() {
   return {};
 }
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

@@ -6,7 +6,7 @@
 #include <csignal>
 #include <utility>
 
-namespace policyc {
+namespace policyc::sandbox {
 namespace {
 
 constexpr int syscall_stop = SIGTRAP | 0x80;
@@ -85,4 +85,4 @@ void TracedThreads::end_write(pid_t, bool) {}
 
 #endif
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

@@ -13,7 +13,7 @@
 #include <cstdint>
 #include <map>
 
-namespace policyc {
+namespace policyc::sandbox {
 
 // Follows every descendant, and reports the stops that `TracedThreads` needs.
 inline constexpr long trace_options = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK |
@@ -44,4 +44,4 @@ class TracedThreads {
   std::map<pid_t, CutWrite> writes_;
 };
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

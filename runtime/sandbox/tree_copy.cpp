@@ -7,9 +7,9 @@
 
 #include <algorithm>
 
-#include "runtime/support/file.h"
+#include "runtime/base/file.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 namespace {
 
 Result<struct stat> examine(int folder, const std::string& name) {
@@ -60,4 +60,4 @@ Result<> copy_tree(int source, int target) {
   return {};
 }
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

@@ -1,10 +1,10 @@
 // Copies a staged input, which holds only folders, regular files and links.
 #pragma once
 
-#include "runtime/support/result.h"
-#include "runtime/support/units.h"
+#include "runtime/base/result.h"
+#include "runtime/base/units.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 
 struct TreeSize {
   std::uint64_t entries = 0;
@@ -14,4 +14,4 @@ struct TreeSize {
 Result<TreeSize> measure_tree(int folder);
 Result<> copy_tree(int source, int target);
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

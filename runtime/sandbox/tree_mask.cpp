@@ -5,9 +5,9 @@
 
 #include <cerrno>
 
-#include "runtime/support/path.h"
+#include "runtime/base/path.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 namespace {
 
 using Kind = Cover::Kind;
@@ -99,4 +99,4 @@ Result<> add_masks(PreparedMounts& mounts) {
   return {};
 }
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

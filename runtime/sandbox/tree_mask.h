@@ -7,9 +7,9 @@
 
 #include "runtime/sandbox/prepared_mount.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 
 // Fails if a path that must be hidden is missing, or if a link or a file is in a mount's way.
 Result<> add_masks(PreparedMounts& mounts);
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

@@ -15,9 +15,9 @@
 #include <ranges>
 
 #include "runtime/sandbox/mount_calls.h"
-#include "runtime/support/path.h"
+#include "runtime/base/path.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 namespace {
 
 using Kind = Cover::Kind;
@@ -166,4 +166,4 @@ Result<> mount_tree(const PreparedMount& tree, const TreeSite& site) {
   return TreeMounter(tree, site).mount(tree.source.get(), tree.mount.path, tree.is_folder);
 }
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

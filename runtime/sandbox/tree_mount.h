@@ -6,7 +6,7 @@
 #include "runtime/sandbox/prepared_mount.h"
 #include "runtime/sandbox/protections.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 
 struct TreeSite {
   // Attaches a mount at a path of the job.
@@ -18,4 +18,4 @@ struct TreeSite {
 
 Result<> mount_tree(const PreparedMount& tree, const TreeSite& site);
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

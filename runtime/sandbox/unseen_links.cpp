@@ -1,9 +1,9 @@
 #include "runtime/sandbox/unseen_links.h"
 
-#include "runtime/support/links.h"
-#include "runtime/support/path.h"
+#include "runtime/base/links.h"
+#include "runtime/base/path.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 namespace {
 
 struct Source {
@@ -163,4 +163,4 @@ Result<> check_unseen_links(const Bundle& bundle, const PreparedMounts& mounts,
   return {};
 }
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

@@ -8,7 +8,7 @@
 #include "runtime/format/bundle.h"
 #include "runtime/sandbox/prepared_mount.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 
 // An image's links are followed as if it were the root, so none leads to the host.
 struct SourceRoots {
@@ -27,4 +27,4 @@ std::optional<std::string> find_in_job(const MountTable& table, const PreparedMo
 Result<> check_unseen_links(const Bundle& bundle, const PreparedMounts& mounts,
                             const SourceRoots& roots);
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

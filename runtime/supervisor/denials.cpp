@@ -8,12 +8,12 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "runtime/format/syscalls/describe.h"
-#include "runtime/format/syscalls/syscall_table.h"
+#include "runtime/rules/syscalls/describe.h"
+#include "runtime/rules/syscalls/syscall_table.h"
 #include "runtime/sandbox/job_filters.h"
 #include "runtime/supervisor/path_log.h"
 
-namespace policyc {
+namespace policyc::supervisor {
 namespace {
 
 // A job can vary one call's arguments without end. That must not push other calls off the list.
@@ -38,10 +38,10 @@ std::string fatal_text(const SyscallData& call, const Refusal& refusal) {
 
 }  // namespace
 
-DenialLedger::DenialLedger(const SyscallFilter& filter, const SupervisionTerms& terms)
+DenialLedger::DenialLedger(const SyscallFilter& filter, const sandbox::SupervisionTerms& terms)
     : filter_(filter),
       witness_(terms.witness),
-      own_kill_rule_(terms.kernel_kills ? nullptr : kill_rule_of(filter)),
+      own_kill_rule_(terms.kernel_kills ? nullptr : sandbox::kill_rule_of(filter)),
       no_own_filter_{.error_number = EPERM,
                      .rule = own_kill_rule_ != nullptr ? rule_of(*own_kill_rule_) : "",
                      .reason = "a filter of the job's own could get round this `kill` rule"} {}
@@ -56,7 +56,7 @@ std::optional<std::string> DenialLedger::answer(int listener, PathLog* paths) {
   unlisted_ += missed;
 
   Answer answer;
-  const bool is_witness = loads_filter(call) && call.arguments[3] == witness_->mark;
+  const bool is_witness = sandbox::loads_filter(call) && call.arguments[3] == witness_->mark;
   if (is_witness) {
     witness_->waiting_call = notice.id;
     awaits_witness_ = false;
@@ -90,7 +90,7 @@ std::optional<std::string> DenialLedger::answer_launcher(int socket) {
 }
 
 std::string DenialLedger::note_fatal(const SyscallData& call) {
-  const Refusal& refusal = refusal_for(filter_, call);
+  const Refusal& refusal = sandbox::refusal_for(filter_, call);
   count(call, refusal);
   return fatal_text(call, refusal);
 }
@@ -103,10 +103,10 @@ void DenialLedger::ask_witness(int listener) {
 }
 
 DenialLedger::Answer DenialLedger::judge(const SyscallData& call) {
-  if (loads_filter(call) && lets_through(filter_.loaded, call)) return judge_filter_load(call);
-  const Refusal& refusal = refusal_for(filter_, call);
+  if (sandbox::loads_filter(call) && lets_through(filter_.loaded, call)) return judge_filter_load(call);
+  const Refusal& refusal = sandbox::refusal_for(filter_, call);
   if (refusal.kills) return {.fatal = note_fatal(call)};
-  if (!is_clone_fallback(call, refusal)) count(call, refusal);
+  if (!sandbox::is_clone_fallback(call, refusal)) count(call, refusal);
   return {.error_number = refusal.error_number};
 }
 
@@ -165,4 +165,4 @@ void DenialLedger::count(const SyscallData& call, const Refusal& refusal) {
                      .dangerous = dangerous});
 }
 
-}  // namespace policyc
+}  // namespace policyc::supervisor

@@ -13,7 +13,7 @@
 #include "runtime/format/syscall_filter.h"
 #include "runtime/sandbox/job_state.h"
 
-namespace policyc {
+namespace policyc::supervisor {
 
 class PathLog;
 
@@ -21,7 +21,7 @@ inline constexpr std::size_t listed_denial_limit = 100;
 
 class DenialLedger {
  public:
-  DenialLedger(const SyscallFilter& filter, const SupervisionTerms& terms);
+  DenialLedger(const SyscallFilter& filter, const sandbox::SupervisionTerms& terms);
 
   // Takes one waiting call. If the job must be killed, the call is left waiting, and this says why.
   std::optional<std::string> answer(int listener, PathLog* paths = nullptr);
@@ -63,4 +63,4 @@ class DenialLedger {
   std::uint64_t unlisted_ = 0;
 };
 
-}  // namespace policyc
+}  // namespace policyc::supervisor

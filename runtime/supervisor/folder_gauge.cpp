@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace policyc {
+namespace policyc::supervisor {
 
 bool FolderGauge::sample() {
   struct statfs state{};
@@ -27,4 +27,4 @@ void FolderGauge::add_events(std::vector<LimitEvent>& events) const {
     events.push_back({limit, folder_->allowance.files, peak_files_, "files", mount.path});
 }
 
-}  // namespace policyc
+}  // namespace policyc::supervisor

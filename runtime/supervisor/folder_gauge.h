@@ -6,11 +6,11 @@
 #include "runtime/format/receipt.h"
 #include "runtime/sandbox/boundary.h"
 
-namespace policyc {
+namespace policyc::supervisor {
 
 class FolderGauge {
  public:
-  explicit FolderGauge(const WritableFolder& folder) : folder_(&folder) {}
+  explicit FolderGauge(const sandbox::WritableFolder& folder) : folder_(&folder) {}
 
   // True if the folder grew since the last sample, and so should be sampled again soon.
   bool sample();
@@ -18,11 +18,11 @@ class FolderGauge {
   void add_events(std::vector<LimitEvent>& events) const;
 
  private:
-  const WritableFolder* folder_;
+  const sandbox::WritableFolder* folder_;
   Size peak_size_;
   std::uint64_t peak_files_ = 0;
   Size whole_pages_;  // the allowance, rounded up
   std::uint64_t last_use_ = 0;
 };
 
-}  // namespace policyc
+}  // namespace policyc::supervisor

@@ -9,10 +9,10 @@
 #include <cerrno>
 #include <climits>
 
-#include "runtime/support/path.h"
-#include "runtime/support/text.h"
+#include "runtime/base/path.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::supervisor {
 namespace {
 
 constexpr int for_appending = O_WRONLY | O_APPEND;  // so that both streams can name one file
@@ -115,4 +115,4 @@ Result<> LogSink::flush() {
   return {};
 }
 
-}  // namespace policyc
+}  // namespace policyc::supervisor

@@ -5,10 +5,10 @@
 #include <optional>
 #include <string>
 
-#include "runtime/format/redaction.h"
-#include "runtime/support/file.h"
+#include "runtime/rules/redaction/redaction.h"
+#include "runtime/base/file.h"
 
-namespace policyc {
+namespace policyc::supervisor {
 
 class LogSink {
  public:
@@ -48,4 +48,4 @@ class LogSink {
   std::string unfinished_;     // the start of a character or of CRLF
 };
 
-}  // namespace policyc
+}  // namespace policyc::supervisor

@@ -9,10 +9,10 @@
 #include <algorithm>
 #include <cstddef>
 
-#include "runtime/format/json.h"
+#include "runtime/base/json.h"
 #include "runtime/sandbox/job_filters.h"
 
-namespace policyc {
+namespace policyc::supervisor {
 namespace {
 
 constexpr std::size_t path_count_limit = 20'000;
@@ -98,4 +98,4 @@ std::string PathLog::encode() const {
   return canonical_json(list);
 }
 
-}  // namespace policyc
+}  // namespace policyc::supervisor

@@ -11,9 +11,9 @@
 #include <string>
 #include <utility>
 
-#include "runtime/format/bpf.h"
+#include "runtime/rules/syscalls/bpf.h"
 
-namespace policyc {
+namespace policyc::supervisor {
 
 class PathLog {
  public:
@@ -33,4 +33,4 @@ class PathLog {
   std::set<std::pair<std::string, std::string_view>> tried_;
 };
 
-}  // namespace policyc
+}  // namespace policyc::supervisor

@@ -4,10 +4,10 @@
 #include <tuple>
 
 #include "runtime/format/envelope.h"
-#include "runtime/support/libexec.h"
-#include "runtime/support/path.h"
+#include "runtime/base/libexec.h"
+#include "runtime/base/path.h"
 
-namespace policyc {
+namespace policyc::supervisor {
 
 Result<Helper> find_helper(std::string_view name) {
   Helper helper{TRY(find_helper_program(name))};
@@ -22,7 +22,7 @@ std::string side_sandbox_name(const std::string& job_sandbox_name) {
   return job_sandbox_name + "-check";
 }
 
-SandboxPlan side_plan(const SandboxPlan& job_plan, const Bundle& bundle,
+sandbox::SandboxPlan side_plan(const sandbox::SandboxPlan& job_plan, const Bundle& bundle,
                       std::vector<std::string> command, std::string program) {
   return {.bundle = bundle,
           .cgroups = job_plan.cgroups,
@@ -34,8 +34,8 @@ SandboxPlan side_plan(const SandboxPlan& job_plan, const Bundle& bundle,
           .home = job_plan.home};
 }
 
-SandboxPlan helper_plan(const SandboxPlan& job_plan, const Helper& helper, int handed) {
-  SandboxPlan plan =
+sandbox::SandboxPlan helper_plan(const sandbox::SandboxPlan& job_plan, const Helper& helper, int handed) {
+  sandbox::SandboxPlan plan =
       side_plan(job_plan, helper.bundle, {base_name(helper.program)}, helper.program);
   plan.from_host = true;
   plan.handed = handed;
@@ -44,12 +44,12 @@ SandboxPlan helper_plan(const SandboxPlan& job_plan, const Helper& helper, int h
 
 SideSandbox::~SideSandbox() { std::ignore = destroy(); }
 
-Result<Sandbox*> SideSandbox::prepare() {
-  sandbox_ = TRY(prepare_sandbox(plan_));
+Result<sandbox::Sandbox*> SideSandbox::prepare() {
+  sandbox_ = TRY(sandbox::prepare_sandbox(plan_));
   return sandbox_.get();
 }
 
-Result<SealedSandbox*> SideSandbox::seal() {
+Result<sandbox::SealedSandbox*> SideSandbox::seal() {
   sealed_ = TRY(sandbox_->seal());
   for (const std::string& control : sealed_.protections.degraded) {
     if (std::ranges::count(receipt_.degraded, control) == 0) receipt_.degraded.push_back(control);
@@ -73,4 +73,4 @@ Result<> SideSandbox::destroy() {
   return destroyed;
 }
 
-}  // namespace policyc
+}  // namespace policyc::supervisor

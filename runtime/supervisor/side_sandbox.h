@@ -9,7 +9,7 @@
 #include "runtime/sandbox/boundary.h"
 #include "runtime/supervisor/watch.h"
 
-namespace policyc {
+namespace policyc::supervisor {
 
 // One of our own programs, with the policy that confines it.
 struct Helper {
@@ -21,29 +21,29 @@ struct Helper {
 Result<Helper> find_helper(std::string_view name);
 
 std::string side_sandbox_name(const std::string& job_sandbox_name);
-SandboxPlan side_plan(const SandboxPlan& job_plan, const Bundle& bundle,
+sandbox::SandboxPlan side_plan(const sandbox::SandboxPlan& job_plan, const Bundle& bundle,
                       std::vector<std::string> command, std::string program);
-SandboxPlan helper_plan(const SandboxPlan& job_plan, const Helper& helper, int handed);
+sandbox::SandboxPlan helper_plan(const sandbox::SandboxPlan& job_plan, const Helper& helper, int handed);
 
 // What it has to do without, and a failure to clean it up, go into the job's receipt.
 class SideSandbox {
  public:
-  SideSandbox(SandboxPlan plan, Receipt& receipt) : plan_(std::move(plan)), receipt_(receipt) {}
+  SideSandbox(sandbox::SandboxPlan plan, Receipt& receipt) : plan_(std::move(plan)), receipt_(receipt) {}
   SideSandbox(const SideSandbox&) = delete;
   SideSandbox& operator=(const SideSandbox&) = delete;
   ~SideSandbox();
 
-  Result<Sandbox*> prepare();
-  Result<SealedSandbox*> seal();
+  Result<sandbox::Sandbox*> prepare();
+  Result<sandbox::SealedSandbox*> seal();
   // To its end, and destroys it.
   Result<Observation> run(LogSink& output, LogSink& error, StopRequests& stop_requests);
   Result<> destroy();
 
  private:
-  SandboxPlan plan_;
+  sandbox::SandboxPlan plan_;
   Receipt& receipt_;
-  std::unique_ptr<Sandbox> sandbox_;
-  SealedSandbox sealed_;
+  std::unique_ptr<sandbox::Sandbox> sandbox_;
+  sandbox::SealedSandbox sealed_;
 };
 
-}  // namespace policyc
+}  // namespace policyc::supervisor

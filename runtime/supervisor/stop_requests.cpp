@@ -5,7 +5,7 @@
 
 #include <cstring>
 
-namespace policyc {
+namespace policyc::supervisor {
 
 StopRequests::StopRequests() {
   // A suspended supervisor would keep no deadline, and a failed write is handled where it happens.
@@ -53,4 +53,4 @@ const std::optional<std::string>& StopRequests::check() {
   return cause_;
 }
 
-}  // namespace policyc
+}  // namespace policyc::supervisor

@@ -5,9 +5,9 @@
 #include <optional>
 #include <string>
 
-#include "runtime/support/file.h"
+#include "runtime/base/file.h"
 
-namespace policyc {
+namespace policyc::supervisor {
 
 // What `policyrun stop` sends.
 inline constexpr int stop_signal = SIGUSR1;
@@ -33,4 +33,4 @@ class StopRequests {
   bool preserve_ = false;
 };
 
-}  // namespace policyc
+}  // namespace policyc::supervisor

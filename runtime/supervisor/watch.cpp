@@ -10,9 +10,9 @@
 
 #include "runtime/supervisor/denials.h"
 #include "runtime/supervisor/folder_gauge.h"
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::supervisor {
 namespace {
 
 constexpr std::int64_t sample_interval = 10;  // ms; 1 while a folder is growing
@@ -32,7 +32,7 @@ struct Stream {
 constexpr std::string_view ended_by_sigsys =
     "got SIGSYS, which is how the kernel kills a call through the i386 or x32 entry";
 
-Termination own_end(const std::optional<ProcessEnd>& end) {
+Termination own_end(const std::optional<sandbox::ProcessEnd>& end) {
   if (!end) return {EndReason::uncertain, {}, {}, "the sandbox ended before the job did"};
   if (!end->signalled)
     return {EndReason::exited, end->code, {}, fmt::format("it exited with {}", end->code)};
@@ -54,7 +54,7 @@ std::string overfilled(const LimitEvent& event) {
 
 class Watch {
  public:
-  Watch(const WatchedJob& job, StartedJob handle, std::int64_t started)
+  Watch(const WatchedJob& job, sandbox::StartedJob handle, std::int64_t started)
       : job_(job),
         limits_(job.bundle.limits),
         listener_(std::move(handle.denied_calls)),
@@ -139,7 +139,7 @@ class Watch {
 
     if (watched[0].revents != 0) hear_sandbox();
     if ((watched[1].revents & POLLIN) != 0) {
-      auto fatal = job_.bundle.boundary == Boundary::gvisor
+      auto fatal = job_.bundle.boundary == BoundaryKind::gvisor
                        ? denials_.answer_launcher(listener_.get())
                        : denials_.answer(listener_.get(), job_.paths);
       if (fatal) kill_for(EndReason::syscall, std::move(*fatal));
@@ -215,7 +215,7 @@ class Watch {
     used_ = job_.sandbox.usage();
     if (denials_.may_miss_kill() && !is_over_) denials_.ask_witness(listener_.get());
     if (used_.out_of_memory) {
-      kill_for(EndReason::memory, used_.outer_memory ? outer_limit_met(used_).value_or("")
+      kill_for(EndReason::memory, used_.outer_memory ? sandbox::outer_limit_met(used_).value_or("")
                                                      : fmt::format("it ran out of `memory` ({})",
                                                                    to_string(limits_.memory)));
     }
@@ -277,7 +277,7 @@ class Watch {
     return events;
   }
 
-  Observation observation(const Result<std::optional<ProcessEnd>>& end, bool is_accounted_for) {
+  Observation observation(const Result<std::optional<sandbox::ProcessEnd>>& end, bool is_accounted_for) {
     Observation seen{
         .termination = own_end(end.value_or(std::nullopt)),
         .denials = denials_.listed(),
@@ -294,7 +294,7 @@ class Watch {
       seen.termination.reason = EndReason::uncertain;
       seen.termination.detail = "the sandbox ended before the job did";
     } else if (used_.outer_processes) {
-      seen.termination.detail += fmt::format(" after {}", outer_limit_met(used_).value_or(""));
+      seen.termination.detail += fmt::format(" after {}", sandbox::outer_limit_met(used_).value_or(""));
     }
     if (!end) seen.all_gone = Failure(end.error());
     return seen;
@@ -318,9 +318,9 @@ class Watch {
   bool has_unlisted_survivors_ = false;
   timespec first_end_{};
   bool is_over_ = false;
-  Duration wall_;
+  Duration wall_{};
   Size log_;
-  ResourceUsage used_;
+  sandbox::ResourceUsage used_;
   std::array<char, 16384> buffer_{};
 };
 
@@ -328,9 +328,9 @@ class Watch {
 
 Result<Observation> start_and_watch(const WatchedJob& job) {
   const std::int64_t started = now();
-  StartedJob handle = TRY(job.sandbox.start());
+  sandbox::StartedJob handle = TRY(job.sandbox.start());
   if (job.once_started) job.once_started();
   return Watch(job, std::move(handle), started).run();
 }
 
-}  // namespace policyc
+}  // namespace policyc::supervisor

@@ -8,9 +8,9 @@
 #include "runtime/sandbox/boundary.h"
 #include "runtime/supervisor/log_sink.h"
 #include "runtime/supervisor/stop_requests.h"
-#include "runtime/supervisor/torn_outputs.h"
+#include "runtime/acceptance/torn_outputs.h"
 
-namespace policyc {
+namespace policyc::supervisor {
 
 class PathLog;
 
@@ -32,8 +32,8 @@ class Companion {
 
 struct WatchedJob {
   const Bundle& bundle;
-  Sandbox& sandbox;
-  SealedSandbox& sealed;
+  sandbox::Sandbox& sandbox;
+  sandbox::SealedSandbox& sealed;
   LogSink& output;
   LogSink& error;
   StopRequests& stop_requests;
@@ -59,4 +59,4 @@ struct Observation {
 // Fails only if the job did not start.
 Result<Observation> start_and_watch(const WatchedJob& job);
 
-}  // namespace policyc
+}  // namespace policyc::supervisor

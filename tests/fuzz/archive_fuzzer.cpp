@@ -3,7 +3,7 @@
 
 #include "runtime/inspector/archives.h"
 #include "runtime/inspector/signatures.h"
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/tar_files.h"
 
@@ -12,13 +12,13 @@ namespace {
 
 constexpr ArchiveLimits limits{4, {4096}, 1};
 
-Result<> walk(std::string_view bytes, const MemberVisitor& visit) {
-  ArchiveBudget budget{limits};
-  if (is_tar(bytes, true)) {
-    return walk_tar(bytes, budget, visit, [](std::string_view) { return Result<>(); });
+Result<> walk(std::string_view bytes, const inspector::MemberVisitor& visit) {
+  inspector::ArchiveBudget budget{limits};
+  if (inspector::is_tar(bytes, true)) {
+    return inspector::walk_tar(bytes, budget, visit, [](std::string_view) { return Result<>(); });
   }
-  if (compression_of(bytes)) return visit("content", TRY(decompress(bytes, budget)));
-  return walk_zip(bytes, TRY(read_zip_layout(bytes)), budget, visit);
+  if (inspector::compression_of(bytes)) return visit("content", TRY(decompress(bytes, budget)));
+  return inspector::walk_zip(bytes, TRY(inspector::read_zip_layout(bytes)), budget, visit);
 }
 
 }  // namespace

@@ -5,7 +5,7 @@
 
 #include "runtime/inspector/content.h"
 #include "runtime/inspector/types/scanning.h"
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace policyc {
@@ -29,10 +29,10 @@ std::string with_png_checksums(std::string bytes) {
 }
 
 bool passes(std::string_view name, std::string_view bytes, std::vector<OutputType> types,
-            const Permits& permits = {}) {
-  const ContentRules rules{{.types = std::move(types), .archive = {{100, mebibytes(1), 2}}},
+            const inspector::Permits& permits = {}) {
+  const inspector::ContentRules rules{{.types = std::move(types), .archive = {{100, mebibytes(1), 2}}},
                            permits};
-  const Findings findings = check_content(name, bytes, rules).findings;
+  const inspector::Findings findings = inspector::check_content(name, bytes, rules).findings;
   require(findings.size() <= 20, "findings are few");
   for (const std::string& finding : findings) {
     require(!finding.empty() && finding.size() <= 4096, "a finding is short");
@@ -45,13 +45,13 @@ bool passes(std::string_view name, std::string_view bytes, std::vector<OutputTyp
 
 // The input is a line with a file's name and its output's types, and then the file.
 void fuzz(std::string_view input) {
-  std::string_view heading = take_until(input, "\n");
+  std::string_view heading = inspector::take_until(input, "\n");
   take(input, 1);
-  const std::string_view name = take_until(heading, " ");
+  const std::string_view name = inspector::take_until(heading, " ");
   std::vector<OutputType> types;
   for (int number = 0; number <= std::to_underlying(binary); ++number) {
     const auto type = static_cast<OutputType>(number);
-    if (is_among(to_string(type), heading)) types.push_back(type);
+    if (inspector::is_among(to_string(type), heading)) types.push_back(type);
   }
   const std::string bytes = with_png_checksums(std::string(input));
   const bool is_permitted = passes(name, bytes, types, {true, true, true});
@@ -61,7 +61,7 @@ void fuzz(std::string_view input) {
 
   // Review relies on these.
   if (types == std::vector{csv}) require(passes(name, bytes, {text}), "a table is text");
-  if (types.size() == 1 && is_among(to_string(types[0]), "png jpeg pdf zip xlsx tar")) {
+  if (types.size() == 1 && inspector::is_among(to_string(types[0]), "png jpeg pdf zip xlsx tar")) {
     require(passes(name, bytes, {binary}), "`binary` takes what a narrower type takes");
   }
 }

@@ -7,8 +7,8 @@
 #include <limits>
 #include <random>
 
-#include "runtime/format/json.h"
-#include "runtime/support/text.h"
+#include "runtime/base/json.h"
+#include "runtime/base/text.h"
 
 // NOLINTBEGIN(readability-identifier-naming)
 extern "C" std::size_t LLVMFuzzerMutate(char* data, std::size_t size, std::size_t capacity);

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "runtime/support/result.h"
+#include "runtime/base/result.h"
 
 namespace policyc {
 

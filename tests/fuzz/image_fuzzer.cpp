@@ -1,6 +1,6 @@
-#include "runtime/format/images/record.h"
-#include "runtime/format/json.h"
-#include "runtime/unpacker/unpack.h"
+#include "runtime/images/record.h"
+#include "runtime/base/json.h"
+#include "runtime/images/unpacker/unpack.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/scratch.h"
 #include "tests/fuzz/tar_files.h"
@@ -29,9 +29,9 @@ std::string add_blob(std::size_t number, const std::string& bytes, Names& names)
   return "source/" + path;
 }
 
-Result<Unpacked> unpack() {
+Result<unpacker::Unpacked> unpack() {
   required(remove_tree("root"), "the last root can be removed");
-  return unpack_image(open_folder("source").get(), true, "", mebibytes(1));
+  return unpacker::unpack_image(open_folder("source").get(), true, "", mebibytes(1));
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "runtime/format/json_document.h"
+#include "runtime/base/json_document.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace policyc {

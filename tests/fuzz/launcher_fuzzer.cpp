@@ -1,13 +1,13 @@
 #include "runtime/sandbox/job_state.h"
-#include "runtime/support/packet.h"
-#include "runtime/support/text.h"
+#include "runtime/base/packet.h"
+#include "runtime/base/text.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace policyc {
 namespace {
 
 void require_nothing_withdrawn(const JobState& before, const JobState& after) {
-  if (const std::optional<ProcessEnd>& end = before.first_end) {
+  if (const std::optional<sandbox::ProcessEnd>& end = before.first_end) {
     require(after.first_end && after.first_end->code == end->code &&
                 after.first_end->signalled == end->signalled,
             "the first process ends once");
@@ -19,8 +19,8 @@ void require_nothing_withdrawn(const JobState& before, const JobState& after) {
 }
 
 void require_bounded(const JobState& state, std::uint64_t survivors) {
-  require(state.survivors.commands.size() <= listed_survivor_limit + 1 &&
-              state.survivors.open_outputs.size() <= listed_open_output_limit,
+  require(state.survivors.commands.size() <= sandbox::listed_survivor_limit + 1 &&
+              state.survivors.open_outputs.size() <= sandbox::listed_open_output_limit,
           "what is kept is bounded");
   for (const auto& [command, count] : state.survivors.commands) {
     require(command.size() < 256 && printable(command) == command, "a command is safe to show");
@@ -37,7 +37,7 @@ void require_bounded(const JobState& state, std::uint64_t survivors) {
 
 // Each line of the input is a packet from a launcher that the job has taken over.
 void fuzz(std::string_view input) {
-  const auto [launcher, supervisor] = required(Channel::make_pair(), "there is a channel");
+  const auto [launcher, supervisor] = required(sandbox::Channel::make_pair(), "there is a channel");
   JobState state;
   std::uint64_t survivors = 0;
   for (const std::string_view packet : split(input, '\n')) {
@@ -57,8 +57,8 @@ void fuzz(std::string_view input) {
                           .is_lost = state.is_lost};
     state.take(again);
     require_nothing_withdrawn(before, state);
-    if (again.signal == Signal::survivor) ++survivors;
-    if (again.signal != Signal::open_output) continue;
+    if (again.signal == sandbox::Signal::survivor) ++survivors;
+    if (again.signal != sandbox::Signal::open_output) continue;
     require(state.survivors.open_outputs.contains(again.text) || state.survivors.is_incomplete,
             "no open output is forgotten");
   }

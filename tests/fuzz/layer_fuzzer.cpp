@@ -2,10 +2,10 @@
 
 #include <cerrno>
 
-#include "runtime/format/images/survey.h"
-#include "runtime/support/text.h"
-#include "runtime/support/walk.h"
-#include "runtime/unpacker/tree.h"
+#include "runtime/images/survey.h"
+#include "runtime/base/text.h"
+#include "runtime/base/walk.h"
+#include "runtime/images/unpacker/tree.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/scratch.h"
 #include "tests/fuzz/tar_files.h"
@@ -30,11 +30,11 @@ std::vector<std::string> layers_of(std::string_view lines) {
   return layers;
 }
 
-Result<> apply(Tree& tree, const std::string& layer) {
+Result<> apply(unpacker::Tree& tree, const std::string& layer) {
   put_file("layer", layer);
-  for (const auto step : {&Tree::apply_whiteouts, &Tree::extract}) {
+  for (const auto step : {&unpacker::Tree::apply_whiteouts, &unpacker::Tree::extract}) {
     const Fd file = TRY(open_file("layer", O_RDONLY));
-    ArchiveReader reader = TRY(ArchiveReader::open(file.get(), Packing::any_tar, limit));
+    ArchiveReader reader = TRY(ArchiveReader::open(file.get(), unpacker::Packing::any_tar, limit));
     TRY((tree.*step)(reader));
   }
   return {};
@@ -56,7 +56,7 @@ void require_outside_unchanged() {
 void fuzz(std::string_view input) {
   const Scratch scratch;
   put_file("outside/file", "kept");
-  Tree tree = required(Tree::create("root", limit), "there is a root");
+  unpacker::Tree tree = required(unpacker::Tree::create("root", limit), "there is a root");
   for (const std::string& layer : input.contains('\0')
                                       ? std::vector{with_tar_checksums(std::string(input))}
                                       : layers_of(input)) {

@@ -6,7 +6,7 @@ namespace policyc {
 namespace {
 
 bool passes(std::string_view bytes) {
-  const Result<Findings> findings = check_pdf(bytes, {});
+  const Result<inspector::Findings> findings = inspector::check_pdf(bytes, {});
   return findings && findings->empty();
 }
 
@@ -15,8 +15,8 @@ bool passes(std::string_view bytes) {
 // The input is a PDF.
 void fuzz(std::string_view input) {
   if (!passes(input)) return;
-  PdfBudget budget(input.size());
-  const PdfLayout layout = required(read_pdf_layout(input, budget), "what passes has one reading");
+  inspector::PdfBudget budget(input.size());
+  const inspector::PdfLayout layout = required(inspector::read_pdf_layout(input, budget), "what passes has one reading");
 
   // An action takes the place of each listed object in turn, and every offset stays right.
   constexpr std::string_view action = "obj<</JS()>>";

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "runtime/format/redaction.h"
-#include "runtime/format/secret_prints.h"
+#include "runtime/rules/redaction/redaction.h"
+#include "runtime/rules/redaction/secret_prints.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace policyc {

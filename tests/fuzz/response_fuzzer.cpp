@@ -9,15 +9,15 @@ constexpr std::string_view secret = "s3cr3t-value";
 
 struct Relayed {
   std::string received;  // the body
-  Head head;
+  net::Head head;
   std::string sent;
   bool was_masked = false;
 };
 
 // The input arrives `step` bytes at a time, and then its connection closes.
-Result<> relay(std::string_view input, std::size_t step, Scrutiny scrutiny, Relayed& relayed) {
+Result<> relay(std::string_view input, std::size_t step, broker::Scrutiny scrutiny, Relayed& relayed) {
   static const Redactor redactor({{"a", std::string(secret)}});
-  const auto keep_head = [&](const Head& head) -> Result<> {
+  const auto keep_head = [&](const net::Head& head) -> Result<> {
     relayed.head = head;
     return {};
   };
@@ -29,13 +29,13 @@ Result<> relay(std::string_view input, std::size_t step, Scrutiny scrutiny, Rela
     if (so_far > mebibytes(1)) return fail("it is too long");
     return {};
   };
-  ResponseFilter filter(redactor, scrutiny, {keep_head, keep_body, meter});
-  MessageParser parser(MessageKind::response);
+  broker::ResponseFilter filter(redactor, scrutiny, {keep_head, keep_body, meter});
+  net::MessageParser parser(net::MessageKind::response);
   input.remove_prefix(TRY(parser.read_head(input)));
   if (parser.head().status == 0) return fail("its head stops short");
   TRY(filter.start(parser.head(), !parser.is_done()));
   for (std::size_t arrived = 0; !parser.is_done();) {
-    const BodyStep read = TRY(parser.read_body(input.substr(0, arrived)));
+    const net::BodyStep read = TRY(parser.read_body(input.substr(0, arrived)));
     input.remove_prefix(read.consumed);
     arrived -= read.consumed;
     relayed.received += read.piece;
@@ -54,17 +54,17 @@ Result<> relay(std::string_view input, std::size_t step, Scrutiny scrutiny, Rela
 // The input is a server's response.
 void fuzz(std::string_view input) {
   for (const auto& [scrutiny, step] :
-       {std::pair{Scrutiny::thorough, 7UL}, {Scrutiny::passing, input.size()}}) {
+       {std::pair{broker::Scrutiny::thorough, 7UL}, {broker::Scrutiny::passing, input.size()}}) {
     Relayed relayed;
     const bool is_whole = relay(input, step, scrutiny, relayed).has_value();
     const std::string head =
-        response_head(relayed.head.status, relayed.head.phrase, relayed.head.fields);
+        broker::response_head(relayed.head.status, relayed.head.phrase, relayed.head.fields);
     require(!head.contains(secret) && !relayed.sent.contains(secret), "no secret is passed on");
     if (!is_whole) continue;
     require(relayed.was_masked || relayed.sent == relayed.received,
             "a body without a secret is passed on as it came");
-    if (head.size() >= response_head_size_limit) continue;
-    MessageParser again(MessageKind::response);
+    if (head.size() >= net::response_head_size_limit) continue;
+    net::MessageParser again(net::MessageKind::response);
     require(again.read_head(head) == head.size() && again.head().fields == relayed.head.fields,
             "what is passed on is one head, with the same fields");
   }

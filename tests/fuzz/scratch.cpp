@@ -8,17 +8,17 @@
 #include <filesystem>
 
 #include "runtime/sandbox/landlock.h"
-#include "runtime/support/path.h"
+#include "runtime/base/path.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace policyc {
 namespace {
 
 Result<> confine() {
-  const Landlock landlock = TRY(Landlock::create());
-  TRY(landlock.allow(open_folder("/").get(), Grant::read_execute, true));
-  TRY(landlock.allow(open_folder(".").get(), Grant::write, true));
-  TRY(landlock.allow(open_folder(std::filesystem::temp_directory_path()).get(), Grant::write,
+  const sandbox::Landlock landlock = TRY(sandbox::Landlock::create());
+  TRY(landlock.allow(open_folder("/").get(), sandbox::Grant::read_execute, true));
+  TRY(landlock.allow(open_folder(".").get(), sandbox::Grant::write, true));
+  TRY(landlock.allow(open_folder(std::filesystem::temp_directory_path()).get(), sandbox::Grant::write,
                      true));
   if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && landlock.enforce()) return {};
   return fail_errno("cannot enforce Landlock");

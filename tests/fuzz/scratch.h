@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "runtime/support/file.h"
+#include "runtime/base/file.h"
 
 namespace policyc {
 

@@ -3,8 +3,8 @@
 
 #include <cstdlib>
 
-#include "runtime/support/file.h"
-#include "runtime/support/path.h"
+#include "runtime/base/file.h"
+#include "runtime/base/path.h"
 
 namespace policyc {
 

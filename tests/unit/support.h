@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "runtime/support/result.h"
+#include "runtime/base/result.h"
 
 namespace policyc {
 

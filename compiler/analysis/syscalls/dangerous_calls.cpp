@@ -6,10 +6,10 @@
 
 #include "compiler/analysis/syscalls/formulas.h"
 #include "compiler/model/kernel_reading.h"
-#include "runtime/format/syscalls/syscall_table.h"
-#include "runtime/support/text.h"
+#include "runtime/rules/syscalls/syscall_table.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 using Names = std::initializer_list<std::string_view>;
@@ -131,4 +131,4 @@ std::vector<DangerousCall> dangerous_calls(Architecture architecture) {
   return calls;
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -6,7 +6,7 @@
 
 #include "compiler/model/syscall_rules.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 struct DangerousCall {
   CallMatch call;
@@ -16,4 +16,4 @@ struct DangerousCall {
 
 std::vector<DangerousCall> dangerous_calls(Architecture architecture);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

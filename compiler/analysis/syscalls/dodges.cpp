@@ -11,10 +11,10 @@
 #include "compiler/analysis/syscalls/formulas.h"
 #include "compiler/analysis/syscalls/rule_text.h"
 #include "compiler/model/evaluate.h"
-#include "runtime/format/json.h"
-#include "runtime/support/text.h"
+#include "runtime/base/json.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 constexpr std::size_t most_dodges = 50;
@@ -157,4 +157,4 @@ std::vector<Dodge> find_dodges(const Policy& policy, Architecture architecture, 
   return finder.take();
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

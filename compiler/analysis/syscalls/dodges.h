@@ -8,7 +8,7 @@
 #include "compiler/model/kernel_reading.h"
 #include "compiler/model/policy.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 struct Dodge {
   const Origin* origin;  // of the rule or the assertion
@@ -23,4 +23,4 @@ Sense sense_of(Effect effect);
 // once it has found a screenful.
 std::vector<Dodge> find_dodges(const Policy& policy, Architecture architecture, Solver& solver);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -14,9 +14,9 @@
 #include <map>
 
 #include "compiler/analysis/syscalls/formulas.h"
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 using Kind = Condition::Kind;
@@ -263,4 +263,4 @@ Condition has_only_valid_flags(NativeCall call) {
   return all_of(std::move(tests));
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

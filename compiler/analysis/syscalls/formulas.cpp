@@ -4,7 +4,7 @@
 
 #include "compiler/model/evaluate.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 using Kind = Condition::Kind;
@@ -59,4 +59,4 @@ Condition permitted(const CallRules& rules, Action default_action) {
                  })});
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

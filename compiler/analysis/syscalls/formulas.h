@@ -6,7 +6,7 @@
 
 #include "compiler/model/call_rules.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 // These fold away operands that always or never hold.
 Condition all_of(std::vector<Condition> operands);
@@ -20,4 +20,4 @@ Condition refused_by_rule(const CallRules& rules);
 // The call executes.
 Condition permitted(const CallRules& rules, Action default_action);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

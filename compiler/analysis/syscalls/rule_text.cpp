@@ -5,10 +5,10 @@
 #include <utility>
 
 #include "compiler/analysis/syscalls/formulas.h"
-#include "runtime/format/syscalls/describe.h"
-#include "runtime/support/text.h"
+#include "runtime/rules/syscalls/describe.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 using Kind = Condition::Kind;
@@ -145,4 +145,4 @@ std::optional<std::string> condition_text(const Condition& condition, NativeCall
   return text_of(plain, call, false);
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -6,10 +6,10 @@
 
 #include "compiler/model/kernel_reading.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 // "(type & 0xf) in [SOCK_STREAM, SOCK_DGRAM] and protocol != 0". It is empty for a condition that
 // plainly always holds, and none for one that plainly never does.
 std::optional<std::string> condition_text(const Condition& condition, NativeCall call);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -14,9 +14,9 @@
 
 #include "compiler/analysis/syscalls/z3_search.h"
 #include "compiler/model/evaluate.h"
-#include "runtime/format/syscalls/syscall_table.h"
+#include "runtime/rules/syscalls/syscall_table.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 constexpr int most_enumerated_bits = 10;
@@ -153,4 +153,4 @@ Result<Witness> Solver::find_arguments(const Condition& formula) {
   return simplified(formula, *found);
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

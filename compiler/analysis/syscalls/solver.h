@@ -5,9 +5,9 @@
 #include <optional>
 
 #include "compiler/model/syscall_rules.h"
-#include "runtime/support/result.h"
+#include "runtime/base/result.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 // Arguments for which a formula holds, or nothing when it is proved that there are none.
 using Witness = std::optional<SyscallArguments>;
@@ -30,4 +30,4 @@ class Solver {
   std::unique_ptr<Z3Search> z3_;
 };
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -11,10 +11,10 @@
 #include "compiler/analysis/syscalls/formulas.h"
 #include "compiler/analysis/syscalls/solver.h"
 #include "compiler/model/evaluate.h"
-#include "runtime/format/syscalls/describe.h"
-#include "runtime/format/syscalls/syscall_table.h"
+#include "runtime/rules/syscalls/describe.h"
+#include "runtime/rules/syscalls/syscall_table.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 bool allows_with_reason(const SyscallRule& rule) {
@@ -292,4 +292,4 @@ Diagnostics analyse_syscalls(const Policy& policy, Solver& solver) {
   return std::move(findings.diagnostics);
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -5,7 +5,7 @@
 #include "compiler/diagnostics/diagnostic.h"
 #include "compiler/model/policy.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 // Proves the syscall assertions, and finds clashing errnos, dangerous grants that lack a reason,
 // refusals that a flag steps round, and a `run` program that could not be started.
@@ -13,4 +13,4 @@ Diagnostics analyse_syscalls(const Policy& policy);
 // The same, with a solver that other analyses share.
 Diagnostics analyse_syscalls(const Policy& policy, Solver& solver);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

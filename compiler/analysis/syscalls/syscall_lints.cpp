@@ -6,9 +6,9 @@
 #include "compiler/analysis/syscalls/formulas.h"
 #include "compiler/analysis/syscalls/solver.h"
 #include "compiler/model/evaluate.h"
-#include "runtime/format/syscalls/syscall_table.h"
+#include "runtime/rules/syscalls/syscall_table.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 // Each question reads all of one call's rules. Past this many rules read, the rest go unjudged,
@@ -131,4 +131,4 @@ Diagnostics lint_syscalls(const Policy& policy) {
   return found;
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -4,9 +4,9 @@
 
 #include <vector>
 
-#include "runtime/format/syscalls/syscall_table.h"
+#include "runtime/rules/syscalls/syscall_table.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 // The budget in steps gives the same verdict on every machine. The clock is only a backstop.
@@ -114,4 +114,4 @@ Result<Witness> Z3Search::find_arguments(const Condition& formula) {
   return found;
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -5,7 +5,7 @@
 
 #include "compiler/analysis/syscalls/solver.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 class Z3Search {
  public:
@@ -22,4 +22,4 @@ class Z3Search {
   std::unique_ptr<Session> session_;
 };
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -11,9 +11,9 @@
 #include <optional>
 
 #include "compiler/model/evaluate.h"
-#include "runtime/format/syscalls/syscall_table.h"
+#include "runtime/rules/syscalls/syscall_table.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 // A case takes three instructions or more.
@@ -120,4 +120,4 @@ Result<std::vector<MaskedCase>> disjoint_cases(const CallRules& rules, const Cas
   return CaseSplitter(results).split(rules, {});
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -6,7 +6,7 @@
 
 #include "compiler/model/call_rules.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 // The calls for which every `argument & mask` equals its `value`.
 struct MaskedCase {
@@ -25,4 +25,4 @@ struct CaseResults {
 // No call is in two cases. Fails if there would be more than a filter can hold.
 Result<std::vector<MaskedCase>> disjoint_cases(const CallRules& rules, const CaseResults& results);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -15,10 +15,10 @@
 
 #include "compiler/backend/libseccomp/cases.h"
 #include "compiler/model/evaluate.h"
-#include "runtime/format/syscalls/syscall_table.h"
-#include "runtime/support/file.h"
+#include "runtime/rules/syscalls/syscall_table.h"
+#include "runtime/base/file.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 // Stating the level stops libseccomp from asking this kernel, which may not be the job's.
@@ -194,4 +194,4 @@ Result<BpfProgram> generate_supervised_libseccomp_filter(const SyscallRules& rul
   return build(rules, architecture, supervised_result);
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

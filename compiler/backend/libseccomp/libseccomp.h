@@ -2,9 +2,9 @@
 #pragma once
 
 #include "compiler/model/syscall_rules.h"
-#include "runtime/format/bpf.h"
+#include "runtime/rules/syscalls/bpf.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 // A filter that stands alone: it returns the policy's own actions.
 Result<BpfProgram> generate_libseccomp_filter(const SyscallRules& rules, Architecture architecture);
@@ -13,4 +13,4 @@ Result<BpfProgram> generate_libseccomp_filter(const SyscallRules& rules, Archite
 Result<BpfProgram> generate_supervised_libseccomp_filter(const SyscallRules& rules,
                                                          Architecture architecture);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

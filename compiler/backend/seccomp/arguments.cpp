@@ -13,7 +13,7 @@
 #include "compiler/backend/seccomp/formula.h"
 #include "compiler/backend/seccomp/search_tree.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 // Each target holds from its key up to the next key. Zero is always a key.
@@ -118,4 +118,4 @@ NodeId build_argument_block(Graph& graph, const std::vector<Clause>& clauses, No
   return rest;
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

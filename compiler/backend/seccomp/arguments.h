@@ -6,7 +6,7 @@
 #include "compiler/backend/seccomp/graph.h"
 #include "compiler/model/syscall_rules.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 struct Clause {
   const Condition* condition;
@@ -16,4 +16,4 @@ struct Clause {
 // Leads to the target of the first clause that holds, or else to `otherwise`.
 NodeId build_argument_block(Graph& graph, const std::vector<Clause>& clauses, NodeId otherwise);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -13,7 +13,7 @@
 
 #include "compiler/backend/seccomp/graph.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 constexpr std::size_t longest_jump = 255;
@@ -117,4 +117,4 @@ class Assembler {
 
 BpfProgram assemble(const Graph& graph, NodeId start) { return Assembler(graph, start).run(); }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -7,9 +7,9 @@
 #include "compiler/backend/seccomp/graph.h"
 #include "compiler/backend/seccomp/seccomp.h"
 #include "compiler/model/evaluate.h"
-#include "runtime/format/syscalls/syscall_table.h"
+#include "runtime/rules/syscalls/syscall_table.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 constexpr std::uint16_t load_code = BPF_LD | BPF_W | BPF_ABS;
@@ -126,4 +126,4 @@ std::string disassemble(const BpfProgram& program, Architecture architecture) {
   return text;
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

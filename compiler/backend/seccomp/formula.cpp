@@ -5,9 +5,9 @@
 #include <map>
 #include <utility>
 
-#include "runtime/format/syscalls/syscall_table.h"
+#include "runtime/rules/syscalls/syscall_table.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 using Kind = Formula::Kind;
@@ -164,4 +164,4 @@ Formula to_formula(const Condition& condition) { return convert(condition, false
 
 Formula either(std::vector<Formula> operands) { return combine(Kind::any_of, std::move(operands)); }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -8,7 +8,7 @@
 
 #include "compiler/model/syscall_rules.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 // The masked argument that a test looks at.
 struct Subject {
@@ -38,4 +38,4 @@ struct Formula {
 Formula to_formula(const Condition& condition);
 Formula either(std::vector<Formula> operands);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

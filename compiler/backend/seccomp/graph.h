@@ -7,9 +7,9 @@
 #include <map>
 #include <vector>
 
-#include "runtime/format/bpf.h"
+#include "runtime/rules/syscalls/bpf.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 // A node's successors always have smaller identifiers.
 using NodeId = std::uint32_t;
@@ -61,4 +61,4 @@ class Graph {
 // The instructions of every node that `start` can reach.
 BpfProgram assemble(const Graph& graph, NodeId start);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -13,7 +13,7 @@
 #include <optional>
 #include <span>
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 constexpr std::size_t longest_chained_run = 33;
@@ -187,4 +187,4 @@ NodeId build_search_tree(Graph& graph, DataWord word, const std::vector<Segment>
   return build_run(graph, word, pieces, longest, instruction_cost);
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

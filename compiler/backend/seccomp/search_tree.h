@@ -6,7 +6,7 @@
 
 #include "compiler/backend/seccomp/graph.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 // The values from `first` up to the next segment's `first`.
 struct Segment {
@@ -20,4 +20,4 @@ struct Segment {
 NodeId build_search_tree(Graph& graph, DataWord word, const std::vector<Segment>& segments,
                          std::uint64_t instruction_cost);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -15,9 +15,9 @@
 #include "compiler/backend/seccomp/search_tree.h"
 #include "compiler/model/call_rules.h"
 #include "compiler/model/evaluate.h"
-#include "runtime/format/syscalls/syscall_table.h"
+#include "runtime/rules/syscalls/syscall_table.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 // Each syscall number weighs one, except that these go near the root when they have conditions.
@@ -158,4 +158,4 @@ Result<SyscallFilter> generate_supervised_filter(const SyscallRules& rules,
   return filter;
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

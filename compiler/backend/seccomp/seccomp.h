@@ -4,11 +4,11 @@
 #include <string>
 
 #include "compiler/model/syscall_rules.h"
-#include "runtime/format/bpf.h"
+#include "runtime/rules/syscalls/bpf.h"
 #include "runtime/format/syscall_filter.h"
-#include "runtime/support/result.h"
+#include "runtime/base/result.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 // A filter that stands alone: it returns the policy's own actions.
 Result<BpfProgram> generate_filter(const SyscallRules& rules, Architecture architecture);
@@ -20,4 +20,4 @@ Result<SyscallFilter> generate_supervised_filter(const SyscallRules& rules,
 // One line for each instruction, with the names of syscalls and errors.
 std::string disassemble(const BpfProgram& program, Architecture architecture);
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -6,10 +6,10 @@
 #include <array>
 
 #include "runtime/broker/http/validators.h"
-#include "runtime/support/text.h"
-#include "runtime/support/units.h"
+#include "runtime/base/text.h"
+#include "runtime/base/units.h"
 
-namespace policyc {
+namespace policyc::broker {
 namespace {
 
 // Azure's storage has a field of its own, which wins over the standard one.
@@ -27,13 +27,13 @@ std::uint64_t reduced(std::uint64_t number, std::uint64_t by) {
 }
 
 // What follows `prefix` in a field that has one item.
-std::string after_prefix(const Fields& fields, std::string_view name, std::string_view prefix) {
-  const auto items = items_of(fields, name);
+std::string after_prefix(const net::Fields& fields, std::string_view name, std::string_view prefix) {
+  const auto items = net::items_of(fields, name);
   return items.size() == 1 && items[0].starts_with(prefix) ? items[0].substr(prefix.size()) : "";
 }
 
-bool has_item_starting(const Fields& fields, std::string_view name, std::string_view prefix) {
-  return std::ranges::any_of(items_of(fields, name),
+bool has_item_starting(const net::Fields& fields, std::string_view name, std::string_view prefix) {
+  return std::ranges::any_of(net::items_of(fields, name),
                              [&](const std::string& item) { return item.starts_with(prefix); });
 }
 
@@ -45,7 +45,7 @@ struct ContentRange {
   [[nodiscard]] bool is_whole() const { return start == 0 && end == total; }
 };
 
-std::optional<ContentRange> content_range_of(const Head& part) {
+std::optional<ContentRange> content_range_of(const net::Head& part) {
   const std::string text = after_prefix(part.fields, "content-range", "bytes ");
   const auto halves = split(text, '/');
   if (halves.size() != 2) return std::nullopt;
@@ -66,12 +66,12 @@ std::uint64_t Window::share_of(std::uint64_t length) const {
   return reduced(std::min(length, end), start);
 }
 
-bool counts_in_bytes(const Head& response) {
+bool counts_in_bytes(const net::Head& response) {
   return has_item_starting(response.fields, "content-range", "bytes") ||
          has_item_starting(response.fields, "content-type", "multipart/byteranges");
 }
 
-bool is_byte_part(const Head& response, std::string_view method, const Fields& request) {
+bool is_byte_part(const net::Head& response, std::string_view method, const net::Fields& request) {
   // The 200 for a piece of an upload may repeat that piece's Content-Range.
   if (response.status != 206 && (response.status != 200 || method != "GET")) return false;
   const bool asked_for_bytes = std::ranges::any_of(
@@ -83,33 +83,33 @@ bool is_byte_part(const Head& response, std::string_view method, const Fields& r
          (asked_for_bytes && values_of(response.fields, "content-range").empty());
 }
 
-bool may_choose_a_part(const Fields& request) {
-  return std::ranges::any_of(request, [](const Field& field) {
+bool may_choose_a_part(const net::Fields& request) {
+  return std::ranges::any_of(request, [](const net::Field& field) {
     const std::string name = to_lower_ascii(field.name);
     return (name.contains("range") && name != "if-range") ||
            to_lower_ascii(field.value).starts_with("bytes=");
   });
 }
 
-bool remove_ranges(Fields& request) {
+bool remove_ranges(net::Fields& request) {
   const std::size_t before = request.size();
-  for (const char* name : range_fields) remove_fields(request, name);
+  for (const char* name : range_fields) net::remove_fields(request, name);
   return request.size() < before;
 }
 
-std::optional<ByteRange> ByteRange::widen(Fields& request, std::uint64_t margin) {
+std::optional<ByteRange> ByteRange::widen(net::Fields& request, std::uint64_t margin) {
   std::optional<ByteRange> wanted;
   for (const char* name : range_fields) {
     if (const auto range = parse(after_prefix(request, name, "bytes="), margin)) {
-      set_field(request, {name, range->widened()});
+      net::set_field(request, {name, range->widened()});
       wanted = range;
     } else if (has_item_starting(request, name, "bytes")) {
-      remove_fields(request, name);
+      net::remove_fields(request, name);
     }
   }
   // These sums would cover the margins too.
-  remove_fields(request, "x-ms-range-get-content-md5");
-  remove_fields(request, "x-ms-range-get-content-crc64");
+  net::remove_fields(request, "x-ms-range-get-content-md5");
+  net::remove_fields(request, "x-ms-range-get-content-crc64");
   return wanted;
 }
 
@@ -133,7 +133,7 @@ std::string ByteRange::widened() const {
                      last_ ? std::to_string(*last_ + margin_) : "");
 }
 
-std::optional<Window> ByteRange::narrow(Head& part) const {
+std::optional<Window> ByteRange::narrow(net::Head& part) const {
   const auto given = content_range_of(part);
   if (!given || (part.status != 200 && part.status != 206)) return std::nullopt;
   const std::uint64_t total = given->total;
@@ -144,7 +144,7 @@ std::optional<Window> ByteRange::narrow(Head& part) const {
     part.phrase = "Range Not Satisfiable";
     part.content_length = 0;
     remove_validators(part.fields);
-    set_field(part.fields, {"Content-Range", fmt::format("bytes */{}", total)});
+    net::set_field(part.fields, {"Content-Range", fmt::format("bytes */{}", total)});
     return Window{0, 0};
   }
   if (given->start > reduced(start, margin_) || given->end < std::min(end + margin_, total))
@@ -156,8 +156,8 @@ std::optional<Window> ByteRange::narrow(Head& part) const {
     part.phrase = "Partial Content";
   }
   part.content_length = end - start;
-  set_field(part.fields, {"Content-Range", fmt::format("bytes {}-{}/{}", start, end - 1, total)});
+  net::set_field(part.fields, {"Content-Range", fmt::format("bytes {}-{}/{}", start, end - 1, total)});
   return Window{start - given->start, end - given->start};
 }
 
-}  // namespace policyc
+}  // namespace policyc::broker

@@ -4,9 +4,9 @@
 
 #include <limits>
 
-#include "runtime/http/head.h"
+#include "runtime/net/head.h"
 
-namespace policyc {
+namespace policyc::broker {
 
 // The bytes of a body that are passed on.
 struct Window {
@@ -18,23 +18,23 @@ struct Window {
 };
 
 // Does it say that its body is a range of bytes? Some services count items instead.
-bool counts_in_bytes(const Head& response);
+bool counts_in_bytes(const net::Head& response);
 // Is its body less than the whole, and cut at some byte? Some servers send such a part with a 200.
-bool is_byte_part(const Head& response, std::string_view method, const Fields& request);
+bool is_byte_part(const net::Head& response, std::string_view method, const net::Fields& request);
 // Does any field look like a range, also one of a service's own?
-bool may_choose_a_part(const Fields& request);
+bool may_choose_a_part(const net::Fields& request);
 // False if the request had no range that the broker knows.
-bool remove_ranges(Fields& request);
+bool remove_ranges(net::Fields& request);
 
 class ByteRange {
  public:
   // Adds the margins to a request for one range of bytes, and gives the range that was wanted. Any
   // other request for bytes becomes one for the whole.
-  static std::optional<ByteRange> widen(Fields& request, std::uint64_t margin);
+  static std::optional<ByteRange> widen(net::Fields& request, std::uint64_t margin);
 
   // Makes a part's head that of the range that was wanted, or a 416. Nothing, and no change, if the
   // part lacks a margin.
-  [[nodiscard]] std::optional<Window> narrow(Head& part) const;
+  [[nodiscard]] std::optional<Window> narrow(net::Head& part) const;
 
  private:
   static std::optional<ByteRange> parse(std::string_view text, std::uint64_t margin);
@@ -46,4 +46,4 @@ class ByteRange {
   std::uint64_t margin_ = 0;
 };
 
-}  // namespace policyc
+}  // namespace policyc::broker

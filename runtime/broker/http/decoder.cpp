@@ -8,9 +8,9 @@
 #include <algorithm>
 #include <array>
 
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::broker {
 namespace {
 
 constexpr std::size_t output_step = 16UL * 1024;
@@ -102,17 +102,17 @@ bool is_mere_label(std::string_view coding) {
          coding.starts_with("windows-125") || coding.starts_with("text/");
 }
 
-std::string coding_of(const Fields& fields) {
-  std::vector<std::string> codings = items_of(fields, "content-encoding");
+std::string coding_of(const net::Fields& fields) {
+  std::vector<std::string> codings = net::items_of(fields, "content-encoding");
   std::erase_if(codings, is_mere_label);
   return join(codings, ", ");
 }
 
 }  // namespace
 
-bool is_encoded(const Fields& fields) { return !coding_of(fields).empty(); }
+bool is_encoded(const net::Fields& fields) { return !coding_of(fields).empty(); }
 
-Result<std::unique_ptr<Decoder>> Decoder::create(const Fields& fields) {
+Result<std::unique_ptr<Decoder>> Decoder::create(const net::Fields& fields) {
   const std::string coding = coding_of(fields);
   if (coding.empty()) return nullptr;
   if (coding == "gzip" || coding == "x-gzip" || coding == "deflate")
@@ -143,8 +143,8 @@ Result<> Decoder::finish() const {
   return {};
 }
 
-std::string narrowed_accept_encoding(const Fields& request) {
-  std::vector<std::string> kept = items_of(request, "accept-encoding");
+std::string narrowed_accept_encoding(const net::Fields& request) {
+  std::vector<std::string> kept = net::items_of(request, "accept-encoding");
   std::erase_if(kept, [](std::string_view item) {
     const std::string_view coding = trim(item.substr(0, item.find(';')));
     return coding != "gzip" && coding != "deflate";
@@ -152,4 +152,4 @@ std::string narrowed_accept_encoding(const Fields& request) {
   return kept.empty() ? "identity" : join(kept, ", ");
 }
 
-}  // namespace policyc
+}  // namespace policyc::broker

@@ -4,21 +4,21 @@
 #include <functional>
 #include <memory>
 
-#include "runtime/http/head.h"
-#include "runtime/support/result.h"
+#include "runtime/net/head.h"
+#include "runtime/base/result.h"
 
-namespace policyc {
+namespace policyc::broker {
 
 using Sink = std::function<Result<>(std::string_view)>;
 
 // Does Content-Encoding name anything that changes bytes? Servers also put character sets and other
 // labels there.
-bool is_encoded(const Fields& fields);
+bool is_encoded(const net::Fields& fields);
 
 class Decoder {
  public:
   // Null if the fields name no coding. Knows gzip, deflate, br and zstd, one at a time.
-  static Result<std::unique_ptr<Decoder>> create(const Fields& fields);
+  static Result<std::unique_ptr<Decoder>> create(const net::Fields& fields);
   virtual ~Decoder() = default;
 
   // Gives `sink` small pieces, however far `input` expands, and stops when that fails.
@@ -47,6 +47,6 @@ class Decoder {
 
 // What to ask a server for in place of the client's Accept-Encoding: those of its codings that take
 // little memory to undo. A window of br or zstd takes megabytes for each response.
-std::string narrowed_accept_encoding(const Fields& request);
+std::string narrowed_accept_encoding(const net::Fields& request);
 
-}  // namespace policyc
+}  // namespace policyc::broker

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "runtime/format/broker_link.h"
-#include "runtime/support/text.h"
+#include "runtime/broker/link/broker_link.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::broker {
 namespace {
 
-Result<Url> stated_destination(const Head& request, Protocol protocol) {
+Result<Url> stated_destination(const net::Head& request, Protocol protocol) {
   const auto hosts = values_of(request.fields, "host");
   const bool is_absolute = !request.target.starts_with('/');
   if (request.target.contains('#')) return fail("its target has a fragment");
@@ -24,7 +24,7 @@ Result<Url> stated_destination(const Head& request, Protocol protocol) {
 
 }  // namespace
 
-Result<Url> destination_of(const Head& request, const Approach& approach) {
+Result<Url> destination_of(const net::Head& request, const Approach& approach) {
   const Protocol protocol = approach.is_tls ? Protocol::https : Protocol::http;
   Url url = TRY(stated_destination(request, protocol));
   const bool is_for_a_proxy = approach.port == proxy_port && !approach.tunnel_host &&
@@ -42,14 +42,14 @@ Result<Url> destination_of(const Head& request, const Approach& approach) {
   return url;
 }
 
-Result<Url> tunnel_destination_of(const Head& connect, const Approach& approach) {
+Result<Url> tunnel_destination_of(const net::Head& connect, const Approach& approach) {
   if (approach.tunnel_host || approach.is_tls) return fail("CONNECT is inside another connection");
   if (connect.is_chunked || connect.content_length.value_or(0) > 0)
     return fail("CONNECT has a body");
   return parse_url(Protocol::https, connect.target, "/");
 }
 
-Result<std::optional<std::string>> location_of(const Head& response) {
+Result<std::optional<std::string>> location_of(const net::Head& response) {
   const auto locations = values_of(response.fields, "location");
   if (response.status / 100 != 3 || response.status == 304 || locations.empty())
     return std::nullopt;
@@ -75,4 +75,4 @@ std::string origin_of(const Url& url) {
   return fmt::format("{}://{}:{}", to_string(url.protocol), url.host, url.port);
 }
 
-}  // namespace policyc
+}  // namespace policyc::broker

@@ -1,10 +1,10 @@
 // Where a job's request is going. A client can say so up to four times, and all must agree.
 #pragma once
 
-#include "runtime/format/network/url.h"
-#include "runtime/http/head.h"
+#include "runtime/rules/network/url.h"
+#include "runtime/net/head.h"
 
-namespace policyc {
+namespace policyc::broker {
 
 // How a connection reached the broker.
 struct Approach {
@@ -14,12 +14,12 @@ struct Approach {
   std::optional<std::string> server_name{};  // from the TLS handshake
 };
 
-Result<Url> destination_of(const Head& request, const Approach& approach);
+Result<Url> destination_of(const net::Head& request, const Approach& approach);
 // Only its host and port mean anything.
-Result<Url> tunnel_destination_of(const Head& connect, const Approach& approach);
+Result<Url> tunnel_destination_of(const net::Head& connect, const Approach& approach);
 
 // Nothing if the response is not a redirect.
-Result<std::optional<std::string>> location_of(const Head& response);
+Result<std::optional<std::string>> location_of(const net::Head& response);
 // Some clients leave the dot segments of a whole URL in their next request, which would be refused.
 std::string location_to_forward(std::string_view location, const Url& resolved);
 // What clients send next.
@@ -28,4 +28,4 @@ std::string_view method_after_redirect(std::string_view method, unsigned status)
 // "https://example.com:443"
 std::string origin_of(const Url& url);
 
-}  // namespace policyc
+}  // namespace policyc::broker

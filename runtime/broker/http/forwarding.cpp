@@ -4,9 +4,9 @@
 #include <array>
 #include <span>
 
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::broker {
 namespace {
 
 using Patterns = std::span<const std::string_view>;
@@ -27,13 +27,13 @@ constexpr auto head_only = std::to_array<std::string_view>(
     {"trailer", "expect", "authorization", "accept-encoding", "range", "request-range", "if-*",
      "content-encoding", "content-range", "content-type", "location"});
 
-Fields end_to_end(const Fields& fields, Patterns also_dropped) {
-  std::vector<std::string> named = items_of(fields, "connection");
+net::Fields end_to_end(const net::Fields& fields, Patterns also_dropped) {
+  std::vector<std::string> named = net::items_of(fields, "connection");
   std::ranges::sort(named);
-  Fields kept;
-  for (const Field& field : fields) {
+  net::Fields kept;
+  for (const net::Field& field : fields) {
     const auto is_it = [&](std::string_view pattern) {
-      return matches_field_name(pattern, field.name);
+      return net::matches_field_name(pattern, field.name);
     };
     if (std::ranges::none_of(hop_by_hop, is_it) && std::ranges::none_of(also_dropped, is_it) &&
         !std::ranges::binary_search(named, to_lower_ascii(field.name)))
@@ -44,16 +44,16 @@ Fields end_to_end(const Fields& fields, Patterns also_dropped) {
 
 }  // namespace
 
-Fields request_fields_to_forward(const Fields& fields) { return end_to_end(fields, overrides); }
+net::Fields request_fields_to_forward(const net::Fields& fields) { return end_to_end(fields, overrides); }
 
-Fields response_fields_to_forward(const Fields& fields) { return end_to_end(fields, alternatives); }
+net::Fields response_fields_to_forward(const net::Fields& fields) { return end_to_end(fields, alternatives); }
 
-Fields request_trailers_to_forward(const Fields& trailers) {
+net::Fields request_trailers_to_forward(const net::Fields& trailers) {
   return end_to_end(request_fields_to_forward(trailers), head_only);
 }
 
-Fields response_trailers_to_forward(const Fields& trailers) {
+net::Fields response_trailers_to_forward(const net::Fields& trailers) {
   return end_to_end(response_fields_to_forward(trailers), head_only);
 }
 
-}  // namespace policyc
+}  // namespace policyc::broker

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::broker {
 namespace {
 
 bool is_json_type(std::string_view content_type) {
@@ -21,7 +21,7 @@ bool is_json_type(std::string_view content_type) {
 
 }  // namespace
 
-Result<> check_json_fields(const Fields& fields) {
+Result<> check_json_fields(const net::Fields& fields) {
   if (!values_of(fields, "content-encoding").empty()) return fail("it has a Content-Encoding");
   const auto types = values_of(fields, "content-type");
   if (types.size() != 1 || !is_json_type(types[0]))
@@ -36,4 +36,4 @@ Result<> check_json_body(std::string_view body, const Schema& schema) {
   return {};
 }
 
-}  // namespace policyc
+}  // namespace policyc::broker

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-namespace policyc {
+namespace policyc::broker {
 namespace {
 
 constexpr auto of_content = std::to_array<std::string_view>(
@@ -14,28 +14,28 @@ constexpr auto of_whole_file = std::to_array<std::string_view>(
     {"digest", "repr-digest", "unencoded-digest", "etag", "docker-content-digest", "x-goog-hash",
      "x-checksum*", "x-ms-blob-content-md5"});
 
-bool is_among(const auto& patterns, const Field& field) {
+bool is_among(const auto& patterns, const net::Field& field) {
   return std::ranges::any_of(
-      patterns, [&](std::string_view pattern) { return matches_field_name(pattern, field.name); });
+      patterns, [&](std::string_view pattern) { return net::matches_field_name(pattern, field.name); });
 }
 
-bool is_validator(const Field& field) {
-  if (matches_field_name("etag", field.name) && field.value.starts_with("W/")) return false;
+bool is_validator(const net::Field& field) {
+  if (net::matches_field_name("etag", field.name) && field.value.starts_with("W/")) return false;
   return is_among(of_content, field) || is_among(of_whole_file, field);
 }
 
 }  // namespace
 
-bool has_validators(const Fields& fields) { return std::ranges::any_of(fields, is_validator); }
+bool has_validators(const net::Fields& fields) { return std::ranges::any_of(fields, is_validator); }
 
-void remove_validators(Fields& fields) { std::erase_if(fields, is_validator); }
+void remove_validators(net::Fields& fields) { std::erase_if(fields, is_validator); }
 
-void remove_content_validators(Fields& fields) {
-  std::erase_if(fields, [](const Field& field) { return is_among(of_content, field); });
+void remove_content_validators(net::Fields& fields) {
+  std::erase_if(fields, [](const net::Field& field) { return is_among(of_content, field); });
 }
 
-bool forbids_changes(const Fields& fields) {
-  return std::ranges::count(items_of(fields, "cache-control"), "no-transform") != 0;
+bool forbids_changes(const net::Fields& fields) {
+  return std::ranges::count(net::items_of(fields, "cache-control"), "no-transform") != 0;
 }
 
-}  // namespace policyc
+}  // namespace policyc::broker

@@ -7,10 +7,10 @@
 
 #include <vector>
 
-#include "runtime/format/network/address.h"
-#include "runtime/format/network/url.h"
+#include "runtime/rules/network/address.h"
+#include "runtime/rules/network/url.h"
 
-namespace policyc {
+namespace policyc::broker {
 namespace {
 
 constexpr std::size_t leaf_cache_limit = 64;
@@ -33,8 +33,8 @@ bool add_extension(X509* certificate, X509* issuer, int kind, const std::string&
 }
 
 // Without an issuer it signs itself.
-Result<Owned<X509>> issue(Subject subject, X509* issuer, EVP_PKEY* issuer_key, Duration lifetime) {
-  Owned<X509> owner(X509_new());
+Result<net::Owned<X509>> issue(Subject subject, X509* issuer, EVP_PKEY* issuer_key, Duration lifetime) {
+  net::Owned<X509> owner(X509_new());
   X509* made = owner.get();
   if (issuer == nullptr) issuer = made;
   std::uint64_t serial = 0;
@@ -45,7 +45,7 @@ Result<Owned<X509>> issue(Subject subject, X509* issuer, EVP_PKEY* issuer_key, D
                  X509_gmtime_adj(X509_getm_notAfter(made),
                                  lifetime.milliseconds / 1000 + margin_seconds) != nullptr &&
                  X509_NAME_add_entry_by_NID(X509_get_subject_name(made), NID_commonName,
-                                            MBSTRING_ASC, as_bytes(subject.name), -1, -1, 0) == 1 &&
+                                            MBSTRING_ASC, net::as_bytes(subject.name), -1, -1, 0) == 1 &&
                  X509_set_issuer_name(made, X509_get_subject_name(issuer)) == 1 &&
                  X509_set_pubkey(made, subject.key) == 1;
   // Strict verifiers want both.
@@ -54,20 +54,20 @@ Result<Owned<X509>> issue(Subject subject, X509* issuer, EVP_PKEY* issuer_key, D
   for (const auto& [kind, value] : subject.extensions)
     is_good = is_good && add_extension(made, issuer, kind, value);
   if (!is_good || X509_sign(made, issuer_key, EVP_sha256()) <= 0)
-    return fail_openssl("cannot make a certificate");
+    return net::fail_openssl("cannot make a certificate");
   return owner;
 }
 
-Result<Owned<EVP_PKEY>> make_key() {
-  Owned<EVP_PKEY> key(EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256"));
-  if (!key) return fail_openssl("cannot make a key");
+Result<net::Owned<EVP_PKEY>> make_key() {
+  net::Owned<EVP_PKEY> key(EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256"));
+  if (!key) return net::fail_openssl("cannot make a key");
   return key;
 }
 
 Result<std::string> pem_of(X509* certificate) {
-  const Owned<BIO> memory(BIO_new(BIO_s_mem()));
+  const net::Owned<BIO> memory(BIO_new(BIO_s_mem()));
   if (!memory || PEM_write_bio_X509(memory.get(), certificate) != 1)
-    return fail_openssl("cannot write a certificate");
+    return net::fail_openssl("cannot write a certificate");
   char* text = nullptr;
   const long length = BIO_get_mem_data(memory.get(), &text);
   return std::string(text, static_cast<std::size_t>(length));
@@ -78,7 +78,7 @@ int choose_protocol(SSL* /*session*/, const unsigned char** chosen, unsigned cha
   constexpr std::string_view http_versions = "\x08http/1.1\x08http/1.0";
   const int outcome =
       SSL_select_next_proto(const_cast<unsigned char**>(chosen), chosen_length,
-                            as_bytes(http_versions), http_versions.size(), offered, offered_length);
+                            net::as_bytes(http_versions), http_versions.size(), offered, offered_length);
   return outcome == OPENSSL_NPN_NEGOTIATED ? SSL_TLSEXT_ERR_OK : SSL_TLSEXT_ERR_ALERT_FATAL;
 }
 
@@ -87,7 +87,7 @@ int choose_protocol(SSL* /*session*/, const unsigned char** chosen, unsigned cha
 Result<std::unique_ptr<Authority>> Authority::create(Duration lifetime) {
   std::unique_ptr<Authority> made(new Authority);
   made->lifetime_ = lifetime;
-  made->context_ = TRY(make_tls_context());
+  made->context_ = TRY(net::make_tls_context());
   made->key_ = TRY(make_key());
   made->leaf_key_ = TRY(make_key());
   const Subject subject{"policyc job authority",
@@ -102,10 +102,10 @@ Result<std::unique_ptr<Authority>> Authority::create(Duration lifetime) {
   return made;
 }
 
-Result<Owned<SSL>> Authority::new_session(const std::string& host) {
-  Owned<SSL> session(SSL_new(context_.get()));
+Result<net::Owned<SSL>> Authority::new_session(const std::string& host) {
+  net::Owned<SSL> session(SSL_new(context_.get()));
   if (!session || SSL_set_app_data(session.get(), const_cast<std::string*>(&host)) != 1)
-    return fail_openssl("cannot start TLS");
+    return net::fail_openssl("cannot start TLS");
   SSL_set_accept_state(session.get());
   return session;
 }
@@ -136,4 +136,4 @@ Result<X509*> Authority::leaf_for(const std::string& host) {
   return leaves_.emplace(host, std::move(leaf)).first->second.get();
 }
 
-}  // namespace policyc
+}  // namespace policyc::broker

@@ -4,10 +4,10 @@
 #include <map>
 #include <string>
 
-#include "runtime/http/openssl.h"
-#include "runtime/support/units.h"
+#include "runtime/net/openssl.h"
+#include "runtime/base/units.h"
 
-namespace policyc {
+namespace policyc::broker {
 
 class Authority {
  public:
@@ -16,20 +16,20 @@ class Authority {
   [[nodiscard]] const std::string& certificate_pem() const { return pem_; }
   // A server's session. It presents a certificate for the name that the client asks for, or else
   // for `host`, which must outlive the handshake.
-  Result<Owned<SSL>> new_session(const std::string& host);
+  Result<net::Owned<SSL>> new_session(const std::string& host);
 
  private:
   Authority() = default;
   static int present_certificate(SSL* session, void* authority);
   Result<X509*> leaf_for(const std::string& host);
 
-  Duration lifetime_;
-  Owned<SSL_CTX> context_;
-  Owned<EVP_PKEY> key_;
-  Owned<EVP_PKEY> leaf_key_;
-  Owned<X509> certificate_;
+  Duration lifetime_{};
+  net::Owned<SSL_CTX> context_;
+  net::Owned<EVP_PKEY> key_;
+  net::Owned<EVP_PKEY> leaf_key_;
+  net::Owned<X509> certificate_;
   std::string pem_;
-  std::map<std::string, Owned<X509>> leaves_;
+  std::map<std::string, net::Owned<X509>> leaves_;
 };
 
-}  // namespace policyc
+}  // namespace policyc::broker

@@ -5,9 +5,9 @@
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 
-#include "runtime/format/network/address.h"
+#include "runtime/rules/network/address.h"
 
-namespace policyc {
+namespace policyc::broker {
 namespace {
 
 std::string_view as_text(const unsigned char* bytes, std::size_t length) {
@@ -26,13 +26,13 @@ bool expect_host(SSL* session, const std::string& host) {
 }  // namespace
 
 Result<> UpstreamTrust::prepare() {
-  context_ = TRY(make_tls_context());
+  context_ = TRY(net::make_tls_context());
   SSL_CTX_set_verify(context_.get(), SSL_VERIFY_PEER, nullptr);
   SSL_CTX_set_cert_verify_callback(context_.get(), verify, this);
   // Every trusted certificate is an anchor, even if it is not a root.
   X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(context_.get()), X509_V_FLAG_PARTIAL_CHAIN);
 
-  const Owned<BIO> text(BIO_new_mem_buf(pem_.data(), static_cast<int>(pem_.size())));
+  const net::Owned<BIO> text(BIO_new_mem_buf(pem_.data(), static_cast<int>(pem_.size())));
   unsigned char* der = nullptr;
   long length = 0;
   while (text && PEM_bytes_read_bio(&der, &length, nullptr, PEM_STRING_X509, text.get(), nullptr,
@@ -44,12 +44,12 @@ Result<> UpstreamTrust::prepare() {
   return {};
 }
 
-Result<Owned<SSL>> UpstreamTrust::new_session(const std::string& host) {
+Result<net::Owned<SSL>> UpstreamTrust::new_session(const std::string& host) {
   if (!context_) TRY(prepare());
-  Owned<SSL> session(SSL_new(context_.get()));
+  net::Owned<SSL> session(SSL_new(context_.get()));
   if (!session || !expect_host(session.get(), host) ||
-      SSL_set_alpn_protos(session.get(), as_bytes(only_protocol), only_protocol.size()) != 0)
-    return fail_openssl("cannot start TLS");
+      SSL_set_alpn_protos(session.get(), net::as_bytes(net::only_protocol), net::only_protocol.size()) != 0)
+    return net::fail_openssl("cannot start TLS");
   SSL_set_connect_state(session.get());
   return session;
 }
@@ -60,8 +60,8 @@ bool UpstreamTrust::load_those_holding(std::string_view bytes) {
     if (!anchor.der.contains(bytes)) continue;
     is_held = true;
     if (std::exchange(anchor.is_loaded, true)) continue;
-    const unsigned char* der = as_bytes(anchor.der);
-    const Owned<X509> parsed(d2i_X509(nullptr, &der, static_cast<long>(anchor.der.size())));
+    const unsigned char* der = net::as_bytes(anchor.der);
+    const net::Owned<X509> parsed(d2i_X509(nullptr, &der, static_cast<long>(anchor.der.size())));
     if (parsed) X509_STORE_add_cert(SSL_CTX_get_cert_store(context_.get()), parsed.get());
   }
   return is_held;
@@ -82,4 +82,4 @@ int UpstreamTrust::verify(X509_STORE_CTX* verification, void* trust) {
   return X509_verify_cert(verification) == 1 ? 1 : 0;
 }
 
-}  // namespace policyc
+}  // namespace policyc::broker

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "runtime/http/openssl.h"
+#include "runtime/net/openssl.h"
 
-namespace policyc {
+namespace policyc::broker {
 
 // Parsing a system's whole bundle takes longer than most jobs, so a trusted certificate is parsed
 // only when a server's chain names it.
@@ -18,7 +18,7 @@ class UpstreamTrust {
   ~UpstreamTrust() = default;
 
   // A client's session, whose handshake fails unless the server proves to be `host`.
-  Result<Owned<SSL>> new_session(const std::string& host);
+  Result<net::Owned<SSL>> new_session(const std::string& host);
 
  private:
   Result<> prepare();
@@ -32,7 +32,7 @@ class UpstreamTrust {
 
   std::string pem_;
   std::vector<Anchor> anchors_;
-  Owned<SSL_CTX> context_;
+  net::Owned<SSL_CTX> context_;
 };
 
-}  // namespace policyc
+}  // namespace policyc::broker

@@ -2,10 +2,10 @@
 
 #include <cstdlib>
 
-#include "runtime/support/console.h"
-#include "runtime/support/path.h"
+#include "runtime/base/console.h"
+#include "runtime/base/path.h"
 
-namespace policyc {
+namespace policyc::gateway {
 namespace {
 
 std::string variable(const char* name) {
@@ -40,4 +40,4 @@ int gateway_status(const Result<int>& status) {
   return 2;
 }
 
-}  // namespace policyc
+}  // namespace policyc::gateway

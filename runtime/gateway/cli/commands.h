@@ -1,10 +1,10 @@
 // policygate's subcommands, one in each file, and what they share.
 #pragma once
 
-#include "runtime/support/command_line.h"
-#include "runtime/support/result.h"
+#include "runtime/base/command_line.h"
+#include "runtime/base/result.h"
 
-namespace policyc {
+namespace policyc::gateway {
 
 Command mcp_command();
 Command serve_command();
@@ -28,4 +28,4 @@ int reporting(const Arguments& arguments) {
   return gateway_status(Body(arguments));
 }
 
-}  // namespace policyc
+}  // namespace policyc::gateway

@@ -1,16 +1,16 @@
 #include <unistd.h>
 
 #include "runtime/admission/trust.h"
-#include "runtime/format/home.h"
+#include "runtime/home/home.h"
 #include "runtime/gateway/cli/commands.h"
 #include "runtime/gateway/core/offer.h"
-#include "runtime/support/console.h"
-#include "runtime/support/file.h"
-#include "runtime/support/path.h"
-#include "runtime/support/process.h"
-#include "runtime/support/text.h"
+#include "runtime/base/console.h"
+#include "runtime/base/file.h"
+#include "runtime/base/path.h"
+#include "runtime/base/process.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::gateway {
 namespace {
 
 constexpr std::string_view starter_policy = R"(import std.python
@@ -74,13 +74,13 @@ Result<> publish_starter(const std::string& folder, const std::string& home) {
                                      "", seconds(300), folder);
   TRY(remove_tree(key_path));
   TRY(built);
-  return trust_key(home, publisher.public_key(), "starter", {"publisher"});
+  return admission::trust_key(home, publisher.public_key(), "starter", {"publisher"});
 }
 
 Result<> fill(const std::string& folder) {
   const std::string home = TRY(open_home(folder + "/home"));
   const PrivateKey key = TRY(create_key_pair(home + "/gateway"));
-  TRY(trust_key(home, key.public_key(), "gateway", {gateway_role}));
+  TRY(admission::trust_key(home, key.public_key(), "gateway", {gateway_role}));
   TRY(publish_starter(folder, home));
   TRY(make_folders(folder + "/inputs", 0700));
   return create_file(folder + "/gateway.json", fmt::format(starter_config, geteuid()), 0600);
@@ -121,4 +121,4 @@ Command init_command() {
           .run = reporting<init>};
 }
 
-}  // namespace policyc
+}  // namespace policyc::gateway

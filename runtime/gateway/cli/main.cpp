@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "runtime/gateway/cli/commands.h"
-#include "runtime/support/outer_filter.h"
+#include "runtime/base/outer_filter.h"
 
 int main(int argc, char** argv) {
   using namespace policyc;

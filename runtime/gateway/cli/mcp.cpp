@@ -1,10 +1,10 @@
 #include "runtime/gateway/cli/commands.h"
 #include "runtime/gateway/cli/stop_signals.h"
 #include "runtime/gateway/mcp/server.h"
-#include "runtime/support/file.h"
-#include "runtime/support/text.h"
+#include "runtime/base/file.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::gateway {
 namespace {
 
 Result<int> run_mcp(const Arguments& arguments) {
@@ -29,4 +29,4 @@ Command mcp_command() {
           .run = reporting<run_mcp>};
 }
 
-}  // namespace policyc
+}  // namespace policyc::gateway

@@ -1,9 +1,9 @@
 #include "runtime/gateway/cli/commands.h"
 #include "runtime/gateway/core/approval.h"
-#include "runtime/support/console.h"
-#include "runtime/support/text.h"
+#include "runtime/base/console.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::gateway {
 namespace {
 
 Result<int> pending(const Arguments& arguments) {
@@ -43,4 +43,4 @@ Command pending_command() {
           .run = reporting<pending>};
 }
 
-}  // namespace policyc
+}  // namespace policyc::gateway

@@ -1,10 +1,10 @@
 #include "runtime/gateway/cli/commands.h"
 #include "runtime/gateway/core/approval.h"
-#include "runtime/support/console.h"
-#include "runtime/support/file.h"
-#include "runtime/support/text.h"
+#include "runtime/base/console.h"
+#include "runtime/base/file.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::gateway {
 namespace {
 
 Result<int> reject(const Arguments& arguments) {
@@ -39,4 +39,4 @@ Command reject_command() {
           .run = reporting<reject>};
 }
 
-}  // namespace policyc
+}  // namespace policyc::gateway

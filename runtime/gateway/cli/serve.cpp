@@ -7,18 +7,18 @@
 #include "runtime/gateway/cli/stop_signals.h"
 #include "runtime/gateway/core/trouble.h"
 #include "runtime/gateway/http/server.h"
-#include "runtime/support/console.h"
-#include "runtime/support/process.h"
-#include "runtime/support/text.h"
+#include "runtime/base/console.h"
+#include "runtime/base/process.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::gateway {
 namespace {
 
 Result<std::vector<Listener>> open_listeners(const Arguments& arguments,
                                              const GatewayConfig& config) {
   std::vector<Listener> listeners;
   if (const auto address = arguments.find("--listen")) {
-    Owned<SSL_CTX> tls;
+    net::Owned<SSL_CTX> tls;
     if (config.tls) tls = TRY(load_tls_identity(config.tls->certificate, config.tls->key));
     listeners.push_back(TRY(listen_on_port(*address, std::move(tls))));
   }
@@ -89,4 +89,4 @@ Command serve_command() {
           .run = reporting<serve>};
 }
 
-}  // namespace policyc
+}  // namespace policyc::gateway

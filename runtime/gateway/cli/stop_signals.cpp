@@ -6,7 +6,7 @@
 #include <cerrno>
 #include <csignal>
 
-namespace policyc {
+namespace policyc::gateway {
 namespace {
 
 // It stays open, since a second signal may come at any time.
@@ -45,4 +45,4 @@ Result<Fd> watch_for_stop_signals() {
   return copy;
 }
 
-}  // namespace policyc
+}  // namespace policyc::gateway

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <tuple>
 
-#include "runtime/format/json_fields.h"
+#include "runtime/base/json_fields.h"
 #include "runtime/gateway/core/overwrite.h"
-#include "runtime/support/file.h"
+#include "runtime/base/file.h"
 
-namespace policyc {
+namespace policyc::gateway {
 
 struct AgeReading {
   std::uint32_t seconds = 0;
@@ -53,4 +53,4 @@ void AgeClock::save() const {
   std::ignore = overwrite_file(path_, canonical_json(encode(reading)) + "\n");
 }
 
-}  // namespace policyc
+}  // namespace policyc::gateway

@@ -7,7 +7,7 @@
 
 #include "runtime/gateway/core/config.h"
 
-namespace policyc {
+namespace policyc::gateway {
 
 class AgeClock {
  public:
@@ -24,4 +24,4 @@ class AgeClock {
   std::int64_t seconds_at_boot_ = 0;
 };
 
-}  // namespace policyc
+}  // namespace policyc::gateway

@@ -7,9 +7,9 @@
 
 #include "runtime/admission/signers.h"
 #include "runtime/gateway/core/trouble.h"
-#include "runtime/support/file.h"
+#include "runtime/base/file.h"
 
-namespace policyc {
+namespace policyc::gateway {
 namespace {
 
 constexpr std::string_view rejection_mark = "rejected:";
@@ -22,12 +22,12 @@ Result<> check_approved(const Offers& offers, const JobRecord& record) {
   if (!request || digest_of(request->payload) != record.request_digest) {
     return fail("the request's file is no longer the one that was frozen");
   }
-  const TrustStore trust = TRY(read_trust(offers.config.home));
-  Signatures signatures = TRY(check_signatures(*request, trust, "request"));
+  const admission::TrustStore trust = TRY(admission::read_trust(offers.config.home));
+  admission::Signatures signatures = TRY(admission::check_signatures(*request, trust, "request"));
   // A role given to our key since the start must not let it stand in for a person.
   const auto own = signatures.roles_by_key.find(offers.key.public_key().id());
   if (own != signatures.roles_by_key.end()) own->second = {gateway_role};
-  TRY(fill_roles(signatures, offers.by_name.at(record.policy).bundle.approval.require, "request"));
+  TRY(admission::fill_roles(signatures, offers.by_name.at(record.policy).bundle.approval.require, "request"));
   return {};
 }
 
@@ -65,4 +65,4 @@ Result<std::vector<JobRecord>> waiting_jobs(const GatewayConfig& config) {
   return waiting;
 }
 
-}  // namespace policyc
+}  // namespace policyc::gateway

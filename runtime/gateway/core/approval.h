@@ -8,7 +8,7 @@
 #include "runtime/gateway/core/job_record.h"
 #include "runtime/gateway/core/offer.h"
 
-namespace policyc {
+namespace policyc::gateway {
 
 // By admission's own code. The error says what is missing.
 Result<> check_approved(const Offers& offers, const JobRecord& record);
@@ -26,4 +26,4 @@ Result<Decision> decide(const JobFolder& folder, const Decision& decision);
 // Oldest first. It needs no running gateway.
 Result<std::vector<JobRecord>> waiting_jobs(const GatewayConfig& config);
 
-}  // namespace policyc
+}  // namespace policyc::gateway

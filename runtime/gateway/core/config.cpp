@@ -7,14 +7,14 @@
 #include <array>
 #include <limits>
 
-#include "runtime/format/home.h"
-#include "runtime/format/json_fields.h"
-#include "runtime/format/private_files.h"
-#include "runtime/support/file.h"
-#include "runtime/support/path.h"
-#include "runtime/support/text.h"
+#include "runtime/home/home.h"
+#include "runtime/base/json_fields.h"
+#include "runtime/home/private_files.h"
+#include "runtime/base/file.h"
+#include "runtime/base/path.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::gateway {
 
 struct WrittenCaller {
   Caller caller;
@@ -229,4 +229,4 @@ Result<GatewayConfig> read_gateway_config(const std::string& path) {
   return within(path, parse_config(TRY(real_path(path)), std::move(text)));
 }
 
-}  // namespace policyc
+}  // namespace policyc::gateway

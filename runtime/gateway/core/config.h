@@ -8,10 +8,10 @@
 #include <string>
 #include <vector>
 
-#include "runtime/support/result.h"
-#include "runtime/support/units.h"
+#include "runtime/base/result.h"
+#include "runtime/base/units.h"
 
-namespace policyc {
+namespace policyc::gateway {
 
 struct Caller {
   std::string name;
@@ -53,4 +53,4 @@ struct GatewayConfig {
 
 Result<GatewayConfig> read_gateway_config(const std::string& path);
 
-}  // namespace policyc
+}  // namespace policyc::gateway

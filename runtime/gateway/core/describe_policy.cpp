@@ -1,9 +1,9 @@
-#include "runtime/format/json_fields.h"
+#include "runtime/base/json_fields.h"
 // After the templates that it uses.
 #include "runtime/format/contract_fields.h"
 #include "runtime/gateway/core/offer.h"
 
-namespace policyc {
+namespace policyc::gateway {
 namespace {
 
 template <typename Item, typename Describe>
@@ -115,4 +115,4 @@ Json describe_policy(const std::string& name, const Bundle& bundle) {
       {"approval", std::move(approval)}};
 }
 
-}  // namespace policyc
+}  // namespace policyc::gateway

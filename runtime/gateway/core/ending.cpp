@@ -8,10 +8,10 @@
 #include "runtime/gateway/core/job_receipt.h"
 #include "runtime/gateway/core/runtime_process.h"
 #include "runtime/gateway/core/trouble.h"
-#include "runtime/support/path.h"
-#include "runtime/support/process.h"
+#include "runtime/base/path.h"
+#include "runtime/base/process.h"
 
-namespace policyc {
+namespace policyc::gateway {
 namespace {
 
 constexpr Duration patience = seconds(1);
@@ -37,7 +37,7 @@ Ending unstarted(Interruption interruption, const std::optional<Receipt>& refusa
 // Does the home hold anything of the job that `reconcile` would see to?
 bool needs_reconciling(const Offers& offers, const JobRecord& record) {
   if (!observe_attempts(offers.config, record.id).empty()) return true;
-  const auto attempt = attempt_that_used(offers.config.home, record.id);
+  const auto attempt = admission::attempt_that_used(offers.config.home, record.id);
   return attempt && !find_job_receipt(offers, record, *attempt).value_or(std::nullopt);
 }
 
@@ -46,7 +46,7 @@ bool needs_reconciling(const Offers& offers, const JobRecord& record) {
 bool clean_up(const Offers& offers, const std::string& runtime_program, const JobRecord& record) {
   const auto is_left_alone = [&] {
     return std::ranges::none_of(observe_attempts(offers.config, record.id),
-                                [](const ObservedJob& job) { return job.lock_holder.has_value(); });
+                                [](const evidence::ObservedJob& job) { return job.lock_holder.has_value(); });
   };
   // One run sees to every job, so the other workers find nothing left to do.
   static std::mutex reconciling;
@@ -91,11 +91,11 @@ Ending find_ending(const Offers& offers, const std::string& runtime_program,
   const std::string& home = offers.config.home;
   // The runtime writes the copy last of all, so with one there is nothing left to wait for.
   const auto copy = read_receipt_copy(offers, record);
-  if (copy && attempt_that_used(home, record.id) == copy->attempt)
+  if (copy && admission::attempt_that_used(home, record.id) == copy->attempt)
     return ending_in(*copy, interruption);
 
   if (!clean_up(offers, runtime_program, record)) return {JobState::running};
-  const auto attempt = attempt_that_used(home, record.id);
+  const auto attempt = admission::attempt_that_used(home, record.id);
   if (!attempt) {
     // `prune` forgets the approval of a job that ended long before the gateway came back.
     const bool has_run = copy && copy->termination.reason != EndReason::refused;
@@ -112,4 +112,4 @@ Ending find_ending(const Offers& offers, const std::string& runtime_program,
   return ending;
 }
 
-}  // namespace policyc
+}  // namespace policyc::gateway

@@ -8,7 +8,7 @@
 #include "runtime/gateway/core/job_record.h"
 #include "runtime/gateway/core/offer.h"
 
-namespace policyc {
+namespace policyc::gateway {
 
 enum class Interruption : std::uint8_t { none, cancel, shutdown, crash };
 
@@ -30,4 +30,4 @@ Ending find_ending(const Offers& offers, const std::string& runtime_program,
                    const JobRecord& record, Interruption interruption,
                    const std::string& last_words);
 
-}  // namespace policyc
+}  // namespace policyc::gateway

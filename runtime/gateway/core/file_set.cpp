@@ -8,11 +8,11 @@
 
 #include <algorithm>
 
-#include "runtime/format/pattern.h"
-#include "runtime/support/path.h"
-#include "runtime/support/text.h"
+#include "runtime/rules/patterns/pattern.h"
+#include "runtime/base/path.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::gateway {
 namespace {
 
 Failure coded(int code, Failure failure) {
@@ -199,4 +199,4 @@ Result<> FileSet::add_from(const std::string& root, const std::string& path) {
   return {};
 }
 
-}  // namespace policyc
+}  // namespace policyc::gateway

@@ -5,11 +5,11 @@
 #include <string>
 #include <string_view>
 
-#include "runtime/format/proposal/credential_files.h"
-#include "runtime/format/proposal/gather.h"
-#include "runtime/support/file.h"
+#include "runtime/request/credential_files.h"
+#include "runtime/request/gather.h"
+#include "runtime/base/file.h"
 
-namespace policyc {
+namespace policyc::gateway {
 
 inline constexpr std::size_t file_name_limit = 1024;
 inline constexpr std::size_t file_depth_limit = 24;
@@ -51,4 +51,4 @@ class FileSet {
   std::size_t skipped_ = 0;
 };
 
-}  // namespace policyc
+}  // namespace policyc::gateway

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace policyc {
+namespace policyc::gateway {
 
 std::string job_under_way(const Reply& reply) {
   const Json* state = reply.body.find("state");
@@ -23,4 +23,4 @@ Reply follow_job(Gateway& gateway, const Caller& caller, const std::string& id, 
   }
 }
 
-}  // namespace policyc
+}  // namespace policyc::gateway

@@ -6,7 +6,7 @@
 
 #include "runtime/gateway/core/gateway.h"
 
-namespace policyc {
+namespace policyc::gateway {
 
 inline constexpr Duration follow_step{250};
 
@@ -18,4 +18,4 @@ std::string job_under_way(const Reply& reply);
 Reply follow_job(Gateway& gateway, const Caller& caller, const std::string& id, Duration deadline,
                  const std::function<bool()>& is_abandoned);
 
-}  // namespace policyc
+}  // namespace policyc::gateway

@@ -11,11 +11,11 @@
 #include "runtime/gateway/core/health.h"
 #include "runtime/gateway/core/job_report.h"
 #include "runtime/gateway/core/scheduler.h"
-#include "runtime/support/file_lock.h"
-#include "runtime/support/process.h"
-#include "runtime/support/text.h"
+#include "runtime/base/file_lock.h"
+#include "runtime/base/process.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::gateway {
 namespace {
 
 constexpr auto outcome_names = choices("ok", "invalid", "forbidden", "not_found", "conflict",
@@ -68,7 +68,7 @@ struct Gateway::Parts {
     Result<> ready = now.gateway ? check_room_for_jobs(offers.config) : now.gateway;
     // The first look may meet a writer's passing step. A log that was moved aside is no obstacle,
     // since the next job begins a new one.
-    if (ready && !peek_at_log_end(offers.config.home)) ready = peek_at_log_end(offers.config.home);
+    if (ready && !evidence::peek_at_log_end(offers.config.home)) ready = evidence::peek_at_log_end(offers.config.home);
     if (ready) return std::nullopt;
     return refusal(Outcome::failed, "the gateway takes no jobs: " + for_callers(ready.error()));
   }
@@ -230,4 +230,4 @@ std::string Gateway::metrics() {
 
 void Gateway::shut_down() { parts_->scheduler.shut_down(); }
 
-}  // namespace policyc
+}  // namespace policyc::gateway

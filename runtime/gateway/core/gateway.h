@@ -5,10 +5,10 @@
 #include <string>
 #include <string_view>
 
-#include "runtime/format/json.h"
+#include "runtime/base/json.h"
 #include "runtime/gateway/core/config.h"
 
-namespace policyc {
+namespace policyc::gateway {
 
 enum class Outcome : std::uint8_t {
   ok,
@@ -65,4 +65,4 @@ class Gateway {
   std::unique_ptr<Parts> parts_;
 };
 
-}  // namespace policyc
+}  // namespace policyc::gateway

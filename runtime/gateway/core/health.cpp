@@ -4,12 +4,12 @@
 
 #include <cerrno>
 
-#include "runtime/admission/host_settings.h"
+#include "runtime/home/host_settings.h"
 #include "runtime/evidence/health.h"
 #include "runtime/evidence/log.h"
 #include "runtime/gateway/core/job_record.h"
 
-namespace policyc {
+namespace policyc::gateway {
 namespace {
 
 constexpr Size short_log = mebibytes(4);  // read in a few milliseconds
@@ -28,15 +28,15 @@ Result<> check_policies(const GatewayConfig& config, const Standing& standing) {
 }  // namespace
 
 Result<> check_room_for_jobs(const GatewayConfig& config) {
-  TRY(check_disk_room(config.home));
-  TRY(check_disk_room(jobs_folder(config)));
-  return check_log_quota(config.home, TRY(read_host_settings(config.home)).evidence_bytes);
+  TRY(evidence::check_disk_room(config.home));
+  TRY(evidence::check_disk_room(jobs_folder(config)));
+  return evidence::check_log_quota(config.home, TRY(read_host_settings(config.home)).evidence_bytes);
 }
 
 Result<> HealthCheck::check(const Standing& standing) {
   TRY(standing.gateway);
   TRY(check_room_for_jobs(config_));
-  TRY(check_log_end(config_.home));
+  TRY(evidence::check_log_end(config_.home));
   TRY(check_chain());
   return check_policies(config_, standing);
 }
@@ -45,8 +45,8 @@ Result<> HealthCheck::check(const Standing& standing) {
 // meanwhile.
 Result<> HealthCheck::check_chain() {
   struct stat status{};
-  if (stat(log_path(config_.home).c_str(), &status) != 0) return {};
-  if (std::cmp_less(status.st_size, short_log.bytes)) return check_log_chain(config_.home);
+  if (stat(evidence::log_path(config_.home).c_str(), &status) != 0) return {};
+  if (std::cmp_less(status.st_size, short_log.bytes)) return evidence::check_log_chain(config_.home);
 
   const std::string version = fmt::format("{} {} {}.{}", status.st_ino, status.st_size,
                                           status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
@@ -56,7 +56,7 @@ Result<> HealthCheck::check_chain() {
     try {
       next_verdict_ = std::async(std::launch::async, [&home = config_.home] {
         const std::int64_t start = monotonic_time().milliseconds;
-        Result<> result = check_log_chain(home);
+        Result<> result = evidence::check_log_chain(home);
         const std::int64_t end = monotonic_time().milliseconds;
         return ChainVerdict{std::move(result), {end + (rest_per_work * (end - start))}};
       });
@@ -72,4 +72,4 @@ Result<> HealthCheck::check_chain() {
   return verdict_.result;
 }
 
-}  // namespace policyc
+}  // namespace policyc::gateway

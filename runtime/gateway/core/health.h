@@ -6,7 +6,7 @@
 
 #include "runtime/gateway/core/standing.h"
 
-namespace policyc {
+namespace policyc::gateway {
 
 // What would make any new job fail, or lose its record. It is cheap enough for each proposal.
 Result<> check_room_for_jobs(const GatewayConfig& config);
@@ -32,4 +32,4 @@ class HealthCheck {
   std::future<ChainVerdict> next_verdict_;
 };
 
-}  // namespace policyc
+}  // namespace policyc::gateway

@@ -9,7 +9,7 @@
 #include "runtime/gateway/core/job_record.h"
 #include "runtime/gateway/core/offer.h"
 
-namespace policyc {
+namespace policyc::gateway {
 
 // Nothing unless this host signed it, for this job's request, and wrote it to the log.
 std::optional<Receipt> read_receipt_copy(const Offers& offers, const JobRecord& record);
@@ -17,4 +17,4 @@ std::optional<Receipt> read_receipt_copy(const Offers& offers, const JobRecord& 
 Result<std::optional<Receipt>> find_job_receipt(const Offers& offers, const JobRecord& record,
                                                 const std::string& attempt);
 
-}  // namespace policyc
+}  // namespace policyc::gateway

@@ -4,11 +4,11 @@
 
 #include "runtime/gateway/core/overwrite.h"
 #include "runtime/gateway/core/trouble.h"
-#include "runtime/support/file.h"
-#include "runtime/support/path.h"
-#include "runtime/support/text.h"
+#include "runtime/base/file.h"
+#include "runtime/base/path.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::gateway {
 
 void describe(auto& field, JobRecord& record) {
   field("format", record.format);
@@ -126,4 +126,4 @@ Result<> write_job_record(const JobFolder& folder, const JobRecord& record) {
   return spare;
 }
 
-}  // namespace policyc
+}  // namespace policyc::gateway

@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "runtime/format/json_fields.h"
+#include "runtime/base/json_fields.h"
 #include "runtime/gateway/core/config.h"
 
-namespace policyc {
+namespace policyc::gateway {
 
 enum class JobState : std::uint8_t {
   waiting,
@@ -89,4 +89,4 @@ Result<JobRecord> read_and_mend_job_record(const JobFolder& folder);
 // Once a job has a record, this works on a full disk too.
 Result<> write_job_record(const JobFolder& folder, const JobRecord& record);
 
-}  // namespace policyc
+}  // namespace policyc::gateway

@@ -8,14 +8,14 @@
 #include <tuple>
 
 #include "runtime/admission/single_use.h"
-#include "runtime/format/base64.h"
+#include "runtime/base/base64.h"
 #include "runtime/gateway/core/approval.h"
 #include "runtime/gateway/core/ending.h"
 #include "runtime/gateway/core/job_receipt.h"
-#include "runtime/support/file.h"
-#include "runtime/support/text.h"
+#include "runtime/base/file.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::gateway {
 namespace {
 
 constexpr std::size_t most_findings = 50;
@@ -54,7 +54,7 @@ std::optional<Size> size_of(const std::string& path) {
 // How one result's outputs are given out.
 struct Handout {
   Size room;
-  bool is_invalidated = false;
+  bool evidence::is_invalidated = false;
   std::size_t lost = 0;
 };
 
@@ -195,7 +195,7 @@ std::vector<std::string> remarks_on(const Receipt& receipt, JobState state, cons
 Result<std::optional<Receipt>> receipt_for(const Offers& offers, JobRecord& record) {
   if (!has_ended(record.state) || record.attempt == "") return std::nullopt;
   const auto attempt =
-      record.attempt ? record.attempt : attempt_that_used(offers.config.home, record.id);
+      record.attempt ? record.attempt : admission::attempt_that_used(offers.config.home, record.id);
   auto receipt =
       attempt ? TRY(find_job_receipt(offers, record, *attempt)) : read_receipt_copy(offers, record);
   if (!receipt && (record.attempt || record.state == JobState::finished))
@@ -261,7 +261,7 @@ Json Reporter::report(JobRecord record) {
     details.push_back("its result is lost: " + found.error().message);
   } else if (const std::optional<Receipt>& receipt = *found) {
     const JobFolder folder(config, record.id);
-    Handout handout{config.largest_result, is_invalidated(*receipt, folder)};
+    Handout handout{config.largest_result, evidence::is_invalidated(*receipt, folder)};
     job["result"] = report_result(config, record.id, *receipt, handout);
     std::ranges::move(remarks_on(*receipt, record.state, folder, handout),
                       std::back_inserter(details));
@@ -273,4 +273,4 @@ Json Reporter::report(JobRecord record) {
   return job;
 }
 
-}  // namespace policyc
+}  // namespace policyc::gateway

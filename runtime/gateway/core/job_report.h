@@ -8,7 +8,7 @@
 #include "runtime/gateway/core/job_record.h"
 #include "runtime/gateway/core/offer.h"
 
-namespace policyc {
+namespace policyc::gateway {
 
 // Any thread may use it.
 class Reporter {
@@ -18,15 +18,15 @@ class Reporter {
   Json report(JobRecord record);
 
  private:
-  bool is_invalidated(const Receipt& receipt, const JobFolder& folder);
+  bool evidence::is_invalidated(const Receipt& receipt, const JobFolder& folder);
 
   const Offers& offers_;
   std::mutex mutex_;
-  InvalidatedJobs invalidated_;
+  evidence::InvalidatedJobs invalidated_;
 };
 
 // Takes the job's folder, the home and the bundles' paths out of a message. `id` may be empty.
 std::string without_host_paths(const GatewayConfig& config, const std::string& id,
                                std::string text);
 
-}  // namespace policyc
+}  // namespace policyc::gateway

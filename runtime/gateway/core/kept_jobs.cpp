@@ -5,10 +5,10 @@
 
 #include <algorithm>
 
-#include "runtime/support/file.h"
-#include "runtime/support/walk.h"
+#include "runtime/base/file.h"
+#include "runtime/base/walk.h"
 
-namespace policyc {
+namespace policyc::gateway {
 
 Size measure_kept_files(const JobFolder& folder) {
   constexpr std::uint64_t block = 4096;
@@ -79,4 +79,4 @@ Result<> KeptJobs::check_room(const std::string& tenant) {
       to_string(config_.keep_bytes));
 }
 
-}  // namespace policyc
+}  // namespace policyc::gateway

@@ -8,7 +8,7 @@
 
 #include "runtime/gateway/core/job_record.h"
 
-namespace policyc {
+namespace policyc::gateway {
 
 // Of the logs, outputs and records that an ended job leaves, in whole blocks.
 Size measure_kept_files(const JobFolder& folder);
@@ -31,7 +31,7 @@ class KeptJobs {
   struct Entry {
     std::string id;
     Timestamp ended;
-    Duration ended_by_age_clock;
+    Duration ended_by_age_clock{};
     Size size;
   };
   struct Tenant {
@@ -44,4 +44,4 @@ class KeptJobs {
   std::map<std::string, Tenant> tenants_;
 };
 
-}  // namespace policyc
+}  // namespace policyc::gateway

@@ -3,21 +3,21 @@
 #include <algorithm>
 #include <set>
 
-#include "runtime/admission/host_settings.h"
+#include "runtime/home/host_settings.h"
 #include "runtime/admission/publication.h"
-#include "runtime/format/home.h"
-#include "runtime/format/private_files.h"
+#include "runtime/home/home.h"
+#include "runtime/home/private_files.h"
 #include "runtime/gateway/core/job_record.h"
 #include "runtime/gateway/core/trouble.h"
-#include "runtime/support/file.h"
-#include "runtime/support/outer_filter.h"
-#include "runtime/support/path.h"
-#include "runtime/support/text.h"
+#include "runtime/base/file.h"
+#include "runtime/base/outer_filter.h"
+#include "runtime/base/path.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::gateway {
 namespace {
 
-Result<> check_own_key(const PublicKey& key, const TrustStore& trust, const HostSettings& host) {
+Result<> check_own_key(const PublicKey& key, const admission::TrustStore& trust, const HostSettings& host) {
   TRY(check_gateway_key(key, trust));
   const std::vector<std::string>& roles = trust.keys.at(key.id()).roles;
   if (roles != std::vector<std::string>{gateway_role}) {
@@ -39,11 +39,11 @@ Result<> keep_copy(const std::string& path, const Envelope& envelope) {
 
 // The copy is made first, so that `policyrun doctor` also sees a bundle whose signer is revoked.
 Result<Offer> load_offer(const GatewayConfig& config, const std::string& name,
-                         const TrustStore& trust, const HostSettings& host,
+                         const admission::TrustStore& trust, const HostSettings& host,
                          std::set<std::string>& copies) {
   Envelope envelope = TRY(read_envelope(config.policies.at(name), bundle_payload_type));
   const Digest digest = digest_of(envelope.payload);
-  const Result<> published = check_published(envelope, trust, host);
+  const Result<> published = admission::check_published(envelope, trust, host);
   // Two files may hold one bundle with different signatures.
   const std::string copy = kept_bundle_path(config, digest);
   if (copies.insert(base_name(copy)).second || published) TRY(keep_copy(copy, envelope));
@@ -69,7 +69,7 @@ Result<> report_withheld(const Offers& offers) {
 
 }  // namespace
 
-Result<> check_gateway_key(const PublicKey& key, const TrustStore& trust) {
+Result<> check_gateway_key(const PublicKey& key, const admission::TrustStore& trust) {
   const auto trusted = trust.keys.find(key.id());
   if (trusted == trust.keys.end()) {
     return fail(
@@ -86,7 +86,7 @@ bool needs_no_person(const ApprovalRule& approval) {
 Result<Offers> load_offers(GatewayConfig config) {
   TRY(check_needed_calls());
   if (config.tls) TRY(remember_private_key(config.home, config.tls->key));
-  const TrustStore trust = TRY(read_trust(config.home));
+  const admission::TrustStore trust = TRY(admission::read_trust(config.home));
   const HostSettings host = TRY(read_host_settings(config.home));
   const PrivateKey key = TRY(read_private_key(config.key));
   TRY(check_own_key(key.public_key(), trust, host));
@@ -111,4 +111,4 @@ Result<Offers> load_offers(GatewayConfig config) {
   return offers;
 }
 
-}  // namespace policyc
+}  // namespace policyc::gateway

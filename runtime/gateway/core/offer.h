@@ -10,7 +10,7 @@
 #include "runtime/format/keys.h"
 #include "runtime/gateway/core/config.h"
 
-namespace policyc {
+namespace policyc::gateway {
 
 inline constexpr const char* gateway_role = "gateway";
 
@@ -35,10 +35,10 @@ struct Offers {
 // and withheld. That is an error only if nothing is left: no other policy, and no job to ask about.
 Result<Offers> load_offers(GatewayConfig config);
 // Is it trusted, and not revoked?
-Result<> check_gateway_key(const PublicKey& key, const TrustStore& trust);
+Result<> check_gateway_key(const PublicKey& key, const admission::TrustStore& trust);
 
 bool needs_no_person(const ApprovalRule& approval);
 // All that a model needs to write a job that fits.
 Json describe_policy(const std::string& name, const Bundle& bundle);
 
-}  // namespace policyc
+}  // namespace policyc::gateway

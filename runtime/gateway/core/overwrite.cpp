@@ -7,9 +7,9 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "runtime/support/file.h"
+#include "runtime/base/file.h"
 
-namespace policyc {
+namespace policyc::gateway {
 
 Result<> overwrite_file(const std::string& path, std::string text) {
   constexpr off_t smallest_block = 1024;
@@ -31,4 +31,4 @@ Result<> overwrite_file(const std::string& path, std::string text) {
   return {};
 }
 
-}  // namespace policyc
+}  // namespace policyc::gateway

@@ -4,15 +4,15 @@
 
 #include <algorithm>
 
-#include "runtime/format/base64.h"
+#include "runtime/base/base64.h"
 #include "runtime/format/envelope.h"
-#include "runtime/format/proposal/proposal.h"
+#include "runtime/request/proposal.h"
 #include "runtime/gateway/core/file_set.h"
-#include "runtime/support/path.h"
-#include "runtime/support/text.h"
-#include "runtime/support/walk.h"
+#include "runtime/base/path.h"
+#include "runtime/base/text.h"
+#include "runtime/base/walk.h"
 
-namespace policyc {
+namespace policyc::gateway {
 
 void describe(auto& field, ProposedFile& file) {
   field.optional("name", file.name);
@@ -180,4 +180,4 @@ Result<> freeze_proposed_job(const Offers& offers, const Caller& caller, const P
   return record.state == JobState::waiting ? sync_job(folder) : Result<>();
 }
 
-}  // namespace policyc
+}  // namespace policyc::gateway

@@ -9,7 +9,7 @@
 #include "runtime/gateway/core/job_record.h"
 #include "runtime/gateway/core/offer.h"
 
-namespace policyc {
+namespace policyc::gateway {
 
 struct ProposedFile {
   std::optional<std::string> name;
@@ -36,4 +36,4 @@ Result<ProposedJob> read_proposed_job(const Json& json);
 Result<> freeze_proposed_job(const Offers& offers, const Caller& caller, const ProposedJob& job,
                              JobRecord& record);
 
-}  // namespace policyc
+}  // namespace policyc::gateway

@@ -10,10 +10,10 @@
 #include <csignal>
 #include <cstring>
 
-#include "runtime/support/process.h"
-#include "runtime/support/text.h"
+#include "runtime/base/process.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::gateway {
 namespace {
 
 // This borrows the gateway's memory, so it makes only system calls. Every signal is blocked until
@@ -102,10 +102,10 @@ std::string wait_for_runtime(const RuntimeProcess& process) {
   return said.empty() ? fmt::format("policyrun exited with {}", WEXITSTATUS(status)) : said;
 }
 
-std::vector<ObservedJob> observe_attempts(const GatewayConfig& config, const std::string& id) {
-  std::vector<ObservedJob> attempts = observe_running(config.home);
+std::vector<evidence::ObservedJob> observe_attempts(const GatewayConfig& config, const std::string& id) {
+  std::vector<evidence::ObservedJob> attempts = evidence::observe_running(config.home);
   std::erase_if(attempts,
-                [&](const ObservedJob& other) { return other.job.admitted.job_id != id; });
+                [&](const evidence::ObservedJob& other) { return other.job.admitted.job_id != id; });
   return attempts;
 }
 
@@ -133,4 +133,4 @@ Result<> reconcile_job(const std::string& program, const GatewayConfig& config,
   return run_program({program, "stop", id, "--home", config.home}, "", patience);
 }
 
-}  // namespace policyc
+}  // namespace policyc::gateway

@@ -5,9 +5,9 @@
 
 #include "runtime/evidence/running.h"
 #include "runtime/gateway/core/job_record.h"
-#include "runtime/support/file.h"
+#include "runtime/base/file.h"
 
-namespace policyc {
+namespace policyc::gateway {
 
 struct RuntimeProcess {
   pid_t id = 0;
@@ -23,11 +23,11 @@ Result<RuntimeProcess> start_runtime(const std::string& program, const GatewayCo
 std::string wait_for_runtime(const RuntimeProcess& process);
 
 // The job's attempts that are running, or were abandoned.
-std::vector<ObservedJob> observe_attempts(const GatewayConfig& config, const std::string& id);
+std::vector<evidence::ObservedJob> observe_attempts(const GatewayConfig& config, const std::string& id);
 // A pidfd of the runtime that an earlier gateway started for the job, if that is still alive.
 Fd find_runtime(const GatewayConfig& config, const std::string& id);
 // Cleans up after the job's runtime, which was killed, and after any others.
 Result<> reconcile_job(const std::string& program, const GatewayConfig& config,
                        const std::string& id);
 
-}  // namespace policyc
+}  // namespace policyc::gateway

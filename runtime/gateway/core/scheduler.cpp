@@ -8,9 +8,9 @@
 
 #include "runtime/evidence/invalidation.h"
 #include "runtime/gateway/core/job_report.h"
-#include "runtime/support/path.h"
+#include "runtime/base/path.h"
 
-namespace policyc {
+namespace policyc::gateway {
 namespace {
 
 std::unexpected<Reply> refuse(Outcome outcome, std::string_view message) {
@@ -193,7 +193,7 @@ RecordOrRefusal Scheduler::propose(const Caller& caller, const ProposedJob& prop
   if (job) return await(lock, *job, wait);
   if (first || first.error().outcome != Outcome::not_found) return first;
   // Withdrawn files go by the job's id alone, so they would mark a new job as invalidated.
-  if (was_started(config_, record.id) || has_invalidated_folder(config_.home, record.id)) {
+  if (was_started(config_, record.id) || evidence::has_invalidated_folder(config_.home, record.id)) {
     return refuse(Outcome::conflict,
                   "a job with this correlation_id has run, and its result is no longer kept; use a "
                   "new correlation_id to run another");
@@ -262,4 +262,4 @@ JobCounts Scheduler::counts() {
   return counts;
 }
 
-}  // namespace policyc
+}  // namespace policyc::gateway

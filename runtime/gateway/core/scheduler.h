@@ -23,9 +23,9 @@
 #include "runtime/gateway/core/kept_jobs.h"
 #include "runtime/gateway/core/proposed_job.h"
 #include "runtime/gateway/core/trash.h"
-#include "runtime/support/file.h"
+#include "runtime/base/file.h"
 
-namespace policyc {
+namespace policyc::gateway {
 
 using RecordOrRefusal = std::expected<JobRecord, Reply>;
 
@@ -35,7 +35,7 @@ struct JobCounts {
   std::uint64_t accepted = 0;
   std::uint64_t repeated = 0;
   std::uint64_t damaged = 0;  // jobs with no sound record
-  Duration running_time;
+  Duration running_time{};
   bool is_stopping = false;
 };
 
@@ -74,7 +74,7 @@ class Scheduler {
     std::uint64_t unended = 0;
     std::uint64_t running = 0;
     double spent = 0;  // proposals, draining at the caller's rate
-    Duration spent_at;
+    Duration spent_at{};
   };
 
   // scheduler.cpp: what callers ask. Private functions expect the lock, but for the threads' own.
@@ -145,4 +145,4 @@ class Scheduler {
   std::thread trash_thread_;
 };
 
-}  // namespace policyc
+}  // namespace policyc::gateway

@@ -3,7 +3,7 @@
 #include "runtime/gateway/core/scheduler.h"
 #include "runtime/gateway/core/trouble.h"
 
-namespace policyc {
+namespace policyc::gateway {
 
 // It starts no process and reads no log, so the first answer does not wait for either.
 Result<> Scheduler::recover() {
@@ -83,4 +83,4 @@ void Scheduler::resume(Lock& lock, const JobPointer& job) {
   }
 }
 
-}  // namespace policyc
+}  // namespace policyc::gateway

@@ -11,7 +11,7 @@
 #include "runtime/gateway/core/approval.h"
 #include "runtime/gateway/core/scheduler.h"
 
-namespace policyc {
+namespace policyc::gateway {
 
 Result<> Scheduler::start() {
   changes_.reset(inotify_init1(IN_CLOEXEC | IN_NONBLOCK));
@@ -142,4 +142,4 @@ void Scheduler::watch() {
   }
 }
 
-}  // namespace policyc
+}  // namespace policyc::gateway

@@ -5,10 +5,10 @@
 #include "runtime/gateway/core/runtime_process.h"
 #include "runtime/gateway/core/scheduler.h"
 #include "runtime/gateway/core/trouble.h"
-#include "runtime/support/process.h"
-#include "runtime/support/text.h"
+#include "runtime/base/process.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::gateway {
 namespace {
 
 // What a runtime that was told to stop may take beyond its job's `grace`.
@@ -215,4 +215,4 @@ void Scheduler::shut_down() {
   });
 }
 
-}  // namespace policyc
+}  // namespace policyc::gateway

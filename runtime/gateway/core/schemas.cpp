@@ -1,6 +1,6 @@
 #include "runtime/gateway/core/schemas.h"
 
-namespace policyc {
+namespace policyc::gateway {
 namespace {
 
 Json parsed(const std::string& text) {
@@ -123,4 +123,4 @@ Json error_schema() {
     "properties": {"code": {"type": "string"}, "message": {"type": "string"}}}}})");
 }
 
-}  // namespace policyc
+}  // namespace policyc::gateway

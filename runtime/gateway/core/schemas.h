@@ -1,13 +1,13 @@
 // JSON Schemas of what callers send and get, for both the MCP tools and OpenAPI. None has a $ref.
 #pragma once
 
-#include "runtime/format/json.h"
+#include "runtime/base/json.h"
 
-namespace policyc {
+namespace policyc::gateway {
 
 Json proposal_schema();
 Json job_schema();
 Json policy_list_schema();
 Json error_schema();
 
-}  // namespace policyc
+}  // namespace policyc::gateway

@@ -1,18 +1,18 @@
 #include "runtime/gateway/core/standing.h"
 
 #include "runtime/admission/publication.h"
-#include "runtime/support/file.h"
+#include "runtime/base/file.h"
 
-namespace policyc {
+namespace policyc::gateway {
 namespace {
 
 Result<> judge(const Offers& offers, std::map<std::string, Error>& unusable) {
-  const TrustStore trust = TRY(read_trust(offers.config.home));
+  const admission::TrustStore trust = TRY(admission::read_trust(offers.config.home));
   const auto host = read_host_settings(offers.config.home);
   // Its errors may quote the file, and anybody may be told this one.
   if (!host) return fail("host.json cannot be used; `policyrun doctor` says why");
   for (const auto& [name, offer] : offers.by_name) {
-    if (auto published = check_published(offer.envelope, trust, *host); !published)
+    if (auto published = admission::check_published(offer.envelope, trust, *host); !published)
       unusable.emplace(name, std::move(published.error()));
   }
   return check_gateway_key(offers.key.public_key(), trust);
@@ -36,4 +36,4 @@ Standing StandingWatch::now() {
   return standing_;
 }
 
-}  // namespace policyc
+}  // namespace policyc::gateway

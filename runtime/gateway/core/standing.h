@@ -8,7 +8,7 @@
 
 #include "runtime/gateway/core/offer.h"
 
-namespace policyc {
+namespace policyc::gateway {
 
 struct Standing {
   Result<> gateway{};
@@ -28,4 +28,4 @@ class StandingWatch {
   Standing standing_;
 };
 
-}  // namespace policyc
+}  // namespace policyc::gateway

@@ -7,10 +7,10 @@
 
 #include "runtime/format/keys.h"
 #include "runtime/gateway/core/trouble.h"
-#include "runtime/support/file.h"
-#include "runtime/support/path.h"
+#include "runtime/base/file.h"
+#include "runtime/base/path.h"
 
-namespace policyc {
+namespace policyc::gateway {
 
 void Trash::discard(const std::string& path) {
   if (!path_exists(path)) return;
@@ -42,4 +42,4 @@ void Trash::close() {
   changed_.notify_one();
 }
 
-}  // namespace policyc
+}  // namespace policyc::gateway

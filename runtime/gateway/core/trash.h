@@ -7,7 +7,7 @@
 
 #include "runtime/gateway/core/config.h"
 
-namespace policyc {
+namespace policyc::gateway {
 
 class Trash {
  public:
@@ -28,4 +28,4 @@ class Trash {
   bool is_closed_ = false;
 };
 
-}  // namespace policyc
+}  // namespace policyc::gateway

@@ -5,9 +5,9 @@
 #include <utility>
 #include <vector>
 
-#include "runtime/support/console.h"
+#include "runtime/base/console.h"
 
-namespace policyc {
+namespace policyc::gateway {
 namespace {
 
 struct Troubles {
@@ -45,4 +45,4 @@ DeferredTroubles::~DeferredTroubles() {
     print_error("policygate", message);
 }
 
-}  // namespace policyc
+}  // namespace policyc::gateway

@@ -1,9 +1,9 @@
 // What the gateway tells its operator, on standard error, and then carries on.
 #pragma once
 
-#include "runtime/support/result.h"
+#include "runtime/base/result.h"
 
-namespace policyc {
+namespace policyc::gateway {
 
 // Any thread may call it.
 void print_trouble(const Result<>& result);
@@ -17,4 +17,4 @@ class DeferredTroubles {
   ~DeferredTroubles();
 };
 
-}  // namespace policyc
+}  // namespace policyc::gateway

@@ -1,6 +1,6 @@
 #include "runtime/gateway/core/value_limit.h"
 
-namespace policyc {
+namespace policyc::gateway {
 
 // Near enough, and without parsing: each member or element follows a comma or an opening bracket.
 bool has_too_many_values(std::string_view json) {
@@ -19,4 +19,4 @@ bool has_too_many_values(std::string_view json) {
   return count > json_value_limit;
 }
 
-}  // namespace policyc
+}  // namespace policyc::gateway

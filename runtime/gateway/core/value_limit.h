@@ -5,10 +5,10 @@
 #include <cstddef>
 #include <string_view>
 
-namespace policyc {
+namespace policyc::gateway {
 
 inline constexpr std::size_t json_value_limit = 100'000;
 
 bool has_too_many_values(std::string_view json);
 
-}  // namespace policyc
+}  // namespace policyc::gateway

@@ -12,10 +12,10 @@
 
 #include <cstring>
 
-#include "runtime/format/network/address.h"
-#include "runtime/support/text.h"
+#include "runtime/rules/network/address.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::gateway {
 namespace {
 
 constexpr int socket_type = SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK;
@@ -103,7 +103,7 @@ void remove_socket_files(const std::vector<Listener>& listeners) {
   }
 }
 
-Result<Listener> listen_on_port(std::string_view host_and_port, Owned<SSL_CTX> tls) {
+Result<Listener> listen_on_port(std::string_view host_and_port, net::Owned<SSL_CTX> tls) {
   const std::size_t colon = host_and_port.rfind(':');
   const std::string_view host = host_and_port.substr(0, colon);
   const auto address = parse_host(host);
@@ -126,8 +126,8 @@ Result<Listener> listen_on_port(std::string_view host_and_port, Owned<SSL_CTX> t
                   .tls = std::move(tls)};
 }
 
-Result<Owned<SSL_CTX>> load_tls_identity(const std::string& certificate, const std::string& key) {
-  Owned<SSL_CTX> context = TRY(make_tls_context());
+Result<net::Owned<SSL_CTX>> load_tls_identity(const std::string& certificate, const std::string& key) {
+  net::Owned<SSL_CTX> context = TRY(net::make_tls_context());
   // A service has nobody to ask for a pass phrase.
   SSL_CTX_set_default_passwd_cb(context.get(), [](char*, int, int, void*) { return -1; });
   if (SSL_CTX_use_certificate_chain_file(context.get(), certificate.c_str()) != 1)
@@ -146,4 +146,4 @@ bool names_loopback(std::string_view host) {
   return address && is_loopback(*address);
 }
 
-}  // namespace policyc
+}  // namespace policyc::gateway

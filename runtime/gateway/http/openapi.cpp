@@ -2,9 +2,9 @@
 
 #include "runtime/gateway/core/schemas.h"
 #include "runtime/gateway/http/routes.h"
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::gateway {
 namespace {
 
 using Object = Json::Object;
@@ -96,4 +96,4 @@ Json openapi_description() {
   return description;
 }
 
-}  // namespace policyc
+}  // namespace policyc::gateway

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "runtime/format/json.h"
+#include "runtime/base/json.h"
 
-namespace policyc {
+namespace policyc::gateway {
 
 // OpenAPI 3.1, from the table of routes and the core's schemas. It holds nothing of a
 // configuration.
 Json openapi_description();
 
-}  // namespace policyc
+}  // namespace policyc::gateway

@@ -5,16 +5,16 @@
 
 #include "runtime/gateway/http/listener.h"
 #include "runtime/gateway/http/target.h"
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::gateway {
 namespace {
 
 std::unexpected<Response> refuse(unsigned status, std::string_view message) {
   return std::unexpected(refusal(status, message));
 }
 
-OrRefusal<> read_more(Stream& stream, std::string_view part, std::string_view allowance) {
+OrRefusal<> read_more(net::Stream& stream, std::string_view part, std::string_view allowance) {
   const auto filled = stream.fill();
   if (filled.value_or(false)) return {};
   if (!filled && filled.error().system_code == ETIMEDOUT)
@@ -23,14 +23,14 @@ OrRefusal<> read_more(Stream& stream, std::string_view part, std::string_view al
 }
 
 // A page cannot remove these fields. Sec-Fetch-Mode proves nothing, since Node's fetch sends it.
-bool is_from_a_page(const Fields& fields) {
+bool is_from_a_page(const net::Fields& fields) {
   return !values_of(fields, "origin").empty() ||
          std::ranges::any_of(values_of(fields, "sec-fetch-site"),
                              [](std::string_view site) { return site != "none"; });
 }
 
 // A token that is given decides, so a wrong one never falls back to the peer's user.
-Result<const Caller*> identify(const Gateway& gateway, const Fields& fields,
+Result<const Caller*> identify(const Gateway& gateway, const net::Fields& fields,
                                std::optional<uid_t> user) {
   constexpr std::string_view scheme = "bearer ";
   const auto given = values_of(fields, "authorization");
@@ -46,7 +46,7 @@ Result<const Caller*> identify(const Gateway& gateway, const Fields& fields,
   return fail("no caller has this token");
 }
 
-bool declares_plain_json(const Fields& fields) {
+bool declares_plain_json(const net::Fields& fields) {
   const auto types = values_of(fields, "content-type");
   return types.size() == 1 && values_of(fields, "content-encoding").empty() &&
          to_lower_ascii(trim(split(types[0], ';')[0])) == "application/json";
@@ -74,20 +74,20 @@ OrRefusal<Call> route_of(const std::string& method, const std::string& target) {
   auto call = find_route({.method = method == "HEAD" ? "GET" : method, .target = target});
   if (target != "*" && (call || call.error().status != 405)) return call;
   Response response = method == "OPTIONS" ? Response{.type = ""} : std::move(call.error());
-  set_field(response.fields, {"Allow", allowed_methods(target)});
+  net::set_field(response.fields, {"Allow", allowed_methods(target)});
   return std::unexpected(std::move(response));
 }
 
-unsigned status_of_unread(const Error& error, const Head& head, std::string_view input) {
-  if (head.fields.size() > field_count_limit) return 431;
+unsigned status_of_unread(const Error& error, const net::Head& head, std::string_view input) {
+  if (head.fields.size() > net::field_count_limit) return 431;
   if (!error.message.contains("longer than")) return 400;
-  return input.substr(0, head_size_limit).contains('\n') ? 431 : 414;
+  return input.substr(0, net::head_size_limit).contains('\n') ? 431 : 414;
 }
 
 }  // namespace
 
-OrRefusal<> read_head(Stream& stream, MessageParser& parser) {
-  stream.limit_time(from_now(patience));
+OrRefusal<> read_head(net::Stream& stream, net::MessageParser& parser) {
+  stream.limit_time(net::from_now(patience));
   while (true) {
     // Some clients send an empty line after a body.
     while (stream.buffered().starts_with("\r\n")) stream.consume(2);
@@ -102,7 +102,7 @@ OrRefusal<> read_head(Stream& stream, MessageParser& parser) {
   }
 }
 
-OrRefusal<Call> admit(const Gateway& gateway, const Head& head, std::optional<uid_t> user,
+OrRefusal<Call> admit(const Gateway& gateway, const net::Head& head, std::optional<uid_t> user,
                       bool is_tls) {
   if (is_from_a_page(head.fields)) return refuse(403, "requests from web pages are not answered");
   if (!is_http_method(head.method))
@@ -116,7 +116,7 @@ OrRefusal<Call> admit(const Gateway& gateway, const Head& head, std::optional<ui
     if (target->needs_tls) return refuse(421, "this port has no TLS, and the target is https");
   }
   const auto is_unknown = [](const std::string& expected) { return expected != "100-continue"; };
-  if (std::ranges::any_of(items_of(head.fields, "expect"), is_unknown))
+  if (std::ranges::any_of(net::items_of(head.fields, "expect"), is_unknown))
     return refuse(417, "the only expectation that can be met is `100-continue`");
 
   auto call = route_of(head.method, target->path_and_query);
@@ -133,15 +133,15 @@ OrRefusal<Call> admit(const Gateway& gateway, const Head& head, std::optional<ui
   return call;
 }
 
-OrRefusal<std::string> read_body(Stream& stream, MessageParser& parser, Size limit) {
+OrRefusal<std::string> read_body(net::Stream& stream, net::MessageParser& parser, Size limit) {
   if (parser.is_done()) return {};
   const auto too_large = [&] {
     return refuse(413, fmt::format("the body is larger than {}", to_string(limit)));
   };
-  const Head& head = parser.head();
+  const net::Head& head = parser.head();
   if (head.content_length.value_or(0) > limit.bytes) return too_large();
-  stream.limit_time(from_now(transfer_time), patience);
-  if (!head.is_http_1_0 && !items_of(head.fields, "expect").empty()) {
+  stream.limit_time(net::from_now(transfer_time), patience);
+  if (!head.is_http_1_0 && !net::items_of(head.fields, "expect").empty()) {
     // If this fails, so does the next read.
     if (stream.write("HTTP/1.1 100 Continue\r\n\r\n")) std::ignore = stream.flush();
   }
@@ -161,4 +161,4 @@ OrRefusal<std::string> read_body(Stream& stream, MessageParser& parser, Size lim
   return body;
 }
 
-}  // namespace policyc
+}  // namespace policyc::gateway

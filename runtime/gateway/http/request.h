@@ -3,10 +3,10 @@
 #pragma once
 
 #include "runtime/gateway/http/routes.h"
-#include "runtime/http/parser.h"
-#include "runtime/http/stream.h"
+#include "runtime/net/parser.h"
+#include "runtime/net/stream.h"
 
-namespace policyc {
+namespace policyc::gateway {
 
 // For a head or a TLS handshake, and for each pause in a body or a response.
 inline constexpr Duration patience = seconds(5);
@@ -16,10 +16,10 @@ inline constexpr Duration transfer_time = seconds(60);
 template <typename T = void>
 using OrRefusal = std::expected<T, Response>;
 
-OrRefusal<> read_head(Stream& stream, MessageParser& parser);
+OrRefusal<> read_head(net::Stream& stream, net::MessageParser& parser);
 // `user` is the peer's, on a Unix socket.
-OrRefusal<Call> admit(const Gateway& gateway, const Head& head, std::optional<uid_t> user,
+OrRefusal<Call> admit(const Gateway& gateway, const net::Head& head, std::optional<uid_t> user,
                       bool is_tls);
-OrRefusal<std::string> read_body(Stream& stream, MessageParser& parser, Size limit);
+OrRefusal<std::string> read_body(net::Stream& stream, net::MessageParser& parser, Size limit);
 
-}  // namespace policyc
+}  // namespace policyc::gateway

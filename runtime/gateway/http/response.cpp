@@ -6,7 +6,7 @@
 
 #include "runtime/gateway/core/follow_job.h"
 
-namespace policyc {
+namespace policyc::gateway {
 namespace {
 
 unsigned status_of(Outcome outcome) {
@@ -85,7 +85,7 @@ Response refusal(unsigned status, std::string_view message) {
 }
 
 std::string head_of(const Response& response, bool keeps_alive) {
-  Fields fields = response.fields;
+  net::Fields fields = response.fields;
   if (!response.type.empty()) fields.push_back({"Content-Type", std::string(response.type)});
   if (response.status == 401) fields.push_back({"WWW-Authenticate", "Bearer"});
   if (response.status == 429 || response.status == 503) fields.push_back({"Retry-After", "1"});
@@ -94,7 +94,7 @@ std::string head_of(const Response& response, bool keeps_alive) {
       "HTTP/1.1 {} {}\r\nDate: {}\r\nContent-Length: {}\r\nCache-Control: no-store\r\n"
       "X-Content-Type-Options: nosniff\r\n{}\r\n",
       response.status, status_numbered(response.status).phrase, date_now(), response.body.size(),
-      field_lines(fields));
+      net::field_lines(fields));
 }
 
-}  // namespace policyc
+}  // namespace policyc::gateway

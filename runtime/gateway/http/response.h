@@ -2,15 +2,15 @@
 #pragma once
 
 #include "runtime/gateway/core/gateway.h"
-#include "runtime/http/head.h"
+#include "runtime/net/head.h"
 
-namespace policyc {
+namespace policyc::gateway {
 
 struct Response {
   unsigned status = 200;
   std::string_view type = "application/json";
   std::string body{};
-  Fields fields{};
+  net::Fields fields{};
   std::string job_under_way{};  // the id of the job in the body, if that is queued or running
 };
 
@@ -27,4 +27,4 @@ Response response_of(const Reply& reply);
 Response refusal(unsigned status, std::string_view message);
 std::string head_of(const Response& response, bool keeps_alive);
 
-}  // namespace policyc
+}  // namespace policyc::gateway

@@ -4,9 +4,9 @@
 
 #include "runtime/gateway/core/value_limit.h"
 #include "runtime/gateway/http/openapi.h"
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::gateway {
 namespace {
 
 Response list_policies(Gateway& gateway, const Call& call) {
@@ -128,7 +128,7 @@ const std::vector<Route>& routes() {
   return table;
 }
 
-std::expected<Call, Response> find_route(const Head& request) {
+std::expected<Call, Response> find_route(const net::Head& request) {
   const std::string_view target = request.target;
   const std::string_view path = target.substr(0, target.find('?'));
   const std::string_view query = target.substr(std::min(path.size() + 1, target.size()));
@@ -147,4 +147,4 @@ std::expected<Call, Response> find_route(const Head& request) {
   return std::unexpected(refusal(404, "there is no such route: GET /openapi.json lists them"));
 }
 
-}  // namespace policyc
+}  // namespace policyc::gateway

@@ -3,7 +3,7 @@
 
 #include "runtime/gateway/http/response.h"
 
-namespace policyc {
+namespace policyc::gateway {
 
 inline constexpr std::int64_t longest_wait_seconds = longest_wait.milliseconds / 1000;
 
@@ -32,6 +32,6 @@ struct Route {
 const std::vector<Route>& routes();
 
 // Fills in the route, the job and the wait.
-std::expected<Call, Response> find_route(const Head& request);
+std::expected<Call, Response> find_route(const net::Head& request);
 
-}  // namespace policyc
+}  // namespace policyc::gateway

@@ -14,7 +14,7 @@
 #include "runtime/gateway/core/follow_job.h"
 #include "runtime/gateway/http/request.h"
 
-namespace policyc {
+namespace policyc::gateway {
 namespace {
 
 constexpr std::size_t connection_limit = 256;
@@ -32,13 +32,13 @@ constexpr Size ignored_body_limit = kibibytes(1);
 Result<> run_on_own_thread(const std::function<void()>& work) {
   Fd event(eventfd(0, EFD_CLOEXEC));
   if (!event) return fail_errno("cannot make an event");
-  Watched done(std::move(event));
+  net::Watched done(std::move(event));
   try {
     const std::jthread thread([&work, descriptor = done.get()] {
       work();
       eventfd_write(descriptor, 1);
     });
-    done.wait(Readiness::readable);
+    done.wait(net::Readiness::readable);
   } catch (const std::system_error& error) {
     return fail("cannot start a thread: {}", error.what());
   }
@@ -55,7 +55,7 @@ std::optional<uid_t> peer_user(int socket) {
 enum class CallKind : std::uint8_t { brief, waiting };
 
 struct Connection {
-  Stream stream;
+  net::Stream stream;
   int descriptor;  // the stream's
   std::optional<uid_t> user;
   const Caller* caller = nullptr;  // while a call of theirs is in progress
@@ -80,25 +80,25 @@ class Server {
  public:
   Server(Gateway& gateway, const Caller* monitor) : gateway_(gateway), monitor_(monitor) {}
 
-  void accept_from(const Listener& listener, Watched& socket) {
+  void accept_from(const Listener& listener, net::Watched& socket) {
     while (!is_stopping_) {
       Fd accepted(accept4(socket.get(), nullptr, nullptr, SOCK_CLOEXEC));
       if (accepted) {
         start_connection(listener, std::move(accepted));
-        give_way();
+        net::give_way();
       } else if (errno == EAGAIN) {
-        socket.wait(Readiness::readable);
+        socket.wait(net::Readiness::readable);
       } else {
-        pause_for(short_pause);  // out of descriptors or memory
+        net::pause_for(short_pause);  // out of descriptors or memory
       }
     }
   }
 
   void stop() {
     is_stopping_ = true;
-    run_off_thread([&] { gateway_.shut_down(); });
-    const Duration deadline = from_now(parting_time);
-    while (!calls_of(nullptr).empty() && monotonic_time() < deadline) pause_for(short_pause);
+    net::run_off_thread([&] { gateway_.shut_down(); });
+    const Duration deadline = net::from_now(parting_time);
+    while (!calls_of(nullptr).empty() && monotonic_time() < deadline) net::pause_for(short_pause);
     for (Connection* connection : connections_) connection->drop();
   }
 
@@ -107,8 +107,8 @@ class Server {
     const bool is_local = !listener.socket_file.empty();
     const auto user = is_local ? peer_user(accepted.get()) : std::nullopt;
     const int descriptor = accepted.release();
-    const auto started = start_task([this, &listener, descriptor, user] {
-      Connection connection{Stream(Fd(descriptor)), descriptor, user};
+    const auto started = net::start_task([this, &listener, descriptor, user] {
+      Connection connection{net::Stream(Fd(descriptor)), descriptor, user};
       if (is_stopping_) return;
       make_room();
       const auto place = connections_.insert(connections_.end(), &connection);
@@ -145,7 +145,7 @@ class Server {
   // Over TCP, a client that has closed looks like one that has sent its request and is listening.
   // So such a wait is ended, with the job as it stands, when its place is needed.
   [[nodiscard]] bool await_place(const Caller* caller, CallKind kind, std::size_t limit) const {
-    for (const Duration deadline = from_now(patience); monotonic_time() < deadline;) {
+    for (const Duration deadline = net::from_now(patience); monotonic_time() < deadline;) {
       const auto calls = calls_of(caller, kind);
       if (calls.size() < limit) return true;
       bool is_one_leaving = false;
@@ -154,7 +154,7 @@ class Server {
         call->must_stop_waiting = is_one_leaving = true;
       }
       if (!is_one_leaving) break;
-      pause_for(short_pause);
+      net::pause_for(short_pause);
     }
     return false;
   }
@@ -182,7 +182,7 @@ class Server {
   // On the call's own thread.
   Response carry_out(Call& call, const Connection& connection) {
     const Duration wait = std::exchange(call.wait, std::min(call.wait, follow_step));
-    const Duration deadline = from_now(wait);
+    const Duration deadline = net::from_now(wait);
     Response response = call.route->answer(gateway_, call);
     if (wait == call.wait || response.job_under_way.empty()) return response;
     std::string().swap(call.body);
@@ -192,18 +192,18 @@ class Server {
   }
 
   void converse(Connection& connection, SSL_CTX* tls) {
-    Stream& stream = connection.stream;
+    net::Stream& stream = connection.stream;
     if (tls != nullptr) {
-      Owned<SSL> session(SSL_new(tls));
+      net::Owned<SSL> session(SSL_new(tls));
       if (!session) return;
       SSL_set_accept_state(session.get());
-      stream.limit_time(from_now(patience));
+      stream.limit_time(net::from_now(patience));
       if (!stream.start_tls(std::move(session))) return;
     }
     while (exchange(connection)) {
       // Requests that are already buffered would otherwise keep the other connections waiting.
-      give_way();
-      stream.limit_time(from_now(idle_time));
+      net::give_way();
+      stream.limit_time(net::from_now(idle_time));
       if (stream.buffered().empty() && !stream.fill().value_or(false)) return;
     }
     stream.close_gently();
@@ -211,14 +211,14 @@ class Server {
 
   // False if the connection must close.
   bool exchange(Connection& connection) {
-    MessageParser parser(MessageKind::request);
+    net::MessageParser parser(net::MessageKind::request);
     auto answered = answer(connection, parser);
     const Response& response = answered ? *answered : answered.error();
-    const Head& head = parser.head();
+    const net::Head& head = parser.head();
     const bool keeps_alive = answered && head.keeps_alive && !head.is_http_1_0 && !is_stopping_;
 
-    Stream& stream = connection.stream;
-    stream.limit_time(from_now(transfer_time), patience);
+    net::Stream& stream = connection.stream;
+    stream.limit_time(net::from_now(transfer_time), patience);
     const bool is_sent = stream.write(head_of(response, keeps_alive)) &&
                          (head.method == "HEAD" || stream.write(response.body)) && stream.flush();
     if (!is_sent) connection.drop();
@@ -228,8 +228,8 @@ class Server {
   }
 
   // A refusal may leave a part of the request unread, so it ends the connection.
-  OrRefusal<Response> answer(Connection& connection, MessageParser& parser) {
-    Stream& stream = connection.stream;
+  OrRefusal<Response> answer(Connection& connection, net::MessageParser& parser) {
+    net::Stream& stream = connection.stream;
     if (auto read = read_head(stream, parser); !read) return std::unexpected(read.error());
     auto call = admit(gateway_, parser.head(), connection.user, stream.is_tls());
     if (!call) return std::unexpected(call.error());
@@ -262,22 +262,22 @@ class Server {
 Result<> serve_http(Gateway& gateway, const Caller* monitor, std::vector<Listener> listeners,
                     Fd stop) {
   Server server(gateway, monitor);
-  std::list<Watched> sockets;
+  std::list<net::Watched> sockets;
   for (Listener& listener : listeners) {
-    Watched& socket = sockets.emplace_back(std::move(listener.socket));
-    TRY(start_task([&] { server.accept_from(listener, socket); }));
+    net::Watched& socket = sockets.emplace_back(std::move(listener.socket));
+    TRY(net::start_task([&] { server.accept_from(listener, socket); }));
   }
-  Watched signal(std::move(stop));
-  TRY(start_task([&] {
-    while (!signal.wait(Readiness::readable)) {
+  net::Watched signal(std::move(stop));
+  TRY(net::start_task([&] {
+    while (!signal.wait(net::Readiness::readable)) {
     }
     // The file goes first: once it looks stale, a successor may put its own there.
     remove_socket_files(listeners);
-    for (const Watched& socket : sockets) shutdown(socket.get(), SHUT_RDWR);
+    for (const net::Watched& socket : sockets) shutdown(socket.get(), SHUT_RDWR);
     server.stop();
   }));
-  run_tasks();
+  net::run_tasks();
   return {};
 }
 
-}  // namespace policyc
+}  // namespace policyc::gateway

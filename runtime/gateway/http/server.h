@@ -7,11 +7,11 @@
 #include "runtime/gateway/core/gateway.h"
 #include "runtime/gateway/http/listener.h"
 
-namespace policyc {
+namespace policyc::gateway {
 
 // Serves until `stop` is readable. Then it removes its socket files, shuts the gateway down, and
 // answers the requests that are in progress. `monitor`, if any, may read every tenant's totals.
 Result<> serve_http(Gateway& gateway, const Caller* monitor, std::vector<Listener> listeners,
                     Fd stop);
 
-}  // namespace policyc
+}  // namespace policyc::gateway

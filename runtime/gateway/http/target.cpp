@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cctype>
 
-#include "runtime/format/network/url_path.h"
-#include "runtime/support/text.h"
+#include "runtime/rules/network/url_path.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::gateway {
 namespace {
 
 bool is_unreserved(char letter) {
@@ -34,7 +34,7 @@ std::string with_unreserved_decoded(std::string_view text) {
 
 }  // namespace
 
-Result<Target> read_target(const Head& request) {
+Result<Target> read_target(const net::Head& request) {
   const auto hosts = values_of(request.fields, "host");
   if (hosts.size() > 1 || (hosts.empty() && !request.is_http_1_0))
     return fail("the request must have one Host field");
@@ -66,4 +66,4 @@ Result<Target> read_target(const Head& request) {
   return target;
 }
 
-}  // namespace policyc
+}  // namespace policyc::gateway

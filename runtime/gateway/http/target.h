@@ -4,10 +4,10 @@
 #include <optional>
 #include <string>
 
-#include "runtime/http/head.h"
-#include "runtime/support/result.h"
+#include "runtime/net/head.h"
+#include "runtime/base/result.h"
 
-namespace policyc {
+namespace policyc::gateway {
 
 struct Target {
   std::optional<std::string> authority{};  // HTTP/1.0 may name none
@@ -15,6 +15,6 @@ struct Target {
   std::string path_and_query{};  // or "*"; escapes of unreserved characters are decoded
 };
 
-Result<Target> read_target(const Head& request);
+Result<Target> read_target(const net::Head& request);
 
-}  // namespace policyc
+}  // namespace policyc::gateway

@@ -1,6 +1,6 @@
 #include "runtime/gateway/mcp/batches.h"
 
-namespace policyc::mcp {
+namespace policyc::gateway::mcp {
 
 BatchId Batches::open(std::size_t members) {
   const BatchId id{++count_};
@@ -23,4 +23,4 @@ std::optional<std::string> Batches::settle(BatchId batch, std::string_view respo
   return std::move(line) + ']';
 }
 
-}  // namespace policyc::mcp
+}  // namespace policyc::gateway::mcp

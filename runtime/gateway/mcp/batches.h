@@ -6,9 +6,9 @@
 #include <optional>
 #include <string>
 
-#include "runtime/support/units.h"
+#include "runtime/base/units.h"
 
-namespace policyc::mcp {
+namespace policyc::gateway::mcp {
 
 enum class BatchId : std::uint64_t { none = 0 };
 
@@ -31,4 +31,4 @@ class Batches {
   Size held_;
 };
 
-}  // namespace policyc::mcp
+}  // namespace policyc::gateway::mcp

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <system_error>
 
-namespace policyc::mcp {
+namespace policyc::gateway::mcp {
 
 constexpr std::ptrdiff_t most_calls = 64;
 
@@ -75,4 +75,4 @@ std::vector<Answer> Calls::take_answers() {
   return answers;
 }
 
-}  // namespace policyc::mcp
+}  // namespace policyc::gateway::mcp

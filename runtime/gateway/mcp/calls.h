@@ -8,11 +8,11 @@
 #include <thread>
 #include <vector>
 
-#include "runtime/format/json.h"
+#include "runtime/base/json.h"
 #include "runtime/gateway/mcp/batches.h"
-#include "runtime/support/file.h"
+#include "runtime/base/file.h"
 
-namespace policyc::mcp {
+namespace policyc::gateway::mcp {
 
 struct Answer {
   BatchId batch = BatchId::none;
@@ -54,4 +54,4 @@ class Calls {
   std::list<Call> calls_;
 };
 
-}  // namespace policyc::mcp
+}  // namespace policyc::gateway::mcp

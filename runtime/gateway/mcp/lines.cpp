@@ -2,9 +2,9 @@
 
 #include <utility>
 
-#include "runtime/format/json.h"
+#include "runtime/base/json.h"
 
-namespace policyc::mcp {
+namespace policyc::gateway::mcp {
 
 constexpr std::size_t longest_member = 4096;
 
@@ -58,4 +58,4 @@ std::vector<Line> LineSplitter::add(std::string_view bytes) {
 
 Line LineSplitter::take_unfinished() { return std::exchange(line_, {}); }
 
-}  // namespace policyc::mcp
+}  // namespace policyc::gateway::mcp

@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/support/units.h"
+#include "runtime/base/units.h"
 
-namespace policyc::mcp {
+namespace policyc::gateway::mcp {
 
 // The `id` among the outermost members of a JSON object, found in bounded memory. It is for a
 // request that cannot be parsed, so that its sender is not left waiting.
@@ -48,4 +48,4 @@ class LineSplitter {
   Line line_;
 };
 
-}  // namespace policyc::mcp
+}  // namespace policyc::gateway::mcp

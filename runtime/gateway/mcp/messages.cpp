@@ -2,9 +2,9 @@
 
 #include "runtime/gateway/core/value_limit.h"
 #include "runtime/gateway/mcp/tools.h"
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc::mcp {
+namespace policyc::gateway::mcp {
 namespace {
 
 constexpr std::size_t batch_limit = 1000;
@@ -207,4 +207,4 @@ Json answer_at_once(const Message& request) {
                         fmt::format("there is no method `{}`", shortened(request.method, 64)));
 }
 
-}  // namespace policyc::mcp
+}  // namespace policyc::gateway::mcp

@@ -5,11 +5,11 @@
 #include <expected>
 #include <string>
 
-#include "runtime/format/json.h"
+#include "runtime/base/json.h"
 #include "runtime/gateway/mcp/lines.h"
 #include "runtime/gateway/mcp/versions.h"
 
-namespace policyc::mcp {
+namespace policyc::gateway::mcp {
 
 enum class ErrorCode : std::int16_t {
   parse_error = -32700,
@@ -42,4 +42,4 @@ const Version* version_agreed_by(const Message& request);
 // The response to any request but `tools/call`.
 Json answer_at_once(const Message& request);
 
-}  // namespace policyc::mcp
+}  // namespace policyc::gateway::mcp

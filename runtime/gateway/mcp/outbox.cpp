@@ -6,7 +6,7 @@
 #include <cerrno>
 #include <climits>
 
-namespace policyc::mcp {
+namespace policyc::gateway::mcp {
 
 void Outbox::add(std::string line) {
   lines_.push_back(std::move(line) + '\n');
@@ -31,4 +31,4 @@ Result<> Outbox::send() {
   return {};
 }
 
-}  // namespace policyc::mcp
+}  // namespace policyc::gateway::mcp

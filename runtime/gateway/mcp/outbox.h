@@ -5,10 +5,10 @@
 #include <deque>
 #include <string>
 
-#include "runtime/support/result.h"
-#include "runtime/support/units.h"
+#include "runtime/base/result.h"
+#include "runtime/base/units.h"
 
-namespace policyc::mcp {
+namespace policyc::gateway::mcp {
 
 class Outbox {
  public:
@@ -26,4 +26,4 @@ class Outbox {
   Size backlog_;
 };
 
-}  // namespace policyc::mcp
+}  // namespace policyc::gateway::mcp

@@ -1,6 +1,6 @@
 #include "runtime/gateway/mcp/results.h"
 
-namespace policyc::mcp {
+namespace policyc::gateway::mcp {
 namespace {
 
 // The official SDK closes the connection at a message of 10MiB.
@@ -48,4 +48,4 @@ Json::Object tool_result(Reply reply) {
   return result;
 }
 
-}  // namespace policyc::mcp
+}  // namespace policyc::gateway::mcp

@@ -3,8 +3,8 @@
 
 #include "runtime/gateway/core/gateway.h"
 
-namespace policyc::mcp {
+namespace policyc::gateway::mcp {
 
 Json::Object tool_result(Reply reply);
 
-}  // namespace policyc::mcp
+}  // namespace policyc::gateway::mcp

@@ -12,10 +12,10 @@
 #include "runtime/gateway/mcp/outbox.h"
 #include "runtime/gateway/mcp/results.h"
 #include "runtime/gateway/mcp/tools.h"
-#include "runtime/support/process.h"
-#include "runtime/support/text.h"
+#include "runtime/base/process.h"
+#include "runtime/base/text.h"
 
-namespace policyc::mcp {
+namespace policyc::gateway::mcp {
 namespace {
 
 constexpr Size envelope_allowance = kibibytes(64);
@@ -190,4 +190,4 @@ Result<> serve(const GatewayConfig& config, const std::string& caller_name, int 
   return served;
 }
 
-}  // namespace policyc::mcp
+}  // namespace policyc::gateway::mcp

@@ -3,9 +3,9 @@
 
 #include "runtime/gateway/core/config.h"
 
-namespace policyc::mcp {
+namespace policyc::gateway::mcp {
 
 // Serves until the input ends or `stop` is readable, and then shuts the gateway down.
 Result<> serve(const GatewayConfig& config, const std::string& caller_name, int stop);
 
-}  // namespace policyc::mcp
+}  // namespace policyc::gateway::mcp

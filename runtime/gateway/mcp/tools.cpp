@@ -6,9 +6,9 @@
 #include "runtime/gateway/core/follow_job.h"
 #include "runtime/gateway/core/schemas.h"
 #include "runtime/gateway/mcp/results.h"
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc::mcp {
+namespace policyc::gateway::mcp {
 
 struct Session {
   Gateway& gateway;
@@ -234,4 +234,4 @@ Json::Object run_tool(Gateway& gateway, const Caller& caller, ToolCall call,
   return tool_result(reply ? std::move(*reply) : refusal(Outcome::invalid, reply.error().message));
 }
 
-}  // namespace policyc::mcp
+}  // namespace policyc::gateway::mcp

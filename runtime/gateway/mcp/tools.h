@@ -6,7 +6,7 @@
 
 #include "runtime/gateway/core/gateway.h"
 
-namespace policyc::mcp {
+namespace policyc::gateway::mcp {
 
 struct Tool;
 
@@ -26,4 +26,4 @@ Result<ToolCall> read_tool_call(Json params);
 Json::Object run_tool(Gateway& gateway, const Caller& caller, ToolCall call,
                       const std::stop_token& stop);
 
-}  // namespace policyc::mcp
+}  // namespace policyc::gateway::mcp

@@ -6,7 +6,7 @@
 #include <array>
 #include <string_view>
 
-namespace policyc::mcp {
+namespace policyc::gateway::mcp {
 
 struct Version {
   std::string_view name;
@@ -32,4 +32,4 @@ inline const Version* version_named(std::string_view name) {
   return found == versions.end() ? nullptr : found;
 }
 
-}  // namespace policyc::mcp
+}  // namespace policyc::gateway::mcp

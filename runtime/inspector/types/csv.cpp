@@ -5,9 +5,9 @@
 
 #include "runtime/inspector/types/findings.h"
 #include "runtime/inspector/types/scanning.h"
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::inspector {
 namespace {
 
 struct Reading {
@@ -154,4 +154,4 @@ Result<Findings> check_csv(std::string_view bytes, const Permits& permits) {
   return findings;
 }
 
-}  // namespace policyc
+}  // namespace policyc::inspector

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::inspector {
 
 constexpr std::size_t max_findings = 10;
 constexpr std::size_t max_excerpt = 60;
@@ -19,4 +19,4 @@ bool is_full(const Findings& findings) { return findings.size() >= max_findings;
 
 std::string excerpt(std::string_view text) { return "'" + shortened(text, max_excerpt) + "'"; }
 
-}  // namespace policyc
+}  // namespace policyc::inspector

@@ -3,7 +3,7 @@
 
 #include "runtime/inspector/types/types.h"
 
-namespace policyc {
+namespace policyc::inspector {
 
 void add_finding(Findings& findings, std::string_view finding);
 bool is_full(const Findings& findings);
@@ -11,4 +11,4 @@ bool is_full(const Findings& findings);
 // A short piece of a file, in quotes.
 std::string excerpt(std::string_view text);
 
-}  // namespace policyc
+}  // namespace policyc::inspector

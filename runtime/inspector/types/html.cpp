@@ -10,9 +10,9 @@
 #include "runtime/inspector/types/html_reader.h"
 #include "runtime/inspector/types/markup.h"
 #include "runtime/inspector/types/scanning.h"
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::inspector {
 namespace {
 
 constexpr std::size_t max_html_bytes = std::size_t{16} << 20;
@@ -101,4 +101,4 @@ Findings check_guessed_page(std::string_view name, std::string_view bytes) {
   return findings;
 }
 
-}  // namespace policyc
+}  // namespace policyc::inspector

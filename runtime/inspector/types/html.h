@@ -4,9 +4,9 @@
 
 #include "runtime/inspector/types/types.h"
 
-namespace policyc {
+namespace policyc::inspector {
 
 // What the file would then run or load. An element that browsers do not know is no finding here.
 Findings check_guessed_page(std::string_view name, std::string_view bytes);
 
-}  // namespace policyc
+}  // namespace policyc::inspector

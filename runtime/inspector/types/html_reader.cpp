@@ -12,9 +12,9 @@
 #include "runtime/inspector/types/findings.h"
 #include "runtime/inspector/types/html_references.h"
 #include "runtime/inspector/types/scanning.h"
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::inspector {
 namespace {
 
 constexpr std::size_t max_attributes = 256;
@@ -214,4 +214,4 @@ Result<> read_html(std::string_view text, const HtmlEvents& events) {
   return HtmlReader(text, events).read();
 }
 
-}  // namespace policyc
+}  // namespace policyc::inspector

@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/support/result.h"
+#include "runtime/base/result.h"
 
-namespace policyc {
+namespace policyc::inspector {
 
 struct HtmlAttribute {
   std::string name;   // in lower case, with any prefix
@@ -34,4 +34,4 @@ struct HtmlEvents {
 // `math`, `select`, `template` and `frameset`.
 Result<> read_html(std::string_view text, const HtmlEvents& events);
 
-}  // namespace policyc
+}  // namespace policyc::inspector

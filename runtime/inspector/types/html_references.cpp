@@ -3,9 +3,9 @@
 #include <array>
 
 #include "runtime/inspector/types/scanning.h"
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::inspector {
 namespace {
 
 struct NamedText {
@@ -75,4 +75,4 @@ std::string without_references(std::string_view text) {
   return plain;
 }
 
-}  // namespace policyc
+}  // namespace policyc::inspector

@@ -6,9 +6,9 @@
 #include "runtime/inspector/types/findings.h"
 #include "runtime/inspector/types/inflate.h"
 #include "runtime/inspector/types/scanning.h"
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::inspector {
 namespace {
 
 constexpr std::size_t max_pixels = std::size_t{1} << 28;
@@ -164,4 +164,4 @@ Result<Findings> check_jpeg(std::string_view bytes, const Permits& /*permits*/) 
   return nothing_trailing(bytes.substr(0, bytes.find_last_not_of('\0') + 1));
 }
 
-}  // namespace policyc
+}  // namespace policyc::inspector

@@ -8,7 +8,7 @@
 #include <climits>
 #include <memory>
 
-namespace policyc {
+namespace policyc::inspector {
 
 Result<> take_inflated(std::string_view& input, std::size_t limit,
                        const std::function<void(std::string_view)>& receive) {
@@ -30,4 +30,4 @@ Result<> take_inflated(std::string_view& input, std::size_t limit,
   return {};
 }
 
-}  // namespace policyc
+}  // namespace policyc::inspector

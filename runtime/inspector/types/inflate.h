@@ -4,12 +4,12 @@
 #include <functional>
 #include <string_view>
 
-#include "runtime/support/result.h"
+#include "runtime/base/result.h"
 
-namespace policyc {
+namespace policyc::inspector {
 
 // Hands on, in pieces, the content of the stream at the front of `input`, and removes that stream.
 Result<> take_inflated(std::string_view& input, std::size_t limit,
                        const std::function<void(std::string_view)>& receive);
 
-}  // namespace policyc
+}  // namespace policyc::inspector

@@ -5,9 +5,9 @@
 
 #include "runtime/inspector/types/findings.h"
 #include "runtime/inspector/types/scanning.h"
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::inspector {
 namespace {
 
 // Absent on purpose, besides the plainly active: those that html_reader.h names, whose content one
@@ -173,4 +173,4 @@ void judge_css(std::string_view css, Findings& findings) {
   }
 }
 
-}  // namespace policyc
+}  // namespace policyc::inspector

@@ -4,7 +4,7 @@
 
 #include "runtime/inspector/types/types.h"
 
-namespace policyc {
+namespace policyc::inspector {
 
 constexpr std::string_view svg_namespace = "http://www.w3.org/2000/svg";
 constexpr std::string_view xhtml_namespace = "http://www.w3.org/1999/xhtml";
@@ -29,4 +29,4 @@ void judge_css(std::string_view css, Findings& findings);
 // Whether a click on a link to this address only leads to a page or a new mail.
 bool is_plain_link(std::string_view address);
 
-}  // namespace policyc
+}  // namespace policyc::inspector

@@ -14,9 +14,9 @@
 #include "runtime/inspector/types/patch_mail.h"
 #include "runtime/inspector/types/patch_paths.h"
 #include "runtime/inspector/types/scanning.h"
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::inspector {
 namespace {
 
 constexpr std::array new_mode_headers{"new mode ", "new file mode "};
@@ -314,4 +314,4 @@ Result<Findings> check_patch(std::string_view bytes, const Permits& permits) {
   return patch.findings;
 }
 
-}  // namespace policyc
+}  // namespace policyc::inspector

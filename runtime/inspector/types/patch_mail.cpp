@@ -4,9 +4,9 @@
 
 #include "runtime/inspector/types/findings.h"
 #include "runtime/inspector/types/scanning.h"
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::inspector {
 namespace {
 
 constexpr std::string_view spaces = " \t\r\n\v\f";
@@ -89,4 +89,4 @@ bool may_pass_for_message(std::string_view line) {
   return line.empty() || spaces.contains(line[0]);
 }
 
-}  // namespace policyc
+}  // namespace policyc::inspector

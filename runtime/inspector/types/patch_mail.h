@@ -5,9 +5,9 @@
 
 #include <string_view>
 
-#include "runtime/support/result.h"
+#include "runtime/base/result.h"
 
-namespace policyc {
+namespace policyc::inspector {
 
 // Both the headers of each mail, and the start of the file, by which git guesses its format.
 Result<> check_mail(std::string_view bytes);
@@ -15,4 +15,4 @@ Result<> check_mail(std::string_view bytes);
 // Whether `git am` could take this first line of a diff for a part of the commit message.
 bool may_pass_for_message(std::string_view line);
 
-}  // namespace policyc
+}  // namespace policyc::inspector

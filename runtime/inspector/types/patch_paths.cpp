@@ -4,9 +4,9 @@
 
 #include "runtime/inspector/types/findings.h"
 #include "runtime/inspector/types/scanning.h"
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::inspector {
 namespace {
 
 constexpr std::array path_headers{"diff --git ", "--- ",        "+++ ",       "*** ",
@@ -90,4 +90,4 @@ std::optional<std::string> source_key(std::string_view from) {
   return to_lower_ascii(trim(name));
 }
 
-}  // namespace policyc
+}  // namespace policyc::inspector

@@ -5,9 +5,9 @@
 #include <string>
 #include <string_view>
 
-#include "runtime/support/result.h"
+#include "runtime/base/result.h"
 
-namespace policyc {
+namespace policyc::inspector {
 
 // Passes a line that is not a header with paths.
 Result<> check_header_paths(std::string_view line);
@@ -18,4 +18,4 @@ bool may_move_up(std::string_view from, std::string_view to);
 // One form for every spelling of a rename's source, or nothing if git could read it in another way.
 std::optional<std::string> source_key(std::string_view from);
 
-}  // namespace policyc
+}  // namespace policyc::inspector

@@ -9,9 +9,9 @@
 #include "runtime/inspector/types/markup.h"
 #include "runtime/inspector/types/pdf_layout.h"
 #include "runtime/inspector/types/scanning.h"
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::inspector {
 namespace {
 
 using Kind = PdfValue::Kind;
@@ -232,4 +232,4 @@ Result<Findings> check_pdf(std::string_view bytes, const Permits& permits) {
   return survey.findings;
 }
 
-}  // namespace policyc
+}  // namespace policyc::inspector

@@ -6,9 +6,9 @@
 
 #include "runtime/inspector/types/pdf_table.h"
 #include "runtime/inspector/types/scanning.h"
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::inspector {
 namespace {
 
 // Before what an offset means, or before `endstream`.
@@ -238,4 +238,4 @@ Result<PdfLayout> read_pdf_layout(std::string_view bytes, PdfBudget& budget) {
   return LayoutReader(bytes, budget).read();
 }
 
-}  // namespace policyc
+}  // namespace policyc::inspector

@@ -10,7 +10,7 @@
 
 #include "runtime/inspector/types/pdf_stream.h"
 
-namespace policyc {
+namespace policyc::inspector {
 
 // A place in an object stream.
 struct PdfPackedObject {
@@ -28,4 +28,4 @@ struct PdfLayout {
 
 Result<PdfLayout> read_pdf_layout(std::string_view bytes, PdfBudget& budget);
 
-}  // namespace policyc
+}  // namespace policyc::inspector

@@ -6,7 +6,7 @@
 #include "runtime/inspector/types/inflate.h"
 #include "runtime/inspector/types/scanning.h"
 
-namespace policyc {
+namespace policyc::inspector {
 namespace {
 
 constexpr std::size_t max_stream_bytes = std::size_t{64} << 20;
@@ -95,4 +95,4 @@ Result<std::string> decode_pdf_stream(const PdfValue& stream, std::string_view d
   return parameters == nullptr ? content : apply_parameters(*parameters, std::move(content));
 }
 
-}  // namespace policyc
+}  // namespace policyc::inspector

@@ -6,7 +6,7 @@
 
 #include "runtime/inspector/types/pdf_value.h"
 
-namespace policyc {
+namespace policyc::inspector {
 
 // The bytes that may yet be read or inflated. It keeps the work linear where objects overlap.
 class PdfBudget {
@@ -23,4 +23,4 @@ class PdfBudget {
 Result<std::string> decode_pdf_stream(const PdfValue& stream, std::string_view data,
                                       PdfBudget& budget);
 
-}  // namespace policyc
+}  // namespace policyc::inspector

@@ -3,9 +3,9 @@
 #include <array>
 
 #include "runtime/inspector/types/scanning.h"
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::inspector {
 namespace {
 
 using Kind = PdfEntry::Kind;
@@ -128,4 +128,4 @@ Result<PdfSection> read_pdf_table_stream(PdfValue stream, std::string_view data,
   return section_of(std::move(entries), std::move(stream));
 }
 
-}  // namespace policyc
+}  // namespace policyc::inspector

@@ -7,7 +7,7 @@
 
 #include "runtime/inspector/types/pdf_stream.h"
 
-namespace policyc {
+namespace policyc::inspector {
 
 struct PdfEntry {
   enum class Kind : std::uint8_t { free, in_file, packed };
@@ -27,4 +27,4 @@ Result<PdfSection> take_pdf_table(std::string_view& text);
 // `data` follows the keyword `stream`.
 Result<PdfSection> read_pdf_table_stream(PdfValue stream, std::string_view data, PdfBudget& budget);
 
-}  // namespace policyc
+}  // namespace policyc::inspector

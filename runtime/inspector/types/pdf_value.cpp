@@ -3,9 +3,9 @@
 #include <set>
 
 #include "runtime/inspector/types/scanning.h"
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::inspector {
 namespace {
 
 using Kind = PdfValue::Kind;
@@ -134,4 +134,4 @@ Result<PdfValue> take_pdf_value(std::string_view& text) {
   return take_value_at(text, 0, count);
 }
 
-}  // namespace policyc
+}  // namespace policyc::inspector

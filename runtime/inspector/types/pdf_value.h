@@ -7,9 +7,9 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/support/result.h"
+#include "runtime/base/result.h"
 
-namespace policyc {
+namespace policyc::inspector {
 
 struct PdfValue {
   enum class Kind : std::uint8_t { word, name, string, reference, array, dictionary };
@@ -34,4 +34,4 @@ struct PdfValue {
 void skip_pdf_space(std::string_view& text);
 Result<PdfValue> take_pdf_value(std::string_view& text);
 
-}  // namespace policyc
+}  // namespace policyc::inspector

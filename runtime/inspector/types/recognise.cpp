@@ -1,9 +1,9 @@
 #include "runtime/inspector/types/markup.h"
 #include "runtime/inspector/types/scanning.h"
 #include "runtime/inspector/types/xml_reader.h"
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::inspector {
 namespace {
 
 using namespace std::string_view_literals;
@@ -128,4 +128,4 @@ std::optional<OutputType> recognise(std::string_view bytes) {
   return std::nullopt;
 }
 
-}  // namespace policyc
+}  // namespace policyc::inspector

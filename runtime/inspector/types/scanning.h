@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <string_view>
 
-namespace policyc {
+namespace policyc::inspector {
 
 constexpr std::string_view decimal_digits = "0123456789";
 constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
@@ -60,4 +60,4 @@ inline bool is_among(std::string_view word, std::string_view words) {
   return false;
 }
 
-}  // namespace policyc
+}  // namespace policyc::inspector

@@ -1,9 +1,9 @@
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
 #include "runtime/inspector/types/scanning.h"
 #include "runtime/inspector/types/types.h"
 
-namespace policyc {
+namespace policyc::inspector {
 
 Result<Findings> check_text(std::string_view bytes, const Permits& /*permits*/) {
   Findings findings;
@@ -26,4 +26,4 @@ Result<Findings> check_text(std::string_view bytes, const Permits& /*permits*/) 
   return findings;
 }
 
-}  // namespace policyc
+}  // namespace policyc::inspector

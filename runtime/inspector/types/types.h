@@ -10,9 +10,9 @@
 #include <vector>
 
 #include "runtime/format/contracts.h"
-#include "runtime/support/result.h"
+#include "runtime/base/result.h"
 
-namespace policyc {
+namespace policyc::inspector {
 
 using Findings = std::vector<std::string>;  // printable, and few
 
@@ -35,4 +35,4 @@ Result<Findings> check_pdf(std::string_view bytes, const Permits& permits);
 // The type that the bytes unmistakably have, among html, svg, xml, pdf, png, jpeg and patch.
 std::optional<OutputType> recognise(std::string_view bytes);
 
-}  // namespace policyc
+}  // namespace policyc::inspector

@@ -4,9 +4,9 @@
 #include "runtime/inspector/types/markup.h"
 #include "runtime/inspector/types/scanning.h"
 #include "runtime/inspector/types/xml_reader.h"
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::inspector {
 namespace {
 
 constexpr std::string_view include_namespaces =
@@ -92,4 +92,4 @@ Result<Findings> check_svg(std::string_view bytes, const Permits& permits) {
   return findings_of(document, permits);
 }
 
-}  // namespace policyc
+}  // namespace policyc::inspector

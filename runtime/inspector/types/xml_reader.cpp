@@ -6,7 +6,7 @@
 
 #include "runtime/inspector/types/scanning.h"
 
-namespace policyc {
+namespace policyc::inspector {
 namespace {
 
 constexpr char namespace_separator = '\n';
@@ -133,4 +133,4 @@ Result<> read_xml(std::string_view bytes, const XmlEvents& events) {
   return fail("line {}: {}", XML_GetCurrentLineNumber(parser.get()), reader.refusal);
 }
 
-}  // namespace policyc
+}  // namespace policyc::inspector

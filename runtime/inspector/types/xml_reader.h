@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/support/result.h"
+#include "runtime/base/result.h"
 
-namespace policyc {
+namespace policyc::inspector {
 
 constexpr std::size_t max_xml_depth = 256;
 
@@ -35,4 +35,4 @@ struct XmlEvents {
 // list: those read other files, or make a small file large.
 Result<> read_xml(std::string_view bytes, const XmlEvents& events);
 
-}  // namespace policyc
+}  // namespace policyc::inspector

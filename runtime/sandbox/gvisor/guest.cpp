@@ -13,11 +13,11 @@
 #include "runtime/sandbox/gvisor/launch_task.h"
 #include "runtime/sandbox/identity.h"
 #include "runtime/sandbox/privileges.h"
-#include "runtime/support/packet.h"
-#include "runtime/support/process.h"
-#include "runtime/support/text.h"
+#include "runtime/base/packet.h"
+#include "runtime/base/process.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 namespace {
 
 constexpr Duration boot_patience = seconds(60);
@@ -134,4 +134,4 @@ Result<> Guest::attend(const Channel& supervisor) const {
   return {};
 }
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

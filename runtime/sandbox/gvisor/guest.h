@@ -5,7 +5,7 @@
 #include "runtime/sandbox/channel.h"
 #include "runtime/sandbox/gvisor/runsc_root.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 
 class Guest {
  public:
@@ -36,4 +36,4 @@ class Guest {
   Fd denied_calls_;
 };
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "runtime/support/libexec.h"
+#include "runtime/base/libexec.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 namespace {
 
 constexpr std::uint64_t threads_of_gvisor = 256;
@@ -58,4 +58,4 @@ void GvisorHost::count_processes(ResourceUsage& usage, const Limits& limits) con
   usage.out_of_processes |= peak > limits.processes;
 }
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

@@ -9,7 +9,7 @@
 #include "runtime/sandbox/cgroup.h"
 #include "runtime/sandbox/gvisor/installed_runsc.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 
 // For the receipt.
 std::vector<std::string> unobserved_under_gvisor();
@@ -30,4 +30,4 @@ class GvisorHost {
   std::shared_ptr<std::atomic<std::uint64_t>> peak_processes;
 };
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

@@ -4,10 +4,10 @@
 #include <unistd.h>
 
 #include "runtime/sandbox/protections.h"
-#include "runtime/support/path.h"
-#include "runtime/support/process.h"
+#include "runtime/base/path.h"
+#include "runtime/base/process.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 namespace {
 
 constexpr Size description_limit = mebibytes(1);
@@ -112,4 +112,4 @@ Result<InstalledRunsc> examine_runsc(const std::string& home) {
   return runsc;
 }
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

@@ -6,7 +6,7 @@
 
 #include "runtime/sandbox/gvisor/runsc_flags.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 
 inline constexpr const char* runsc_helper_folder = "gvisor-bin";
 
@@ -22,4 +22,4 @@ Result<std::string> find_runsc();
 // there until the program changes.
 Result<InstalledRunsc> examine_runsc(const std::string& home);
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

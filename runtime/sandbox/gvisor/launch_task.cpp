@@ -2,10 +2,10 @@
 
 #include <fcntl.h>
 
-#include "runtime/support/file.h"
-#include "runtime/support/text.h"
+#include "runtime/base/file.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 namespace {
 
 constexpr Size part_limit = mebibytes(64);
@@ -52,4 +52,4 @@ Result<LaunchTask> read_launch_task() {
   return task;
 }
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

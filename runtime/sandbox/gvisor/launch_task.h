@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "runtime/format/bpf.h"
+#include "runtime/rules/syscalls/bpf.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 
 // Both runsc and the launcher find the job's tree here.
 inline constexpr const char* job_tree = "/job";
@@ -27,4 +27,4 @@ Result<> write_launch_task(int folder, const LaunchTask& task);
 // From the root folder.
 Result<LaunchTask> read_launch_task();
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

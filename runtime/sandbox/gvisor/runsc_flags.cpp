@@ -4,9 +4,9 @@
 #include <map>
 
 #include "runtime/sandbox/protections.h"
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 namespace {
 
 // A flag that came with a feature is absent where the feature is, and so need not be known.
@@ -96,4 +96,4 @@ Result<RunscFlags> choose_runsc_flags(std::string_view description) {
   return chosen;
 }
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

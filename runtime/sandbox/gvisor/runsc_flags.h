@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/support/result.h"
+#include "runtime/base/result.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 
 struct RunscFlags {
   std::string version;
@@ -20,4 +20,4 @@ struct RunscFlags {
 // From what `runsc --version` and `runsc flags` print.
 Result<RunscFlags> choose_runsc_flags(std::string_view description);
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

@@ -8,13 +8,13 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "runtime/format/gvisor_devices.h"
+#include "runtime/rules/confinement/gvisor_devices.h"
 #include "runtime/sandbox/gvisor/launch_task.h"
 #include "runtime/sandbox/mount_calls.h"
 #include "runtime/sandbox/prepared_mount.h"
-#include "runtime/support/path.h"
+#include "runtime/base/path.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 namespace {
 
 Result<LaunchTask> task_of(const SandboxPlan& plan) {
@@ -157,4 +157,4 @@ Result<Fd> make_runsc_root(const SandboxPlan& plan, const RunscSources& sources,
   return made;
 }
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

@@ -9,7 +9,7 @@
 #include "runtime/sandbox/boundary.h"
 #include "runtime/sandbox/gvisor/host_side.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 
 struct RunscSources {
   Fd runsc;
@@ -25,4 +25,4 @@ Result<RunscSources> open_runsc_sources(const GvisorHost& host);
 Result<Fd> make_runsc_root(const SandboxPlan& plan, const RunscSources& sources, int tree,
                            std::vector<std::string> mounts);
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

@@ -20,9 +20,9 @@
 #include "runtime/sandbox/identity.h"
 #include "runtime/sandbox/job_filters.h"
 #include "runtime/sandbox/privileges.h"
-#include "runtime/support/process.h"
+#include "runtime/base/process.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 namespace {
 
 using Streams = std::array<Fd, 3>;
@@ -141,7 +141,7 @@ Result<> launch(const Channel& init) {
 }
 
 }  // namespace
-}  // namespace policyc
+}  // namespace policyc::sandbox
 
 int main() {
   using namespace policyc;

@@ -19,9 +19,9 @@
 
 #include "runtime/sandbox/job_filters.h"
 #include "runtime/sandbox/survivors.h"
-#include "runtime/support/packet.h"
+#include "runtime/base/packet.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 
 BpfProgram stopping_at_refusals(BpfProgram filter) {
   for (BpfInstruction& instruction : filter) {
@@ -179,4 +179,4 @@ Result<> Tracer::judge_call(pid_t) { return fail("`boundary = gvisor` runs only 
 
 #endif
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

@@ -12,7 +12,7 @@
 #include "runtime/sandbox/gvisor/launch_task.h"
 #include "runtime/sandbox/traced_threads.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 
 // The policy's filter, with each refusal turned into a stop.
 BpfProgram stopping_at_refusals(BpfProgram filter);
@@ -46,4 +46,4 @@ class Tracer {
   std::size_t peak_ = 1;
 };
 
-}  // namespace policyc
+}  // namespace policyc::sandbox

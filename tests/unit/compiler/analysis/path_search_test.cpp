@@ -3,11 +3,11 @@
 
 #include <random>
 
-#include "runtime/format/pattern.h"
-#include "runtime/support/path.h"
+#include "runtime/rules/patterns/pattern.h"
+#include "runtime/base/path.h"
 #include "tests/unit/support.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 class Generator {
@@ -105,4 +105,4 @@ TEST_CASE("every example is real, and no short example is missed") {
 }
 
 }  // namespace
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -2,10 +2,10 @@
 
 #include "compiler/check/modules.h"
 #include "compiler/check/settings.h"
-#include "runtime/support/file.h"
+#include "runtime/base/file.h"
 #include "tests/unit/compiler/check/loading.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 Condition condition_of(const std::string& rule, Architecture architecture = Architecture::x86_64) {
@@ -220,4 +220,4 @@ TEST_CASE("damaged text gives a policy or an error, and never neither") {
 }
 
 }  // namespace
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -7,10 +7,10 @@
 #include <string>
 
 #include "compiler/check/load.h"
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 #include "tests/unit/support.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 using Files = std::map<std::string, std::string>;
 
@@ -64,4 +64,4 @@ inline void check_damaged_copies(const std::string& whole) {
   }
 }
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -1,6 +1,6 @@
 #include "tests/unit/compiler/check/loading.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 using Words = std::vector<std::string>;
@@ -176,4 +176,4 @@ TEST_CASE("damaged network text gives a policy or an error, and never neither") 
 }
 
 }  // namespace
-}  // namespace policyc
+}  // namespace policyc::compiler

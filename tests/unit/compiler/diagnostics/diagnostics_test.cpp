@@ -3,7 +3,7 @@
 #include "compiler/diagnostics/suggest.h"
 #include "tests/unit/support.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 // One source, with a span over the first `word` in it.
@@ -86,4 +86,4 @@ TEST_CASE("only a near name is suggested") {
 }
 
 }  // namespace
-}  // namespace policyc
+}  // namespace policyc::compiler

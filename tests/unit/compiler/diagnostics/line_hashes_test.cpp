@@ -1,10 +1,10 @@
 #include "compiler/diagnostics/line_hashes.h"
 
 #include "compiler/diagnostics/explanations.h"
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 #include "tests/unit/support.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 // The expected values are those in the tests of github/codeql-action.
@@ -22,4 +22,4 @@ TEST_CASE("every explanation fits GitHub's limit for a rule's description") {
 }
 
 }  // namespace
-}  // namespace policyc
+}  // namespace policyc::compiler

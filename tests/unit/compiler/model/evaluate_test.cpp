@@ -4,7 +4,7 @@
 #include "tests/unit/compiler/model/sample_rules.h"
 #include "tests/unit/support.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 constexpr Architecture x86_64 = Architecture::x86_64;
@@ -51,4 +51,4 @@ TEST_CASE("no default lets a foreign entry or an unknown number through") {
 }
 
 }  // namespace
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "compiler/model/evaluate.h"
-#include "runtime/format/syscalls/syscall_table.h"
+#include "runtime/rules/syscalls/syscall_table.h"
 
-namespace policyc {
+namespace policyc::compiler {
 
 inline SyscallData call_to(std::string_view name, SyscallArguments arguments = {},
                            Architecture architecture = Architecture::x86_64) {
@@ -116,4 +116,4 @@ class RandomRules {
   std::mt19937_64 engine_;
 };
 
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -18,7 +18,7 @@
 #include "tests/unit/compiler/check/loading.h"
 #include "tests/unit/compiler/model/sample_rules.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 constexpr Architecture x86_64 = Architecture::x86_64;
@@ -421,4 +421,4 @@ TEST_CASE("a bundle is proved for both architectures") {
 }
 
 }  // namespace
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -1,9 +1,9 @@
 #include "runtime/admission/signers.h"
 #include "runtime/admission/single_use.h"
-#include "runtime/format/home.h"
+#include "runtime/home/home.h"
 #include "tests/unit/support.h"
 
-namespace policyc {
+namespace policyc::admission {
 namespace {
 
 Timestamp in(Duration delay) { return {current_time().unix_milliseconds + delay.milliseconds}; }
@@ -35,4 +35,4 @@ TEST_CASE("an approval is used once, and only in its time") {
 }
 
 }  // namespace
-}  // namespace policyc
+}  // namespace policyc::admission

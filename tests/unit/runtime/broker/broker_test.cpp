@@ -3,7 +3,7 @@
 #include "runtime/broker/keyring.h"
 #include "tests/unit/support.h"
 
-namespace policyc {
+namespace policyc::broker {
 namespace {
 
 using namespace std::string_literals;
@@ -48,11 +48,11 @@ TEST_CASE("a secret becomes a header until its lifetime is over") {
   Keyring keyring;
   const SecretRule bearer{.name = "a", .header = "X-Key: Token {}"};
   REQUIRE(keyring.add(bearer, "12345678", never));
-  CHECK(must(keyring.header_for("a")) == Field{"X-Key", "Token 12345678"});
+  CHECK(must(keyring.header_for("a")) == net::Field{"X-Key", "Token 12345678"});
   REQUIRE(keyring.add({.name = "b", .basic_user = "u"}, "abcdefgh", monotonic_time()));
   CHECK(keyring.header_for("b").error().message.contains("lifetime"));
   CHECK(!keyring.add(bearer, "12345678\r\nHost: other", never));
 }
 
 }  // namespace
-}  // namespace policyc
+}  // namespace policyc::broker

@@ -6,17 +6,17 @@
 
 #include "tests/unit/support.h"
 
-namespace policyc {
+namespace policyc::broker {
 namespace {
 
 const std::string secret = "S3CR3T-VALUE";
 const std::vector<SecretValue> secrets{{"a", secret}};
-const Head deflated{.status = 200, .fields = {{"Content-Encoding", "deflate"}}};
+const net::Head deflated{.status = 200, .fields = {{"Content-Encoding", "deflate"}}};
 
 struct Job {
   explicit Job(Scrutiny scrutiny, const Redactor& redactor = Redactor(secrets))
       : filter(redactor, scrutiny,
-               {[this](const Head& given) -> Result<> {
+               {[this](const net::Head& given) -> Result<> {
                   head = given;
                   return {};
                 },
@@ -29,7 +29,7 @@ struct Job {
                   return {};
                 }}) {}
 
-  Head head;
+  net::Head head;
   std::string body;
   std::uint64_t quota = largest_quantity;
   ResponseFilter filter;
@@ -66,7 +66,7 @@ TEST_CASE("a response is masked across pieces, and a failure lets no start of a 
 }
 
 TEST_CASE("a coding that cannot be searched is withheld only from a host that is given a secret") {
-  const Head head{.status = 200, .fields = {{"Content-Encoding", "compress"}}};
+  const net::Head head{.status = 200, .fields = {{"Content-Encoding", "compress"}}};
   CHECK(Job(Scrutiny::thorough, {}).filter.start(head, true));
   CHECK(Job(Scrutiny::passing).filter.start(head, true));
   CHECK(!Job(Scrutiny::thorough).filter.start(head, true));
@@ -134,7 +134,7 @@ TEST_CASE("however a body arrives, it passes unchanged, or no letter of its secr
     const std::string body = is_packed ? deflate(text, static_cast<int>(random() % 10)) : text;
 
     Job job(Scrutiny::thorough);
-    Head head = is_packed ? deflated : Head{.status = 200};
+    net::Head head = is_packed ? deflated : net::Head{.status = 200};
     head.fields.push_back({"ETag", "\"a\""});
     Result<> outcome = job.filter.start(head, true);
     for (std::size_t start = 0; outcome && start < body.size();) {
@@ -156,4 +156,4 @@ TEST_CASE("however a body arrives, it passes unchanged, or no letter of its secr
 }
 
 }  // namespace
-}  // namespace policyc
+}  // namespace policyc::broker

@@ -1,26 +1,26 @@
-#include "runtime/http/parser.h"
+#include "runtime/net/parser.h"
 #include "tests/unit/support.h"
 
-namespace policyc {
+namespace policyc::broker {
 namespace {
 
 const std::string chunked = "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n";
 
 // The body and trailers of a message that arrives byte by byte, and is followed by a close.
-Result<std::string> read_message(std::string_view input, MessageKind kind = MessageKind::response) {
-  MessageParser parser(kind);
+Result<std::string> read_message(std::string_view input, net::MessageKind kind = net::MessageKind::response) {
+  net::MessageParser parser(kind);
   const std::size_t head_length = TRY(parser.read_head(input));
   if (head_length == 0) return fail("the head stops short");
   input.remove_prefix(head_length);
   std::string body;
   for (std::size_t arrived = 0; !parser.is_done();) {
-    const BodyStep step = TRY(parser.read_body(input.substr(0, arrived)));
+    const net::BodyStep step = TRY(parser.read_body(input.substr(0, arrived)));
     body += step.piece;
     input.remove_prefix(step.consumed);
     arrived -= step.consumed;
     if (step.consumed == 0 && arrived++ == input.size()) TRY(parser.end_of_input());
   }
-  return body + field_lines(parser.trailers());
+  return body + net::field_lines(parser.trailers());
 }
 
 TEST_CASE("a response with a length or chunks is whole only with its last byte") {
@@ -41,14 +41,14 @@ TEST_CASE("what is repaired in a response is refused in a request") {
                            "Transfer-Encoding: chunked\r\n\r\n2 \r\nok\r\n0\r\n\r\n"}) {
     CAPTURE(std::string(rest));
     CHECK(must(read_message(std::string("HTTP/1.1 200 OK\r\n") + rest)) == "ok");
-    CHECK(!read_message(std::string("POST / HTTP/1.1\r\n") + rest, MessageKind::request));
+    CHECK(!read_message(std::string("POST / HTTP/1.1\r\n") + rest, net::MessageKind::request));
   }
 }
 
 TEST_CASE("a response that could be read in two ways, or is beyond a limit, is refused") {
   const std::string start = "HTTP/1.1 200 OK\r\n";
   std::string many;
-  for (std::size_t count = 0; count <= response_field_count_limit; ++count) many += "A: b\r\n";
+  for (std::size_t count = 0; count <= net::response_field_count_limit; ++count) many += "A: b\r\n";
   for (const auto& [message, cause] : std::vector<std::pair<std::string, std::string>>{
            {"HTTP/1.1 20 OK\r\n\r\n", "status line"},
            {"HTTP/2 200\r\n\r\n", "status line"},
@@ -58,7 +58,7 @@ TEST_CASE("a response that could be read in two ways, or is beyond a limit, is r
            {start + "A: b\rContent-Length: 2\r\n\r\n", "control character"},
            {start + " A: b\r\n\r\n", "start with a space"},
            {start + many + "\r\n", "more than 1024 headers"},
-           {start + "A: " + std::string(response_head_size_limit, 'a'), "longer than"},
+           {start + "A: " + std::string(net::response_head_size_limit, 'a'), "longer than"},
            {chunked + "10000000000000000\r\n", "malformed"},
            {chunked + "0x2\r\nok\r\n0\r\n\r\n", "malformed"},
            {chunked + "1\r\nok\r\n0\r\n\r\n", "does not end where it says"}}) {
@@ -67,4 +67,4 @@ TEST_CASE("a response that could be read in two ways, or is beyond a limit, is r
 }
 
 }  // namespace
-}  // namespace policyc
+}  // namespace policyc::broker

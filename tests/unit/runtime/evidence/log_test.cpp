@@ -5,10 +5,10 @@
 
 #include "runtime/evidence/invalidation.h"
 #include "runtime/evidence/log_lines.h"
-#include "runtime/format/home.h"
+#include "runtime/home/home.h"
 #include "tests/unit/support.h"
 
-namespace policyc {
+namespace policyc::evidence {
 namespace {
 
 struct Log {
@@ -118,4 +118,4 @@ TEST_CASE("an invalidation is found in whichever order jobs are asked about") {
 }
 
 }  // namespace
-}  // namespace policyc
+}  // namespace policyc::evidence

@@ -4,7 +4,7 @@
 
 #include "tests/unit/support.h"
 
-namespace policyc {
+namespace policyc::evidence {
 namespace {
 
 struct Journal {
@@ -54,4 +54,4 @@ TEST_CASE("an entry that was torn at any byte spoils no other") {
 }
 
 }  // namespace
-}  // namespace policyc
+}  // namespace policyc::evidence

@@ -46,7 +46,7 @@ TEST_CASE("a verifier is isolated no less than its job, on an image that no requ
   Bundle own = job;
   own.inputs.clear(), own.outputs.clear(), own.postconditions.clear();
   const char* cause = "";
-  SUBCASE("boundary") { job.boundary = Boundary::gvisor, cause = "weaker boundary"; }
+  SUBCASE("boundary") { job.boundary = BoundaryKind::gvisor, cause = "weaker boundary"; }
   SUBCASE("image") { own.image = ImageKind::pinned, cause = "does not name its image"; }
   job.verifiers.push_back({.name = "check", .bundle = own, .command = {"sh"}});
   CHECK(error_of(parse_bundle(encode_bundle(job))).contains(cause));
@@ -58,7 +58,7 @@ TEST_CASE("a request must stay inside its bundle") {
   must(check_against_bundle(request, bundle));
   const char* cause = "";
   SUBCASE("limits") { ++request.limits.memory.bytes, cause = "`limits` differs"; }
-  SUBCASE("boundary") { request.boundary = Boundary::gvisor, cause = "`boundary` differs"; }
+  SUBCASE("boundary") { request.boundary = BoundaryKind::gvisor, cause = "`boundary` differs"; }
   SUBCASE("an image") { request.image = digest_of("a"), cause = "runs on the host's files"; }
   SUBCASE("no image") { bundle.image = ImageKind::pinned, cause = "none is named"; }
   SUBCASE("another image") {

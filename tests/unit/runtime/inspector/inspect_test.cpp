@@ -4,12 +4,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "runtime/support/file.h"
-#include "runtime/support/text.h"
-#include "runtime/support/walk.h"
+#include "runtime/base/file.h"
+#include "runtime/base/text.h"
+#include "runtime/base/walk.h"
 #include "tests/unit/support.h"
 
-namespace policyc {
+namespace policyc::inspector {
 namespace {
 
 OutputContract any_json(std::string name, std::string pattern) {
@@ -210,4 +210,4 @@ TEST_CASE_FIXTURE(Outputs, "postconditions are judged once the outputs pass") {
 }
 
 }  // namespace
-}  // namespace policyc
+}  // namespace policyc::inspector

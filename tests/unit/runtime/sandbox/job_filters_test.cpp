@@ -10,7 +10,7 @@
 
 #include "tests/unit/support.h"
 
-namespace policyc {
+namespace policyc::sandbox {
 namespace {
 
 // Gives `answer` to each of the two calls, and `otherwise` to the rest.
@@ -71,4 +71,4 @@ TEST_CASE("the supervisor hears of each refused call, and of each filter that th
 }
 
 }  // namespace
-}  // namespace policyc
+}  // namespace policyc::sandbox

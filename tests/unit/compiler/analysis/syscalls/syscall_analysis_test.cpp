@@ -11,7 +11,7 @@
 #include "tests/unit/compiler/model/sample_rules.h"
 #include "tests/unit/support.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 constexpr Comparison equal = Comparison::equal;
@@ -135,4 +135,4 @@ TEST_CASE("an assertion is judged on every architecture") {
 }
 
 }  // namespace
-}  // namespace policyc
+}  // namespace policyc::compiler

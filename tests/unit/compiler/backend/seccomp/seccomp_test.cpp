@@ -15,7 +15,7 @@
 #include "tests/unit/compiler/model/sample_rules.h"
 #include "tests/unit/support.h"
 
-namespace policyc {
+namespace policyc::compiler {
 namespace {
 
 constexpr Architecture x86_64 = Architecture::x86_64;
@@ -259,4 +259,4 @@ TEST_CASE("the kernel can cache every call that is allowed whatever its argument
 }
 
 }  // namespace
-}  // namespace policyc
+}  // namespace policyc::compiler

@@ -2,10 +2,10 @@
 
 #include <zlib.h>
 
-#include "runtime/support/text.h"
+#include "runtime/base/text.h"
 #include "tests/unit/support.h"
 
-namespace policyc {
+namespace policyc::inspector {
 namespace {
 
 using namespace std::string_literals;
@@ -330,4 +330,4 @@ TEST_CASE("a document is recognised only when it is unmistakable") {
 }
 
 }  // namespace
-}  // namespace policyc
+}  // namespace policyc::inspector

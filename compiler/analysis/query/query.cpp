@@ -1,0 +1,229 @@
+#include "compiler/analysis/query/query.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include "compiler/analysis/request_search.h"
+#include "compiler/backend/broker.h"
+#include "compiler/diagnostics/suggest.h"
+#include "compiler/model/evaluate.h"
+#include "runtime/rules/network/address_kinds.h"
+#include "runtime/rules/network/decision.h"
+#include "runtime/rules/syscalls/describe.h"
+#include "runtime/rules/syscalls/syscall_table.h"
+#include "runtime/base/text.h"
+
+namespace policyc::compiler {
+namespace {
+
+std::optional<std::uint64_t> parse_integer(std::string_view text) {
+  const bool negative = text.starts_with('-');
+  text.remove_prefix(negative ? 1 : 0);
+  int base = 10;
+  if (text.starts_with("0x")) base = 16;
+  if (text.starts_with("0o")) base = 8;
+  text.remove_prefix(base == 10 ? 0 : 2);
+  std::uint64_t value = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value, base);
+  if (error != std::errc{} || end != text.end()) return std::nullopt;
+  return negative ? 0 - value : value;
+}
+
+template <typename Entries>
+Failure unknown_name(std::string_view what, std::string_view name, const Entries& known) {
+  std::vector<std::string_view> names;
+  names.reserve(known.size());
+  for (const auto& entry : known) names.push_back(entry.name);
+  const std::string hint = did_you_mean(name, names);
+  return fail("`{}` is not {}{}{}", name, what, hint.empty() ? "" : "; ", hint);
+}
+
+Result<std::uint64_t> parse_value(std::string_view text, Architecture architecture) {
+  std::uint64_t value = 0;
+  for (const std::string_view part : split(text, '|')) {
+    const std::string_view word = trim(part);
+    const SyscallConstant* constant = find_constant(word);
+    if (constant != nullptr && constant->value[architecture]) {
+      value |= static_cast<std::uint64_t>(*constant->value[architecture]);
+    } else if (const auto number = parse_integer(word == "null" ? "0" : word)) {
+      value |= *number;
+    } else {
+      return unknown_name("a number or a constant", word, all_constants());
+    }
+  }
+  return value;
+}
+
+Result<std::size_t> position_of(std::string_view name, const Syscall* call) {
+  if (name.size() == 4 && name.starts_with("arg") && name[3] >= '0' && name[3] <= '5')
+    return name[3] - '0';
+  const auto arguments = call != nullptr ? call->arguments : std::span<const SyscallArgument>{};
+  const auto argument = std::ranges::find(arguments, name, &SyscallArgument::name);
+  if (argument == arguments.end()) return unknown_name("an argument of this call", name, arguments);
+  return argument->position;
+}
+
+Result<SyscallData> parse_call(Architecture architecture, const std::vector<std::string>& words) {
+  if (words.empty()) return fail("name a syscall");
+  SyscallData data{audit_value(architecture)};
+  const Syscall* call = find_syscall(architecture, words.front());
+  const auto number = parse_integer(words.front());
+  if (call == nullptr && (!number || (*number > UINT32_MAX && *number != UINT64_MAX))) {
+    return unknown_name(fmt::format("a syscall on {}", to_string(architecture)), words.front(),
+                        all_syscalls(architecture));
+  }
+  data.number = call != nullptr ? call->number : static_cast<SyscallNumber>(*number);
+
+  std::array<bool, 6> given{};
+  for (std::size_t index = 1; index < words.size(); ++index) {
+    const std::string_view word = words[index];
+    const std::size_t equals = word.find('=');
+    const std::size_t position =
+        equals == std::string_view::npos
+            ? index - 1
+            : TRY(position_of(word.substr(0, equals), find_syscall(architecture, data.number)));
+    if (position >= given.size()) return fail("a syscall has at most 6 arguments");
+    if (std::exchange(given[position], true))
+      return fail("`{}` gives an argument a second value", word);
+    data.arguments[position] = TRY(parse_value(word.substr(equals + 1), architecture));
+  }
+  return data;
+}
+
+std::string outcome_of(Action action) {
+  if (action.effect == Effect::kill) return "denied, and kills the job";
+  if (action.effect == Effect::deny)
+    return fmt::format("denied with {}", error_name(action.error_number));
+  return action.effect == Effect::log ? "allowed, and logged" : "allowed";
+}
+
+// A verdict names its line as a bundle does.
+Origin origin_at(const Policy& policy, const std::string& location) {
+  for (const NetworkBlock& network : policy.networks) {
+    for (const auto* lines : {&network.allow, &network.deny}) {
+      for (const RequestLine& line : *lines) {
+        if (line.origin.location == location) return line.origin;
+      }
+    }
+  }
+  for (const FetchBlock& fetch : policy.fetches) {
+    if (fetch.origin.location == location) return fetch.origin;
+  }
+  return {};
+}
+
+// The broker knows no "*", so a ceiling's blocks for every host are given the request's. They keep
+// their `deny` lines, and give way to a block that names the host and allows the method and path.
+BrokerRules with_any_host_named(BrokerRules rules, const std::string& method, const Url& url) {
+  const auto allows = [&](const RequestRule& line) {
+    return std::ranges::count(line.methods, method) > 0 && allow_matches(line.paths, url.path);
+  };
+  const bool is_taken = std::ranges::any_of(rules.networks, [&](const NetworkRule& network) {
+    return network.host != any_host && host_covers(network.host, url.host) &&
+           network.protocol == url.protocol && network.port == url.port &&
+           std::ranges::any_of(network.allow, allows);
+  });
+  for (NetworkRule& network : rules.networks) {
+    if (network.host != any_host) continue;
+    network.host = url.host;
+    if (is_taken) network.allow.clear();
+  }
+  return rules;
+}
+
+// One way in which a request might be sent: by the job, or for a fetch.
+struct Route {
+  RequestVerdict verdict;
+  const std::vector<std::string>* addresses;
+  std::string outcome;
+};
+
+std::vector<Route> routes_allowing(const BrokerRules& rules, const RequestVerdict& of_job,
+                                   const std::string& method, const Url& url) {
+  std::vector<Route> routes;
+  if (of_job.allowed) {
+    const bool has_schema = std::ranges::any_of(
+        of_job.allows, [](const auto* rule) { return rule->schema.has_value(); });
+    routes.push_back({of_job, &of_job.network->addresses,
+                      has_schema ? "allowed, if its body satisfies the schema" : "allowed"});
+  }
+  for (const FetchRule& fetch : rules.fetches) {
+    const RequestVerdict verdict = judge_fetch(rules, fetch, url);
+    if (method != "GET" || !verdict.allowed || verdict.network != nullptr) continue;
+    routes.push_back(
+        {verdict, &fetch.addresses,
+         fmt::format("allowed only {} the fetch `{}`, before the job starts",
+                     fetch.url == to_string(url) ? "as" : "as a redirect of", fetch.name)});
+  }
+  return routes;
+}
+
+}  // namespace
+
+Result<Answer> query_syscall(const Policy& policy, Architecture architecture,
+                             const std::vector<std::string>& words) {
+  const SyscallData call = TRY(parse_call(architecture, words));
+  const Decision decision = evaluate(policy.syscalls, architecture, call);
+  Answer answer{lets_through(decision.action.effect),
+                describe_call(architecture, call.number, call.arguments),
+                outcome_of(decision.action)};
+  switch (decision.cause) {
+    case DecisionCause::rule:
+      answer.rule = decision.rule->origin;
+      break;
+    case DecisionCause::by_default:
+      answer.rule = policy.syscalls.default_action.origin;
+      answer.cause = "no rule matches, so the default decides";
+      break;
+    case DecisionCause::unknown_number:
+      answer.cause = "no syscall has this number";
+      break;
+    case DecisionCause::foreign_entry:
+      answer.cause = "it is an x32 number";
+      break;
+  }
+  return answer;
+}
+
+Result<Answer> query_request(const Policy& policy, const std::string& method,
+                             const std::string& url, const std::optional<std::string>& address) {
+  std::optional<Address> resolved;
+  if (address) resolved = TRY(within("--address", parse_address(*address)));
+  Answer answer{false, shortened(method + " " + url, 300), "denied"};
+  const auto parsed = parse_url(url);
+  if (!parsed) {
+    answer.cause = parsed.error().message;
+    return answer;
+  }
+  if (const auto own = parse_address(parsed->host);
+      own && resolved && unmapped(*own) != unmapped(*resolved))
+    return fail("the URL's host is an address, and `--address` is another");
+  if (resolved) answer.subject += " at " + to_string(*resolved);
+  const BrokerRules rules = with_any_host_named(generate_broker_rules(policy), method, *parsed);
+  const RequestVerdict of_job = judge_request(rules, method, *parsed);
+  const std::vector<Route> routes = routes_allowing(rules, of_job, method, *parsed);
+  if (routes.empty()) {
+    answer.rule = origin_at(policy, of_job.rule);
+    if (!answer.rule.is_written()) answer.cause = of_job.explanation;
+    if (!of_job.allowed_by.empty()) answer.advice = "it needs: " + of_job.allowed_by;
+  }
+  for (const Route& route : routes) {
+    const auto judged = resolved ? judge_address(*route.addresses, *resolved) : Result<>{};
+    if (judged)
+      return Answer{true, answer.subject, route.outcome, origin_at(policy, route.verdict.rule)};
+    if (answer.cause.empty()) answer.cause = judged.error().message;
+  }
+  return answer;
+}
+
+std::string answer_text(const Answer& answer, const Sources& sources) {
+  std::string text = printable(answer.subject) + ": " + answer.outcome + "\n";
+  if (!answer.cause.empty()) text += "  " + printable(answer.cause) + "\n";
+  if (!answer.advice.empty()) text += "  " + printable(answer.advice) + "\n";
+  if (!answer.rule.is_written()) return text;
+  const std::string_view line = trim(sources.text(sources.whole_line(answer.rule.span)));
+  return text + "  " + printable(answer.rule.location + ": " + shortened(line, 200)) + "\n";
+}
+
+}  // namespace policyc::compiler

@@ -1,0 +1,271 @@
+#include "compiler/describe/describe.h"
+
+#include <algorithm>
+
+#include "compiler/describe/describe_rules.h"
+#include "runtime/base/text.h"
+
+namespace policyc::compiler {
+namespace {
+
+using Lines = std::vector<std::string>;
+
+constexpr std::size_t most_files_listed = 100;
+
+// Only the first line has the label, and no text can pass for a label of its own.
+std::string field(std::string_view label, const Lines& lines) {
+  std::string text;
+  for (const std::string& line : lines.empty() ? Lines{"none"} : lines) {
+    text += fmt::format("{:<12} {}\n", text.empty() ? label : "", printable(line));
+  }
+  return text;
+}
+
+std::string field(std::string_view label, const std::string& line) {
+  return field(label, Lines{line});
+}
+
+template <typename Items, typename Describe>
+Lines each(const Items& items, Describe describe) {
+  Lines lines;
+  lines.reserve(items.size());
+  for (const auto& item : items) lines.push_back(describe(item));
+  return lines;
+}
+
+std::string file_line(const ListedFile& file) {
+  if (!file.digest) return fmt::format("{} -> {}", file.name, file.link_target.value_or(""));
+  return fmt::format("{}  {}{}  {}", file.name, count_of(file.size.bytes, "byte"),
+                     file.executable ? ", executable" : "", to_string(*file.digest));
+}
+
+Lines file_lines(const FileList& files, const std::string& folder) {
+  Lines lines;
+  for (const ListedFile& file : files) {
+    if (lines.size() == most_files_listed) {
+      lines.push_back(fmt::format("AND {} MORE, of {} bytes in all: `show --json` lists them",
+                                  files.size() - most_files_listed, total_size(files).bytes));
+      break;
+    }
+    lines.push_back(folder + file_line(file));
+  }
+  return lines;
+}
+
+Lines input_file_lines(const Request& request) {
+  Lines lines;
+  for (const auto& [name, files] : request.inputs) {
+    const std::string folder = fmt::format("/in/{}/", name);
+    if (files.empty()) lines.push_back(folder + " is empty");
+    std::ranges::move(file_lines(files, folder), std::back_inserter(lines));
+  }
+  return lines;
+}
+
+std::string input_line(const InputContract& input) {
+  return fmt::format("{}: {}, count {}, {} in all{}{}", input.name, join(input.files, " or "),
+                     to_string(input.count), to_string(input.size),
+                     input.writable ? ", writable" : "", input.executable ? ", executable" : "");
+}
+
+std::string inspection_text(const OutputContract& output) {
+  std::string text;
+  if (const auto& archive = output.archive) {
+    text += fmt::format(", archives: entries {}, expanded {}, depth {}", archive->entries,
+                        to_string(archive->expanded), archive->depth);
+  }
+  if (output.scan) text += ", scanned with YARA rules";
+  const Lines permits =
+      each(output.permits, [](Permit permit) { return std::string(to_string(permit)); });
+  return permits.empty() ? text : text + ", PERMITS " + join(permits, " and ");
+}
+
+std::string output_line(const OutputContract& output) {
+  const Lines types =
+      each(output.types, [](OutputType type) { return std::string(to_string(type)); });
+  return fmt::format("{}: {}, {}{}, count {}, {} each, {} in all{}{}", output.name,
+                     join(output.paths, " or "), join(types, " or "),
+                     output.schema ? " with a schema" : "", to_string(output.count),
+                     to_string(output.size), to_string(output.total), inspection_text(output),
+                     output.when == ExportWhen::always ? ", even if the job fails" : "");
+}
+
+Lines limit_lines(const Limits& limits) {
+  return {fmt::format("memory {}, processes {}, cpu {}, open_files {}", to_string(limits.memory),
+                      limits.processes, static_cast<double>(limits.cpu_millicores) / 1000,
+                      limits.open_files),
+          fmt::format("time {}, cpu_time {}, grace {}, log {}, code {}", to_string(limits.time),
+                      to_string(limits.cpu_time), to_string(limits.grace), to_string(limits.log),
+                      to_string(limits.code))};
+}
+
+Lines expectation_lines(const std::vector<Postcondition>& conditions) {
+  Lines lines = each(conditions, [](const Postcondition& condition) { return condition.text; });
+  const auto is_about_exit = [](const auto& each) { return mentions(each.test, Operation::exit); };
+  if (std::ranges::none_of(conditions, is_about_exit)) lines.insert(lines.begin(), "exit == 0");
+  return lines;
+}
+
+std::string approval_line(const ApprovalRule& approval) {
+  const Lines roles = each(approval.require, [](const auto& role) {
+    return fmt::format("{} {}", role.second, role.first);
+  });
+  return fmt::format("{}; a request is valid for up to {}", join(roles, " and "),
+                     to_string(approval.valid));
+}
+
+std::string expiry_line(Timestamp expires, Timestamp now) {
+  if (expires <= now) return to_string(expires) + " (EXPIRED)";
+  const std::int64_t left = (expires.unix_milliseconds - now.unix_milliseconds) / 1000;
+  return fmt::format("{} (in {}min {}s)", to_string(expires), left / 60, left % 60);
+}
+
+std::string image_line(const Bundle& bundle) {
+  if (bundle.image_digest) return to_string(*bundle.image_digest);
+  return bundle.image == ImageKind::host ? "host" : "pinned: any that a request names by digest";
+}
+
+std::string filter_line(const Bundle& bundle) {
+  return join(each(all_architectures,
+                   [&](Architecture architecture) {
+                     return fmt::format("{} instructions on {}",
+                                        bundle.filters[architecture].loaded.size(),
+                                        to_string(architecture));
+                   }),
+              ", ");
+}
+
+Lines mount_lines(const MountTable& mounts) {
+  const std::string table = describe_mounts(mounts);
+  return each(split(trim(table), '\n'), [](std::string_view line) { return std::string(line); });
+}
+
+std::string variable_line(const std::pair<const std::string, std::string>& variable) {
+  return variable.first + "=" + variable.second;
+}
+
+std::string reason_line(const StatedReason& stated) {
+  return fmt::format("{}: {} because \"{}\"", stated.rule, stated.text, stated.reason);
+}
+
+std::string content_line(const std::string& title, const std::string& content) {
+  return fmt::format("{}  {}  {}", title, count_of(content.size(), "byte"),
+                     to_string(digest_of(content)));
+}
+
+std::string frozen_file_line(const FrozenFile& file) {
+  return content_line("/code/" + file.name, file.content);
+}
+
+std::string frozen_field(const Lines& lines) { return lines.empty() ? "" : field("frozen", lines); }
+
+// The code of verifiers is listed with them.
+Lines frozen_text_lines(const Bundle& bundle) {
+  Lines lines;
+  const auto add = [&](const std::optional<std::string>& text, const std::string& use) {
+    if (text) lines.push_back(content_line(use, *text));
+  };
+  for (const OutputContract& output : bundle.outputs) {
+    add(output.schema, "schema of output " + output.name);
+    add(output.scan, "scan rules of output " + output.name);
+  }
+  for (const NetworkRule& network : bundle.broker.networks) {
+    for (const RequestRule& line : network.allow)
+      add(line.schema,
+          fmt::format("schema of a request in network {} ({})", network.name, line.rule));
+  }
+  return lines;
+}
+
+// Its labels are indented, so that they cannot pass for the job's.
+std::string describe_verifier(const Verifier& verifier) {
+  const Bundle& own = verifier.bundle;
+  return field("verifier", fmt::format("{}: {}", verifier.name, own.purpose)) +
+         field("  command", shell_words(verifier.command)) +
+         field("  code", each(verifier.code, frozen_file_line)) +
+         field("  boundary", std::string(to_string(own.boundary))) +
+         field("  image", image_line(own)) +
+         field("  env", each(own.process.environment, variable_line)) +
+         field("  workdir", own.process.workdir) + field("  mounts", mount_lines(own.mounts)) +
+         field("  limits", limit_lines(own.limits)) +
+         field("  reasons", each(own.reasons, reason_line));
+}
+
+std::string describe_verifiers(const Bundle& bundle) {
+  return join(each(bundle.verifiers, describe_verifier), "");
+}
+
+std::string verifier_programs(const Request& request) {
+  if (request.verifier_entries.empty()) return "";
+  return field("verifiers", each(request.verifier_entries, [](const auto& entry) {
+                 return fmt::format("{}: {}  {}", entry.first, entry.second.path,
+                                    to_string(entry.second.digest));
+               }));
+}
+
+}  // namespace
+
+std::string describe_envelope(const Envelope& envelope) {
+  const Lines signers = each(envelope.signatures, [](const Signature& signature) {
+    return (signature.key_id.empty() ? "no keyid" : shortened(signature.key_id, 64)) +
+           " (not verified here)";
+  });
+  return field(envelope.payload_type == bundle_payload_type ? "bundle" : "request",
+               to_string(digest_of(envelope.payload))) +
+         field("signatures", signers);
+}
+
+std::string describe_grants(const Bundle& bundle) {
+  const bool discards = bundle.undeclared_outputs == UndeclaredOutputs::discard;
+  return field("purpose", bundle.purpose) + field("network", network_lines(bundle.broker)) +
+         (bundle.broker.fetches.empty() ? "" : field("fetches", fetch_lines(bundle.broker))) +
+         field("secrets", secret_lines(bundle.broker)) +
+         field("environment", each(bundle.process.environment, variable_line)) +
+         field("workdir", bundle.process.workdir) + field("mounts", mount_lines(bundle.mounts)) +
+         field("undeclared", discards ? "other files in /out are discarded"
+                                      : "any other file in /out rejects the export") +
+         field("reasons", each(bundle.reasons, reason_line)) + describe_verifiers(bundle);
+}
+
+std::string describe_bundle(const Bundle& bundle) {
+  return field("policy", fmt::format("{}, version {}", bundle.name, bundle.version)) +
+         field("boundary", std::string(to_string(bundle.boundary))) +
+         field("image", image_line(bundle)) + field("runs", bundle.process.run) +
+         field("inputs", each(bundle.inputs, input_line)) +
+         field("stdin", "up to " + to_string(bundle.process.stdin_limit)) +
+         field("outputs", each(bundle.outputs, output_line)) +
+         field("expects", expectation_lines(bundle.postconditions)) +
+         field("limits", limit_lines(bundle.limits)) +
+         field("approval", approval_line(bundle.approval)) + field("filters", filter_line(bundle)) +
+         frozen_field(frozen_text_lines(bundle)) + describe_grants(bundle);
+}
+
+std::string describe_frozen_files(const Policy& policy) {
+  return frozen_field(each(policy.frozen, [](const FrozenUse& file) {
+    return content_line(file.name + "  " + file.use, file.content);
+  }));
+}
+
+std::string describe_request(const Request& request, Timestamp now) {
+  return field("job", request.job_id) +
+         field("policy",
+               fmt::format("{}, version {}", request.policy_name, request.policy_version)) +
+         field("bundle", to_string(request.bundle_digest)) +
+         field("boundary", std::string(to_string(request.boundary))) +
+         field("image", request.image ? to_string(*request.image) : "host") +
+         field("command", shell_words(request.command)) +
+         field("program", request.entry.path + "  " + to_string(request.entry.digest)) +
+         field("code", file_lines(request.code, "/code/")) +
+         field("inputs", input_file_lines(request)) +
+         field("stdin", request.standard_input ? file_line(*request.standard_input) : "none") +
+         field("outputs", each(request.outputs, output_line)) +
+         field("expects", expectation_lines(request.postconditions)) + verifier_programs(request) +
+         field("limits", limit_lines(request.limits)) +
+         field("approval", approval_line(request.approval)) +
+         field("host",
+               request.host.value_or("ANY: each host that trusts the signers may run it once")) +
+         field("created", to_string(request.created)) +
+         field("expires", expiry_line(request.expires, now));
+}
+
+}  // namespace policyc::compiler

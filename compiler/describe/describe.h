@@ -1,0 +1,21 @@
+// Bundles and requests for people. Every text returned is safe to show on a terminal.
+#pragma once
+
+#include <string>
+
+#include "compiler/model/policy.h"
+#include "runtime/format/envelope.h"
+#include "runtime/format/request.h"
+
+namespace policyc::compiler {
+
+// Whether the signatures are good is for the runtime to say: an envelope holds no public keys.
+std::string describe_envelope(const Envelope& envelope);
+std::string describe_bundle(const Bundle& bundle);
+// With the names of the files, which a bundle does not record. Empty if there are none.
+std::string describe_frozen_files(const Policy& policy);
+std::string describe_request(const Request& request, Timestamp now);
+// What an approver must know that the request does not repeat from its bundle.
+std::string describe_grants(const Bundle& bundle);
+
+}  // namespace policyc::compiler

@@ -1,0 +1,25 @@
+// What a change to a policy grants and removes.
+#pragma once
+
+#include "compiler/review/change.h"
+#include "compiler/model/policy.h"
+
+namespace policyc::compiler {
+
+struct PolicyDiff {
+  Changes widenings;
+  Changes narrowings;
+  Changes neutral;
+
+  [[nodiscard]] bool is_empty() const {
+    return widenings.empty() && narrowings.empty() && neutral.empty();
+  }
+};
+
+// Both policies must be free of errors.
+PolicyDiff diff_policies(const Policy& before, const Policy& after);
+Changes find_widenings(const Policy& before, const Policy& after);
+// The ceiling is each change's `before`. Its assertions are not judged here.
+Changes find_excess(const Policy& policy, const Policy& ceiling);
+
+}  // namespace policyc::compiler

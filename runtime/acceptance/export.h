@@ -1,0 +1,28 @@
+// Moves outputs from the sandbox to their folder: first into a hidden draft, then all at once.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "runtime/format/receipt.h"
+
+namespace policyc::acceptance {
+
+struct ExportPlace {
+  std::string folder;
+  std::string draft;
+};
+
+// `out` must be new or empty, and is made now. Without it the place is in the home.
+Result<ExportPlace> choose_export_place(const std::optional<std::string>& out,
+                                        const std::string& home, const std::string& job_id,
+                                        const std::string& attempt);
+
+// Copies the bytes and a permitted execute bit. No other mode, owner or attribute comes along.
+Result<Digest> add_to_draft(const ExportPlace& place, int source_folder, const InspectedFile& file);
+Result<> publish_draft(const ExportPlace& place);
+// After a crash, which may have come half way through `publish_draft`. A draft that is not what the
+// receipt lists is removed instead.
+Result<> finish_publishing(const ExportPlace& place, const Receipt& receipt);
+
+}  // namespace policyc::acceptance

@@ -1,0 +1,131 @@
+#include "runtime/acceptance/leaks.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "runtime/base/file.h"
+#include "runtime/base/text.h"
+#include "runtime/base/walk.h"
+
+namespace policyc::acceptance {
+namespace {
+
+constexpr std::size_t leak_limit = 100;
+
+// A job may have taken the read bit away. The inspector must see the mode that it left.
+Result<Fd> open_for_reading(int folder, const FolderEntry& entry) {
+  auto file = open_beneath(folder, entry.path, O_RDONLY | O_NONBLOCK);
+  if (file || file.error().system_code != EACCES) return file;
+  const Fd place = TRY(open_beneath(folder, entry.path, O_PATH));
+  const std::string name = descriptor_path(place.get());
+  chmod(name.c_str(), S_IRUSR);
+  file = open_file(name, O_RDONLY);
+  chmod(name.c_str(), entry.mode & ALLPERMS);
+  return file;
+}
+
+class LeakSearch {
+ public:
+  LeakSearch(const Redactor& redactor, int folder) : redactor_(redactor), folder_(folder) {}
+
+  // The names of the secrets that the entry holds.
+  Result<std::set<std::string>> search(const FolderEntry& entry) {
+    Redactor stream = redactor_;
+    feed(stream, entry.path);
+    stream.finish(discarded_);
+    if (S_ISLNK(entry.mode)) feed(stream, TRY(read_link(folder_, entry.path)));
+    if (S_ISREG(entry.mode) && entry.size.bytes != 0) TRY(feed_file(stream, entry));
+    return stream.found();
+  }
+
+ private:
+  void feed(Redactor& stream, std::string_view bytes) {
+    discarded_.clear();
+    stream.feed(bytes, discarded_);
+  }
+
+  // Reads no hole, and a file with many names only once, so the size of /out bounds the work.
+  Result<> feed_file(Redactor& stream, const FolderEntry& entry) {
+    const Fd file = TRY(open_for_reading(folder_, entry));
+    struct stat status{};
+    if (fstat(file.get(), &status) != 0) return fail_errno("cannot examine it");
+    if (entry.links > 1 && !linked_.insert(status.st_ino).second) return {};
+    for (off_t offset = 0; (offset = lseek(file.get(), offset, SEEK_DATA)) >= 0;) {
+      const off_t hole = lseek(file.get(), offset, SEEK_HOLE);
+      if (hole <= offset) return fail("its data has no end");
+      while (offset < hole) {
+        const auto wanted = std::min(buffer_.size(), static_cast<std::size_t>(hole - offset));
+        const ssize_t length = pread(file.get(), buffer_.data(), wanted, offset);
+        if (length <= 0) return fail_errno("cannot read it");
+        feed(stream, {buffer_.data(), static_cast<std::size_t>(length)});
+        offset += length;
+      }
+      stream.finish(discarded_);
+    }
+    return errno == ENXIO ? Result<>() : fail_errno("cannot read it");
+  }
+
+  const Redactor& redactor_;
+  int folder_;
+  std::string buffer_ = std::string(kibibytes(64).bytes, '\0');
+  std::string discarded_;
+  std::set<ino_t> linked_;
+};
+
+Result<std::vector<Leak>> search_folder(const Redactor& redactor, int folder) {
+  const Fd readable = TRY(open_at(folder, ".", O_RDONLY | O_DIRECTORY));
+  LeakSearch search(redactor, readable.get());
+  std::vector<Leak> leaks;
+  for (const FolderEntry& entry : TRY(walk_folder(readable.get(), Folders::listed))) {
+    for (const std::string& secret : TRY(search.search(entry)))
+      leaks.push_back({secret, "/out/" + printable(redactor.masked(entry.path))});
+    if (leaks.size() < leak_limit) continue;
+    leaks.resize(leak_limit);
+    break;
+  }
+  return leaks;
+}
+
+}  // namespace
+
+Result<std::vector<Leak>> find_leaks(const Redactor& redactor, int output_folder) {
+  if (redactor.is_idle()) return {};
+  auto leaks = search_folder(redactor, output_folder);
+  if (leaks) return leaks;
+  // Before the cause comes a path, which may be cut off in the middle of a secret.
+  const std::string_view message = leaks.error().message;
+  const std::size_t colon = message.rfind(": ");
+  return fail("/out cannot be searched for secrets: {}",
+              colon == std::string_view::npos ? message : message.substr(colon + 2));
+}
+
+void mask_receipt(const Redactor& redactor, Receipt& receipt) {
+  if (redactor.is_idle()) return;
+  const auto mask = [&](auto&... texts) { ((texts = redactor.masked(texts)), ...); };
+  const auto mask_each = [&](std::vector<std::string>& texts) {
+    for (std::string& text : texts) mask(text);
+  };
+  mask(receipt.termination.detail, receipt.cleanup_detail);
+  mask_each(receipt.command);
+  mask_each(receipt.output_findings);
+  for (Denial& denial : receipt.denials) mask(denial.what, denial.call, denial.allowed_by);
+  for (NetworkDecision& decision : receipt.decisions)
+    mask(decision.method, decision.host, decision.url, decision.detail);
+  for (UncertainEffect& effect : receipt.uncertain_effects)
+    mask(effect.method, effect.url, effect.cause);
+  for (CredentialRecord& credential : receipt.credentials) mask(credential.detail);
+  for (FetchedFile& file : receipt.fetched) mask(file.url);
+  for (KilledProcess& process : receipt.killed_processes) mask(process.command);
+  for (Leak& leak : receipt.leaks) mask(leak.place);
+  for (PostconditionResult& result : receipt.postconditions) mask(result.detail);
+  for (OutputRecord& output : receipt.outputs) {
+    mask(output.file.path);
+    mask_each(output.file.findings);
+  }
+}
+
+}  // namespace policyc::acceptance

@@ -1,0 +1,18 @@
+// Secrets in what a job leaves behind.
+#pragma once
+
+#include <vector>
+
+#include "runtime/format/receipt.h"
+#include "runtime/rules/redaction/redaction.h"
+
+namespace policyc::acceptance {
+
+// Searches every name, link target and file in /out, and lists the first 100 leaks. It unpacks
+// nothing: the inspector does. An error means that not all of /out was seen.
+Result<std::vector<Leak>> find_leaks(const Redactor& redactor, int output_folder);
+
+// Masks every text that a job, or a server that it spoke to, could influence.
+void mask_receipt(const Redactor& redactor, Receipt& receipt);
+
+}  // namespace policyc::acceptance

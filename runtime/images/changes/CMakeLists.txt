@@ -1,0 +1,1 @@
+policyc_library(image_changes SMALL USES image_store)

@@ -1,0 +1,24 @@
+// Adds images to the store and removes them. Each appears or goes in one rename.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/base/digest.h"
+
+namespace policyc {
+
+struct ImportOptions {
+  std::string path;
+  std::string reference;            // chooses among several images
+  std::optional<std::string> name;  // by default the source's, if it is more than a bare tag
+  Size limit;
+};
+
+Result<Digest> import_image(const std::string& home, const ImportOptions& options);
+// With all its names. Fails while a job uses it.
+Result<> remove_image(const std::string& home, const Digest& digest);
+Result<std::vector<Digest>> stored_images(const std::string& home);
+
+}  // namespace policyc

@@ -1,0 +1,35 @@
+// The store of pinned images, as its readers see it. docs/formats.md has the layout.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "runtime/base/digest.h"
+#include "runtime/base/file.h"
+
+namespace policyc {
+
+struct OpenImage {
+  Fd root;           // O_PATH
+  std::string path;  // of `root`
+  Fd lock;           // shared; the image cannot be removed while any copy of this is open
+  std::size_t restored_times = 0;
+};
+
+// A name is looked up, and a digest must be in the store.
+Result<Digest> resolve_image(const std::string& home, std::string_view name_or_digest);
+// Makes the quick check for changes. Every error names `digest`.
+Result<OpenImage> open_image(const std::string& home, const Digest& digest);
+// Rehashes every file. After a failure, `open_image` fails too until the image is whole again.
+// Gives the number of files whose modification time had to be set back.
+Result<std::size_t> verify_image(const std::string& home, const Digest& digest);
+
+using ImageNames = std::map<std::string, Digest>;
+
+std::string image_store_path(const std::string& home);
+std::string image_path(const std::string& home, const Digest& digest);
+Result<ImageNames> read_image_names(const std::string& home);
+Result<> write_image_names(const std::string& home, const ImageNames& names);
+
+}  // namespace policyc

@@ -1,0 +1,58 @@
+// Files that usually hold credentials, and so are not taken from a folder by accident.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "runtime/home/private_files.h"
+#include "runtime/request/git_index.h"
+#include "runtime/base/result.h"
+
+namespace policyc {
+
+// For one job's code, or one input. In each question, `path` is the file's place, with the links of
+// its folder resolved, and `name` is what the job would call it.
+class CredentialFilter {
+ public:
+  // The input's `files`, and the files of which git's copies are to be left out too.
+  explicit CredentialFilter(std::vector<std::string> patterns,
+                            PrivateFiles* private_files = nullptr);
+
+  // The user chose this folder, so the names of the folders around it no longer count.
+  void enter_chosen_folder(std::string path) { chosen_folder_ = std::move(path); }
+
+  // Needs no access to the file.
+  bool leaves_out_by_name(const std::string& path, const std::string& name);
+  // `content` is none for a file that is too large to examine.
+  bool leaves_out_by_content(const std::string& path, const std::string& name,
+                             const std::optional<std::string>& content);
+
+  // The names of files that passed, but turn out to give away one that was left out: git's copy of
+  // it, or the target of a link. Ask once all files have been judged.
+  std::set<std::string> leave_out_aliases();
+
+  // "left out 2 files …: .env, .npmrc", if anything was.
+  [[nodiscard]] std::optional<std::string> note() const;
+
+ private:
+  bool leaves_out_unless_wanted(const std::string& path, const std::string& name);
+  void leave_out(const std::string& path, const std::string& name);
+
+  std::vector<std::string> naming_patterns_;
+  PrivateFiles* private_files_;
+  TrackedFiles tracked_;
+  std::string chosen_folder_;
+  std::vector<std::string> first_left_out_;
+  std::vector<std::string> left_out_;                       // paths
+  std::multimap<std::string, std::string> passed_;          // path → name
+  std::multimap<std::string, std::string> passed_objects_;  // git's id → path
+  std::set<Digest> passed_contents_;
+};
+
+// The whole of an open regular file, unless it is too large to examine. The offset does not move.
+Result<std::optional<std::string>> read_to_examine(int file, Size size);
+
+}  // namespace policyc

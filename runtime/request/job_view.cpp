@@ -1,0 +1,165 @@
+// A path is followed one name at a time, as the kernel does it, and each step asks the mount table
+// where that name comes from. So a link's target is always read as a path of the job, never of the
+// host: if /usr/bin/awk leads to /etc/alternatives/awk and that is not mounted, it leads nowhere.
+#include "runtime/request/job_view.h"
+
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "runtime/base/file.h"
+#include "runtime/base/links.h"
+#include "runtime/base/path.h"
+#include "runtime/base/text.h"
+
+namespace policyc {
+namespace {
+
+struct Step {
+  enum class Kind : std::uint8_t { missing, folder, link, regular, other };
+  Kind kind = Kind::missing;
+  std::string link_target{};
+  ViewedFile file{};
+};
+
+// As mounting it will resolve it.
+Result<std::string> real_source(const Mount& mount, const std::string& image_root) {
+  return real_path_in(mount.kind == MountKind::image ? image_root : "", mount.source);
+}
+
+bool is_present(const Mount& mount, const std::string& image_root) {
+  return !mount.optional || mount.kind == MountKind::hidden ||
+         real_source(mount, image_root).has_value();
+}
+
+const Mount* mount_holding(const std::string& path, const MountTable& mounts,
+                           const std::string& image_root) {
+  const Mount* deepest = nullptr;
+  for (const Mount& mount : mounts) {
+    if (is_within(path, mount.path) && is_present(mount, image_root)) deepest = &mount;
+  }
+  return deepest;
+}
+
+bool has_mount_beneath(const std::string& path, const MountTable& mounts) {
+  return std::ranges::any_of(mounts, [&](const Mount& mount) {
+    return mount.path != path && is_within(mount.path, path);
+  });
+}
+
+Result<Step> step_on_host(const Mount& mount, const std::string& inner,
+                          const std::string& image_root) {
+  std::string host_path = TRY(within(mount.rule, real_source(mount, image_root)));
+  if (!inner.empty()) host_path = join_path(host_path, inner);
+  struct stat status{};
+  if (lstat(host_path.c_str(), &status) != 0) {
+    if (errno == ENOENT || errno == ENOTDIR) return Step{};
+    return fail_errno("cannot read {}", host_path);
+  }
+  if (S_ISDIR(status.st_mode)) return Step{Step::Kind::folder};
+  if (S_ISLNK(status.st_mode)) return Step{Step::Kind::link, TRY(read_link(AT_FDCWD, host_path))};
+  if (!S_ISREG(status.st_mode)) return Step{Step::Kind::other};
+  const bool has_execute_bit = (status.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH)) != 0;
+  return Step{
+      .kind = Step::Kind::regular,
+      .file = {.mount = &mount, .has_execute_bit = has_execute_bit, .host_path = host_path}};
+}
+
+Step step_in_list(const Mount& mount, const FileList& files, const std::string& inner) {
+  if (inner.empty()) return {Step::Kind::folder};
+  const auto named = std::ranges::lower_bound(files, inner, {}, &ListedFile::name);
+  if (named != files.end() && named->name == inner) {
+    if (named->link_target) return {Step::Kind::link, *named->link_target};
+    return {
+        .kind = Step::Kind::regular,
+        .file = {.mount = &mount, .has_execute_bit = named->executable, .digest = named->digest}};
+  }
+  const auto beneath = std::ranges::lower_bound(files, inner + "/", {}, &ListedFile::name);
+  const bool is_folder = beneath != files.end() && beneath->name.starts_with(inner + "/");
+  return {is_folder ? Step::Kind::folder : Step::Kind::missing};
+}
+
+Result<Step> step_to(const std::string& path, const MountTable& mounts, const Request& request,
+                     const std::string& image_root) {
+  if (has_mount_beneath(path, mounts)) return Step{Step::Kind::folder};
+  const Mount* mount = mount_holding(path, mounts, image_root);
+  if (mount == nullptr) return fail("{} is not mounted", path);
+  std::string inner = path.substr(mount->path.size());
+  if (inner.starts_with('/')) inner.erase(0, 1);
+  switch (mount->kind) {
+    case MountKind::image:
+    case MountKind::host:
+      return step_on_host(*mount, inner, image_root);
+    case MountKind::code:
+      return step_in_list(*mount, request.code, inner);
+    case MountKind::input: {
+      const auto input = request.inputs.find(mount->source);
+      return input == request.inputs.end() ? Step{} : step_in_list(*mount, input->second, inner);
+    }
+    case MountKind::link:
+      return Step{Step::Kind::link, mount->source};
+    case MountKind::hidden:
+      return fail("{} is hidden ({})", path, mount->rule);
+    case MountKind::scratch:
+    case MountKind::output:
+    case MountKind::proc:
+    case MountKind::supplied:
+      return Step{inner.empty() ? Step::Kind::folder : Step::Kind::missing};
+    case MountKind::device:
+    case MountKind::generated:
+      return Step{Step::Kind::other};
+  }
+  broken_invariant("unknown kind of mount");
+}
+
+void push_names(std::vector<std::string>& stack, std::string_view path) {
+  const auto names = split(path, '/');
+  stack.insert(stack.end(), names.rbegin(), names.rend());
+}
+
+}  // namespace
+
+Result<std::string> real_path_in(const std::string& image_root, const std::string& path) {
+  if (image_root.empty()) return real_path(path);
+  const Fd root = TRY(open_file(image_root, O_PATH | O_DIRECTORY));
+  const Fd found =
+      TRY(within("in the image", open_resolving(root.get(), path, O_PATH, 0,
+                                                RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS)));
+  return read_link(AT_FDCWD, descriptor_path(found.get()));
+}
+
+Result<ViewedFile> view_file(const std::string& path, const MountTable& mounts,
+                             const Request& request, const std::string& image_root) {
+  std::vector<std::string> pending;
+  push_names(pending, path);
+  std::string folder = "/";
+  int links_left = kernel_link_limit;
+  while (!pending.empty()) {
+    const std::string next = normalise_path(folder + "/" + pending.back());
+    pending.pop_back();
+    if (is_within(folder, next)) {  // "", "." or ".."
+      folder = next;
+      continue;
+    }
+    Step step = TRY(step_to(next, mounts, request, image_root));
+    if (step.kind == Step::Kind::missing) return fail("{} does not exist", next);
+    if (step.kind == Step::Kind::folder) {
+      folder = next;
+    } else if (step.kind == Step::Kind::link) {
+      if (--links_left < 0) return fail("{} is in a loop of links", next);
+      if (step.link_target.starts_with('/')) folder = "/";
+      push_names(pending, step.link_target);
+    } else {
+      if (!pending.empty()) return fail("{} is not a folder", next);
+      if (step.kind == Step::Kind::other) return fail("{} is not a regular file", next);
+      step.file.path = next;
+      return std::move(step.file);
+    }
+  }
+  return fail("{} is a folder", folder);
+}
+
+}  // namespace policyc

@@ -1,0 +1,31 @@
+// What this host can enforce, found out by running a job in a real sandbox.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "runtime/home/host_settings.h"
+
+namespace policyc::runner {
+
+enum class Health : std::uint8_t {
+  ok,
+  limited,   // ordinary jobs run, with less than a newer host gives
+  degraded,  // jobs run with a substitute
+  missing,   // jobs are refused
+  unknown,   // another failure kept it from being probed
+};
+
+struct Diagnosis {
+  std::string control;
+  Health health = Health::ok;
+  std::string detail{};  // unless it is ok, the cause
+  std::string remedy{};
+  std::string substitute{};
+};
+
+std::vector<Diagnosis> examine_host(const HostSettings& settings, bool allow_degraded);
+std::string_view to_string(Health health);
+
+}  // namespace policyc::runner

@@ -1,0 +1,101 @@
+#include "runtime/runner/staging.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "runtime/runner/hashed_copy.h"
+#include "runtime/base/path.h"
+#include "runtime/base/progress.h"
+
+namespace policyc::runner {
+namespace {
+
+// One answer for a wrong size and a wrong digest: the hint is unsigned, and could name any file.
+Failure differs(const ListedFile& file) {
+  return fail("{} differs from the file that was approved ({})", file.name,
+              to_string(*file.digest));
+}
+
+class Stager {
+ public:
+  Stager(const Request& request, PrivateFiles private_files, sandbox::Sandbox& sandbox)
+      : request_(request), private_files_(std::move(private_files)), sandbox_(sandbox) {}
+
+  Result<> stage_list(const FileList& files, const std::vector<std::string>& locations,
+                      const std::string& folder) {
+    for (const ListedFile& file : files) {
+      const std::string path = join_path(folder, file.name);
+      if (file.link_target) {
+        TRY(sandbox_.stage_link(path, *file.link_target));
+      } else {
+        TRY(copy_checked(locations, file, TRY(sandbox_.stage_file(path, file.executable))));
+      }
+    }
+    return {};
+  }
+
+  Result<> stage_inputs(FileLocations locations) {
+    for (const auto& [name, files] : request_.inputs) {
+      TRY(within(fmt::format("input `{}`", name),
+                 stage_list(files, locations.inputs[name], "/in/" + name)));
+    }
+    return {};
+  }
+
+  Result<> copy_checked(const std::vector<std::string>& locations, const ListedFile& file,
+                        const Fd& copy) {
+    const Fd source = TRY(open_listed_file(locations, file));
+    struct stat status{};
+    if (fstat(source.get(), &status) != 0) return fail_errno("cannot examine {}", file.name);
+    const std::string context = file.name + " cannot enter a job";
+    const bool is_from_gateway = TRY(within(context, check_source(source, status)));
+    if (static_cast<std::uint64_t>(status.st_size) != file.size.bytes) return differs(file);
+    if (is_from_gateway || file.size > examined_size_limit) {
+      const auto digest = within(file.name, copy_and_hash(source.get(), file.size, copy.get()));
+      return TRY(digest) == file.digest ? Result<>() : differs(file);
+    }
+    const std::string content = TRY(within(file.name, read_all(source.get(), file.size)));
+    if (digest_of(content) != file.digest) return differs(file);
+    TRY(within(context, private_files_.check_content(content)));
+    return within(file.name, write_all(copy.get(), content));
+  }
+
+ private:
+  // True for the copy that a gateway made for this very job, which lies in the home. The gateway
+  // has examined what it took from folders. The rest are its caller's own bytes, and comparing
+  // those with the secrets would let the caller test guesses.
+  Result<bool> check_source(const Fd& source, const struct stat& status) {
+    const std::string path = TRY(read_link(AT_FDCWD, descriptor_path(source.get())));
+    const Result<> place = private_files_.check_place(path);
+    if (!place && path.contains("/jobs/" + request_.job_id + "/files/")) return true;
+    TRY(place);
+    TRY(private_files_.check_identity(status));
+    return false;
+  }
+
+  const Request& request_;
+  PrivateFiles private_files_;
+  sandbox::Sandbox& sandbox_;
+};
+
+}  // namespace
+
+Result<> stage_inputs(const Request& request, FileLocations locations, sandbox::Sandbox& sandbox) {
+  // These bytes have entered the job already.
+  return Stager(request, {}, sandbox).stage_inputs(std::move(locations));
+}
+
+Result<> stage_approved_files(const admission::AdmittedJob& job, sandbox::Sandbox& sandbox) {
+  const Progress progress("checking the approved files");
+  const FileLocations& locations = job.locations;
+  Stager stager(job.request, job.private_files, sandbox);
+  TRY(within("code", stager.stage_list(job.request.code, locations.code, "/code")));
+  TRY(stager.stage_inputs(locations));
+  if (!job.request.standard_input) return {};
+  std::vector<std::string> places;
+  if (locations.standard_input) places.push_back(*locations.standard_input);
+  return within("stdin", stager.copy_checked(places, *job.request.standard_input,
+                                             TRY(sandbox.stage_standard_input())));
+}
+
+}  // namespace policyc::runner

@@ -1,0 +1,153 @@
+#include "runtime/supervisor/network/network_ledger.h"
+
+#include <algorithm>
+
+#include "runtime/supervisor/denials.h"
+#include "runtime/base/text.h"
+
+namespace policyc::supervisor {
+namespace {
+
+// The broker reads a job's bytes, so nothing that it reports may grow without bound here.
+constexpr std::size_t under_way_limit = 10'000;
+constexpr std::size_t limit_event_limit = 1000;
+
+bool may_change_something(const NetworkDecision& decision) {
+  return decision.method != "GET" && decision.method != "HEAD" && decision.method != "OPTIONS";
+}
+
+UncertainEffect effect_of(const NetworkDecision& decision) {
+  return {decision.method, decision.url, decision.rule, decision.detail};
+}
+
+// What the job saw of a refusal. The message's `name` says so where that was no answer in HTTP.
+std::string action_of(const NetworkDecision& decision, const broker::BrokerMessage& message) {
+  if (decision.kind == DecisionKind::name) return "NXDOMAIN";
+  return message.name == "ECONNREFUSED" || message.name == "closed" ? message.name : "403";
+}
+
+void tame(std::string& text, const Redactor& redactor) {
+  text = shortened(redactor.masked(text), 2 * broker::decision_text_limit);
+}
+
+NetworkDecision tamed(NetworkDecision decision, const Redactor& redactor) {
+  for (std::string* text :
+       {&decision.method, &decision.host, &decision.url, &decision.rule, &decision.reason,
+        &decision.detail, &decision.address, &decision.credential}) {
+    tame(*text, redactor);
+  }
+  decision.count = 1;
+  return decision;
+}
+
+}  // namespace
+
+Result<> NetworkLedger::take(broker::BrokerMessage message) {
+  if (message.signal == broker::BrokerSignal::limit && message.limit) {
+    LimitEvent& event = *message.limit;
+    for (std::string* text : {&event.limit, &event.unit, &event.path, &event.network})
+      tame(*text, redactor_);
+    if (limit_events_.size() < limit_event_limit) limit_events_.push_back(std::move(event));
+    return {};
+  }
+  if (!message.decision) return fail("the broker sent a message out of turn");
+  NetworkDecision decision = tamed(std::move(*message.decision), redactor_);
+  if (message.signal == broker::BrokerSignal::decided) {
+    tame(message.text, redactor_);
+    return decide(std::move(decision), message);
+  }
+  if (message.signal != broker::BrokerSignal::forwarding || under_way_.size() >= under_way_limit)
+    return fail("the broker sent a message out of turn");
+  if (decision.kind == DecisionKind::request) ++forwarded_;
+  const NetworkDecision& kept = under_way_[message.number] = std::move(decision);
+  return may_change_something(kept) ? running_.note_forwarding(message.number, effect_of(kept))
+                                    : Result<>();
+}
+
+Result<> NetworkLedger::decide(NetworkDecision decision, const broker::BrokerMessage& message) {
+  const bool had_effect = under_way_.erase(message.number) > 0 && may_change_something(decision);
+  const bool was_answered = decision.status != 0;
+  if (had_effect && !was_answered) {
+    if (effects_.size() < listed_effect_limit) {
+      effects_.push_back(effect_of(decision));
+    } else {
+      ++unlisted_effects_;
+    }
+  }
+  if (!decision.allowed) deny(decision, message);
+  list(std::move(decision));
+  return had_effect && was_answered ? running_.note_answered(message.number) : Result<>();
+}
+
+void NetworkLedger::list(NetworkDecision decision) {
+  std::string key =
+      fmt::format("{}\n{}\n{}\n{}\n{}\n{}\n{}\n{}\n{}", static_cast<int>(decision.kind),
+                  decision.method, decision.host, decision.url, decision.allowed, decision.rule,
+                  decision.detail, decision.address, decision.status);
+  if (const auto found = positions_.find(key); found != positions_.end()) {
+    NetworkDecision& same = decisions_[found->second];
+    ++same.count;
+    same.sent.bytes += decision.sent.bytes;
+    same.received.bytes += decision.received.bytes;
+    return;
+  }
+  if (decisions_.size() >= listed_decision_limit ||
+      (!decision.allowed && refusals_ >= listed_refusal_limit)) {
+    ++unlisted_decisions_;
+    return;
+  }
+  if (!decision.allowed) ++refusals_;
+  positions_.emplace(std::move(key), decisions_.size());
+  decisions_.push_back(std::move(decision));
+}
+
+void NetworkLedger::deny(const NetworkDecision& decision, const broker::BrokerMessage& message) {
+  const bool is_name = decision.kind == DecisionKind::name;
+  std::string call = decision.method + " " + decision.url;
+  if (decision.url.empty()) call = is_name ? "look up " + decision.host : "a request";
+  Denial denial{.kind = is_name ? DenialKind::dns : DenialKind::network,
+                .what = decision.host,
+                .call = std::move(call),
+                .rule = decision.rule,
+                .reason = decision.reason.empty() ? decision.detail : decision.reason,
+                .action = action_of(decision, message),
+                .allowed_by = message.text,
+                .count = 1};
+  const auto same = std::ranges::find_if(denials_, [&](const Denial& other) {
+    return std::tie(other.kind, other.what, other.rule, other.reason, other.allowed_by) ==
+           std::tie(denial.kind, denial.what, denial.rule, denial.reason, denial.allowed_by);
+  });
+  if (same != denials_.end()) {
+    ++same->count;
+  } else if (denials_.size() < listed_denial_limit) {
+    denials_.push_back(std::move(denial));
+  } else {
+    ++unlisted_denials_;
+  }
+}
+
+void NetworkLedger::close(Receipt& receipt) {
+  while (!under_way_.empty()) {
+    const auto [number, decision] = *under_way_.begin();
+    std::ignore = decide(decision, {.number = number});
+  }
+  for (UncertainEffect& effect : effects_) {
+    if (!effect.cause.empty() && receipt.termination.reason == EndReason::exited) continue;
+    effect.cause = effect.cause.empty()
+                       ? receipt.termination.detail
+                       : fmt::format("{}; {}", effect.cause, receipt.termination.detail);
+  }
+  if (unlisted_effects_ > 0) {
+    effects_.push_back(
+        {"", "", "", count_of(unlisted_effects_, "more request") + ", beyond this list's bound"});
+  }
+  receipt.decisions = std::move(decisions_);
+  receipt.unlisted_decisions = unlisted_decisions_;
+  receipt.uncertain_effects = std::move(effects_);
+  std::ranges::move(denials_, std::back_inserter(receipt.denials));
+  receipt.unlisted_denials += unlisted_denials_;
+  std::ranges::move(limit_events_, std::back_inserter(receipt.limit_events));
+  receipt.usage.network_requests = forwarded_;
+}
+
+}  // namespace policyc::supervisor

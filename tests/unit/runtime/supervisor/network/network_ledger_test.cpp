@@ -1,0 +1,111 @@
+#include "runtime/supervisor/network/network_ledger.h"
+
+#include "runtime/supervisor/denials.h"
+#include "tests/unit/support.h"
+
+namespace policyc::supervisor {
+namespace {
+
+NetworkDecision allowed(const std::string& method, const std::string& url) {
+  return {.method = method, .host = "a.test", .url = url, .allowed = true, .rule = "p:1"};
+}
+
+struct Books {
+  TemporaryFolder home;
+  evidence::RunningFile running = must(evidence::RunningFile::create(home.path(), {.admitted = {.attempt = "one"}}));
+  NetworkLedger ledger{running};
+  std::uint64_t number = 0;
+
+  void forward(const NetworkDecision& decision) {
+    must(ledger.take(
+        {.signal = broker::BrokerSignal::forwarding, .number = ++number, .decision = decision}));
+  }
+  void exchange(NetworkDecision decision, std::uint64_t status, const std::string& detail = "") {
+    forward(decision);
+    decision.status = status;
+    decision.detail = detail;
+    decision.received = {10};
+    must(ledger.take({.signal = broker::BrokerSignal::decided, .number = number, .decision = decision}));
+  }
+  void refuse(const NetworkDecision& decision, const std::string& allowed_by = "") {
+    must(ledger.take({.signal = broker::BrokerSignal::decided, .text = allowed_by, .decision = decision}));
+  }
+  Receipt close(EndReason reason = EndReason::exited) {
+    Receipt receipt{.termination = {.reason = reason, .detail = "the end"}};
+    ledger.close(receipt);
+    return receipt;
+  }
+};
+
+TEST_CASE("requests that differ only in their bytes are listed once") {
+  Books books;
+  for (const std::uint64_t status : {200U, 404U, 200U}) books.exchange(allowed("GET", "/"), status);
+  NetworkDecision hop = allowed("GET", "/");
+  hop.kind = DecisionKind::fetch;
+  books.exchange(hop, 200);
+  const Receipt receipt = books.close();
+  REQUIRE(receipt.decisions.size() == 3);
+  CHECK((receipt.decisions[0].count == 2 && receipt.decisions[0].received.bytes == 20));
+  CHECK((receipt.usage.network_requests == 3 && receipt.denials.empty()));
+}
+
+TEST_CASE("only an unanswered request that may change something is an uncertain effect") {
+  Books books;
+  books.exchange(allowed("POST", "/answered"), 500);
+  books.exchange(allowed("PUT", "/dropped"), 0, "it hung up");
+  books.forward(allowed("GET", "/read"));
+  books.forward(allowed("DELETE", "/waiting"));
+  books.refuse({.method = "POST", .url = "/refused"});
+  CHECK(must(books.running.read()).unanswered.size() == 2);
+
+  const Receipt receipt = books.close(EndReason::time);
+  const auto& effects = receipt.uncertain_effects;
+  REQUIRE(effects.size() == 2);
+  CHECK((effects[0].url == "/dropped" && effects[0].cause == "it hung up; the end"));
+  CHECK((effects[1].url == "/waiting" && effects[1].cause == "the end"));
+  CHECK(receipt.decisions.size() == 5);
+}
+
+TEST_CASE("refusals become denials, one for each line that would allow them") {
+  Books books;
+  for (const char* url : {"/a", "/b"})
+    books.refuse({.method = "GET", .host = "a.test", .url = url, .rule = "default"}, "a line");
+  books.refuse({.kind = DecisionKind::name, .host = "b.test", .rule = "default"});
+  const auto denials = books.close().denials;
+  REQUIRE(denials.size() == 2);
+  CHECK((denials[0].call == "GET /a" && denials[0].count == 2 && denials[0].action == "403"));
+  CHECK((denials[1].kind == DenialKind::dns && denials[1].what == "b.test"));
+}
+
+TEST_CASE("every list is bounded, counts the rest, and refusals crowd nothing out") {
+  Books books;
+  for (std::size_t index = 0; index < listed_refusal_limit + 3; ++index)
+    books.refuse({.host = std::to_string(index)});
+  for (std::size_t index = 0; index < listed_effect_limit + 2; ++index)
+    books.exchange(allowed("POST", std::string(5000, '/')), 0);
+  const Receipt receipt = books.close();
+  CHECK((receipt.decisions.size() == listed_refusal_limit + 1 && receipt.unlisted_decisions == 3));
+  CHECK(receipt.decisions.back().url.size() < 1000);
+  CHECK(receipt.denials.size() == listed_denial_limit);
+  CHECK(receipt.unlisted_denials == listed_refusal_limit + 3 - listed_denial_limit);
+  CHECK(receipt.uncertain_effects.back().cause.starts_with("2 more requests"));
+}
+
+TEST_CASE("a secret in a request reaches neither the journal nor the receipt") {
+  Books books;
+  books.ledger.redact(Redactor(std::vector<SecretValue>{{"token", "tok-4f9c2e71"}}));
+  books.forward(allowed("POST", "/tok-4f9c2e71"));
+  books.refuse({.detail = "tok-4f9c2e71"}, "tok-4f9c2e71");
+  CHECK(must(books.running.read()).unanswered.at(0).url == "/************");
+  CHECK(!canonical_json(to_json(books.close())).contains("4f9c2e71"));
+}
+
+TEST_CASE("the ledger refuses what a broker has no business sending") {
+  Books books;
+  CHECK(!books.ledger.take({.signal = broker::BrokerSignal::decided}));
+  CHECK(!books.ledger.take({.signal = broker::BrokerSignal::limit}));
+  CHECK(!books.ledger.take({.signal = broker::BrokerSignal::secret, .decision = allowed("GET", "/")}));
+}
+
+}  // namespace
+}  // namespace policyc::supervisor
