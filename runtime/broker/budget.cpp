@@ -4,14 +4,12 @@
 
 namespace policyc::broker {
 
-Duration Budget::deadline() const { return {start_.milliseconds + rule_.expires.milliseconds}; }
-
 Result<> Budget::check_time() {
-  const Duration now = monotonic_time();
+  const Instant now = monotonic_time();
   if (now < deadline()) return {};
-  return reach({"expires", static_cast<std::uint64_t>(rule_.expires.milliseconds),
-                static_cast<std::uint64_t>(now.milliseconds - start_.milliseconds), "ms"},
-               to_string(rule_.expires));
+  return reach({"expires", static_cast<std::uint64_t>(rule_.expires.count()),
+                static_cast<std::uint64_t>((now - start_).count()), "ms"},
+               policyc::to_string(rule_.expires));
 }
 
 Result<> Budget::check_request(Size size) {

@@ -8,10 +8,10 @@ namespace policyc::broker {
 // Each failure is reported as a limit event.
 class Budget {
  public:
-  Budget(const NetworkRule& rule, Reporter& reporter, Duration start)
+  Budget(const NetworkRule& rule, Reporter& reporter, Instant start)
       : rule_(rule), reporter_(reporter), start_(start) {}
 
-  [[nodiscard]] Duration deadline() const;
+  [[nodiscard]] Instant deadline() const { return start_ + rule_.expires; }
   Result<> check_time();
   // Is there room for one more request, with a body of `size`?
   Result<> check_request(Size size);
@@ -30,7 +30,7 @@ class Budget {
 
   const NetworkRule& rule_;
   Reporter& reporter_;
-  Duration start_{};
+  Instant start_;
   std::uint64_t requests_ = 0;
   Size uploaded_;
   Size downloaded_;

@@ -1,3 +1,9 @@
+// The first bytes tell what a client speaks, and a tunnel starts that question again:
+//
+//   CONNECT example.com:443 → 200 → TLS handshake → GET /a → GET /b → close
+//   greet, open_tunnel              greet           serve_request, twice
+//
+// What each layer says of the destination is kept in a ConnectionInfo, for `destination_of`.
 #include "runtime/broker/connection.h"
 
 #include <algorithm>
@@ -5,16 +11,16 @@
 
 #include "runtime/broker/exchange.h"
 #include "runtime/broker/http/destination.h"
-#include "runtime/broker/wire.h"
+#include "runtime/broker/http/wire.h"
 
 namespace policyc::broker {
 namespace {
 
 // For a handshake, or the head of the next request.
-constexpr Duration idle_patience = seconds(120);
+constexpr Duration idle_timeout = seconds(120);
 // For a new connection's first bytes, and then for the rest of its first line. A client of another
 // protocol may be waiting for the server to speak.
-constexpr Duration greeting_patience = seconds(4);
+constexpr Duration greeting_timeout = seconds(4);
 constexpr std::array<std::uint32_t, 5> usual_http_ports{80, 8000, 8008, 8080, 8888};
 constexpr std::size_t longest_method = 32;
 constexpr char tls_handshake_record = 0x16;
@@ -29,95 +35,95 @@ bool may_be_http(std::string_view bytes) {
 
 class Connection {
  public:
-  Connection(Services& services, Fd socket, std::uint32_t port)
-      : services_(services), client_(std::move(socket)), approach_{.port = port} {}
+  Connection(JobContext& job, Fd socket, std::uint32_t port)
+      : job_(job), client_(std::move(socket)), info_{.port = port} {}
 
   void serve();
 
  private:
-  Afterwards greet();
-  Afterwards await_bytes();
-  Afterwards start_tls();
-  Afterwards await_request_line();
+  ConnectionAction greet();
+  ConnectionAction await_bytes();
+  ConnectionAction start_tls();
+  ConnectionAction await_request_line();
   [[nodiscard]] bool is_known_for_http() const;
   [[nodiscard]] std::string other_protocol(std::string_view sign) const;
-  Afterwards serve_request();
-  Afterwards open_tunnel(const net::Head& request);
-  Afterwards refuse(const net::Head& request, const std::string& why);
+  ConnectionAction serve_request();
+  ConnectionAction open_tunnel(const net::Head& request);
+  ConnectionAction refuse(const net::Head& request, const std::string& why);
   void record_closing(const std::string& method, const std::string& why);
   [[nodiscard]] NetworkDecision refusal(const std::string& method, const std::string& why) const;
   [[nodiscard]] std::string named_host() const;
 
-  Services& services_;
+  JobContext& job_;
   net::Stream client_;
-  Approach approach_;
+  ConnectionInfo info_;
   KeptUpstream kept_;
   bool has_record_ = false;
 };
 
 void Connection::serve() {
-  Afterwards next = greet();
-  while (next == Afterwards::kept) next = serve_request();
+  ConnectionAction next = greet();
+  while (next == ConnectionAction::keep_alive) next = serve_request();
   // Every tunnel is opened, since clients hide the body of a refused CONNECT. An attempt that
   // stops there is still an attempt.
   const std::string host = named_host();
   const auto covers = [&](const NetworkRule& rule) {
-    return host_covers(rule.host, host) && rule.port == approach_.port;
+    return host_covers(rule.host, host) && rule.port == info_.port;
   };
-  if (!has_record_ && !host.empty() && std::ranges::none_of(services_.rules.networks, covers)) {
+  if (!has_record_ && !host.empty() && std::ranges::none_of(job_.rules.networks, covers)) {
     record_closing("CONNECT",
-                   fmt::format("no `network` block names {} on port {}", host, approach_.port));
+                   fmt::format("no `network` block names {} on port {}", host, info_.port));
   }
   kept_ = {};
-  if (next == Afterwards::closed) client_.close_gently();
+  if (next == ConnectionAction::close) client_.close_gently();
 }
 
-Afterwards Connection::greet() {
-  Afterwards next = await_bytes();
-  if (next == Afterwards::kept && client_.buffered().front() == tls_handshake_record) {
+ConnectionAction Connection::greet() {
+  ConnectionAction next = await_bytes();
+  if (next == ConnectionAction::keep_alive && client_.buffered().front() == tls_handshake_record) {
     next = start_tls();
-    if (next == Afterwards::kept) next = await_bytes();
+    if (next == ConnectionAction::keep_alive) next = await_bytes();
   }
-  return next == Afterwards::kept ? await_request_line() : next;
+  return next == ConnectionAction::keep_alive ? await_request_line() : next;
 }
 
-Afterwards Connection::await_bytes() {
-  if (!client_.buffered().empty()) return Afterwards::kept;
-  client_.limit_time(net::from_now(idle_patience));
-  auto arrival = client_.fill_by(net::from_now(greeting_patience));
+ConnectionAction Connection::await_bytes() {
+  if (!client_.buffered().empty()) return ConnectionAction::keep_alive;
+  client_.limit_time(net::from_now(idle_timeout));
+  auto arrival = client_.fill_by(net::from_now(greeting_timeout));
   if (arrival == net::Arrival::nothing_yet) {
     if (!is_known_for_http()) {
       // A late client of HTTP would take any words for its answer, but after a close it reconnects.
-      record_closing("", other_protocol("sent nothing for " + to_string(greeting_patience)));
-      return Afterwards::closed;
+      record_closing("", other_protocol("sent nothing for " + to_string(greeting_timeout)));
+      return ConnectionAction::close;
     }
-    arrival = client_.fill_by(never);
+    arrival = client_.fill_by(net::never);
   }
-  return arrival == net::Arrival::bytes ? Afterwards::kept : Afterwards::closed;
+  return arrival == net::Arrival::bytes ? ConnectionAction::keep_alive : ConnectionAction::close;
 }
 
 // Clients of HTTP open connections ahead of their need.
 bool Connection::is_known_for_http() const {
-  if (services_.http_ports.contains({approach_.port, approach_.is_tls})) return true;
-  if (approach_.is_tls)
-    return client_.has_agreed_on_http() || approach_.port == default_port(Protocol::https);
-  if (approach_.port == proxy_port && !approach_.tunnel_host) return true;
+  if (job_.http_ports.contains({info_.port, info_.is_tls})) return true;
+  if (info_.is_tls)
+    return client_.has_agreed_on_http() || info_.port == default_port(Protocol::https);
+  if (info_.port == proxy_port && !info_.tunnel_host) return true;
   // The grant alone does not tell: whoever hopes to reach a mail server writes the same.
-  return std::ranges::count(usual_http_ports, approach_.port) != 0 &&
-         std::ranges::any_of(services_.rules.networks, [&](const NetworkRule& rule) {
-           return rule.protocol == Protocol::http && rule.port == approach_.port;
+  return std::ranges::count(usual_http_ports, info_.port) != 0 &&
+         std::ranges::any_of(job_.rules.networks, [&](const NetworkRule& rule) {
+           return rule.protocol == Protocol::http && rule.port == info_.port;
          });
 }
 
-Afterwards Connection::await_request_line() {
-  client_.limit_time(net::from_now(greeting_patience));
+ConnectionAction Connection::await_request_line() {
+  client_.limit_time(net::from_now(greeting_timeout));
   while (true) {
     std::string_view bytes = client_.buffered();
     if (bytes.starts_with("\r\n")) bytes.remove_prefix(2);
     if (!may_be_http(bytes)) break;
     if (bytes.contains('\n') || bytes.size() >= net::head_size_limit) {
-      services_.http_ports.emplace(approach_.port, approach_.is_tls);
-      return Afterwards::kept;
+      job_.http_ports.emplace(info_.port, info_.is_tls);
+      return ConnectionAction::keep_alive;
     }
     if (!client_.fill().value_or(false)) break;
   }
@@ -125,59 +131,58 @@ Afterwards Connection::await_request_line() {
 }
 
 std::string Connection::other_protocol(std::string_view sign) const {
-  return fmt::format("a client of port {} {}; the broker passes only HTTP/1.1", approach_.port,
-                     sign);
+  return fmt::format("a client of port {} {}; the broker passes only HTTP/1.1", info_.port, sign);
 }
 
-Afterwards Connection::start_tls() {
-  client_.limit_time(net::from_now(idle_patience));
-  const std::string unnamed = approach_.tunnel_host.value_or(std::string(broker_address));
-  auto session = services_.authority->new_session(unnamed);
+ConnectionAction Connection::start_tls() {
+  client_.limit_time(net::from_now(idle_timeout));
+  const std::string unnamed = info_.tunnel_host.value_or(std::string(broker_address));
+  auto session = job_.authority->new_session(unnamed);
   const Result<> started =
       session ? client_.start_tls(std::move(*session)) : Failure(session.error());
-  approach_.is_tls = true;
-  approach_.server_name = client_.server_name();
-  if (started) return Afterwards::kept;
+  info_.is_tls = true;
+  info_.server_name = client_.server_name();
+  if (started) return ConnectionAction::keep_alive;
   record_closing("", fmt::format("{}; a client must speak HTTP/1.1 and trust {}",
                                  started.error().message, job_authority_path));
-  return Afterwards::broken;
+  return ConnectionAction::abort;
 }
 
-Afterwards Connection::serve_request() {
-  client_.limit_time(net::from_now(idle_patience));
+ConnectionAction Connection::serve_request() {
+  client_.limit_time(net::from_now(idle_timeout));
   net::MessageParser request(net::MessageKind::request);
   const auto has_come = receive_head(client_, request);
   if (!has_come && has_come.error().system_code == 0)
     return refuse(request.head(), has_come.error().message);
-  if (!has_come.value_or(false)) return Afterwards::closed;
+  if (!has_come.value_or(false)) return ConnectionAction::close;
 
   if (request.head().method == "CONNECT") return open_tunnel(request.head());
-  const auto url = destination_of(request.head(), approach_);
+  const auto url = destination_of(request.head(), info_);
   if (!url) return refuse(request.head(), url.error().message);
   has_record_ = true;
-  return exchange(services_, client_, request, *url, kept_);
+  return exchange(job_, client_, request, *url, kept_);
 }
 
-Afterwards Connection::open_tunnel(const net::Head& request) {
-  const auto url = tunnel_destination_of(request, approach_);
+ConnectionAction Connection::open_tunnel(const net::Head& request) {
+  const auto url = tunnel_destination_of(request, info_);
   if (!url) return refuse(request, url.error().message);
-  approach_ = {.port = url->port, .tunnel_host = url->host};
+  info_ = {.port = url->port, .tunnel_host = url->host};
   has_record_ = false;
-  if (!client_.write(response_head(200, "OK", {})) || !client_.flush()) return Afterwards::broken;
+  if (!client_.write(response_head(200, "OK", {})) || !client_.flush())
+    return ConnectionAction::abort;
   return greet();
 }
 
-Afterwards Connection::refuse(const net::Head& request, const std::string& why) {
+ConnectionAction Connection::refuse(const net::Head& request, const std::string& why) {
   has_record_ = true;
-  services_.reporter.decided(0, refusal(request.method, why));
-  std::ignore =
-      send_notice(client_, 403, refusal_text(services_.reporter, why), request.method, false);
-  return Afterwards::closed;
+  job_.reporter.decided(0, refusal(request.method, why));
+  std::ignore = send_notice(client_, 403, refusal_text(job_.reporter, why), request.method, false);
+  return ConnectionAction::close;
 }
 
 void Connection::record_closing(const std::string& method, const std::string& why) {
   has_record_ = true;
-  services_.reporter.turned_away(refusal(method, why), "closed");
+  job_.reporter.turned_away(refusal(method, why), "closed");
 }
 
 NetworkDecision Connection::refusal(const std::string& method, const std::string& why) const {
@@ -185,15 +190,15 @@ NetworkDecision Connection::refusal(const std::string& method, const std::string
 }
 
 std::string Connection::named_host() const {
-  if (approach_.tunnel_host) return *approach_.tunnel_host;
-  const std::string name = approach_.server_name.value_or("");
+  if (info_.tunnel_host) return *info_.tunnel_host;
+  const std::string name = info_.server_name.value_or("");
   return parse_host(name).value_or(name);
 }
 
 }  // namespace
 
-void serve_connection(Services& services, Fd socket, std::uint32_t port) {
-  Connection(services, std::move(socket), port).serve();
+void serve_connection(JobContext& job, Fd socket, std::uint32_t port) {
+  Connection(job, std::move(socket), port).serve();
 }
 
 }  // namespace policyc::broker

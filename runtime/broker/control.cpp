@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
+#include "runtime/base/console.h"
 #include "runtime/broker/fetch.h"
 #include "runtime/broker/listeners.h"
-#include "runtime/base/console.h"
 
 namespace policyc::broker {
 namespace {
@@ -17,13 +17,13 @@ constexpr std::size_t fetch_error_limit = 1000;
 class Control {
  public:
   explicit Control(const BrokerTask& task)
-      : task_(task), services_{.rules = task.rules, .dialer = Dialer(task)} {}
+      : task_(task), job_{.rules = task.rules, .dialer = Dialer(task)} {}
 
   Result<> compile_schemas() {
     for (const NetworkRule& network : task_.rules.networks) {
       for (const RequestRule& rule : network.allow) {
         if (!rule.schema) continue;
-        services_.schemas.emplace(&rule, TRY(within(rule.rule, Schema::parse(*rule.schema))));
+        job_.schemas.emplace(&rule, TRY(within(rule.rule, Schema::parse(*rule.schema))));
       }
     }
     return {};
@@ -48,10 +48,10 @@ class Control {
         const SecretRule* rule = task_.rules.find_secret(message.name);
         if (rule == nullptr) return fail("no rule has the secret {}", message.name);
         const Duration lifetime{static_cast<std::int64_t>(message.number)};
-        return services_.keyring.add(*rule, message.text, net::from_now(lifetime));
+        return job_.keyring.add(*rule, message.text, net::from_now(lifetime));
       }
       case BrokerSignal::proxy:
-        return services_.dialer.use_proxy(message.text);
+        return job_.dialer.use_proxy(message.text);
       case BrokerSignal::fetch:
         return start_fetch(message.name, std::move(message.descriptor));
       case BrokerSignal::listener:
@@ -60,7 +60,7 @@ class Control {
       case BrokerSignal::serve:
         return serve();
       case BrokerSignal::finish:
-        services_.reporter.abandon_all();
+        job_.reporter.abandon_all();
         _exit(0);
       default:
         return fail("a message came out of turn");
@@ -71,28 +71,27 @@ class Control {
     const auto rule = std::ranges::find(task_.rules.fetches, name, &FetchRule::name);
     if (rule == task_.rules.fetches.end()) return fail("no rule has the fetch {}", name);
     return net::start_task([this, rule, pipe = std::make_shared<Fd>(std::move(pipe))] {
-      const Result<> fetched = fetch(services_, *rule, pipe->get());
+      const Result<> fetched = fetch(job_, *rule, pipe->get());
       pipe->reset();
       Reporter::send(
           {BrokerSignal::fetched, rule->name,
-           fetched ? "" : services_.reporter.safe(fetched.error().message, fetch_error_limit)});
+           fetched ? "" : job_.reporter.safe(fetched.error().message, fetch_error_limit)});
     });
   }
 
   Result<> serve() {
-    if (services_.authority) return fail("it is serving already");
-    services_.authority = TRY(Authority::create(task_.time));
+    if (job_.authority) return fail("it is serving already");
+    job_.authority = TRY(Authority::create(task_.time));
     for (const NetworkRule& network : task_.rules.networks)
-      services_.budgets.try_emplace(&network, network, services_.reporter, monotonic_time());
+      job_.budgets.try_emplace(&network, network, job_.reporter, monotonic_time());
     for (BrokerMessage& listener : listeners_)
-      TRY(start_listener(services_, listener.name, std::move(listener.descriptor)));
-    Reporter::send(
-        {.signal = BrokerSignal::serving, .text = services_.authority->certificate_pem()});
+      TRY(start_listener(job_, listener.name, std::move(listener.descriptor)));
+    Reporter::send({.signal = BrokerSignal::serving, .text = job_.authority->certificate_pem()});
     return {};
   }
 
   const BrokerTask& task_;
-  Services services_;
+  JobContext job_;
   std::vector<BrokerMessage> listeners_;
 };
 

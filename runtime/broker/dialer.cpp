@@ -6,17 +6,17 @@
 #include <algorithm>
 #include <cstring>
 
-#include "runtime/broker/wire.h"
 #include "runtime/base/base64.h"
+#include "runtime/broker/http/wire.h"
 #include "runtime/rules/network/address_kinds.h"
 #include "runtime/rules/network/url_path.h"
 
 namespace policyc::broker {
 namespace {
 
-constexpr Duration connect_patience = seconds(30);
+constexpr Duration connect_timeout = seconds(30);
 // While another address is left to try.
-constexpr Duration short_patience = seconds(3);
+constexpr Duration short_timeout = seconds(3);
 
 Address address_of(const addrinfo& entry) {
   Address address{.is_v6 = entry.ai_family == AF_INET6};
@@ -44,12 +44,12 @@ Result<std::vector<Address>> ask_system(const std::string& host) {
 }
 
 // `open` takes an address and a deadline.
-Result<Upstream> first_to_answer(const std::vector<Address>& addresses, Duration deadline,
+Result<Upstream> first_to_answer(const std::vector<Address>& addresses, Instant deadline,
                                  const auto& open) {
   Error error{"it has no address"};
   for (const Address& address : addresses) {
-    const Duration patience = &address == &addresses.back() ? connect_patience : short_patience;
-    auto stream = open(address, std::min(deadline, net::from_now(patience)));
+    const Duration wait_limit = &address == &addresses.back() ? connect_timeout : short_timeout;
+    auto stream = open(address, std::min(deadline, net::from_now(wait_limit)));
     if (stream) return Upstream{std::move(*stream), address};
     error = std::move(stream.error());
   }
@@ -95,13 +95,13 @@ Result<std::vector<Address>> Dialer::resolve(const std::string& host) const {
   return addresses;
 }
 
-Result<Upstream> Dialer::connect(const Url& url, const Route& route, Duration deadline) {
-  const auto open = [&](const Address& address, Duration until) {
+Result<Upstream> Dialer::connect(const Url& url, const Route& route, Instant deadline) {
+  const auto open = [&](const Address& address, Instant until) {
     return proxy_ ? within("the upstream proxy", tunnel_to(address, url.port, until))
                   : net::Stream::connect(address, url.port, until);
   };
   Upstream upstream = TRY(within(url.host, first_to_answer(route.addresses(), deadline, open)));
-  upstream.stream->limit_time(std::min(deadline, net::from_now(connect_patience)));
+  upstream.stream->limit_time(std::min(deadline, net::from_now(connect_timeout)));
   if (url.protocol == Protocol::https)
     TRY(within(url.host, upstream.stream->start_tls(TRY(trust_.new_session(url.host)))));
   upstream.stream->limit_time(deadline);
@@ -109,9 +109,9 @@ Result<Upstream> Dialer::connect(const Url& url, const Route& route, Duration de
 }
 
 Result<std::unique_ptr<net::Stream>> Dialer::tunnel_to(const Address& address, std::uint32_t port,
-                                                  Duration deadline) const {
+                                                       Instant deadline) const {
   if (!proxy_) broken_invariant("a tunnel needs a proxy");
-  const auto open = [port = proxy_->port](const Address& proxy, Duration until) {
+  const auto open = [port = proxy_->port](const Address& proxy, Instant until) {
     return net::Stream::connect(proxy, port, until);
   };
   auto stream = TRY(first_to_answer(TRY(resolve(proxy_->host)), deadline, open)).stream;

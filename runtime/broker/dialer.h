@@ -3,10 +3,10 @@
 
 #include <map>
 
-#include "runtime/broker/tls/upstream_trust.h"
 #include "runtime/broker/link/broker_link.h"
-#include "runtime/rules/network/url.h"
+#include "runtime/broker/tls/upstream_trust.h"
 #include "runtime/net/stream.h"
+#include "runtime/rules/network/url.h"
 
 namespace policyc::broker {
 
@@ -41,11 +41,11 @@ class Dialer {
   Result<> use_proxy(std::string_view text);
   [[nodiscard]] Result<std::vector<Address>> resolve(const std::string& host) const;
   // The name is not resolved again, not even by a proxy.
-  Result<Upstream> connect(const Url& url, const Route& route, Duration deadline);
+  Result<Upstream> connect(const Url& url, const Route& route, Instant deadline);
 
  private:
   Result<std::unique_ptr<net::Stream>> tunnel_to(const Address& address, std::uint32_t port,
-                                            Duration deadline) const;
+                                                 Instant deadline) const;
 
   const std::map<std::string, std::vector<std::string>>& hosts_;
   UpstreamTrust trust_;

@@ -1,12 +1,23 @@
+// `Exchange::carry_out` lists the steps. For `GET https://example.com/a`:
+//
+//   admit            do a rule and the quotas allow it?
+//   check_schemas    if a rule gives a schema, read the body and check it
+//   connect          take the kept connection, or resolve, judge the addresses and dial
+//   prepare_request  add the credential, and tell the supervisor before any byte leaves
+//   ask              send it, and read the response's head
+//   settle_range     ask again for the whole, if the edge of a part could cut a secret in two
+//   relay_response   judge a redirect, and pass the body on, counted and masked
+//
+// A step that fails through `refuse` gives the job a 403, and any other failure a 502. Once the
+// response has begun, either can only break it off. Every outcome is reported as a decision.
 #include "runtime/broker/exchange.h"
 
 #include <algorithm>
 
 #include "runtime/broker/http/destination.h"
-#include "runtime/broker/http/forwarding.h"
-#include "runtime/broker/http/json_body.h"
-#include "runtime/broker/response_filter.h"
-#include "runtime/broker/upload.h"
+#include "runtime/broker/http/fields.h"
+#include "runtime/broker/http/request_body.h"
+#include "runtime/broker/masking/response_filter.h"
 #include "runtime/rules/network/suggestion.h"
 
 namespace policyc::broker {
@@ -16,26 +27,27 @@ constexpr std::size_t notice_limit = 2000;
 
 class Exchange {
  public:
-  Exchange(Services& services, net::Stream& client, net::MessageParser& request, const Url& url,
+  Exchange(JobContext& job, net::Stream& client, net::MessageParser& request, const Url& url,
            KeptUpstream& kept)
-      : services_(services),
+      : job_(job),
         client_(client),
         request_(request),
         head_(request.head()),
         url_(url),
         kept_(kept),
         reply_(client, request),
-        scrutiny_(scrutiny_of(services.rules, url.host)),
-        verdict_(judge_request(services.rules, head_.method, url)),
+        search_mode_(search_mode_of(job.rules, url.host)),
+        verdict_(judge_request(job.rules, head_.method, url)),
         decision_(decision_of(DecisionKind::request, head_.method, url, verdict_)) {}
 
-  Afterwards run();
+  ConnectionAction run();
 
  private:
   Result<> carry_out();
   Result<> admit();
   void ask_for_what_can_be_searched();
-  Result<> read_body_under_schemas();
+  Result<> check_schemas();
+  Result<> check_schema(const Schema& schema);
   Result<> connect();
   Result<> dial();
   Result<> prepare_request();
@@ -43,28 +55,28 @@ class Exchange {
   Result<> ask();
   Result<> ask_again();
   Result<> start_upload();
-  Result<> settle_part();
+  Result<> settle_range();
   Result<> relay_response(net::MessageParser& response);
   Result<> judge_location();
   void end_upload(Result<>& outcome);
-  Afterwards answer_failure(Error error);
+  ConnectionAction answer_failure(Error error);
 
   Failure refuse(std::string why, std::string rule, std::string allowed_by = "");
   // Makes a failure a refusal by the block.
   Result<> enforce(const Result<>& check);
   [[nodiscard]] Size declared_size() const;
   [[nodiscard]] bool has_body() const { return head_.is_chunked || declared_size().bytes > 0; }
-  [[nodiscard]] bool awaits_invitation() const;
+  [[nodiscard]] bool expects_continue() const;
   [[nodiscard]] bool can_ask_again() const { return is_safe_method(head_.method) && !has_body(); }
 
-  Services& services_;
+  JobContext& job_;
   net::Stream& client_;
   net::MessageParser& request_;
   const net::Head& head_;
   const Url& url_;
   KeptUpstream& kept_;
   Reply reply_;
-  const Scrutiny scrutiny_;
+  const SearchMode search_mode_;
   const RequestVerdict verdict_;
   NetworkDecision decision_;
 
@@ -88,34 +100,34 @@ class Exchange {
   std::string allowed_by_;
 };
 
-Afterwards Exchange::run() {
+ConnectionAction Exchange::run() {
   Result<> outcome = carry_out();
   end_upload(outcome);
   if (!outcome) return answer_failure(outcome.error());
-  services_.reporter.decided(number_, decision_);
+  job_.reporter.decided(number_, decision_);
   if (upload_ && !upload_->is_whole()) {
     upstream_.stream->reset_on_close();
   } else if (answer_.keeps_alive) {
     kept_ = {std::move(upstream_), origin_of(url_), verdict_.network};
   }
-  return reply_.afterwards();
+  return reply_.connection_action();
 }
 
 Result<> Exchange::carry_out() {
   TRY(admit());
-  TRY(read_body_under_schemas());
+  TRY(check_schemas());
   TRY(connect());
   TRY(prepare_request());
   TRY(ask());
   if (!response_ && may_be_stale_ && can_ask_again()) TRY(ask_again());
-  TRY(settle_part());
+  TRY(settle_range());
   if (!response_) return fail("{} closed the connection without an answer", url_.host);
   return relay_response(*response_);
 }
 
 Result<> Exchange::admit() {
   if (!verdict_.allowed) return refuse(verdict_.explanation, verdict_.rule, verdict_.allowed_by);
-  budget_ = &services_.budgets.at(verdict_.network);
+  budget_ = &job_.budgets.at(verdict_.network);
   // Some clients offer h2c with every plain request, and do without it.
   const auto upgrades = net::items_of(head_.fields, "upgrade");
   if (std::ranges::any_of(upgrades, [](const std::string& to) { return to != "h2c"; }))
@@ -129,37 +141,20 @@ Result<> Exchange::admit() {
   } else if (std::ranges::count(net::items_of(head_.fields, "te"), "trailers") != 0) {
     fields_.insert(fields_.end(), {{"TE", "trailers"}, {"Connection", "TE"}});
   }
-  if (scrutiny_ == Scrutiny::thorough) ask_for_what_can_be_searched();
+  if (search_mode_ == SearchMode::thorough) ask_for_what_can_be_searched();
   return {};
 }
 
 void Exchange::ask_for_what_can_be_searched() {
   net::set_field(fields_, {"Accept-Encoding", narrowed_accept_encoding(fields_)});
   net::remove_fields(fields_, "request-range");
-  if (head_.method == "GET")
-    range_ = ByteRange::widen(fields_, services_.keyring.longest_spelling());
+  if (head_.method == "GET") range_ = ByteRange::widen(fields_, job_.keyring.longest_spelling());
 }
 
-Result<> Exchange::read_body_under_schemas() {
+Result<> Exchange::check_schemas() {
   for (const RequestRule* rule : verdict_.allows) {
     if (!rule->schema) continue;
-    const auto check = [&]() -> Result<> {
-      TRY(check_json_fields(fields_));
-      if (!whole_body_) {
-        std::string& body = whole_body_.emplace();
-        // The server hears nothing until the body is judged, so it cannot be the one to ask for it.
-        if (awaits_invitation()) TRY(reply_.send_interim({.status = 100, .phrase = "Continue"}));
-        net::remove_fields(fields_, "expect");
-        TRY(receive_body(client_, request_, [&](std::string_view piece) -> Result<> {
-          if (body.size() + piece.size() > json_body_limit.bytes)
-            return fail("it is longer than {}", to_string(json_body_limit));
-          body += piece;
-          return {};
-        }));
-      }
-      return check_json_body(*whole_body_, services_.schemas.at(rule));
-    };
-    if (const auto checked = check(); !checked) {
+    if (const auto checked = check_schema(job_.schemas.at(rule)); !checked) {
       return refuse(fmt::format("the body does not satisfy the schema of {}: {}", rule->rule,
                                 checked.error().message),
                     rule->rule);
@@ -168,10 +163,21 @@ Result<> Exchange::read_body_under_schemas() {
   return {};
 }
 
+Result<> Exchange::check_schema(const Schema& schema) {
+  TRY(check_json_fields(fields_));
+  if (!whole_body_) {
+    // The server hears nothing until the body is judged, so it cannot be the one to ask for it.
+    if (expects_continue()) TRY(reply_.send_interim({.status = 100, .phrase = "Continue"}));
+    net::remove_fields(fields_, "expect");
+    whole_body_ = TRY(receive_json_body(client_, request_));
+  }
+  return check_json_body(*whole_body_, schema);
+}
+
 Result<> Exchange::connect() {
   // A name leaves with its look-up and its handshake, so it counts even if no server is reached.
   TRY(enforce(budget_->take_request(declared_size())));
-  services_.reporter.connecting(decision_);
+  job_.reporter.connecting(decision_);
   KeptUpstream kept = std::exchange(kept_, {});
   may_be_stale_ = kept.network == verdict_.network && kept.origin == origin_of(url_) &&
                   kept.upstream.stream->is_quiet();
@@ -185,14 +191,14 @@ Result<> Exchange::connect() {
 }
 
 Result<> Exchange::dial() {
-  const auto route = Route::judge(url_.host, TRY(services_.dialer.resolve(url_.host)),
-                                  verdict_.network->addresses);
+  const auto route =
+      Route::judge(url_.host, TRY(job_.dialer.resolve(url_.host)), verdict_.network->addresses);
   if (!route) {
     const auto& [address, explanation] = route.error();
     decision_.address = to_string(address);
     return refuse(explanation, verdict_.network->rule, suggest_address(address));
   }
-  upstream_ = TRY(services_.dialer.connect(url_, *route, budget_->deadline()));
+  upstream_ = TRY(job_.dialer.connect(url_, *route, budget_->deadline()));
   upstream_.stream->serve_only(&client_);
   decision_.address = to_string(upstream_.address);
   return {};
@@ -212,13 +218,13 @@ Result<> Exchange::prepare_request() {
       fields_.push_back(framing_field(declared_size().bytes));
   }
   decision_.credential = verdict_.network->credential;
-  number_ = services_.reporter.forwarding(decision_);
+  number_ = job_.reporter.forwarding(decision_);
   return {};
 }
 
 Result<> Exchange::add_credential() {
   if (verdict_.network->credential.empty()) return {};
-  auto header = services_.keyring.header_for(verdict_.network->credential);
+  auto header = job_.keyring.header_for(verdict_.network->credential);
   if (!header) return refuse(header.error().message, verdict_.network->rule);
   credential_field_ = header->name;
   net::set_field(fields_, std::move(*header));
@@ -236,7 +242,7 @@ Result<> Exchange::ask() {
   }
   response_ = TRY(receive_response(server, head_.method, [&](const net::Head& interim) {
     may_be_stale_ = false;
-    return reply_.send_interim(head_to_forward(interim, services_.keyring.redactor()));
+    return reply_.send_interim(head_to_forward(interim, job_.keyring.redactor()));
   }));
   if (!response_) return {};
   may_be_stale_ = false;
@@ -268,8 +274,8 @@ Result<> Exchange::start_upload() {
 }
 
 // The job may not choose where a part is cut, unless what lies beyond the cut is searched too.
-Result<> Exchange::settle_part() {
-  if (scrutiny_ != Scrutiny::thorough || !response_ || response_->is_done()) return {};
+Result<> Exchange::settle_range() {
+  if (search_mode_ != SearchMode::thorough || !response_ || response_->is_done()) return {};
   const auto window =
       range_ && !is_encoded(answer_.fields) ? range_->narrow(answer_) : std::nullopt;
   if (window) {
@@ -282,7 +288,7 @@ Result<> Exchange::settle_part() {
     return fail("the response is a part that cannot be searched for secrets; ask with `Range`");
   range_.reset();
   TRY(ask_again());
-  return settle_part();
+  return settle_range();
 }
 
 Result<> Exchange::relay_response(net::MessageParser& response) {
@@ -295,13 +301,13 @@ Result<> Exchange::relay_response(net::MessageParser& response) {
     decision_.received.bytes += more.bytes;
     return {};
   };
-  ResponseFilter filter(services_.keyring.redactor(), scrutiny_,
+  ResponseFilter filter(job_.keyring.redactor(), search_mode_,
                         {[&](const net::Head& head) { return reply_.send_head(head, has_content); },
                          [&](std::string_view piece) { return reply_.send_piece(piece); }, meter});
   TRY(filter.start(answer_, has_content, window_));
   Result<> fed;
   const Sink sink = [&](std::string_view piece) { return fed = filter.feed(piece); };
-  const BeforeWait pass_on = [&]() -> Result<Duration> {
+  const BeforeWait pass_on = [&]() -> Result<Instant> {
     if (monotonic_time() >= filter.due()) TRY(filter.release());
     TRY(client_.flush());
     return filter.due();
@@ -320,12 +326,12 @@ Result<> Exchange::relay_response(net::MessageParser& response) {
 Result<> Exchange::judge_location() {
   const auto sent = TRY(location_of(answer_));
   if (!sent) return {};
-  const std::string location = services_.keyring.redactor().masked(*sent);
+  const std::string location = job_.keyring.redactor().masked(*sent);
   const std::string_view method = method_after_redirect(head_.method, answer_.status);
   const auto next = resolve_location(url_, location);
   RequestVerdict verdict{.rule = "default"};
   if (next) {
-    verdict = judge_redirect(services_.rules, *verdict_.network, url_, method, *next);
+    verdict = judge_redirect(job_.rules, *verdict_.network, url_, method, *next);
     if (verdict.allowed) {
       for (net::Field& field : answer_.fields) {
         if (net::matches_field_name("location", field.name))
@@ -338,14 +344,14 @@ Result<> Exchange::judge_location() {
   }
   NetworkDecision hop = decision_of(DecisionKind::request, method, next.value_or(url_), verdict);
   hop.detail = fmt::format("a redirect to {}: {}", location, verdict.explanation);
-  services_.reporter.decided(0, hop, verdict.allowed_by);
+  job_.reporter.decided(0, hop, verdict.allowed_by);
   return refuse(hop.detail, verdict.rule, verdict.allowed_by);
 }
 
 void Exchange::end_upload(Result<>& outcome) {
   if (!upload_) return;
   // A server that answers early with success may go on reading. Any other answer ends the request.
-  const bool has_started = decision_.sent.bytes > 0 || !awaits_invitation();
+  const bool has_started = decision_.sent.bytes > 0 || !expects_continue();
   if (outcome && answer_.status < 300 && has_started) upload_->await_end();
   upload_->stop();
   if (const auto& failure = upload_->failure()) {
@@ -356,23 +362,23 @@ void Exchange::end_upload(Result<>& outcome) {
     budget_->return_upload({declared_size().bytes - decision_.sent.bytes});
 }
 
-Afterwards Exchange::answer_failure(Error error) {
+ConnectionAction Exchange::answer_failure(Error error) {
   if (budget_ != nullptr && !is_refused_) {
     if (auto in_time = enforce(budget_->check_time()); !in_time) error = in_time.error();
   }
   if (upstream_.stream && number_ != 0) upstream_.stream->reset_on_close();
   upstream_.stream.reset();
   decision_.detail = error.message;
-  services_.reporter.decided(number_, decision_, allowed_by_);
+  job_.reporter.decided(number_, decision_, allowed_by_);
   if (is_refused_)
-    return reply_.fail_with(403, refusal_text(services_.reporter, error.message, allowed_by_));
+    return reply_.fail_with(403, refusal_text(job_.reporter, error.message, allowed_by_));
   // The client knows whether it can send the body again.
   if (may_be_stale_ && is_safe_method(head_.method)) return reply_.break_off();
   return reply_.fail_with(502, fmt::format("policyc could not complete this request: {}\n",
-                                           services_.reporter.safe(error.message, notice_limit)));
+                                           job_.reporter.safe(error.message, notice_limit)));
 }
 
-bool Exchange::awaits_invitation() const {
+bool Exchange::expects_continue() const {
   return has_body() && std::ranges::count(net::items_of(fields_, "expect"), "100-continue") != 0;
 }
 
@@ -397,9 +403,9 @@ Size Exchange::declared_size() const {
 
 }  // namespace
 
-Afterwards exchange(Services& services, net::Stream& client, net::MessageParser& request, const Url& url,
-                    KeptUpstream& kept) {
-  return Exchange(services, client, request, url, kept).run();
+ConnectionAction exchange(JobContext& job, net::Stream& client, net::MessageParser& request,
+                          const Url& url, KeptUpstream& kept) {
+  return Exchange(job, client, request, url, kept).run();
 }
 
 std::string refusal_text(const Reporter& reporter, std::string_view why,

@@ -1,8 +1,8 @@
 // One request of a job: judged, sent on as it was judged, and answered.
 #pragma once
 
-#include "runtime/broker/reply.h"
-#include "runtime/broker/services.h"
+#include "runtime/broker/http/reply.h"
+#include "runtime/broker/job_context.h"
 
 namespace policyc::broker {
 
@@ -14,8 +14,8 @@ struct KeptUpstream {
 };
 
 // The head of `request` has been read from `client`, and leads to `url`.
-Afterwards exchange(Services& services, net::Stream& client, net::MessageParser& request, const Url& url,
-                    KeptUpstream& kept);
+ConnectionAction exchange(JobContext& job, net::Stream& client, net::MessageParser& request,
+                          const Url& url, KeptUpstream& kept);
 
 // The body of a 403.
 std::string refusal_text(const Reporter& reporter, std::string_view why,

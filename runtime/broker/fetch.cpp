@@ -1,8 +1,8 @@
 #include "runtime/broker/fetch.h"
 
 #include "runtime/broker/http/destination.h"
-#include "runtime/broker/response_filter.h"
-#include "runtime/broker/wire.h"
+#include "runtime/broker/http/wire.h"
+#include "runtime/broker/masking/response_filter.h"
 #include "runtime/rules/network/suggestion.h"
 
 namespace policyc::broker {
@@ -11,11 +11,11 @@ namespace {
 // One request of a fetch. The supervisor bounds the time of them all.
 class Hop {
  public:
-  Hop(Services& services, const FetchRule& rule, const Url& url)
-      : services_(services),
+  Hop(JobContext& job, const FetchRule& rule, const Url& url)
+      : job_(job),
         rule_(rule),
         url_(url),
-        verdict_(judge_fetch(services.rules, rule, url)),
+        verdict_(judge_fetch(job.rules, rule, url)),
         decision_(decision_of(DecisionKind::fetch, "GET", url, verdict_)),
         allowed_by_(verdict_.allowed_by) {}
 
@@ -23,7 +23,7 @@ class Hop {
   Result<std::optional<Url>> run(bool has_credential, int output) {
     auto next = carry_out(has_credential, output);
     if (!next) decision_.detail = next.error().message;
-    services_.reporter.decided(number_, decision_, allowed_by_);
+    job_.reporter.decided(number_, decision_, allowed_by_);
     return next;
   }
 
@@ -36,7 +36,7 @@ class Hop {
     auto response = TRY(receive_response(server, "GET"));
     if (!response) return fail("{} closed the connection without an answer", url_.host);
     decision_.status = response->head().status;
-    const net::Head head = head_to_forward(response->head(), services_.keyring.redactor());
+    const net::Head head = head_to_forward(response->head(), job_.keyring.redactor());
     if (const auto location = TRY(location_of(head)))
       return TRY(within("its redirect", resolve_location(url_, *location)));
     if (decision_.status != 200) return fail("the server answered {}", decision_.status);
@@ -45,31 +45,31 @@ class Hop {
   }
 
   Result<Upstream> connect() {
-    services_.reporter.connecting(decision_);
+    job_.reporter.connecting(decision_);
     const auto& ranges =
         verdict_.network != nullptr ? verdict_.network->addresses : rule_.addresses;
-    const auto route = Route::judge(url_.host, TRY(services_.dialer.resolve(url_.host)), ranges);
+    const auto route = Route::judge(url_.host, TRY(job_.dialer.resolve(url_.host)), ranges);
     if (!route) {
       decision_.allowed = false;
       decision_.address = to_string(route.error().address);
       allowed_by_ = suggest_address(route.error().address);
       return fail("{}", route.error().explanation);
     }
-    Upstream upstream = TRY(services_.dialer.connect(url_, *route, never));
+    Upstream upstream = TRY(job_.dialer.connect(url_, *route, net::never));
     decision_.address = to_string(upstream.address);
     return upstream;
   }
 
   Result<> ask(net::Stream& server, bool has_credential) {
     net::Fields fields{{"User-Agent", "policyc"},
-                  {"Accept", "*/*"},
-                  {"Accept-Encoding", "identity"},
-                  {"Connection", "close"}};
+                       {"Accept", "*/*"},
+                       {"Accept-Encoding", "identity"},
+                       {"Connection", "close"}};
     if (has_credential) {
-      net::set_field(fields, TRY(services_.keyring.header_for(rule_.credential)));
+      net::set_field(fields, TRY(job_.keyring.header_for(rule_.credential)));
       decision_.credential = rule_.credential;
     }
-    number_ = services_.reporter.forwarding(decision_);
+    number_ = job_.reporter.forwarding(decision_);
     TRY(server.write(request_head("GET", url_, fields)));
     return server.flush();
   }
@@ -86,12 +86,12 @@ class Hop {
       return {};
     };
     ResponseFilter filter(
-        services_.keyring.redactor(), scrutiny_of(services_.rules, url_.host),
+        job_.keyring.redactor(), search_mode_of(job_.rules, url_.host),
         {[](const net::Head&) { return Result<>(); },
          [&](std::string_view piece) { return write_all(output, piece); }, meter});
     // The job sees no head, so only the coding matters, and the file keeps that whatever it holds.
     net::Head head{.status = 200};
-    for (const std::string_view coding : values_of(response.head().fields, "content-encoding"))
+    for (const std::string_view coding : net::values_of(response.head().fields, "content-encoding"))
       head.fields.push_back({"Content-Encoding", std::string(coding)});
     TRY(filter.start(head, true));
     TRY(filter.release());
@@ -105,7 +105,7 @@ class Hop {
     return {};
   }
 
-  Services& services_;
+  JobContext& job_;
   const FetchRule& rule_;
   const Url& url_;
   const RequestVerdict verdict_;
@@ -116,14 +116,14 @@ class Hop {
 
 }  // namespace
 
-Result<> fetch(Services& services, const FetchRule& rule, int output) {
+Result<> fetch(JobContext& job, const FetchRule& rule, int output) {
   const Url first = TRY(parse_url(rule.url));
   Url url = first;
   // Once another host has chosen the URL, not even the first gets the credential again.
   bool has_credential = !rule.credential.empty();
   for (int redirects = 0; redirects <= redirect_limit; ++redirects) {
     has_credential = has_credential && origin_of(url) == origin_of(first);
-    auto next = Hop(services, rule, url).run(has_credential, output);
+    auto next = Hop(job, rule, url).run(has_credential, output);
     if (redirects > 0) next = within("after a redirect to " + to_string(url), std::move(next));
     auto place = TRY(std::move(next));
     if (!place) return {};

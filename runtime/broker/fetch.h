@@ -1,11 +1,11 @@
 // A `fetch` block's download.
 #pragma once
 
-#include "runtime/broker/services.h"
+#include "runtime/broker/job_context.h"
 
 namespace policyc::broker {
 
 // Writes the body to `output`. After a failure, what was written means nothing.
-Result<> fetch(Services& services, const FetchRule& rule, int output);
+Result<> fetch(JobContext& job, const FetchRule& rule, int output);
 
 }  // namespace policyc::broker

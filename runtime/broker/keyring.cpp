@@ -17,20 +17,21 @@ Result<net::Field> header_of(const SecretRule& rule, const std::string& value) {
   line.replace(place, 2, value);
   if (std::ranges::any_of(line, [](unsigned char byte) { return byte < ' ' || byte == 0x7f; }))
     return fail("its header would hold a control character");
-  return net::Field{line.substr(0, colon), std::string(trim(std::string_view(line).substr(colon + 1)))};
+  return net::Field{line.substr(0, colon),
+                    std::string(trim(std::string_view(line).substr(colon + 1)))};
 }
 
 }  // namespace
 
-Scrutiny scrutiny_of(const BrokerRules& rules, std::string_view host) {
+SearchMode search_mode_of(const BrokerRules& rules, std::string_view host) {
   const auto covers = [&](const std::string& given) { return host_covers(given, host); };
   const bool is_given = std::ranges::any_of(rules.secrets, [&](const SecretRule& secret) {
     return std::ranges::any_of(hosts_given(rules, secret.name), covers);
   });
-  return is_given ? Scrutiny::thorough : Scrutiny::passing;
+  return is_given ? SearchMode::thorough : SearchMode::best_effort;
 }
 
-Result<> Keyring::add(const SecretRule& rule, const std::string& value, Duration expires) {
+Result<> Keyring::add(const SecretRule& rule, const std::string& value, Instant expires) {
   keys_[rule.name] = {TRY(within("the secret " + rule.name, header_of(rule, value))), expires,
                       rule.rule};
   add_values_to_mask(values_, {rule.name, value}, rule.basic_user);

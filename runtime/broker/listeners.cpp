@@ -1,79 +1,102 @@
+// Every granted name resolves to the broker's own address, so that is where a job connects:
+//
+//   look up example.com        → the resolver answers 127.0.77.1, if a `network` block names it
+//   connect to 127.0.77.1:443  → a listener accepts, and a task runs `serve_connection`
+//   connect to 127.0.77.1:22   → the kernel refuses, and the broker sees the reset and records it
+//
+// The broker does not listen on ports that no block grants, since that would take them from the
+// job's own servers.
 #include "runtime/broker/listeners.h"
 
+#include <linux/filter.h>
 #include <netinet/in.h>
+#include <netinet/ip.h>
+#include <netinet/tcp.h>
 #include <sys/socket.h>
-
 #include <array>
-
-#include "runtime/broker/closed_ports.h"
+#include <cstddef>
+#include <cstring>
+#include <functional>
 #include "runtime/broker/connection.h"
-#include "runtime/broker/dns.h"
+#include "runtime/broker/dns/resolver.h"
+#include "runtime/net/event_loop.h"
+#include "runtime/rules/network/address.h"
 
 namespace policyc::broker {
 namespace {
 
+constexpr unsigned refusals_in_a_turn = 256;
+
+// The kernel's own packets have no options.
+struct Refusal {
+  iphdr ip;
+  tcphdr tcp;
+};
+
+// A refusal is a reset from the broker's address with the sequence number 0 (RFC 9293, 3.10.7.1).
+Result<> keep_only_refusals(int socket) {
+  std::uint32_t address = 0;
+  std::memcpy(&address, TRY(parse_address(broker_address)).bytes.data(), sizeof address);
+  std::array<sock_filter, 8> steps{{
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(Refusal, ip.saddr)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, ntohl(address), 0, 5),
+      BPF_STMT(BPF_LD | BPF_B | BPF_ABS, offsetof(Refusal, tcp.th_flags)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, TH_RST | TH_ACK, 0, 3),
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(Refusal, tcp.th_seq)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, 0, 0, 1),
+      BPF_STMT(BPF_RET | BPF_K, sizeof(Refusal)),
+      BPF_STMT(BPF_RET | BPF_K, 0),
+  }};
+  const sock_fprog program{steps.size(), steps.data()};
+  if (setsockopt(socket, SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof program) != 0)
+    return fail_errno("cannot watch the closed ports");
+  // Whatever came before the filter is of no interest.
+  for (char byte = 0; recv(socket, &byte, 1, MSG_DONTWAIT) >= 0;) continue;
+  return {};
+}
+
+void record_refusals(Reporter& reporter, net::Watched& socket) {
+  for (unsigned count = 1;; ++count) {
+    Refusal refusal{};
+    if (recv(socket.get(), &refusal, sizeof refusal, 0) < 0) {
+      socket.wait(net::Readiness::readable);
+      continue;
+    }
+    reporter.turned_away({.rule = "default",
+                          .detail = fmt::format("no `network` block grants port {}; the broker "
+                                                "passes only HTTP/1.1",
+                                                ntohs(refusal.tcp.th_sport))},
+                         "ECONNREFUSED");
+    if (count % refusals_in_a_turn == 0) net::give_way();
+  }
+}
+
+// `socket` is a raw one for TCP, in the job's network.
+Result<> watch_closed_ports(Reporter& reporter, Fd socket) {
+  TRY(keep_only_refusals(socket.get()));
+  return net::start_task([&reporter, watched = std::make_shared<net::Watched>(std::move(socket))] {
+    record_refusals(reporter, *watched);
+  });
+}
+
 constexpr Duration full_pause{20};
-constexpr Duration question_patience = seconds(10);
 
 std::size_t open_connections = 0;
 
 // Nothing here asks another resolver.
-std::optional<std::string> answer_question(Services& services, std::string_view packet) {
-  const auto question = parse_dns_question(packet);
-  if (!question) return std::nullopt;
-  NetworkDecision decision{.kind = DecisionKind::name, .host = question->name, .rule = "default"};
-  if (!is_granted_name(services.rules, question->name)) {
+std::optional<Address> look_up_name(JobContext& job, const DnsQuestion& question) {
+  NetworkDecision decision{.kind = DecisionKind::name, .host = question.name, .rule = "default"};
+  if (!is_granted_name(job.rules, question.name)) {
     decision.detail = "no `network` block names it";
-    services.reporter.decided(0, decision);
-    return dns_answer(*question, std::nullopt);
+    job.reporter.decided(0, decision);
+    return std::nullopt;
   }
   decision.allowed = true;
-  for (const NetworkRule& network : services.rules.networks) {
-    if (host_covers(network.host, question->name)) decision.rule = network.rule;
+  for (const NetworkRule& network : job.rules.networks) {
+    if (host_covers(network.host, question.name)) decision.rule = network.rule;
   }
-  if (question->wants_ipv4) services.reporter.decided(0, decision);
-  return dns_answer(*question, parse_address(broker_address).value());
-}
-
-void answer_datagrams(Services& services, net::Watched& socket) {
-  std::array<char, 1500> packet{};
-  while (true) {
-    sockaddr_in peer{};
-    socklen_t peer_size = sizeof peer;
-    auto* const from = reinterpret_cast<sockaddr*>(&peer);
-    const ssize_t size = recvfrom(socket.get(), packet.data(), packet.size(), 0, from, &peer_size);
-    if (size < 0) {
-      socket.wait(net::Readiness::readable);
-      continue;
-    }
-    const std::string_view asked(packet.data(), static_cast<std::size_t>(size));
-    if (const auto answer = answer_question(services, asked))
-      sendto(socket.get(), answer->data(), answer->size(), 0, from, peer_size);
-    net::give_way();
-  }
-}
-
-// Over TCP, each message follows its length in two bytes.
-Result<> answer_stream(Services& services, Fd socket) {
-  net::Stream client(std::move(socket));
-  const auto await = [&](std::size_t size) -> Result<std::string_view> {
-    while (client.buffered().size() < size) {
-      if (!TRY(client.fill())) return fail("the connection is over");
-    }
-    const std::string_view bytes = client.buffered().substr(0, size);
-    client.consume(size);
-    return bytes;
-  };
-  while (true) {
-    client.limit_time(net::from_now(question_patience));
-    const unsigned char* length = net::as_bytes(TRY(await(2)));
-    const auto answer = answer_question(services, TRY(await(length[0] * 256UL + length[1])));
-    if (!answer) return {};
-    TRY(client.write(
-        std::string{static_cast<char>(answer->size() >> 8), static_cast<char>(answer->size())} +
-        *answer));
-    TRY(client.flush());
-  }
+  if (question.wants_ipv4) job.reporter.decided(0, decision);
+  return parse_address(broker_address).value();
 }
 
 void accept_clients(net::Watched& listener, const std::function<void(Fd)>& serve) {
@@ -107,17 +130,18 @@ Result<std::uint32_t> port_of(int socket) {
 
 }  // namespace
 
-Result<> start_listener(Services& services, std::string_view role, Fd socket) {
-  if (role == "closed_ports") return watch_closed_ports(services.reporter, std::move(socket));
+Result<> start_listener(JobContext& job, std::string_view role, Fd socket) {
+  if (role == "closed_ports") return watch_closed_ports(job.reporter, std::move(socket));
   const std::uint32_t port = TRY(port_of(socket.get()));
   const auto listener = std::make_shared<net::Watched>(std::move(socket));
+  const NameLookup look_up = std::bind_front(look_up_name, std::ref(job));
   if (role == "dns_udp")
-    return net::start_task([&services, listener] { answer_datagrams(services, *listener); });
+    return net::start_task([listener, look_up] { answer_dns_datagrams(*listener, look_up); });
   std::function<void(Fd)> serve;
   if (role == "dns_tcp") {
-    serve = [&services](Fd client) { std::ignore = answer_stream(services, std::move(client)); };
+    serve = [look_up](Fd client) { std::ignore = answer_dns_stream(std::move(client), look_up); };
   } else if (role == "http") {
-    serve = [&services, port](Fd client) { serve_connection(services, std::move(client), port); };
+    serve = [&job, port](Fd client) { serve_connection(job, std::move(client), port); };
   } else {
     return fail("a listener has an unknown role");
   }

@@ -1,11 +1,11 @@
-// policyc-broker: the only program that reads a job's requests. See broker_link.h.
+// policyc-broker: the only program that reads a job's requests. See link/broker_link.h.
 #include <malloc.h>
 #include <unistd.h>
 
 #include <csignal>
 
-#include "runtime/broker/control.h"
 #include "runtime/base/console.h"
+#include "runtime/broker/control.h"
 
 namespace policyc::broker {
 namespace {
@@ -26,7 +26,7 @@ Result<> serve() {
 }  // namespace policyc::broker
 
 int main() {
-  const policyc::Result<> served = policyc::serve();
+  const policyc::Result<> served = policyc::broker::serve();
   if (!served) policyc::print_error("policyc-broker", served.error().message);
   return 1;
 }

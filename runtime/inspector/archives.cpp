@@ -1,21 +1,111 @@
+// libarchive reads the members, but it forgives much that another tool would read differently, and
+// it bounds nothing. So the bytes are watched on both sides of it. For a .tar.gz:
+//
+//   bytes → Unpacker → TarStream → libarchive's tar reader → MemberWalk → the visitor
+//
+// Unpacker undoes one compression and no more. TarStream sees what the tar reader would skip, such
+// as data after the end. MemberWalk counts what really comes out, whatever the headers declare. A
+// zip has no stream to watch: `read_zip_layout` has checked its structure beforehand.
 #include "runtime/inspector/archives.h"
 
 #include <archive.h>
 #include <archive_entry.h>
 #include <sys/stat.h>
-
 #include <algorithm>
+#include <array>
 #include <charconv>
+#include <memory>
 #include <optional>
 #include <utility>
-
+#include "runtime/base/text.h"
 #include "runtime/inspector/names.h"
 #include "runtime/inspector/signatures.h"
-#include "runtime/inspector/unpacking.h"
-#include "runtime/base/text.h"
 
 namespace policyc::inspector {
 namespace {
+
+constexpr std::size_t piece_size = std::size_t{64} * 1024;
+
+// In the order of Compression. One that would start another program does not return ARCHIVE_OK.
+constexpr std::array enable_filter{
+    archive_read_support_filter_gzip, archive_read_support_filter_bzip2,
+    archive_read_support_filter_xz, archive_read_support_filter_zstd};
+
+using ArchiveReader = std::unique_ptr<archive, int (*)(archive*)>;
+
+// It knows no format and no filter yet.
+ArchiveReader new_archive_reader() {
+  ArchiveReader reader(archive_read_new(), archive_read_free);
+  if (!reader) broken_invariant("there is no memory for an archive reader");
+  return reader;
+}
+
+Failure archive_failure(archive* reader) {
+  const char* message = archive_error_string(reader);
+  return fail("it is damaged: {}",
+              printable(shortened(trim(message != nullptr ? message : "cut short"), 200)));
+}
+
+// The next piece of the current member, placed in `buffer`. Empty at the member's end.
+Result<std::string_view> read_piece(archive* reader, std::string& buffer) {
+  buffer.resize(piece_size);
+  const la_ssize_t length = archive_read_data(reader, buffer.data(), buffer.size());
+  if (length < 0) return archive_failure(reader);
+  return std::string_view(buffer.data(), static_cast<std::size_t>(length));
+}
+
+// Gives bytes piece by piece, decompressed if they are gzip, bzip2, xz or zstd.
+class Unpacker {
+ public:
+  static Result<Unpacker> open(std::string_view bytes);
+  // Empty at the end. A piece lasts until the next call, and all but the last hold 64KiB.
+  Result<std::string_view> next();
+
+ private:
+  std::string_view bytes_;
+  ArchiveReader reader_{nullptr, nullptr};
+  std::string buffer_;
+};
+
+Result<Unpacker> Unpacker::open(std::string_view bytes) {
+  Unpacker unpacker;
+  unpacker.bytes_ = bytes;
+  const std::optional<Compression> compression = compression_of(bytes);
+  if (!compression) return unpacker;
+
+  unpacker.reader_ = new_archive_reader();
+  archive* reader = unpacker.reader_.get();
+  archive_entry* entry = nullptr;
+  if (enable_filter.at(std::to_underlying(*compression))(reader) != ARCHIVE_OK ||
+      archive_read_support_format_raw(reader) != ARCHIVE_OK ||
+      archive_read_support_format_empty(reader) != ARCHIVE_OK ||
+      archive_read_open_memory(reader, bytes.data(), bytes.size()) != ARCHIVE_OK) {
+    return archive_failure(reader);
+  }
+  // libarchive stacks filters by itself, and the bytes between two would go uncounted.
+  if (archive_filter_count(reader) > 2) return fail("it is compressed more than once");
+  if (archive_filter_count(reader) < 2) return fail("its compression header is damaged");
+  const int status = archive_read_next_header(reader, &entry);
+  if (status == ARCHIVE_OK) return unpacker;
+  if (status != ARCHIVE_EOF) return archive_failure(reader);
+  if (std::cmp_not_equal(archive_filter_bytes(reader, -1), bytes.size())) {
+    return fail("there is data after the compressed stream");
+  }
+  return Unpacker();
+}
+
+Result<std::string_view> Unpacker::next() {
+  if (!reader_) {
+    const std::string_view piece = bytes_.substr(0, piece_size);
+    bytes_.remove_prefix(piece.size());
+    return piece;
+  }
+  const std::string_view piece = TRY(read_piece(reader_.get(), buffer_));
+  if (piece.empty() && std::cmp_not_equal(archive_filter_bytes(reader_.get(), -1), bytes_.size())) {
+    return fail("there is data after the compressed stream");
+  }
+  return piece;
+}
 
 // Headers and padding do not count as `expanded`, so they have a bound of their own.
 constexpr std::int64_t tar_framing_base = std::int64_t{4} << 20;
@@ -73,6 +163,7 @@ Result<archive_entry*> next_entry(archive* reader) {
   if (status == ARCHIVE_EOF) return nullptr;
   if (status == ARCHIVE_OK) return entry;
   // Our locale is ASCII. We judge the bytes of a name, so it need not be converted.
+  // libarchive gives this warning no code of its own.
   const char* message = archive_error_string(reader);
   if (status == ARCHIVE_WARN && message != nullptr &&
       std::string_view(message).contains(" be converted from ")) {

@@ -6,10 +6,10 @@
 #include <string_view>
 
 #include "runtime/format/contracts.h"
+#include "runtime/inspector/types/types.h"
+#include "runtime/rules/redaction/secret_prints.h"
 #include "runtime/rules/scan/scan.h"
 #include "runtime/rules/schema/schema.h"
-#include "runtime/rules/redaction/secret_prints.h"
-#include "runtime/inspector/types/types.h"
 
 namespace policyc::inspector {
 
@@ -32,9 +32,5 @@ Result<ContentRules> prepare_content_rules(const OutputContract& contract);
 // The content decides which of the contract's types the file has. Its name can only add a check.
 ContentVerdict check_content(std::string_view name, std::string_view bytes,
                              const ContentRules& rules);
-
-// Each fails if the bytes are not of that type at all.
-Result<ContentVerdict> check_json(std::string_view bytes, const ContentRules& rules);
-Result<ContentVerdict> check_json_lines(std::string_view bytes, const ContentRules& rules);
 
 }  // namespace policyc::inspector

@@ -7,14 +7,14 @@
 
 #include <algorithm>
 
-#include "runtime/rules/patterns/pattern.h"
-#include "runtime/format/postcondition_documents.h"
-#include "runtime/inspector/content.h"
-#include "runtime/inspector/names.h"
-#include "runtime/inspector/types/html.h"
 #include "runtime/base/file.h"
 #include "runtime/base/text.h"
 #include "runtime/base/walk.h"
+#include "runtime/inspector/content.h"
+#include "runtime/inspector/names.h"
+#include "runtime/inspector/types/types.h"
+#include "runtime/rules/patterns/pattern.h"
+#include "runtime/rules/postconditions/judge.h"
 
 namespace policyc::inspector {
 namespace {
@@ -181,7 +181,7 @@ bool is_clean(const InspectionReport& report) {
 }  // namespace
 
 InspectionReport inspect_outputs(const InspectionTask& task, int folder) {
-  const Result<std::vector<FolderEntry>> entries = walk_folder(folder);
+  const Result<std::vector<FolderEntry>> entries = list_tree(folder);
   if (!entries) return {.findings = {entries.error().message}};
 
   InspectionReport report;

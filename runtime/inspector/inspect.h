@@ -1,7 +1,7 @@
 // Judges a folder of outputs against their contracts, and then the postconditions.
 #pragma once
 
-#include "runtime/format/inspection.h"
+#include "runtime/inspector/link/inspection.h"
 
 namespace policyc::inspector {
 

@@ -1,9 +1,9 @@
-// policyc-inspector: the only program that parses what a job wrote. See inspection.h.
+// policyc-inspector: the only program that parses what a job wrote. See link/inspection.h.
 #include <unistd.h>
 
-#include "runtime/inspector/inspect.h"
 #include "runtime/base/console.h"
 #include "runtime/base/file.h"
+#include "runtime/inspector/inspect.h"
 
 namespace policyc::inspector {
 namespace {
@@ -21,7 +21,7 @@ Result<> serve() {
 }  // namespace policyc::inspector
 
 int main() {
-  const policyc::Result<> served = policyc::serve();
+  const policyc::Result<> served = policyc::inspector::serve();
   if (!served) policyc::print_error("policyc-inspector", served.error().message);
   return served ? 0 : 1;
 }

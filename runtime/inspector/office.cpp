@@ -7,12 +7,12 @@
 #include <optional>
 #include <tuple>
 
+#include "runtime/base/text.h"
 #include "runtime/inspector/sheet_formulas.h"
 #include "runtime/inspector/types/markup.h"
 #include "runtime/inspector/types/scanning.h"
 #include "runtime/inspector/types/xml_reader.h"
 #include "runtime/inspector/word_fields.h"
-#include "runtime/base/text.h"
 
 namespace policyc::inspector {
 namespace {

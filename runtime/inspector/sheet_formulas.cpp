@@ -1,10 +1,15 @@
+// A formula is not parsed, since each spreadsheet has a grammar of its own. It is scanned for the
+// few things that act, and quotes hide them only where every program agrees on the quotes' end:
+//
+//   cmd|'/c calc'!A1        a DDE formula, by its bar
+//   WEBSERVICE(A1)          a formula that fetches data, by its function
+//   "WEBSERVICE(" & A1      text, which passes
 #include "runtime/inspector/sheet_formulas.h"
 
 #include <string>
-
+#include "runtime/base/text.h"
 #include "runtime/inspector/types/markup.h"
 #include "runtime/inspector/types/scanning.h"
-#include "runtime/base/text.h"
 
 namespace policyc::inspector {
 namespace {
@@ -87,12 +92,42 @@ std::string_view active_part_of(std::string_view code, bool is_open_document) {
   return "";
 }
 
+// Of a SYLK record. A doubled semicolon is part of the field.
+std::string_view take_field(std::string_view& record) {
+  std::size_t end = record.find(';');
+  while (end != std::string_view::npos && record.substr(end).starts_with(";;")) {
+    end = record.find(';', end + 2);
+  }
+  const std::string_view field = take(record, end);
+  take(record, 1);
+  return field;
+}
+
 }  // namespace
 
 std::string_view active_part_of_formula(std::string_view formula, bool is_open_document) {
   const std::string_view active = active_part_of(to_lower_ascii(formula), is_open_document);
   if (!active.empty() || !formula.contains("_x")) return active;
   return active_part_of(to_lower_ascii(without_escapes(formula)), is_open_document);
+}
+
+// A line is a record. In a cell's or a name's, the field E holds a formula:   C;X1;Y1;K3;E1+2
+Result<> check_sylk(std::string_view bytes, const Permits& permits) {
+  if (permits.active_content || !bytes.starts_with("ID;")) return {};
+  for (; !bytes.empty(); take(bytes, 1)) {
+    std::string_view record = take_until(bytes, "\r\n");
+    if (!skip(record, "C;") && !skip(record, "NN;")) continue;
+    while (!record.empty()) {
+      std::string_view field = take_field(record);
+      if (!skip(field, "E")) continue;
+      // An escape can spell any character.
+      const std::string_view active =
+          field.contains('\x1b') ? "a formula with escapes" : active_part_of_formula(field, false);
+      if (active.empty()) continue;
+      return fail("it is SYLK with {}, which needs `permit = [active_content]`", active);
+    }
+  }
+  return {};
 }
 
 }  // namespace policyc::inspector

@@ -5,8 +5,8 @@
 #include <array>
 #include <charconv>
 
-#include "runtime/inspector/zip_layout.h"
 #include "runtime/base/text.h"
+#include "runtime/inspector/zip_layout.h"
 
 namespace policyc::inspector {
 namespace {

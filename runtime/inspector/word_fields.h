@@ -1,11 +1,11 @@
-// The fields of a Word document, such as { PAGE } and { DDEAUTO … }.
+// The fields of a Word document, such as { PAGE } and { DDEAUTO … }, in its XML and in RTF.
 #pragma once
 
 #include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
-
+#include "runtime/inspector/types/types.h"
 #include "runtime/inspector/types/xml_reader.h"
 
 namespace policyc::inspector {
@@ -60,5 +60,9 @@ class WordFields {
   std::size_t containers_ = 0;
   std::string active_;
 };
+
+// RTF is text, which Word opens under any of its names and whose fields and objects it runs.
+// Anything that is not RTF passes.
+Result<> check_rtf(std::string_view bytes, const Permits& permits);
 
 }  // namespace policyc::inspector

@@ -10,8 +10,8 @@
 #include <array>
 #include <optional>
 
-#include "runtime/inspector/signatures.h"
 #include "runtime/base/text.h"
+#include "runtime/inspector/signatures.h"
 
 namespace policyc::inspector {
 namespace {

@@ -1,16 +1,28 @@
 // Tasks that take turns on one thread. Each has a stack of its own, so it reads as blocking code,
-// and gives way only inside the waiting functions here. Deadlines are on `monotonic_time`.
+// and gives way only inside the waiting functions here:
+//
+//   TRY(start_task([&] {
+//     while (socket.wait(Readiness::readable, from_now(seconds(5)))) read_from(socket);
+//   }));
+//   run_tasks();
+//
+// Nothing cancels a task. An exception that leaves one ends the process, and a process that exits
+// runs no destructor on the stacks of the tasks that still wait.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 
 #include "runtime/base/file.h"
+#include "runtime/base/units.h"
 
 namespace policyc::net {
 
-inline constexpr Duration never{largest_quantity};
-Duration from_now(Duration span);
+// Far beyond any real wait, yet small enough that sums of them do not overflow.
+inline constexpr Duration forever{largest_quantity};
+inline constexpr Instant never{forever};
+inline Instant from_now(Duration span) { return monotonic_time() + span; }
 
 Result<> start_task(std::function<void()> work);
 // Returns when no task is left.
@@ -52,7 +64,7 @@ class Watched {
 
   [[nodiscard]] int get() const;
   // False if the deadline came first.
-  bool wait(Readiness readiness, Duration deadline = never);
+  bool wait(Readiness readiness, Instant deadline = never);
   // From another task: ends the waits that are under way, as their deadlines would.
   void wake();
 

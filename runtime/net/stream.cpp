@@ -17,11 +17,11 @@ constexpr std::size_t record_size = 16UL * 1024;
 constexpr std::size_t small_write = 4UL * 1024;
 constexpr unsigned calls_per_turn = 16;
 constexpr std::size_t bulk_start = 1UL << 20;
-constexpr Duration batch_patience{2};
-constexpr Duration parting_time = seconds(5);
+constexpr Duration batch_timeout{2};
+constexpr Duration closing_timeout = seconds(5);
 constexpr Duration client_check_interval{500};
 // A plain client may close its half and still read the answer, which looks the same as leaving.
-constexpr Duration half_close_patience = seconds(10);
+constexpr Duration half_close_timeout = seconds(10);
 
 std::size_t open_streams = 0;
 
@@ -83,7 +83,7 @@ Stream::Stream(Fd socket) : socket_(std::move(socket)) {
 Stream::~Stream() { --open_streams; }
 
 Result<std::unique_ptr<Stream>> Stream::connect(const Address& address, std::uint32_t port,
-                                                Duration deadline) {
+                                                Instant deadline) {
   const std::uint16_t wire_port = htons(static_cast<std::uint16_t>(port));
   sockaddr_in v4{.sin_family = AF_INET, .sin_port = wire_port};
   sockaddr_in6 v6{.sin6_family = AF_INET6, .sin6_port = wire_port};
@@ -109,9 +109,9 @@ Result<std::unique_ptr<Stream>> Stream::connect(const Address& address, std::uin
   return fail("cannot connect to {} port {}: {}", to_string(address), port, std::strerror(error));
 }
 
-void Stream::limit_time(Duration deadline, Duration patience) {
+void Stream::limit_time(Instant deadline, Duration wait_limit) {
   deadline_ = deadline;
-  patience_ = patience;
+  wait_limit_ = wait_limit;
 }
 
 void Stream::give_up() {
@@ -119,16 +119,15 @@ void Stream::give_up() {
   socket_.wake();
 }
 
-Result<bool> Stream::wait(Readiness readiness, Duration time) {
+Result<bool> Stream::wait(Readiness readiness, Instant time) {
   calls_since_waiting_ = 0;
-  const Duration start = monotonic_time();
-  const Duration limit = from_now(patience_);
-  for (Duration now = start; now < std::min(deadline_, limit);) {
+  const Instant start = monotonic_time();
+  const Instant limit = from_now(wait_limit_);
+  for (Instant now = start; now < std::min(deadline_, limit);) {
     if (now >= time) return false;
-    if (now > start && client_ != nullptr &&
-        client_->has_left({now.milliseconds - start.milliseconds}))
+    if (now > start && client_ != nullptr && client_->has_left(now - start))
       return Failure(Error{"the job gave up the request", ECONNABORTED});
-    const Duration check = client_ != nullptr ? from_now(client_check_interval) : never;
+    const Instant check = client_ != nullptr ? from_now(client_check_interval) : never;
     if (socket_.wait(readiness, std::min({deadline_, limit, time, check}))) return true;
     now = monotonic_time();
   }
@@ -138,7 +137,7 @@ Result<bool> Stream::wait(Readiness readiness, Duration time) {
 bool Stream::has_left(Duration waited) const {
   pollfd state{socket_.get(), POLLRDHUP, 0};
   if (poll(&state, 1, 0) <= 0) return false;
-  return is_tls() || (state.revents & (POLLHUP | POLLERR)) != 0 || waited >= half_close_patience;
+  return is_tls() || (state.revents & (POLLHUP | POLLERR)) != 0 || waited >= half_close_timeout;
 }
 
 Result<> Stream::start_tls(Owned<SSL> session) {
@@ -222,7 +221,7 @@ Result<std::optional<std::size_t>> Stream::read_available(char* buffer, std::siz
 
 Result<bool> Stream::fill() { return TRY(fill_by(never)) == Arrival::bytes; }
 
-Result<Arrival> Stream::fill_by(Duration time) {
+Result<Arrival> Stream::fill_by(Instant time) {
   if (++calls_since_waiting_ % calls_per_turn == 0) give_way();
   while (monotonic_time() < deadline_) {
     const std::size_t room = step_size();
@@ -245,7 +244,7 @@ bool Stream::await_batch(std::size_t size) {
     return setsockopt(socket_.get(), SOL_SOCKET, SO_RCVLOWAT, &bytes, sizeof bytes) == 0;
   };
   if (!wake_at(static_cast<int>(size))) return false;
-  if (!socket_.wait(Readiness::readable, from_now(batch_patience))) bulk_ = 0;
+  if (!socket_.wait(Readiness::readable, from_now(batch_timeout))) bulk_ = 0;
   return wake_at(1);
 }
 
@@ -325,7 +324,7 @@ Result<> Stream::send_sealed() {
 }
 
 void Stream::close_gently() {
-  limit_time(from_now(parting_time));
+  limit_time(from_now(closing_timeout));
   if (!flush()) return;
   if (session_) SSL_shutdown(session_.get());
   if (!flush()) return;

@@ -8,9 +8,9 @@
 #include <string>
 #include <string_view>
 
-#include "runtime/rules/network/address.h"
 #include "runtime/net/event_loop.h"
 #include "runtime/net/openssl.h"
+#include "runtime/rules/network/address.h"
 
 namespace policyc::net {
 
@@ -23,10 +23,11 @@ class Stream {
   Stream& operator=(const Stream&) = delete;
   ~Stream();
   static Result<std::unique_ptr<Stream>> connect(const Address& address, std::uint32_t port,
-                                                 Duration deadline);
+                                                 Instant deadline);
 
-  // Past the deadline, or after one wait of `patience`, calls fail with the system_code ETIMEDOUT.
-  void limit_time(Duration deadline, Duration patience = never);
+  // Past the deadline, or if one wait lasts `wait_limit`, calls fail with the system_code
+  // ETIMEDOUT.
+  void limit_time(Instant deadline, Duration wait_limit = forever);
 
   // From another task: moves the deadline to now, also for the calls that are under way.
   void give_up();
@@ -44,7 +45,7 @@ class Stream {
   // Waits for more bytes. False at the end of the stream.
   Result<bool> fill();
   // The same, but it waits only until `time`.
-  Result<Arrival> fill_by(Duration time);
+  Result<Arrival> fill_by(Instant time);
   // Valid until the next `fill`.
   [[nodiscard]] std::string_view buffered() const { return {input_.get() + start_, end_ - start_}; }
   void consume(std::size_t length) { start_ += length; }
@@ -67,7 +68,7 @@ class Stream {
  private:
   friend struct StreamChannel;
   // False if `time` came first.
-  Result<bool> wait(Readiness readiness, Duration time = never);
+  Result<bool> wait(Readiness readiness, Instant time = never);
   [[nodiscard]] bool has_left(Duration waited) const;
   bool await_batch(std::size_t size);
   void resize_input(std::size_t room);
@@ -78,8 +79,8 @@ class Stream {
 
   Watched socket_;
   Owned<SSL> session_;
-  Duration deadline_ = never;
-  Duration patience_ = never;
+  Instant deadline_ = never;
+  Duration wait_limit_ = forever;
   const Stream* client_ = nullptr;
   bool was_reset_ = false;
   unsigned calls_since_waiting_ = 0;

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <set>
 
+#include "runtime/base/text.h"
 #include "runtime/inspector/archives.h"
 #include "runtime/inspector/signatures.h"
-#include "runtime/base/text.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/tar_files.h"
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "runtime/base/text.h"
 #include "runtime/inspector/content.h"
 #include "runtime/inspector/types/scanning.h"
-#include "runtime/base/text.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace policyc {
@@ -30,8 +30,8 @@ std::string with_png_checksums(std::string bytes) {
 
 bool passes(std::string_view name, std::string_view bytes, std::vector<OutputType> types,
             const inspector::Permits& permits = {}) {
-  const inspector::ContentRules rules{{.types = std::move(types), .archive = {{100, mebibytes(1), 2}}},
-                           permits};
+  const inspector::ContentRules rules{
+      {.types = std::move(types), .archive = {{100, mebibytes(1), 2}}}, permits};
   const inspector::Findings findings = inspector::check_content(name, bytes, rules).findings;
   require(findings.size() <= 20, "findings are few");
   for (const std::string& finding : findings) {

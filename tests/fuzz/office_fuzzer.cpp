@@ -1,6 +1,6 @@
 #include "runtime/inspector/office.h"
-#include "runtime/inspector/rtf.h"
 #include "runtime/inspector/sheet_formulas.h"
+#include "runtime/inspector/word_fields.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace policyc {
@@ -14,9 +14,11 @@ void fuzz(std::string_view input) {
       R"( xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main">)";
   for (const std::string_view call : {field, std::string_view("<f>a|b!c</f>")}) {
     const std::string part = fmt::format("{}{}{}</w:document>", start, input, call);
-    require(!inspector::check_office_part("part", part, {.formulas = true}), "no markup hides a call");
+    require(!inspector::check_office_part("part", part, {.formulas = true}),
+            "no markup hides a call");
   }
-  require(!inspector::check_rtf(fmt::format(R"({{\rtf1 {}{{\field{{\*\fldinst DDE a b}}}}}})", input), {}),
+  require(!inspector::check_rtf(
+              fmt::format(R"({{\rtf1 {}{{\field{{\*\fldinst DDE a b}}}}}})", input), {}),
           "no RTF hides a field");
   require(!inspector::active_part_of_formula(fmt::format("{}+DDE(A1)", input), false).empty(),
           "no start of a formula hides its end");

@@ -16,7 +16,8 @@ bool passes(std::string_view bytes) {
 void fuzz(std::string_view input) {
   if (!passes(input)) return;
   inspector::PdfBudget budget(input.size());
-  const inspector::PdfLayout layout = required(inspector::read_pdf_layout(input, budget), "what passes has one reading");
+  const inspector::PdfLayout layout =
+      required(inspector::read_pdf_layout(input, budget), "what passes has one reading");
 
   // An action takes the place of each listed object in turn, and every offset stays right.
   constexpr std::string_view action = "obj<</JS()>>";

@@ -1,5 +1,5 @@
-#include "runtime/broker/response_filter.h"
-#include "runtime/broker/wire.h"
+#include "runtime/broker/http/wire.h"
+#include "runtime/broker/masking/response_filter.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace policyc {
@@ -15,7 +15,8 @@ struct Relayed {
 };
 
 // The input arrives `step` bytes at a time, and then its connection closes.
-Result<> relay(std::string_view input, std::size_t step, broker::Scrutiny scrutiny, Relayed& relayed) {
+Result<> relay(std::string_view input, std::size_t step, broker::SearchMode search_mode,
+               Relayed& relayed) {
   static const Redactor redactor({{"a", std::string(secret)}});
   const auto keep_head = [&](const net::Head& head) -> Result<> {
     relayed.head = head;
@@ -29,7 +30,7 @@ Result<> relay(std::string_view input, std::size_t step, broker::Scrutiny scruti
     if (so_far > mebibytes(1)) return fail("it is too long");
     return {};
   };
-  broker::ResponseFilter filter(redactor, scrutiny, {keep_head, keep_body, meter});
+  broker::ResponseFilter filter(redactor, search_mode, {keep_head, keep_body, meter});
   net::MessageParser parser(net::MessageKind::response);
   input.remove_prefix(TRY(parser.read_head(input)));
   if (parser.head().status == 0) return fail("its head stops short");
@@ -53,10 +54,10 @@ Result<> relay(std::string_view input, std::size_t step, broker::Scrutiny scruti
 
 // The input is a server's response.
 void fuzz(std::string_view input) {
-  for (const auto& [scrutiny, step] :
-       {std::pair{broker::Scrutiny::thorough, 7UL}, {broker::Scrutiny::passing, input.size()}}) {
+  for (const auto& [search_mode, step] : {std::pair{broker::SearchMode::thorough, 7UL},
+                                          {broker::SearchMode::best_effort, input.size()}}) {
     Relayed relayed;
-    const bool is_whole = relay(input, step, scrutiny, relayed).has_value();
+    const bool is_whole = relay(input, step, search_mode, relayed).has_value();
     const std::string head =
         broker::response_head(relayed.head.status, relayed.head.phrase, relayed.head.fields);
     require(!head.contains(secret) && !relayed.sent.contains(secret), "no secret is passed on");

@@ -121,7 +121,7 @@ Result<std::unique_ptr<Decoder>> Decoder::create(const net::Fields& fields) {
   if (coding == "zstd") return std::make_unique<ZstdDecoder>();
   // Quoted as it came, since a secret in another case would not be masked.
   return fail("the response's Content-Encoding `{}` cannot be searched for secrets",
-              values_of(fields, "content-encoding").back());
+              net::values_of(fields, "content-encoding").back());
 }
 
 Result<> Decoder::feed(std::string_view input, const Sink& sink) {

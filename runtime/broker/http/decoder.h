@@ -4,8 +4,8 @@
 #include <functional>
 #include <memory>
 
-#include "runtime/net/head.h"
 #include "runtime/base/result.h"
+#include "runtime/net/head.h"
 
 namespace policyc::broker {
 

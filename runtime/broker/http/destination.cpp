@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include "runtime/broker/link/broker_link.h"
 #include "runtime/base/text.h"
+#include "runtime/broker/link/broker_link.h"
 
 namespace policyc::broker {
 namespace {
 
 Result<Url> stated_destination(const net::Head& request, Protocol protocol) {
-  const auto hosts = values_of(request.fields, "host");
+  const auto hosts = net::values_of(request.fields, "host");
   const bool is_absolute = !request.target.starts_with('/');
   if (request.target.contains('#')) return fail("its target has a fragment");
   if (hosts.size() > 1) return fail("it has more than one Host header");
@@ -24,33 +24,33 @@ Result<Url> stated_destination(const net::Head& request, Protocol protocol) {
 
 }  // namespace
 
-Result<Url> destination_of(const net::Head& request, const Approach& approach) {
-  const Protocol protocol = approach.is_tls ? Protocol::https : Protocol::http;
+Result<Url> destination_of(const net::Head& request, const ConnectionInfo& info) {
+  const Protocol protocol = info.is_tls ? Protocol::https : Protocol::http;
   Url url = TRY(stated_destination(request, protocol));
-  const bool is_for_a_proxy = approach.port == proxy_port && !approach.tunnel_host &&
-                              !approach.is_tls && !request.target.starts_with('/');
+  const bool is_for_a_proxy = info.port == proxy_port && !info.tunnel_host && !info.is_tls &&
+                              !request.target.starts_with('/');
   if (is_for_a_proxy) return url;
 
   if (url.protocol != protocol)
     return fail("it is for {}, but came over {}", to_string(url.protocol), to_string(protocol));
-  if (approach.tunnel_host && *approach.tunnel_host != url.host)
-    return fail("its Host {} does not agree with CONNECT's {}", url.host, *approach.tunnel_host);
-  if (approach.server_name && parse_host(*approach.server_name).value_or("") != url.host)
-    return fail("its Host {} does not agree with the TLS name {}", url.host, *approach.server_name);
-  if (url.port != approach.port)
-    return fail("its Host has port {}, but it came to port {}", url.port, approach.port);
+  if (info.tunnel_host && *info.tunnel_host != url.host)
+    return fail("its Host {} does not agree with CONNECT's {}", url.host, *info.tunnel_host);
+  if (info.server_name && parse_host(*info.server_name).value_or("") != url.host)
+    return fail("its Host {} does not agree with the TLS name {}", url.host, *info.server_name);
+  if (url.port != info.port)
+    return fail("its Host has port {}, but it came to port {}", url.port, info.port);
   return url;
 }
 
-Result<Url> tunnel_destination_of(const net::Head& connect, const Approach& approach) {
-  if (approach.tunnel_host || approach.is_tls) return fail("CONNECT is inside another connection");
+Result<Url> tunnel_destination_of(const net::Head& connect, const ConnectionInfo& info) {
+  if (info.tunnel_host || info.is_tls) return fail("CONNECT is inside another connection");
   if (connect.is_chunked || connect.content_length.value_or(0) > 0)
     return fail("CONNECT has a body");
   return parse_url(Protocol::https, connect.target, "/");
 }
 
 Result<std::optional<std::string>> location_of(const net::Head& response) {
-  const auto locations = values_of(response.fields, "location");
+  const auto locations = net::values_of(response.fields, "location");
   if (response.status / 100 != 3 || response.status == 304 || locations.empty())
     return std::nullopt;
   if (std::ranges::count(locations, locations[0]) != std::ssize(locations))

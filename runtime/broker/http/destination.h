@@ -1,22 +1,22 @@
 // Where a job's request is going. A client can say so up to four times, and all must agree.
 #pragma once
 
-#include "runtime/rules/network/url.h"
 #include "runtime/net/head.h"
+#include "runtime/rules/network/url.h"
 
 namespace policyc::broker {
 
 // How a connection reached the broker.
-struct Approach {
+struct ConnectionInfo {
   std::uint32_t port = 0;                    // the listener's, or CONNECT's
   std::optional<std::string> tunnel_host{};  // CONNECT's
   bool is_tls = false;
   std::optional<std::string> server_name{};  // from the TLS handshake
 };
 
-Result<Url> destination_of(const net::Head& request, const Approach& approach);
+Result<Url> destination_of(const net::Head& request, const ConnectionInfo& info);
 // Only its host and port mean anything.
-Result<Url> tunnel_destination_of(const net::Head& connect, const Approach& approach);
+Result<Url> tunnel_destination_of(const net::Head& connect, const ConnectionInfo& info);
 
 // Nothing if the response is not a redirect.
 Result<std::optional<std::string>> location_of(const net::Head& response);

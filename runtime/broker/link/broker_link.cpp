@@ -1,7 +1,7 @@
 #include "runtime/broker/link/broker_link.h"
 
-#include "runtime/format/broker_fields.h"
 #include "runtime/base/packet.h"
+#include "runtime/format/broker_fields.h"
 
 namespace policyc::broker {
 

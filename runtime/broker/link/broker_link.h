@@ -18,9 +18,9 @@
 #include <string>
 #include <vector>
 
+#include "runtime/base/file.h"
 #include "runtime/format/broker_rules.h"
 #include "runtime/format/receipt.h"
-#include "runtime/base/file.h"
 
 namespace policyc::broker {
 
@@ -40,7 +40,7 @@ struct BrokerTask {
   BrokerRules rules;
   std::map<std::string, std::vector<std::string>> hosts{};  // name → addresses, in place of DNS
   std::string trusted_certificates{};                       // PEM: all that upstream may chain to
-  Duration time{};                                            // the job's `limits.time`
+  Duration time{};                                          // the job's `limits.time`
 };
 
 enum class BrokerSignal : std::uint8_t {

@@ -1,1 +1,2 @@
-policyc_library(broker_tls USES http LIBRARIES ${SSL_LIBRARY} ${CRYPTO_LIBRARY})
+# Certificates: those that the broker shows to a job, and those that it trusts in servers.
+policyc_library(broker_tls USES net LIBRARIES ${SSL_LIBRARY} ${CRYPTO_LIBRARY})

@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::size_t leaf_cache_limit = 64;
 // Covers the job's start and stop, and a clock that is set meanwhile.
-constexpr long margin_seconds = 300;
+constexpr seconds margin{300};
 
 struct Subject {
   const char* name;
@@ -33,21 +33,23 @@ bool add_extension(X509* certificate, X509* issuer, int kind, const std::string&
 }
 
 // Without an issuer it signs itself.
-Result<net::Owned<X509>> issue(Subject subject, X509* issuer, EVP_PKEY* issuer_key, Duration lifetime) {
+Result<net::Owned<X509>> issue(Subject subject, X509* issuer, EVP_PKEY* issuer_key,
+                               Duration lifetime) {
   net::Owned<X509> owner(X509_new());
   X509* made = owner.get();
   if (issuer == nullptr) issuer = made;
   std::uint64_t serial = 0;
-  bool is_good = made != nullptr && X509_set_version(made, X509_VERSION_3) == 1 &&
-                 RAND_bytes(reinterpret_cast<unsigned char*>(&serial), sizeof serial) == 1 &&
-                 ASN1_INTEGER_set_uint64(X509_get_serialNumber(made), serial | 1) == 1 &&
-                 X509_gmtime_adj(X509_getm_notBefore(made), -margin_seconds) != nullptr &&
-                 X509_gmtime_adj(X509_getm_notAfter(made),
-                                 lifetime.milliseconds / 1000 + margin_seconds) != nullptr &&
-                 X509_NAME_add_entry_by_NID(X509_get_subject_name(made), NID_commonName,
-                                            MBSTRING_ASC, net::as_bytes(subject.name), -1, -1, 0) == 1 &&
-                 X509_set_issuer_name(made, X509_get_subject_name(issuer)) == 1 &&
-                 X509_set_pubkey(made, subject.key) == 1;
+  bool is_good =
+      made != nullptr && X509_set_version(made, X509_VERSION_3) == 1 &&
+      RAND_bytes(reinterpret_cast<unsigned char*>(&serial), sizeof serial) == 1 &&
+      ASN1_INTEGER_set_uint64(X509_get_serialNumber(made), serial | 1) == 1 &&
+      X509_gmtime_adj(X509_getm_notBefore(made), -margin.count()) != nullptr &&
+      X509_gmtime_adj(X509_getm_notAfter(made),
+                      (std::chrono::floor<seconds>(lifetime) + margin).count()) != nullptr &&
+      X509_NAME_add_entry_by_NID(X509_get_subject_name(made), NID_commonName, MBSTRING_ASC,
+                                 net::as_bytes(subject.name), -1, -1, 0) == 1 &&
+      X509_set_issuer_name(made, X509_get_subject_name(issuer)) == 1 &&
+      X509_set_pubkey(made, subject.key) == 1;
   // Strict verifiers want both.
   subject.extensions.emplace_back(NID_subject_key_identifier, "hash");
   subject.extensions.emplace_back(NID_authority_key_identifier, "keyid:always");
@@ -76,9 +78,9 @@ Result<std::string> pem_of(X509* certificate) {
 int choose_protocol(SSL* /*session*/, const unsigned char** chosen, unsigned char* chosen_length,
                     const unsigned char* offered, unsigned offered_length, void* /*unused*/) {
   constexpr std::string_view http_versions = "\x08http/1.1\x08http/1.0";
-  const int outcome =
-      SSL_select_next_proto(const_cast<unsigned char**>(chosen), chosen_length,
-                            net::as_bytes(http_versions), http_versions.size(), offered, offered_length);
+  const int outcome = SSL_select_next_proto(const_cast<unsigned char**>(chosen), chosen_length,
+                                            net::as_bytes(http_versions), http_versions.size(),
+                                            offered, offered_length);
   return outcome == OPENSSL_NPN_NEGOTIATED ? SSL_TLSEXT_ERR_OK : SSL_TLSEXT_ERR_ALERT_FATAL;
 }
 

@@ -4,8 +4,8 @@
 #include <map>
 #include <string>
 
-#include "runtime/net/openssl.h"
 #include "runtime/base/units.h"
+#include "runtime/net/openssl.h"
 
 namespace policyc::broker {
 

@@ -48,7 +48,8 @@ Result<net::Owned<SSL>> UpstreamTrust::new_session(const std::string& host) {
   if (!context_) TRY(prepare());
   net::Owned<SSL> session(SSL_new(context_.get()));
   if (!session || !expect_host(session.get(), host) ||
-      SSL_set_alpn_protos(session.get(), net::as_bytes(net::only_protocol), net::only_protocol.size()) != 0)
+      SSL_set_alpn_protos(session.get(), net::as_bytes(net::only_protocol),
+                          net::only_protocol.size()) != 0)
     return net::fail_openssl("cannot start TLS");
   SSL_set_connect_state(session.get());
   return session;

@@ -1,3 +1,4 @@
+# Strict readers for the types of output, and what each type may contain.
 find_library(EXPAT_STATIC_LIBRARY libexpat.a REQUIRED)
 find_library(ZLIB_STATIC_LIBRARY libz.a REQUIRED)
 policyc_library(content_types USES format

@@ -3,9 +3,9 @@
 // second cell is the formula `=1+1"`.
 #include <array>
 
-#include "runtime/inspector/types/findings.h"
-#include "runtime/inspector/types/scanning.h"
 #include "runtime/base/text.h"
+#include "runtime/inspector/types/scanning.h"
+#include "runtime/inspector/types/types.h"
 
 namespace policyc::inspector {
 namespace {

@@ -2,15 +2,14 @@
 //
 // Its encoding makes no difference. Of those that browsers know, only UTF-16 and ISO-2022-JP can
 // hide or make a quote or an angle bracket, and they need bytes that `text` refuses.
-#include "runtime/inspector/types/html.h"
+#include "runtime/inspector/types/types.h"
 
 #include <array>
 
-#include "runtime/inspector/types/findings.h"
+#include "runtime/base/text.h"
 #include "runtime/inspector/types/html_reader.h"
 #include "runtime/inspector/types/markup.h"
 #include "runtime/inspector/types/scanning.h"
-#include "runtime/base/text.h"
 
 namespace policyc::inspector {
 namespace {

@@ -3,10 +3,10 @@
 
 #include <array>
 
-#include "runtime/inspector/types/findings.h"
+#include "runtime/base/text.h"
 #include "runtime/inspector/types/inflate.h"
 #include "runtime/inspector/types/scanning.h"
-#include "runtime/base/text.h"
+#include "runtime/inspector/types/types.h"
 
 namespace policyc::inspector {
 namespace {

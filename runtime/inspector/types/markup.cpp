@@ -3,9 +3,9 @@
 #include <array>
 #include <unordered_set>
 
-#include "runtime/inspector/types/findings.h"
-#include "runtime/inspector/types/scanning.h"
 #include "runtime/base/text.h"
+#include "runtime/inspector/types/scanning.h"
+#include "runtime/inspector/types/types.h"
 
 namespace policyc::inspector {
 namespace {

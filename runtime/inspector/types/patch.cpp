@@ -10,11 +10,10 @@
 #include <array>
 #include <set>
 
-#include "runtime/inspector/types/findings.h"
-#include "runtime/inspector/types/patch_mail.h"
-#include "runtime/inspector/types/patch_paths.h"
-#include "runtime/inspector/types/scanning.h"
 #include "runtime/base/text.h"
+#include "runtime/inspector/types/patch_headers.h"
+#include "runtime/inspector/types/scanning.h"
+#include "runtime/inspector/types/types.h"
 
 namespace policyc::inspector {
 namespace {

@@ -5,11 +5,11 @@
 #include <map>
 #include <set>
 
-#include "runtime/inspector/types/findings.h"
+#include "runtime/base/text.h"
 #include "runtime/inspector/types/markup.h"
 #include "runtime/inspector/types/pdf_layout.h"
 #include "runtime/inspector/types/scanning.h"
-#include "runtime/base/text.h"
+#include "runtime/inspector/types/types.h"
 
 namespace policyc::inspector {
 namespace {

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "runtime/inspector/types/pdf_stream.h"
+#include "runtime/inspector/types/pdf_objects.h"
 
 namespace policyc::inspector {
 

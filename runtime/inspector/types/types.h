@@ -8,9 +8,8 @@
 #include <string>
 #include <string_view>
 #include <vector>
-
-#include "runtime/format/contracts.h"
 #include "runtime/base/result.h"
+#include "runtime/format/contracts.h"
 
 namespace policyc::inspector {
 
@@ -34,5 +33,18 @@ Result<Findings> check_pdf(std::string_view bytes, const Permits& permits);
 
 // The type that the bytes unmistakably have, among html, svg, xml, pdf, png, jpeg and patch.
 std::optional<OutputType> recognise(std::string_view bytes);
+
+// A browser that is not told a file's type guesses it from the first bytes, so a file that passed
+// as another type may still be opened as a page.
+// This gives what it would then run or load. An element that browsers do not know is no finding
+// here.
+Findings check_guessed_page(std::string_view name, std::string_view bytes);
+
+// These keep a hostile file from making findings many, long or unprintable.
+void add_finding(Findings& findings, std::string_view finding);
+bool is_full(const Findings& findings);
+
+// A short piece of a file, in quotes.
+std::string excerpt(std::string_view text);
 
 }  // namespace policyc::inspector

@@ -1,10 +1,10 @@
 // XML and SVG. A browser runs SVG and XHTML elements wherever in an XML file they stand, so both
 // types are judged by namespace.
-#include "runtime/inspector/types/findings.h"
+#include "runtime/base/text.h"
 #include "runtime/inspector/types/markup.h"
 #include "runtime/inspector/types/scanning.h"
+#include "runtime/inspector/types/types.h"
 #include "runtime/inspector/types/xml_reader.h"
-#include "runtime/base/text.h"
 
 namespace policyc::inspector {
 namespace {

@@ -1,40 +1,9 @@
 #include "runtime/broker/dialer.h"
-#include "runtime/broker/dns.h"
 #include "runtime/broker/keyring.h"
 #include "tests/unit/support.h"
 
 namespace policyc::broker {
 namespace {
-
-using namespace std::string_literals;
-
-const std::string query_header = "\x12\x34\1\0\0\1\0\0\0\0\0\0"s;
-const std::string type_a = "\0\0\1\0\1"s;
-
-TEST_CASE("a DNS question is read in lower case, and answered with one address") {
-  const std::string packet = query_header + "\1A\4Test" + type_a;
-  const DnsQuestion question = parse_dns_question(packet).value_or(DnsQuestion{});
-  REQUIRE(question.name == "a.test");
-  const std::string answer = dns_answer(question, must(parse_address("127.1.2.3")));
-  CHECK(answer.starts_with("\x12\x34\x85\x80\0\1\0\1"s));
-  CHECK(answer.ends_with("\0\4\x7f\1\2\3"s));
-  CHECK(dns_answer(question, std::nullopt).starts_with("\x12\x34\x85\x83\0\1\0\0"s));
-}
-
-TEST_CASE("a DNS question that is cut, compressed or too long is not read") {
-  const std::string packet = query_header + "\1a\4test" + type_a;
-  for (std::size_t length = 0; length < packet.size(); ++length)
-    CHECK(!parse_dns_question(std::string_view(packet).substr(0, length)));
-  CHECK(!parse_dns_question(query_header + "\xc0\x0c" + std::string(200, 'a') + type_a));
-  std::string labels;
-  for (int count = 0; count < 128; ++count) labels += "\1a";
-  CHECK(!parse_dns_question(query_header + labels + type_a));
-}
-
-TEST_CASE("a dot inside a label does not make another name") {
-  const std::string packet = query_header + "\6a.test" + type_a;
-  CHECK(parse_dns_question(packet).value_or(DnsQuestion{}).name == "a\\.test");
-}
 
 TEST_CASE("a route holds only addresses that were judged, and one bad address refuses it") {
   const Address open = must(parse_address("11.0.0.1"));
@@ -47,11 +16,11 @@ TEST_CASE("a route holds only addresses that were judged, and one bad address re
 TEST_CASE("a secret becomes a header until its lifetime is over") {
   Keyring keyring;
   const SecretRule bearer{.name = "a", .header = "X-Key: Token {}"};
-  REQUIRE(keyring.add(bearer, "12345678", never));
+  REQUIRE(keyring.add(bearer, "12345678", net::never));
   CHECK(must(keyring.header_for("a")) == net::Field{"X-Key", "Token 12345678"});
   REQUIRE(keyring.add({.name = "b", .basic_user = "u"}, "abcdefgh", monotonic_time()));
   CHECK(keyring.header_for("b").error().message.contains("lifetime"));
-  CHECK(!keyring.add(bearer, "12345678\r\nHost: other", never));
+  CHECK(!keyring.add(bearer, "12345678\r\nHost: other", net::never));
 }
 
 }  // namespace
