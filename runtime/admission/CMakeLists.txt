@@ -1,2 +1,3 @@
-policyc_library(admission SMALL USES evidence sandbox image_store)
+# May this request run? No sandbox is known here.
+policyc_library(admission SMALL USES evidence images mounts)
 policyc_unit_tests(admission_test admission)

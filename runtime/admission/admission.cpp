@@ -1,21 +1,21 @@
 #include "runtime/admission/admission.h"
 
-#include "runtime/admission/key_copies.h"
+#include <algorithm>
+#include <utility>
+
 #include "runtime/admission/private_mounts.h"
-#include "runtime/admission/secret_grants.h"
 #include "runtime/admission/signers.h"
 #include "runtime/admission/single_use.h"
-#include "runtime/home/home.h"
+#include "runtime/base/text.h"
+#include "runtime/home/trust_store.h"
 
 namespace policyc::admission {
 namespace {
 
-using Roles = std::map<std::string, std::uint64_t>;
-
 // Who may sign for this run: the trusted keys, or the caller's own.
 class Authority {
  public:
-  static Result<Authority> of(const std::string& home, const HostSettings& settings,
+  static Result<Authority> of(const Home& home, const HostSettings& settings,
                               const Submission& submission) {
     Authority authority;
     authority.trust_ = TRY(read_trust(home));
@@ -31,10 +31,11 @@ class Authority {
     return authority;
   }
 
-  [[nodiscard]] Result<std::vector<Signer>> signers(const Envelope& envelope, const Roles& required,
+  [[nodiscard]] Result<std::vector<Signer>> signers(const Envelope& envelope,
+                                                    const RequiredRoles& required,
                                                     std::string_view what) const {
     return fill_roles(TRY(check_signatures(envelope, trust_, what)),
-                      is_self_ ? Roles{{"self", 1}} : required, what);
+                      is_self_ ? RequiredRoles{{"self", 1}} : required, what);
   }
 
   [[nodiscard]] const TrustStore& trust() const { return trust_; }
@@ -55,29 +56,23 @@ Result<> check_verifiers_code(const Bundle& bundle, PrivateFiles& private_files)
   return {};
 }
 
-Roles one_of_each(const std::vector<std::string>& roles) {
-  Roles required;
-  for (const auto& role : roles) ++required[role];
-  return required;
-}
-
 FilesSummary summary_of(const FileList& files) {
   return {digest_of(files), files.size(), total_size(files)};
 }
 
-void note_request(Receipt& receipt, const Request& request) {
-  receipt.job_id = request.job_id;
-  receipt.command = request.command;
-  receipt.program_digest = request.entry.digest;
-  receipt.image_digest = request.image;
-  receipt.code = summary_of(request.code);
-  for (const auto& [name, files] : request.inputs) receipt.inputs[name] = summary_of(files);
-  if (request.standard_input) receipt.stdin_digest = request.standard_input->digest;
+void note_request(JobIdentity& identity, const Request& request) {
+  identity.job_id = request.job_id;
+  identity.command = request.command;
+  identity.program_digest = request.entry.digest;
+  identity.image_digest = request.image;
+  identity.code = summary_of(request.code);
+  for (const auto& [name, files] : request.inputs) identity.inputs[name] = summary_of(files);
+  if (request.standard_input) identity.stdin_digest = request.standard_input->digest;
 }
 
-Result<> check_host(const std::string& home, const Request& request) {
+Result<> check_host(const Home& home, const Request& request) {
   if (!request.host) return {};
-  const std::string own = TRY(read_host_public_key(home)).id();
+  const std::string own = TRY(home.read_public_key()).id();
   if (*request.host == own) return {};
   return fail("the request is for the host {}, and this home's host key is {}", *request.host, own);
 }
@@ -94,32 +89,73 @@ Result<FileLocations> locations_of(const Envelope& envelope, const Request& requ
   return locations;
 }
 
-}  // namespace
+Result<std::vector<SecretHost>> places_given(const BrokerRules& rules, std::string_view secret) {
+  std::vector<SecretHost> places;
+  for (const NetworkRule& network : rules.networks) {
+    if (network.credential == secret)
+      places.push_back({network.protocol, network.host, network.port});
+  }
+  for (const FetchRule& fetch : rules.fetches) {
+    if (fetch.credential != secret) continue;
+    // The broker refuses to start unless the URL is canonical.
+    const std::size_t path = fetch.url.find('/', std::string_view("https://").size());
+    places.push_back(TRY(parse_secret_host(fetch.url.substr(0, path))));
+  }
+  return places;
+}
 
-Result<AdmittedJob> admit(const std::string& home, const HostSettings& settings,
-                          const Submission& submission, Receipt& receipt) {
-  receipt.self_approved = submission.self_approved_key.has_value();
+Result<> check_grant(const SecretSettings& secret, const std::vector<SecretHost>& places,
+                     const JobIdentity& job) {
+  for (const SecretHost& place : places) {
+    const auto covers = [&](const std::string& entry) {
+      const auto allowed = parse_secret_host(entry);
+      return allowed && allowed->covers(place);
+    };
+    if (std::ranges::any_of(secret.hosts, covers)) continue;
+    return fail(
+        "the policy sends it to {} on port {}{}, but its `hosts` in host.json are {}; to allow "
+        "that, add \"{}\"",
+        place.host, place.port, place.protocol == Protocol::http ? " without TLS" : "",
+        join(secret.hosts, ", "), to_string(place));
+  }
+  if (job.self_approved && !secret.self_approved) {
+    return fail(
+        "it is not for self-approved jobs; use build, request and approve, or set its "
+        "`self_approved` in host.json");
+  }
+  const auto is_listed = [&](const Signer& signer) {
+    return std::ranges::count(*secret.publishers, signer.key_id) != 0;
+  };
+  if (secret.publishers && std::ranges::none_of(job.bundle_signers, is_listed))
+    return fail("the bundle was not published by one of its `publishers` in host.json");
+  return {};
+}
+
+// Adds to `identity` as it goes.
+Result<AdmittedJob> check_submission(const Home& home, const HostSettings& settings,
+                                     const Submission& submission, JobIdentity& identity) {
+  identity.self_approved = submission.self_approved_key.has_value();
   const Envelope signed_request =
       TRY(within("the request", read_envelope(submission.request_path, request_payload_type)));
-  receipt.request_digest = digest_of(signed_request.payload);
+  identity.request_digest = digest_of(signed_request.payload);
   const Envelope signed_bundle =
       TRY(within("the bundle", read_envelope(submission.bundle_path, bundle_payload_type)));
   const Digest bundle_digest = digest_of(signed_bundle.payload);
-  receipt.bundle_digest = bundle_digest;
+  identity.bundle_digest = bundle_digest;
 
   // Each payload is parsed only after its signatures are checked.
   const Authority authority = TRY(Authority::of(home, settings, submission));
-  receipt.bundle_signers =
-      TRY(authority.signers(signed_bundle, one_of_each(settings.bundle_roles), "bundle"));
-  TRY(check_not_revoked(authority.trust(), receipt));
+  identity.bundle_signers =
+      TRY(authority.signers(signed_bundle, roles_to_publish(settings), "bundle"));
+  TRY(check_not_revoked(authority.trust(), bundle_digest));
   Bundle bundle = TRY(within("the bundle", parse_bundle(signed_bundle.payload)));
-  receipt.policy = bundle.name;
-  receipt.policy_version = bundle.version;
-  receipt.boundary = bundle.boundary;
+  identity.policy = bundle.name;
+  identity.policy_version = bundle.version;
+  identity.boundary = bundle.boundary;
 
-  receipt.approvers = TRY(authority.signers(signed_request, bundle.approval.require, "request"));
+  identity.approvers = TRY(authority.signers(signed_request, bundle.approval.require, "request"));
   Request request = TRY(within("the request", parse_request(signed_request.payload)));
-  note_request(receipt, request);
+  note_request(identity, request);
   if (request.bundle_digest != bundle_digest) {
     return fail(
         "the bundle differs from the one that was approved: the request names {}, and this is {}",
@@ -128,7 +164,7 @@ Result<AdmittedJob> admit(const std::string& home, const HostSettings& settings,
   TRY(check_against_bundle(request, bundle));
   TRY(check_host(home, request));
   TRY(check_usable(home, request));
-  TRY(check_secret_grants(settings, bundle.broker, receipt));
+  TRY(check_secret_grants(settings, bundle.broker, identity));
 
   FileLocations locations = TRY(locations_of(signed_request, request, submission.locations));
   PrivateFiles private_files = TRY(PrivateFiles::of(home));
@@ -137,6 +173,45 @@ Result<AdmittedJob> admit(const std::string& home, const HostSettings& settings,
   hide_key_copies(private_files, bundle, private_paths);
   return AdmittedJob{std::move(bundle), std::move(request), std::move(locations),
                      std::move(private_files), std::move(private_paths)};
+}
+
+}  // namespace
+
+Decision admit(const Home& home, const HostSettings& settings, const Submission& submission) {
+  JobIdentity identity;
+  Result<AdmittedJob> job = check_submission(home, settings, submission, identity);
+  return {std::move(identity), std::move(job)};
+}
+
+Result<> check_secret_grants(const HostSettings& settings, const BrokerRules& rules,
+                             const JobIdentity& job) {
+  for (const SecretRule& rule : rules.secrets) {
+    const std::vector<SecretHost> places = TRY(places_given(rules, rule.name));
+    if (places.empty()) continue;
+    const auto secret = settings.secrets.find(rule.name);
+    if (secret == settings.secrets.end())
+      return fail("the policy uses the secret `{}`, which `secrets` in host.json lacks", rule.name);
+    TRY(within(fmt::format("the secret `{}`", rule.name),
+               check_grant(secret->second, places, job)));
+  }
+  return {};
+}
+
+Result<JobImages> JobImages::open(const Home& home, const Request& request, const Bundle& bundle) {
+  JobImages images;
+  TRY(images.add(home, request.image));
+  for (const Verifier& verifier : bundle.verifiers)
+    TRY(within("the verifier " + verifier.name, images.add(home, verifier.bundle.image_digest)));
+  return images;
+}
+
+std::string JobImages::root_of(const std::optional<Digest>& image) const {
+  return image ? images_.at(*image).path : "";
+}
+
+Result<> JobImages::add(const Home& home, const std::optional<Digest>& image) {
+  if (image && !images_.contains(*image)) images_.emplace(*image, TRY(open_image(home, *image)));
+  return {};
 }
 
 }  // namespace policyc::admission

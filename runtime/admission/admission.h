@@ -1,14 +1,18 @@
 // Decides whether a request may run, from signatures, digests and dates, and what it must not get.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
-#include "runtime/home/host_settings.h"
-#include "runtime/format/keys.h"
-#include "runtime/home/private_files.h"
+#include "runtime/format/bundle.h"
 #include "runtime/format/receipt.h"
 #include "runtime/format/request.h"
+#include "runtime/home/home.h"
+#include "runtime/home/host_settings.h"
+#include "runtime/home/private_files.h"
+#include "runtime/images/store.h"
 
 namespace policyc::admission {
 
@@ -20,6 +24,26 @@ struct Submission {
   FileLocations locations{};  // each one given replaces the request's own hint
 };
 
+// Which job this is and who signed it, as far as admission got. The fields are in the order in
+// which they become known, and each has the name of its field in the receipt.
+struct JobIdentity {
+  bool self_approved = false;
+  std::optional<Digest> request_digest{};
+  std::optional<Digest> bundle_digest{};
+  std::vector<Signer> bundle_signers{};
+  std::string policy{};
+  std::string policy_version{};
+  BoundaryKind boundary = BoundaryKind::process;
+  std::vector<Signer> approvers{};
+  std::optional<std::string> job_id{};
+  std::vector<std::string> command{};
+  std::optional<Digest> program_digest{};
+  std::optional<Digest> image_digest{};
+  std::optional<FilesSummary> code{};
+  std::map<std::string, FilesSummary> inputs{};
+  std::optional<Digest> stdin_digest{};
+};
+
 struct AdmittedJob {
   Bundle bundle;
   Request request;
@@ -28,8 +52,29 @@ struct AdmittedJob {
   std::vector<std::string> private_paths{};  // no mount may expose them
 };
 
-// Writes what it has verified so far into `receipt`, so that a refusal names the job too.
-Result<AdmittedJob> admit(const std::string& home, const HostSettings& settings,
-                          const Submission& submission, Receipt& receipt);
+struct Decision {
+  JobIdentity identity;     // also of a refused job, so that its receipt names it
+  Result<AdmittedJob> job;  // or why it is refused
+};
+
+// It leaves the approval unused: see single_use.h.
+Decision admit(const Home& home, const HostSettings& settings, const Submission& submission);
+
+// The part of `admit` that asks whether this host gives the bundle the secrets that it uses.
+Result<> check_secret_grants(const HostSettings& settings, const BrokerRules& rules,
+                             const JobIdentity& job);
+
+// The stored images that a job and its verifiers run on, checked and kept until the job is over.
+class JobImages {
+ public:
+  static Result<JobImages> open(const Home& home, const Request& request, const Bundle& bundle);
+  // Empty for none, which is the host's files.
+  [[nodiscard]] std::string root_of(const std::optional<Digest>& image) const;
+
+ private:
+  Result<> add(const Home& home, const std::optional<Digest>& image);
+
+  std::map<Digest, OpenImage> images_;
+};
 
 }  // namespace policyc::admission

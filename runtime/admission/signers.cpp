@@ -109,6 +109,13 @@ std::string remarks_on(const Signatures& signatures, const std::string& role) {
   return remarks;
 }
 
+Result<> check_publishers(const Envelope& bundle, const TrustStore& trust,
+                          const HostSettings& settings) {
+  TRY(fill_roles(TRY(check_signatures(bundle, trust, "bundle")), roles_to_publish(settings),
+                 "bundle"));
+  return {};
+}
+
 }  // namespace
 
 Result<Signatures> check_signatures(const Envelope& envelope, const TrustStore& trust,
@@ -118,8 +125,7 @@ Result<Signatures> check_signatures(const Envelope& envelope, const TrustStore& 
   return std::move(search.found);
 }
 
-Result<std::vector<Signer>> fill_roles(const Signatures& signatures,
-                                       const std::map<std::string, std::uint64_t>& required,
+Result<std::vector<Signer>> fill_roles(const Signatures& signatures, const RequiredRoles& required,
                                        std::string_view what) {
   Seating seating(signatures);
   for (const auto& [role, wanted] : required) {
@@ -135,6 +141,38 @@ Result<std::vector<Signer>> fill_roles(const Signatures& signatures,
   signers.reserve(seating.role_by_key.size());
   for (const auto& [key, role] : seating.role_by_key) signers.push_back({key, role});
   return signers;
+}
+
+RequiredRoles roles_to_publish(const HostSettings& settings) {
+  RequiredRoles required;
+  for (const std::string& role : settings.bundle_roles) ++required[role];
+  return required;
+}
+
+Result<> check_not_revoked(const TrustStore& trust, const Digest& bundle) {
+  if (std::ranges::count(trust.revoked_bundles, bundle) == 0) return {};
+  return fail("the bundle {} is revoked", to_string(bundle));
+}
+
+Result<> check_not_revoked(const TrustStore& trust, const std::vector<Signer>& signers) {
+  for (const Signer& signer : signers) {
+    const auto key = trust.keys.find(signer.key_id);
+    if (key != trust.keys.end() && key->second.revoked)
+      return fail("key {} is revoked", signer.key_id.substr(0, 16));
+  }
+  return {};
+}
+
+Result<> check_published(const Envelope& bundle, const TrustStore& trust,
+                         const HostSettings& settings) {
+  if (!check_not_revoked(trust, digest_of(bundle.payload))) return fail("the bundle is revoked");
+  Result<> checked = check_publishers(bundle, trust, settings);
+  if (checked) return {};
+  TrustStore unrevoked = trust;
+  for (auto& [id, key] : unrevoked.keys) key.revoked.reset();
+  if (check_publishers(bundle, unrevoked, settings))
+    checked.error().kind = ErrorKind::signer_revoked;
+  return checked;
 }
 
 }  // namespace policyc::admission

@@ -2,36 +2,60 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/sysinfo.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <set>
+#include <tuple>
 
-#include "runtime/admission/trust.h"
-#include "runtime/evidence/clock_watch.h"
-#include "runtime/evidence/log.h"
-#include "runtime/evidence/running.h"
-#include "runtime/home/home.h"
+#include "runtime/admission/signers.h"
 #include "runtime/base/text.h"
+#include "runtime/evidence/journal.h"
+#include "runtime/evidence/log.h"
+#include "runtime/home/trust_store.h"
 
 namespace policyc::admission {
 namespace {
 
 constexpr Duration clock_tolerance = seconds(60);
+constexpr Duration least_jump = std::chrono::hours(1);
 constexpr Size room_for_a_job = kibibytes(16);  // a receipt of ordinary length
 
-std::string marker_path(const std::string& home, const std::string& job_id) {
-  return home + "/used/" + job_id;
-}
-
-std::string horizon_path(const std::string& home) { return home + "/used/horizon"; }
-
 // The latest expiry of any forgotten approval.
-Result<Timestamp> read_horizon(const std::string& home) {
-  const auto text = read_file(horizon_path(home), kibibytes(1));
+Result<Timestamp> read_horizon(const Home& home) {
+  const auto text = read_file(home.approval_horizon(), kibibytes(1));
   if (!text && text.error().system_code == ENOENT) return Timestamp{};
   if (!text) return Failure(text.error());
-  return within(horizon_path(home), parse_timestamp(trim(*text)));
+  return within(home.approval_horizon(), parse_timestamp(trim(*text)));
+}
+
+std::string boot_id() {
+  return std::string(trim(read_file("/proc/sys/kernel/random/boot_id", {64}).value_or("")));
+}
+
+Timestamp boot_time() {
+  struct sysinfo system{};
+  sysinfo(&system);
+  return current_time() - seconds(system.uptime);
+}
+
+std::optional<Timestamp> noted_boot_time(const Home& home, const std::string& boot) {
+  const std::string text = read_file(home.clock_note(), kibibytes(1)).value_or("");
+  const auto fields = split(trim(text), ' ');
+  if (fields.size() != 2 || fields[0] != boot) return std::nullopt;
+  const auto time = parse_timestamp(fields[1]);
+  return time ? std::optional(*time) : std::nullopt;
+}
+
+// Notes when this boot began, by the clock as it stands at the boot's first job. The time since the
+// boot never jumps, so a later reading shows whether the clock has.
+void note_clock(const Home& home) {
+  const std::string boot = boot_id();
+  if (boot.empty() || noted_boot_time(home, boot)) return;
+  std::ignore =
+      replace_file(home.clock_note(), fmt::format("{} {}\n", boot, to_string(boot_time())), 0600);
 }
 
 std::vector<Digest> file_digests(const Request& request) {
@@ -57,16 +81,23 @@ Result<> check_time(const Request& request) {
   const Timestamp now = current_time();
   if (now >= request.expires) return fail("the request expired at {}", to_string(request.expires));
   // Otherwise a late `created` would stretch the policy's `valid`.
-  if (request.created.unix_milliseconds > now.unix_milliseconds + clock_tolerance.milliseconds) {
+  if (request.created > now + clock_tolerance) {
     return fail("the request is dated {}, which is in this host's future",
                 to_string(request.created));
   }
   return {};
 }
 
-Result<> mark_and_log(const std::string& home, const Request& request, const Receipt& admitted) {
-  const PrivateKey key = TRY(read_host_private_key(home));
-  TRY(make_folders(home + "/used", 0700));
+Result<> check_still_trusted(const Home& home, const Request& request, const Receipt& admitted) {
+  const TrustStore trust = TRY(read_trust(home));
+  TRY(check_not_revoked(trust, request.bundle_digest));
+  TRY(check_not_revoked(trust, admitted.bundle_signers));
+  return check_not_revoked(trust, admitted.approvers);
+}
+
+Result<> mark_and_log(const Home& home, const Request& request, const Receipt& admitted) {
+  const PrivateKey key = TRY(home.read_private_key());
+  TRY(make_folders(home.used_approvals(), 0700));
   Json started = to_json(evidence::JobStart{admitted, file_digests(request)});
   // The receipt repeats the start, which a long command can make large.
   const std::uint64_t own_room = 2 * canonical_json(started).size();
@@ -76,12 +107,13 @@ Result<> mark_and_log(const std::string& home, const Request& request, const Rec
     return fail(
         "the request expires before approvals that `prune` has forgotten; is the clock right?");
   }
-  TRY(check_not_revoked(TRY(read_trust(home)), admitted));
+  TRY(check_still_trusted(home, request, admitted));
   // A disk that fills meanwhile should cost no running job its receipt.
-  TRY(log.reserve({own_room + (room_for_a_job.bytes * evidence::running_attempts(home).size())}));
-  evidence::note_clock(home);
+  const std::size_t running = TRY(evidence::running_attempts(home)).size();
+  TRY(log.reserve({own_room + (room_for_a_job.bytes * running)}));
+  note_clock(home);
 
-  const std::string marker = marker_path(home, request.job_id);
+  const std::string marker = home.used_approval(request.job_id);
   if (symlink((to_string(request.expires) + " " + admitted.attempt).c_str(), marker.c_str()) != 0) {
     return errno == EEXIST ? already_used(request) : fail_errno("cannot record the approval's use");
   }
@@ -93,43 +125,50 @@ Result<> mark_and_log(const std::string& home, const Request& request, const Rec
 
 }  // namespace
 
-Result<> check_usable(const std::string& home, const Request& request) {
-  if (struct stat status{}; lstat(marker_path(home, request.job_id).c_str(), &status) == 0)
+Result<> check_usable(const Home& home, const Request& request) {
+  if (struct stat status{}; lstat(home.used_approval(request.job_id).c_str(), &status) == 0)
     return already_used(request);
   return check_time(request);
 }
 
-Result<> use_approval(const std::string& home, const Request& request, const Receipt& admitted) {
+Result<> use_approval(const Home& home, const Request& request, const Receipt& admitted) {
   TRY(mark_and_log(home, request, admitted));
   // Other jobs need not wait for this sync, so the log's lock is gone by now.
-  Result<> synced = sync_path(home + "/used");
-  if (!synced) unlink(marker_path(home, request.job_id).c_str());
+  Result<> synced = sync_path(home.used_approvals());
+  if (!synced) unlink(home.used_approval(request.job_id).c_str());
   return synced;
 }
 
-std::optional<std::string> attempt_that_used(const std::string& home, const std::string& job_id) {
-  const auto target = read_link(AT_FDCWD, marker_path(home, job_id));
+std::optional<std::string> attempt_that_used(const Home& home, const std::string& job_id) {
+  const auto target = read_link(AT_FDCWD, home.used_approval(job_id));
   if (!target) return std::nullopt;
   return std::string(split(*target, ' ').back());
 }
 
-Result<std::size_t> forget_expired(const std::string& home, Timestamp cutoff) {
-  if (!path_exists(home + "/used")) return 0;
+Result<std::size_t> forget_expired(const Home& home, Timestamp cutoff) {
+  if (!path_exists(home.used_approvals())) return 0;
   // The lock keeps an approval from being used between the two steps.
   const evidence::LockedLog log = TRY(evidence::LockedLog::open(home));
   Timestamp horizon = TRY(read_horizon(home));
   std::vector<std::string> expired;
-  for (const std::string& job_id : TRY(list_folder(home + "/used"))) {
-    const std::string target = read_link(AT_FDCWD, marker_path(home, job_id)).value_or("");
+  for (const std::string& job_id : TRY(list_folder(home.used_approvals()))) {
+    const std::string target = read_link(AT_FDCWD, home.used_approval(job_id)).value_or("");
     const auto expiry = parse_timestamp(split(target, ' ').front());
     if (!expiry || *expiry >= cutoff) continue;
     horizon = std::max(horizon, *expiry);
     expired.push_back(job_id);
   }
   if (!expired.empty())
-    TRY(replace_file_durably(horizon_path(home), to_string(horizon) + "\n", 0600));
-  for (const std::string& job_id : expired) TRY(remove_tree(marker_path(home, job_id)));
+    TRY(replace_file_durably(home.approval_horizon(), to_string(horizon) + "\n", 0600));
+  for (const std::string& job_id : expired) TRY(remove_tree(home.used_approval(job_id)));
   return expired.size();
+}
+
+Duration clock_lead(const Home& home) {
+  const auto noted = noted_boot_time(home, boot_id());
+  if (!noted) return {};
+  const Duration lead = boot_time() - *noted;
+  return lead < least_jump ? Duration{} : lead;
 }
 
 }  // namespace policyc::admission

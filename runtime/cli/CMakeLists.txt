@@ -1,7 +1,8 @@
-policyc_library(policyrun_commands SMALL USES supervisor image_changes)
+# policyrun's command line.
+policyc_library(policyrun_commands SMALL USES runner image_changes)
 policyc_static_program(policyrun policyrun_commands)
 target_link_options(policyrun PRIVATE -Wl,-z,pack-relative-relocs)
-add_dependencies(policyrun policyc-launcher)
+add_dependencies(policyrun policyc-launcher policyc-init)
 
 # policyrun never sees policy text, so each helper's own policy is compiled with the build.
 foreach(helper inspector broker)

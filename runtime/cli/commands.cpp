@@ -1,6 +1,5 @@
 #include "runtime/cli/commands.h"
 
-#include "runtime/home/home.h"
 #include "runtime/base/console.h"
 
 namespace policyc {
@@ -10,12 +9,10 @@ Option home_option() {
           "The state folder; by default $POLICYC_HOME, then $XDG_STATE_HOME/policyc"};
 }
 
-Result<std::string> home_of(const Arguments& arguments) {
-  return open_home(arguments.find("--home"));
-}
+Result<Home> home_of(const Arguments& arguments) { return Home::open(arguments.find("--home")); }
 
 int report(const Error& error, int status) {
-  print_error("policyrun", error.message);
+  print_error("policyrun", error.text());
   return status;
 }
 

@@ -1,8 +1,9 @@
-// policyrun's subcommands, one in each file, and what they share.
+// policyrun's subcommands, and what they share.
 #pragma once
 
 #include "runtime/base/command_line.h"
 #include "runtime/base/result.h"
+#include "runtime/home/home.h"
 
 namespace policyc {
 
@@ -23,7 +24,7 @@ inline constexpr int finding_status = 1;
 inline constexpr int trouble_status = 2;
 
 Option home_option();
-Result<std::string> home_of(const Arguments& arguments);
+Result<Home> home_of(const Arguments& arguments);
 // Prints the error, and returns `status`.
 int report(const Error& error, int status = trouble_status);
 

@@ -1,16 +1,15 @@
 #include "runtime/runner/doctor.h"
 
 #include <algorithm>
+#include <iterator>
 
-#include "runtime/home/host_settings.h"
-#include "runtime/cli/commands.h"
-#include "runtime/base/json.h"
-#include "runtime/sandbox/apparmor.h"
-#include "runtime/sandbox/protections.h"
-#include "runtime/runner/home_doctor.h"
 #include "runtime/base/console.h"
 #include "runtime/base/file.h"
+#include "runtime/base/json.h"
 #include "runtime/base/text.h"
+#include "runtime/cli/commands.h"
+#include "runtime/home/host_settings.h"
+#include "runtime/sandbox/linux/apparmor.h"
 
 namespace policyc {
 namespace {
@@ -22,8 +21,8 @@ bool lacks_nothing(const std::vector<runner::Diagnosis>& diagnoses) {
 std::string as_text(const std::vector<runner::Diagnosis>& diagnoses, bool can_enforce) {
   std::string text;
   for (const auto& [control, health, detail, remedy, substitute] : diagnoses) {
-    std::string line = fmt::format("{:<9} {:<10} {}", to_string(health), control, detail);
-    if (!remedy.empty()) line += std::string(sandbox::before_remedy) + remedy;
+    const Error finding{.message = detail, .remedy = remedy};
+    std::string line = fmt::format("{:<9} {:<10} {}", to_string(health), control, finding.text());
     if (!substitute.empty()) line += ". With --allow-degraded, " + substitute;
     text += printable(line) + "\n";
   }
@@ -50,7 +49,7 @@ Result<int> doctor(const Arguments& arguments) {
     print_out(TRY(sandbox::apparmor_profile_for(TRY(real_path("/proc/self/exe")))));
     return 0;
   }
-  const std::string home = TRY(home_of(arguments));
+  const Home home = TRY(home_of(arguments));
   const HostSettings settings = TRY(read_host_settings(home));
   auto diagnoses =
       runner::examine_host(settings, settings.allow_degraded || arguments.has("--allow-degraded"));

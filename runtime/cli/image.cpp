@@ -1,13 +1,12 @@
 #include <fcntl.h>
 
+#include "runtime/base/console.h"
+#include "runtime/base/json_fields.h"
+#include "runtime/base/text.h"
 #include "runtime/cli/commands.h"
-#include "runtime/home/home.h"
+#include "runtime/images/changes/changes.h"
 #include "runtime/images/record.h"
 #include "runtime/images/store.h"
-#include "runtime/base/json_fields.h"
-#include "runtime/images/changes/changes.h"
-#include "runtime/base/console.h"
-#include "runtime/base/text.h"
 
 namespace policyc {
 namespace {
@@ -30,13 +29,13 @@ Result<int> add(const Arguments& arguments) {
   return 0;
 }
 
-Result<ImageRecord> record_of(const std::string& home, const Digest& digest) {
-  const Fd folder = TRY(open_file(image_path(home, digest), O_PATH | O_DIRECTORY));
+Result<ImageRecord> record_of(const Home& home, const Digest& digest) {
+  const Fd folder = TRY(open_file(home.image(digest), O_PATH | O_DIRECTORY));
   return read_image_record(folder.get());
 }
 
 Result<int> list(const Arguments& arguments) {
-  const std::string home = TRY(home_of(arguments));
+  const Home home = TRY(home_of(arguments));
   const ImageNames all_names = TRY(read_image_names(home));
   Json::Array images;
   std::string lines;
@@ -69,7 +68,7 @@ Result<int> list(const Arguments& arguments) {
 }
 
 Result<int> remove(const Arguments& arguments) {
-  const std::string home = TRY(open_existing_home(arguments.find("--home")));
+  const Home home = TRY(Home::open_existing(arguments.find("--home")));
   const Digest digest = TRY(resolve_image(home, arguments.get("IMAGE")));
   TRY(remove_image(home, digest));
   print_out(fmt::format("removed {}\n", to_string(digest)));
@@ -77,7 +76,7 @@ Result<int> remove(const Arguments& arguments) {
 }
 
 Result<int> verify(const Arguments& arguments) {
-  const std::string home = TRY(open_existing_home(arguments.find("--home")));
+  const Home home = TRY(Home::open_existing(arguments.find("--home")));
   const auto image = arguments.find("IMAGE");
   const auto digests =
       image ? std::vector{TRY(resolve_image(home, *image))} : TRY(stored_images(home));

@@ -1,14 +1,49 @@
+// The commands that start, list and end jobs: run, jobs, stop and reconcile.
 #include <deque>
 
-#include "runtime/cli/commands.h"
-#include "runtime/evidence/invalidation.h"
-#include "runtime/evidence/log.h"
-#include "runtime/evidence/running.h"
 #include "runtime/base/console.h"
 #include "runtime/base/text.h"
+#include "runtime/cli/commands.h"
+#include "runtime/evidence/invalidation.h"
+#include "runtime/evidence/journal.h"
+#include "runtime/evidence/log_reader.h"
+#include "runtime/evidence/receipt_text.h"
+#include "runtime/runner/job.h"
+#include "runtime/runner/recovery.h"
 
 namespace policyc {
 namespace {
+
+Result<FileLocations> given_locations(const Arguments& arguments) {
+  FileLocations locations{.code = arguments.all("--code"),
+                          .standard_input = arguments.find("--stdin")};
+  for (const std::string& input : arguments.all("--input")) {
+    const std::size_t equals = input.find('=');
+    if (equals == std::string::npos) return fail("write --input as NAME=PATH, not `{}`", input);
+    locations.inputs[input.substr(0, equals)].push_back(input.substr(equals + 1));
+  }
+  return locations;
+}
+
+Result<int> run(const Arguments& arguments) {
+  const runner::RunOutcome outcome = runner::run_job(
+      {.home = TRY(home_of(arguments)),
+       .submission = {arguments.get("BUNDLE"), arguments.get("REQUEST"),
+                      arguments.find("--self-approved-key"), TRY(given_locations(arguments))},
+       .out = arguments.find("--out"),
+       .receipt_file = arguments.find("--receipt"),
+       .stdout_file = arguments.find("--stdout"),
+       .stderr_file = arguments.find("--stderr"),
+       .allow_degraded = arguments.has("--allow-degraded"),
+       .paths_file = arguments.find("--paths-tried")});
+  for (const std::string& warning : outcome.warnings)
+    print_err("policyrun: " + printable(warning) + "\n");
+  if (outcome.exit_status != 0 || !arguments.has("--quiet")) {
+    print_err("policyrun: " + evidence::summarise_receipt(outcome.receipt));
+  }
+  for (const std::string& failure : outcome.failures) report({failure});
+  return outcome.exit_status;
+}
 
 std::string_view state_of(evidence::InvalidatedJobs& invalidated, const Receipt& receipt) {
   const EndReason reason = receipt.termination.reason;
@@ -33,20 +68,21 @@ std::string row_of(const Receipt& receipt, std::string_view state, bool as_json)
 }
 
 Result<int> list_jobs(const Arguments& arguments) {
-  const std::string home = TRY(home_of(arguments));
+  const Home home = TRY(home_of(arguments));
   const bool as_json = arguments.has("--json");
   const auto most = parse_unsigned(arguments.get("--last", std::to_string(largest_quantity)));
   if (!most) return fail("--last takes a whole number");
 
   evidence::InvalidatedJobs invalidated(home);
   std::deque<std::string> rows;
-  TRY(evidence::for_each_record(home, evidence::Event::receipt, "", [&](const evidence::Record& record) -> Result<> {
-    const Receipt receipt = TRY(evidence::receipt_in(record));
-    rows.push_back(row_of(receipt, state_of(invalidated, receipt), as_json));
-    if (rows.size() > *most) rows.pop_front();
-    return {};
-  }));
-  for (const auto& [job, lock_holder] : evidence::observe_running(home)) {
+  TRY(evidence::for_each_record(
+      home, evidence::Event::receipt, "", [&](const evidence::Record& record) -> Result<> {
+        const Receipt receipt = TRY(evidence::receipt_in(record));
+        rows.push_back(row_of(receipt, state_of(invalidated, receipt), as_json));
+        if (rows.size() > *most) rows.pop_front();
+        return {};
+      }));
+  for (const auto& [job, lock_holder] : TRY(evidence::observe_running(home))) {
     rows.push_back(row_of(job.admitted, lock_holder ? "running" : "abandoned", as_json));
   }
   const std::string text = join({rows.begin(), rows.end()}, as_json ? "," : "\n");
@@ -54,7 +90,53 @@ Result<int> list_jobs(const Arguments& arguments) {
   return 0;
 }
 
+int print_recovery(const runner::Recovery& recovery, std::string_view if_nothing) {
+  for (const std::string& line : recovery.lines) print_out(printable(line) + "\n");
+  if (recovery.lines.empty()) print_out(if_nothing);
+  return recovery.is_complete ? 0 : finding_status;
+}
+
+Result<int> stop(const Arguments& arguments) {
+  if (arguments.has("JOB") == arguments.has("--all")) return fail("give either a JOB or --all");
+  const Home home = TRY(Home::open_existing(arguments.find("--home")));
+  const auto stopped = runner::stop_jobs(home, arguments.find("JOB"), arguments.has("--preserve"));
+  return stopped ? print_recovery(*stopped, "no job is running in " + printable(home.path()) + "\n")
+                 : report(stopped.error(), finding_status);
+}
+
+Result<int> reconcile(const Arguments& arguments) {
+  const Home home = TRY(home_of(arguments));
+  return print_recovery(TRY(runner::reconcile_everything(home, TRY(read_host_settings(home)))),
+                        "nothing to reconcile\n");
+}
+
 }  // namespace
+
+Command run_command() {
+  return {.name = "run",
+          .summary = "Admit a request, run its job, inspect the outputs and sign a receipt",
+          .example = "policyrun run report.bundle job.request --out out --receipt receipt.json",
+          .options = {{"BUNDLE", Arity::required, "", "From `policyc build`"},
+                      {"REQUEST", Arity::required, "",
+                       "From `policyc request`, signed by `policyc approve`"},
+                      {"--out", Arity::optional, "DIR", "A new or empty folder for the outputs"},
+                      {"--receipt", Arity::optional, "FILE", "Also write the receipt here"},
+                      {"--code", Arity::any_number, "PATH", "Where the code lies now"},
+                      {"--input", Arity::any_number, "NAME=PATH", "Where an input lies now"},
+                      {"--stdin", Arity::optional, "FILE", "Where the request's stdin lies now"},
+                      {"--stdout", Arity::optional, "FILE", "Send the job's stdout to a file"},
+                      {"--stderr", Arity::optional, "FILE", "Send the job's stderr to a file"},
+                      {"--allow-degraded", Arity::flag, "",
+                       "Use a substitute for a control that this host lacks"},
+                      {"--self-approved-key", Arity::optional, "KEY.pub",
+                       "For `policyc run`: trust this key alone, and say so in the receipt"},
+                      {"--paths-tried", Arity::optional, "FILE",
+                       "For `policyc learn`: list the paths that a self-approved job tries"},
+                      {"--quiet", Arity::flag, "", "Print a summary only for a failure"},
+                      home_option()},
+          .run = reporting<run, runner::refused_status>,
+          .usage_status = runner::refused_status};
+}
 
 Command jobs_command() {
   return {.name = "jobs",
@@ -64,6 +146,26 @@ Command jobs_command() {
                       {"--json", Arity::flag, "", "Print a JSON array"},
                       home_option()},
           .run = reporting<list_jobs>};
+}
+
+Command stop_command() {
+  return {.name = "stop",
+          .summary = "Stop a running job, or all of them, and wait for the receipts",
+          .example = "policyrun stop --all --preserve",
+          .options = {{"JOB", Arity::optional, "", "A job's id, or its first 8 or more digits"},
+                      {"--all", Arity::flag, "", "Every job of this home"},
+                      {"--preserve", Arity::flag, "",
+                       "Keep the scratch folders and /out in quarantine"},
+                      home_option()},
+          .run = reporting<stop>};
+}
+
+Command reconcile_command() {
+  return {.name = "reconcile",
+          .summary = "Clean up after a crash, and write the missing receipts",
+          .example = "policyrun reconcile",
+          .options = {home_option()},
+          .run = reporting<reconcile>};
 }
 
 }  // namespace policyc

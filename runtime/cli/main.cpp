@@ -1,8 +1,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "runtime/cli/commands.h"
 #include "runtime/base/outer_filter.h"
+#include "runtime/cli/commands.h"
 
 int main(int argc, char** argv) {
   using namespace policyc;

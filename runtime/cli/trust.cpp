@@ -1,9 +1,9 @@
-#include "runtime/admission/trust.h"
-
-#include "runtime/cli/commands.h"
 #include "runtime/base/console.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
+#include "runtime/cli/commands.h"
+#include "runtime/evidence/trust_changes.h"
+#include "runtime/home/trust_store.h"
 
 namespace policyc {
 namespace {
@@ -12,13 +12,13 @@ Result<int> add(const Arguments& arguments) {
   const std::string path = arguments.get("KEY.pub");
   const PublicKey key = TRY(read_public_key(path));
   const auto roles = arguments.all("--role");
-  TRY(admission::trust_key(TRY(home_of(arguments)), key, base_name(path), roles));
+  TRY(evidence::trust_key(TRY(home_of(arguments)), key, base_name(path), roles));
   print_out(fmt::format("trusted {} as {}\n", key.id(), join(roles, ", ")));
   return 0;
 }
 
 Result<int> list(const Arguments& arguments) {
-  const admission::TrustStore store = TRY(admission::read_trust(TRY(home_of(arguments))));
+  const TrustStore store = TRY(read_trust(TRY(home_of(arguments))));
   for (const auto& [id, key] : store.keys) {
     const std::string standing =
         key.revoked ? "revoked " + to_string(*key.revoked) : join(key.roles, ",");
@@ -33,12 +33,13 @@ Result<int> list(const Arguments& arguments) {
 Result<int> revoke(const Arguments& arguments) {
   if (arguments.has("KEY_ID") == arguments.has("--bundle"))
     return fail("give either a KEY_ID or --bundle DIGEST");
-  const std::string home = TRY(home_of(arguments));
+  const Home home = TRY(home_of(arguments));
   if (const auto bundle = arguments.find("--bundle")) {
-    TRY(admission::revoke_bundle(home, TRY(parse_digest(*bundle))));
+    TRY(evidence::revoke_bundle(home, TRY(parse_digest(*bundle))));
     print_out(fmt::format("revoked bundle {}\n", *bundle));
   } else {
-    print_out(fmt::format("revoked key {}\n", TRY(admission::revoke_key(home, arguments.get("KEY_ID")))));
+    print_out(
+        fmt::format("revoked key {}\n", TRY(evidence::revoke_key(home, arguments.get("KEY_ID")))));
   }
   return 0;
 }

@@ -1,2 +1,3 @@
-policyc_library(evidence SMALL USES format)
+# The evidence log, the journals of running jobs, receipts and alerts.
+policyc_library(evidence SMALL USES home)
 policyc_unit_tests(evidence_test evidence)

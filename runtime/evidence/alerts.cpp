@@ -5,8 +5,8 @@
 
 #include <tuple>
 
-#include "runtime/evidence/log.h"
 #include "runtime/base/process.h"
+#include "runtime/evidence/log.h"
 
 namespace policyc::evidence {
 namespace {
@@ -16,20 +16,20 @@ constexpr off_t failures_per_alert = 3;
 
 // failures/BUNDLE holds one byte for each failure since that bundle's last accepted job. Bundles
 // that no trusted key signed share one file, so that strangers cannot make many.
-off_t count_failures(const std::string& home, const Receipt& receipt) {
+off_t count_failures(const Home& home, const Receipt& receipt) {
   const bool is_published = receipt.bundle_digest && !receipt.bundle_signers.empty();
   const std::string path =
-      home + "/failures/" + (is_published ? receipt.bundle_digest->hex() : "unpublished");
+      home.failure_count(is_published ? receipt.bundle_digest->hex() : "unpublished");
   if (receipt.accepted) {
     unlink(path.c_str());
     return 0;
   }
-  std::ignore = make_folders(home + "/failures", 0700);
+  std::ignore = make_folders(home.failure_counts(), 0700);
   const auto file = open_file(path, O_WRONLY | O_APPEND | O_CREAT, 0600);
   return file && write_all(file->get(), ".") ? lseek(file->get(), 0, SEEK_CUR) : 0;
 }
 
-Json::Array alerts_for(const std::string& home, const Receipt& receipt) {
+Json::Array alerts_for(const Home& home, const Receipt& receipt) {
   Json::Array alerts;
   const auto add = [&](std::string_view kind, std::string detail) {
     alerts.emplace_back(Json::Object{{"kind", kind}, {"detail", std::move(detail)}});
@@ -60,15 +60,16 @@ Json::Array alerts_for(const std::string& home, const Receipt& receipt) {
 
 }  // namespace
 
-Result<> raise_alerts(const std::string& home, const std::vector<std::string>& command,
+Result<> raise_alerts(const Home& home, const std::vector<std::string>& command,
                       const Receipt& receipt) {
   if (command.empty()) return {};
   const Json::Array alerts = alerts_for(home, receipt);
   if (alerts.empty()) return {};
   const Json message =
       Json::Object{{"format", 1}, {"alerts", alerts}, {"receipt", to_json(receipt)}};
-  auto sent = within("the alert was not delivered",
-                     run_program(command, canonical_json(message) + "\n", alert_patience, home));
+  auto sent =
+      within("the alert was not delivered",
+             run_program(command, canonical_json(message) + "\n", alert_patience, home.path()));
   if (!sent) {
     std::ignore = record_event(
         home, Event::alert_failed,

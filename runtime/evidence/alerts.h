@@ -5,12 +5,13 @@
 #include <vector>
 
 #include "runtime/format/receipt.h"
+#include "runtime/home/home.h"
 
 namespace policyc::evidence {
 
 // Runs `command` at most once, in the home, with a JSON object on its standard input. Its failure
 // is recorded in the evidence log.
-Result<> raise_alerts(const std::string& home, const std::vector<std::string>& command,
+Result<> raise_alerts(const Home& home, const std::vector<std::string>& command,
                       const Receipt& receipt);
 
 }  // namespace policyc::evidence

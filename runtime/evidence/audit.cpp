@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <map>
 
+#include "runtime/evidence/expected_records.h"
 #include "runtime/evidence/invalidation.h"
+#include "runtime/evidence/journal.h"
 #include "runtime/evidence/log.h"
-#include "runtime/evidence/running.h"
-#include "runtime/evidence/traces.h"
-#include "runtime/home/home.h"
+#include "runtime/evidence/log_reader.h"
 
 namespace policyc::evidence {
 namespace {
@@ -17,8 +17,8 @@ constexpr std::size_t finding_limit = 100;
 class Auditor {
  public:
   Auditor(const PublicKey& host, const LogHead& saved, const std::vector<Receipt>& kept,
-          Traces traces)
-      : host_(host), saved_(saved), traces_(std::move(traces)) {
+          ExpectedRecords expected)
+      : host_(host), saved_(saved), expected_(std::move(expected)) {
     for (const Receipt& receipt : kept)
       kept_.emplace(receipt.log_head.value_or(LogHead{}).sequence + 1, &receipt);
   }
@@ -50,7 +50,7 @@ class Auditor {
         add_finding(fmt::format("record {} should be the receipt of attempt {}", sequence,
                                 receipt->attempt));
     }
-    for (std::string& finding : traces_.unexplained(audit_.records))
+    for (std::string& finding : expected_.unexplained(audit_.records))
       add_finding(std::move(finding));
     for (auto& [attempt, admitted] : started_) audit_.unfinished.push_back(std::move(admitted));
     return std::move(audit_);
@@ -78,13 +78,13 @@ class Auditor {
   Result<> follow(const Record& record) {
     if (record.event == Event::started) {
       Receipt admitted = TRY(start_in(record)).admitted;
-      traces_.note_start(admitted);
+      expected_.note_start(admitted);
       started_[std::string(admitted.attempt)] = std::move(admitted);
     } else if (record.event == Event::receipt) {
       ++audit_.receipts;
       const Receipt receipt = TRY(receipt_in(record));
       started_.erase(receipt.attempt);
-      traces_.note_receipt(receipt);
+      expected_.note_receipt(receipt);
       // A receipt names the record before it, so this pins the whole chain up to here.
       std::erase_if(kept_, [&](const auto& kept) {
         return kept.first == record.sequence && to_json(*kept.second) == to_json(receipt);
@@ -93,13 +93,13 @@ class Auditor {
                kept != nullptr && record.event == Event::pruned) {
       first_kept_ = std::max(first_kept_, static_cast<std::uint64_t>(kept->number()));
     }
-    traces_.note_event(record);
+    expected_.note_event(record);
     return {};
   }
 
   const PublicKey& host_;
   LogHead saved_;
-  Traces traces_;
+  ExpectedRecords expected_;
   bool has_saved_head_ = false;
   std::multimap<std::uint64_t, const Receipt*> kept_;  // not yet found, by their record's number
   std::map<std::string, Receipt> started_;
@@ -108,10 +108,10 @@ class Auditor {
   Audit audit_;
 };
 
-// The log is read without a lock, so a job may have finished since. Its running file goes only
+// The log is read without a lock, so a job may have finished since. Its journal goes only
 // after its receipt is written, so these two looks, in this order, settle it.
-Result<bool> is_seen_to(const std::string& home, const Receipt& admitted) {
-  bool found = has_running_file(home, admitted.attempt);
+Result<bool> is_seen_to(const Home& home, const Receipt& admitted) {
+  bool found = has_journal(home, admitted.attempt);
   if (found) return true;
   TRY(for_each_record(home, Event::receipt, admitted.attempt,
                       [&](const Record& record) -> Result<> {
@@ -121,11 +121,12 @@ Result<bool> is_seen_to(const std::string& home, const Receipt& admitted) {
   return found;
 }
 
-Result<Audit> audit_with(const std::string& home, const std::vector<Receipt>& kept, Traces traces) {
-  const PublicKey host = TRY(read_host_public_key(home));
+Result<Audit> audit_with(const Home& home, const std::vector<Receipt>& kept,
+                         ExpectedRecords expected) {
+  const PublicKey host = TRY(home.read_public_key());
   const bool had_records = check_log_available(home).has_value();
   const auto saved = read_saved_head(home);
-  Auditor auditor(host, saved ? saved->head : LogHead{}, kept, std::move(traces));
+  Auditor auditor(host, saved ? saved->head : LogHead{}, kept, std::move(expected));
   if (had_records && !saved) auditor.add_finding("evidence/head is missing or damaged");
   TRY(for_each_line(home, [&](std::string_view line) -> Result<> {
     auditor.take(line);
@@ -145,29 +146,31 @@ Result<> check_no_findings(const Audit& audit) {
 
 }  // namespace
 
-Result<Audit> audit_log(const std::string& home, const std::vector<Receipt>& kept) {
-  return audit_with(home, kept, {});
+Result<Audit> audit_log(const Home& home, const std::vector<Receipt>& kept) {
+  return audit_with(home, kept, ExpectedRecords(home));
 }
 
-Result<Audit> audit_home(const std::string& home, const std::vector<Receipt>& kept) {
-  return audit_with(home, kept, Traces::gather(home, TRY(read_host_public_key(home))));
+Result<Audit> audit_home(const Home& home, const std::vector<Receipt>& kept) {
+  const PublicKey host = TRY(home.read_public_key());
+  return audit_with(home, kept, TRY(ExpectedRecords::gather(home, host)));
 }
 
-Result<> accept_lost_records(const std::string& home) {
+Result<> accept_lost_records(const Home& home) {
   TRY(check_no_findings(TRY(audit_log(home))));
+  Json::Array found = TRY(lasting_entries(home));
   return record_event(
       home, Event::pruned,
-      Json::Object{{"first_kept", 1}, {"loss_accepted", true}, {"found", lasting_entries(home)}});
+      Json::Object{{"first_kept", 1}, {"loss_accepted", true}, {"found", std::move(found)}});
 }
 
-Result<std::uint64_t> prune_log(const std::string& home, Timestamp cutoff) {
+Result<std::uint64_t> prune_log(const Home& home, Timestamp cutoff) {
   const Audit audit = TRY(audit_home(home));
   TRY(check_no_findings(audit));
   if (!audit.unfinished.empty())
     return fail("a job has no receipt; run `policyrun reconcile` first");
 
   LockedLog log = TRY(LockedLog::open(home));
-  const auto running = running_attempts(home);
+  const auto running = TRY(running_attempts(home));
   std::uint64_t dropped = 0;
   std::uint64_t first_kept = 0;
   Size offset;
@@ -187,12 +190,13 @@ Result<std::uint64_t> prune_log(const std::string& home, Timestamp cutoff) {
     return {};
   }));
   if (dropped == 0) return 0;
-  Json::Object pruned{{"first_kept", first_kept}, {"found", lasting_entries(home)}};
+  Json::Array found = TRY(lasting_entries(home));
+  Json::Object pruned{{"first_kept", first_kept}, {"found", std::move(found)}};
   // Copies of a signed receipt outlive its record, so its withdrawal must too.
   if (!invalidated.empty())
     pruned["invalidated"] = Json::Object(invalidated.begin(), invalidated.end());
   // Announced first: after a crash in between, the log is only longer than it says.
-  TRY(log.append(Event::pruned, std::move(pruned), TRY(read_host_private_key(home))));
+  TRY(log.append(Event::pruned, std::move(pruned), TRY(home.read_private_key())));
   TRY(log.drop_before(home, offset));
   return dropped;
 }

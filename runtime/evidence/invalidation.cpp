@@ -9,18 +9,13 @@
 #include <map>
 #include <set>
 
-#include "runtime/evidence/log.h"
-#include "runtime/evidence/log_lines.h"
-#include "runtime/evidence/verification.h"
-#include "runtime/home/home.h"
 #include "runtime/base/path.h"
+#include "runtime/evidence/log.h"
+#include "runtime/evidence/log_reader.h"
+#include "runtime/evidence/receipts.h"
 
 namespace policyc::evidence {
 namespace {
-
-std::string place_of(const std::string& home, const std::string& job_id) {
-  return home + "/invalidated/" + job_id;
-}
 
 // It copies, because the home may be on another file system. The original goes only once the copy
 // is safe and is known to be the exported file.
@@ -44,7 +39,7 @@ Result<> withdraw(const std::string& folder, const OutputRecord& output, const s
 }
 
 // Has a later job exported to the same folder? Equal bytes there are then that job's.
-Result<bool> is_folder_reused(const std::string& home, const Receipt& receipt) {
+Result<bool> is_folder_reused(const Home& home, const Receipt& receipt) {
   bool reused = false;
   TRY(for_each_record(home, Event::receipt, canonical_json(*receipt.exported_to),
                       [&](const Record& record) -> Result<> {
@@ -57,7 +52,7 @@ Result<bool> is_folder_reused(const std::string& home, const Receipt& receipt) {
 }
 
 // One pass is enough: a file is exported before any job that uses it starts or fetches it.
-Result<std::vector<Dependent>> find_dependents(const std::string& home, const std::string& job_id) {
+Result<std::vector<Dependent>> find_dependents(const Home& home, const std::string& job_id) {
   std::vector<Dependent> dependents;
   std::set<std::string> tainted_jobs{job_id};
   std::map<Digest, std::pair<std::string, std::string>> tainted_files;  // to their name and job
@@ -88,13 +83,13 @@ Result<std::vector<Dependent>> find_dependents(const std::string& home, const st
 
 }  // namespace
 
-Result<Invalidation> invalidate_job(const std::string& home, std::string_view job) {
+Result<Invalidation> invalidate_job(const Home& home, std::string_view job) {
   // The receipt says which files to remove, so it must be this host's own.
   const Receipt receipt =
-      TRY(verify_receipt(TRY(find_receipt(home, job)), TRY(read_host_public_key(home))));
+      TRY(verify_receipt(TRY(find_receipt(home, job)), TRY(home.read_public_key())));
   if (receipt.termination.reason == EndReason::refused || !receipt.job_id)
     return fail("job {} never started", job);
-  Invalidation result{*receipt.job_id, place_of(home, *receipt.job_id)};
+  Invalidation result{*receipt.job_id, home.invalidated(*receipt.job_id)};
   TRY(record_event(home, Event::invalidated, Json::Object{{"job_id", result.job_id}}));
   TRY(make_folders(result.place, 0700));
 
@@ -115,8 +110,8 @@ Result<Invalidation> invalidate_job(const std::string& home, std::string_view jo
   return result;
 }
 
-bool has_invalidated_folder(const std::string& home, const std::string& job_id) {
-  return path_exists(place_of(home, job_id));
+bool has_invalidated_folder(const Home& home, const std::string& job_id) {
+  return path_exists(home.invalidated(job_id));
 }
 
 void note_invalidations(const Record& record, InvalidationNumbers& numbers) {
@@ -146,7 +141,7 @@ bool InvalidatedJobs::contains(const Receipt& receipt) {
 
 void InvalidatedJobs::read_records_after(std::uint64_t sequence) {
   struct stat status{};
-  if (stat(log_path(home_).c_str(), &status) != 0) return;
+  if (stat(home_.log().c_str(), &status) != 0) return;
   if (status.st_ino != inode_ || status.st_size < length_) {
     oldest_.reset();
     jobs_.clear();
@@ -173,7 +168,7 @@ void InvalidatedJobs::read_records_after(std::uint64_t sequence) {
   length_ = status.st_size;
 }
 
-bool is_invalidated(const std::string& home, const Receipt& receipt) {
+bool is_invalidated(const Home& home, const Receipt& receipt) {
   return InvalidatedJobs(home).contains(receipt);
 }
 

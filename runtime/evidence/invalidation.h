@@ -8,6 +8,7 @@
 
 #include "runtime/evidence/record.h"
 #include "runtime/format/receipt.h"
+#include "runtime/home/home.h"
 
 namespace policyc::evidence {
 
@@ -28,9 +29,9 @@ struct Invalidation {
 
 // Moves each exported file that is still where it was put, unchanged, to `place`. Repeating it is
 // harmless.
-Result<Invalidation> invalidate_job(const std::string& home, std::string_view job);
+Result<Invalidation> invalidate_job(const Home& home, std::string_view job);
 
-bool has_invalidated_folder(const std::string& home, const std::string& job_id);
+bool has_invalidated_folder(const Home& home, const std::string& job_id);
 
 // By job, the number of the last record that invalidated it. That withdraws only the receipts
 // before it, since a gateway's job id can be used again.
@@ -42,13 +43,13 @@ void note_invalidations(const Record& record, InvalidationNumbers& numbers);
 // This remembers what it has read, so asking again costs only the records that are new.
 class InvalidatedJobs {
  public:
-  explicit InvalidatedJobs(std::string home) : home_(std::move(home)) {}
+  explicit InvalidatedJobs(Home home) : home_(std::move(home)) {}
   bool contains(const Receipt& receipt);
 
  private:
   void read_records_after(std::uint64_t sequence);
 
-  std::string home_;
+  Home home_;
   InvalidationNumbers jobs_;
   // Of this file, at this length, the records after `oldest_` and up to `newest_` have been read.
   std::uint64_t inode_ = 0;
@@ -57,6 +58,6 @@ class InvalidatedJobs {
   std::uint64_t newest_ = 0;
 };
 
-bool is_invalidated(const std::string& home, const Receipt& receipt);
+bool is_invalidated(const Home& home, const Receipt& receipt);
 
 }  // namespace policyc::evidence

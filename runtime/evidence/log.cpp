@@ -9,10 +9,9 @@
 #include <cerrno>
 #include <cstdio>
 
-#include "runtime/evidence/log_lines.h"
-#include "runtime/home/home.h"
 #include "runtime/base/file_lock.h"
 #include "runtime/base/text.h"
+#include "runtime/evidence/log_reader.h"
 
 namespace policyc::evidence {
 namespace {
@@ -34,16 +33,18 @@ std::optional<SavedHead> parse_head(std::string_view text) {
   return SavedHead{{*sequence, *digest}, {*length}};
 }
 
-std::string remedy_for_damage(const std::string& home) {
-  return fmt::format("see `policyrun audit`, then move {}/evidence aside to begin a new log", home);
+std::string remedy_for_damage(const Home& home) {
+  return fmt::format("see `policyrun audit`, then move {} aside to begin a new log",
+                     home.evidence());
 }
 
-Failure lost_records(const std::string& home) {
-  return fail("the evidence log {} has lost records; {}", log_path(home), remedy_for_damage(home));
+Failure lost_records(const Home& home) {
+  return with_advice(fail("the evidence log {} has lost records", home.log()),
+                     remedy_for_damage(home));
 }
 
 // The last complete record. The log must lead to it from the `saved` head.
-Result<SavedHead> find_log_end(const std::string& home, int log, const LogHead& saved) {
+Result<SavedHead> find_log_end(const Home& home, int log, const LogHead& saved) {
   std::optional<SavedHead> end;
   bool has_saved_head = saved.sequence == 0;
   TRY(read_lines_backwards(log, [&](std::string_view line, Size length) -> Result<Reading> {
@@ -51,8 +52,10 @@ Result<SavedHead> find_log_end(const std::string& home, int log, const LogHead& 
     if (!end) {
       const auto record = parse_record(line);
       if (!record) {
-        return fail("the evidence log {} is damaged: its last line is not a record ({}); {}",
-                    log_path(home), record.error().message, remedy_for_damage(home));
+        return with_advice(
+            fail("the evidence log {} is damaged: its last line is not a record ({})", home.log(),
+                 record.error().message),
+            remedy_for_damage(home));
       }
       end = {{record->sequence, digest}, length};
     }
@@ -64,44 +67,36 @@ Result<SavedHead> find_log_end(const std::string& home, int log, const LogHead& 
   return end.value_or(SavedHead{});
 }
 
-Envelope sign_statement(const Json& statement, const PrivateKey& key) {
-  Envelope envelope{std::string(receipt_payload_type), canonical_json(statement)};
-  envelope.sign(key);
-  return envelope;
-}
-
 }  // namespace
 
-std::string log_path(const std::string& home) { return home + "/evidence/log.jsonl"; }
-
-std::optional<SavedHead> read_saved_head(const std::string& home) {
-  const auto file = open_file(home + "/evidence/head", O_RDONLY);
+std::optional<SavedHead> read_saved_head(const Home& home) {
+  const auto file = open_file(home.log_head(), O_RDONLY);
   if (!file || !lock_file(file->get())) return {};
   return parse_head(read_all(file->get(), kibibytes(1)).value_or(""));
 }
 
-Result<> check_log_available(const std::string& home) {
+Result<> check_log_available(const Home& home) {
   struct stat status{};
-  if (lstat(log_path(home).c_str(), &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0)
+  if (lstat(home.log().c_str(), &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0)
     return {};
   return fail("the evidence log is gone");
 }
 
-Result<> peek_at_log_end(const std::string& home) {
+Result<> peek_at_log_end(const Home& home) {
   const bool had_records = check_log_available(home).has_value();
-  const auto saved = parse_head(read_file(home + "/evidence/head", kibibytes(1)).value_or(""));
+  const auto saved = parse_head(read_file(home.log_head(), kibibytes(1)).value_or(""));
   if (!saved) return had_records ? lost_records(home) : Result<>();
-  const auto log = open_file(log_path(home), O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+  const auto log = open_file(home.log(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
   if (!log && log.error().system_code != ENOENT) return Failure(log.error());
   if (!log) return saved->head.sequence > 0 ? lost_records(home) : Result<>();
   TRY(find_log_end(home, log->get(), saved->head));
   return {};
 }
 
-Result<LockedLog> LockedLog::open(const std::string& home) {
-  TRY(make_folders(home + "/evidence", 0700));
+Result<LockedLog> LockedLog::open(const Home& home) {
+  TRY(make_folders(home.evidence(), 0700));
   LockedLog log;
-  log.head_file_ = TRY(open_file(home + "/evidence/head", O_RDWR | O_CREAT, 0600));
+  log.head_file_ = TRY(open_file(home.log_head(), O_RDWR | O_CREAT, 0600));
   TRY(lock_file(log.head_file_.get()));
   const auto saved = parse_head(read_all(log.head_file_.get(), kibibytes(1)).value_or(""));
   if (saved) {
@@ -111,27 +106,26 @@ Result<LockedLog> LockedLog::open(const std::string& home) {
     // A head is on disk before the first record, so that deleting it cannot hide a cut.
     if (check_log_available(home)) return lost_records(home);
     if (!log.save_head() || fsync(log.head_file_.get()) != 0) {
-      return fail_errno("cannot write {}/evidence/head", home);
+      return fail_errno("cannot write {}", home.log_head());
     }
   }
 
   const bool is_new = log.head_.sequence == 0;
-  auto file =
-      open_file(log_path(home), O_RDWR | O_APPEND | O_NOFOLLOW | (is_new ? O_CREAT : 0), 0600);
+  auto file = open_file(home.log(), O_RDWR | O_APPEND | O_NOFOLLOW | (is_new ? O_CREAT : 0), 0600);
   if (!file && file.error().system_code == ENOENT) return lost_records(home);
   log.log_ = TRY(std::move(file));
   TRY(log.recover(home));
   if (is_new) {
-    TRY(sync_path(home + "/evidence"));
-    TRY(sync_path(home));
+    TRY(sync_path(home.evidence()));
+    TRY(sync_path(home.path()));
   }
   return log;
 }
 
-Result<> LockedLog::recover(const std::string& home) {
+Result<> LockedLog::recover(const Home& home) {
   struct stat status{};
   if (fstat(log_.get(), &status) != 0 || !S_ISREG(status.st_mode)) {
-    return fail("{} is not a regular file", log_path(home));
+    return fail("{} is not a regular file", home.log());
   }
   const Size actual{static_cast<std::uint64_t>(status.st_size)};
   if (actual == length_) return {};
@@ -140,7 +134,7 @@ Result<> LockedLog::recover(const std::string& home) {
   head_ = end.head;
   length_ = end.length;
   if (!drop_torn_line() || fdatasync(log_.get()) != 0)
-    return fail_errno("cannot repair {}", log_path(home));
+    return fail_errno("cannot repair {}", home.log());
   save_head();
   return {};
 }
@@ -194,15 +188,15 @@ Result<> LockedLog::reserve(Size least) {
   return fail_errno("the evidence log has no room for the job's receipt");
 }
 
-Result<> LockedLog::drop_before(const std::string& home, Size offset) {
-  const std::string draft = home + "/evidence/shorter";
+Result<> LockedLog::drop_before(const Home& home, Size offset) {
+  const std::string draft = home.log_draft();
   Fd shorter = TRY(open_file(draft, O_RDWR | O_APPEND | O_CREAT | O_TRUNC, 0600));
   const Size kept{length_.bytes - offset.bytes};
   if (lseek(log_.get(), static_cast<off_t>(offset.bytes), SEEK_SET) < 0)
     return fail_errno("cannot read the log");
   const auto copied = measure_file(log_.get(), kept, shorter.get());
   if (!copied || copied->size != kept || fsync(shorter.get()) != 0 ||
-      rename(draft.c_str(), log_path(home).c_str()) != 0) {
+      rename(draft.c_str(), home.log().c_str()) != 0) {
     const Failure failure = fail_errno("cannot write a shorter log");
     unlink(draft.c_str());
     return failure;
@@ -210,7 +204,7 @@ Result<> LockedLog::drop_before(const std::string& home, Size offset) {
   log_ = std::move(shorter);
   length_ = kept;
   save_head();
-  return sync_path(home + "/evidence");
+  return sync_path(home.evidence());
 }
 
 // If this fails after an append, the next writer recovers as after a crash.
@@ -219,70 +213,8 @@ bool LockedLog::save_head() {
   return pwrite(head_file_.get(), text.data(), text.size(), 0) == std::ssize(text);
 }
 
-Result<> for_each_line(const std::string& home,
-                       const std::function<Result<>(std::string_view)>& visit) {
-  const auto file = open_file(log_path(home), O_RDONLY);
-  if (!file && file.error().system_code == ENOENT) return {};
-  if (!file) return Failure(file.error());
-  return read_lines(file->get(), visit);
-}
-
-Result<> for_each_record(const std::string& home, Event event, std::string_view needle,
-                         const std::function<Result<>(const Record&)>& visit) {
-  return for_each_line(home, [&](std::string_view line) -> Result<> {
-    if (!may_be(line, event) || !line.contains(needle)) return {};
-    const Record record = TRY(within("the evidence log is damaged", parse_record(line)));
-    return record.event == event ? visit(record) : Result<>();
-  });
-}
-
-Result<> record_event(const std::string& home, Event event, Json data) {
-  return TRY(LockedLog::open(home))
-      .append(event, std::move(data), TRY(read_host_private_key(home)));
-}
-
-Result<Envelope> record_receipt(const std::string& home, LockedLog& log, Receipt& receipt) {
-  const PrivateKey key = TRY(read_host_private_key(home));
-  receipt.host = key.public_key().id();
-  receipt.log_head = log.head();
-  Json statement = statement_of(receipt);
-  Envelope envelope = sign_statement(statement, key);
-  TRY(log.append(Event::receipt, receipt_record_data(std::move(statement), envelope), key));
-  return envelope;
-}
-
-Result<Envelope> sign_unrecorded_receipt(const std::string& home, Receipt& receipt) {
-  const PrivateKey key = TRY(read_host_private_key(home));
-  receipt.host = key.public_key().id();
-  receipt.log_head.reset();
-  return sign_statement(statement_of(receipt), key);
-}
-
-Result<Receipt> receipt_in(const Envelope& envelope) {
-  return parse_statement(TRY(parse_json(envelope.payload)));
-}
-
-Result<Envelope> find_receipt(const std::string& home, std::string_view job) {
-  if (job.size() < 8 || !is_lower_hex(job, job.size())) {
-    return fail("`{}` is not a job's id, nor its first 8 or more digits", shortened(job, 200));
-  }
-  std::optional<Envelope> best;
-  Receipt best_receipt;
-  TRY(for_each_record(home, Event::receipt, job, [&](const Record& record) -> Result<> {
-    Receipt receipt = TRY(receipt_in(record));
-    if (!receipt.job_id.value_or("").starts_with(job) && !receipt.attempt.starts_with(job))
-      return {};
-    if (best && receipt.job_id != best_receipt.job_id)
-      return fail("more than one job starts with {}", job);
-    if (!best || best_receipt.termination.reason == EndReason::refused ||
-        best_receipt.attempt == receipt.attempt) {
-      best = TRY(envelope_in(record));
-      best_receipt = std::move(receipt);
-    }
-    return {};
-  }));
-  if (!best) return fail("the evidence log has no receipt for job {}", job);
-  return std::move(*best);
+Result<> record_event(const Home& home, Event event, Json data) {
+  return TRY(LockedLog::open(home)).append(event, std::move(data), TRY(home.read_private_key()));
 }
 
 }  // namespace policyc::evidence

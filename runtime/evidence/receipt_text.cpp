@@ -28,7 +28,7 @@ class Lines {
 std::string headline(const Receipt& receipt) {
   const std::string job = receipt.job_id ? "job " + receipt.job_id->substr(0, 12) : "the job";
   if (receipt.accepted) {
-    return fmt::format("{} accepted in {} ms\n", job, receipt.usage.wall.milliseconds);
+    return fmt::format("{} accepted in {} ms\n", job, receipt.usage.wall.count());
   }
   const bool refused = receipt.termination.reason == EndReason::refused;
   return fmt::format("{} {}: {}\n", job, refused ? "refused" : "not accepted",
@@ -207,8 +207,7 @@ std::string describe_receipt(const Receipt& receipt) {
     const Usage& usage = receipt.usage;
     lines.add("ended", to_string(receipt.termination.reason));
     lines.add("usage", fmt::format("{} ms, {} ms of CPU, {} bytes of memory at the peak",
-                                   usage.wall.milliseconds, usage.cpu.milliseconds,
-                                   usage.peak_memory.bytes));
+                                   usage.wall.count(), usage.cpu.count(), usage.peak_memory.bytes));
     lines.add("enforced", join(receipt.enforced, ", "));
     lines.add("unobserved", join(receipt.unobserved, ", "));
   }

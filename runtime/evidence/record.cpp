@@ -1,9 +1,12 @@
 #include "runtime/evidence/record.h"
 
+#include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "runtime/base/base64.h"
 #include "runtime/base/json_fields.h"
+#include "runtime/base/text.h"
 
 namespace policyc::evidence {
 
@@ -52,6 +55,22 @@ std::string bytes_to_sign(const Json& unsigned_record) {
   return signed_bytes({"application/vnd.policyc.record.v1+json", canonical_json(unsigned_record)});
 }
 
+// A quote inside a string is escaped, so `opening` can only be found at a real field.
+std::string_view text_after(std::string_view text, std::string_view opening, char closing) {
+  const auto* found =
+      static_cast<const char*>(memmem(text.data(), text.size(), opening.data(), opening.size()));
+  if (found == nullptr) return {};
+  text.remove_prefix(static_cast<std::size_t>(found - text.data()) + opening.size());
+  return text.substr(0, text.find(closing));
+}
+
+// The record's own fields come after `data`, which ends with the line's last brace but one.
+std::string_view own_fields(std::string_view line) {
+  const auto* data_end = static_cast<const char*>(
+      memrchr(line.data(), '}', std::max<std::size_t>(line.size(), 1) - 1));
+  return data_end == nullptr ? line : line.substr(static_cast<std::size_t>(data_end - line.data()));
+}
+
 }  // namespace
 
 std::string sign_record(Record record, const PrivateKey& key) {
@@ -71,6 +90,24 @@ Result<Record> parse_record(std::string_view line) {
 bool is_signed_by(Record record, const PublicKey& key) {
   const auto signature = decode_base64(std::exchange(record.signature, ""));
   return signature && key.verifies(bytes_to_sign(encode(record)), *signature);
+}
+
+std::optional<std::uint64_t> sequence_in(std::string_view line) {
+  return parse_unsigned(text_after(own_fields(line), R"("sequence":)", ','));
+}
+
+std::optional<Digest> previous_in(std::string_view line) {
+  const auto digest = parse_digest(text_after(own_fields(line), R"("previous":")", '"'));
+  return digest ? std::optional(*digest) : std::nullopt;
+}
+
+std::optional<Timestamp> time_in(std::string_view line) {
+  const auto time = parse_timestamp(text_after(own_fields(line), R"("time":")", '"'));
+  return time ? std::optional(*time) : std::nullopt;
+}
+
+std::string_view attempt_in(std::string_view line) {
+  return text_after(line, R"("attempt":")", '"');
 }
 
 bool may_be(std::string_view line, Event event) {

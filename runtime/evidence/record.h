@@ -5,14 +5,19 @@
 // `sig` is the host key's DSSE signature of the same object without `sig`.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "runtime/base/digest.h"
 #include "runtime/format/envelope.h"
 #include "runtime/format/receipt.h"
 
 namespace policyc::evidence {
+
+inline constexpr Size record_size_limit = mebibytes(64);
 
 enum class Event : std::uint8_t { started, receipt, trust, invalidated, pruned, alert_failed };
 
@@ -30,7 +35,14 @@ std::string sign_record(Record record, const PrivateKey& key);
 Result<Record> parse_record(std::string_view line);
 bool is_signed_by(Record record, const PublicKey& key);
 
-// Much quicker than parsing. It is never false for a record of that event.
+// These pick a field out of a line without parsing it. That is a hundred times quicker, and checks
+// nothing: parse the line before acting on it.
+std::optional<std::uint64_t> sequence_in(std::string_view line);
+std::optional<Digest> previous_in(std::string_view line);
+std::optional<Timestamp> time_in(std::string_view line);
+// Empty if the record is about no attempt.
+std::string_view attempt_in(std::string_view line);
+// Never false for a record of that event.
 bool may_be(std::string_view line, Event event);
 
 // A `started` record's data.

@@ -43,43 +43,63 @@ Result<> check_ownership(const std::string& home) {
 }
 
 // Several first runs may race: one of them creates the private key, and all use that one.
-Result<> ensure_host_key(const std::string& home) {
-  if (path_exists(home + "/host.pub")) return {};
-  const auto created = create_key_pair(home + "/host");
+Result<> ensure_host_key(const Home& home) {
+  if (path_exists(home.public_key("host"))) return {};
+  const auto created = create_key_pair(home.key_stem("host"));
   if (created) return {};
   if (created.error().system_code != EEXIST) return Failure(created.error());
-  return replace_file(home + "/host.pub", TRY(read_host_private_key(home)).public_key().pem());
+  return replace_file(home.public_key("host"), TRY(home.read_private_key()).public_key().pem());
 }
 
 }  // namespace
 
-Result<std::string> open_home(const std::optional<std::string>& option) {
+Result<Home> Home::open(const std::optional<std::string>& option) {
   const std::string given = option ? *option : TRY(default_home());
   TRY(make_folders(given, 0700));
-  std::string home = TRY(real_path(given));
-  TRY(check_ownership(home));
+  Home home(TRY(real_path(given)));
+  TRY(check_ownership(home.path()));
   TRY(ensure_host_key(home));
   return home;
 }
 
-Result<std::string> open_home_to_examine(const std::optional<std::string>& option) {
-  const std::string given = option ? *option : TRY(default_home());
-  if (!path_exists(given)) return fail("there is no home at {}", given);
-  return real_path(given);
-}
-
-Result<std::string> open_existing_home(const std::optional<std::string>& option) {
-  std::string home = TRY(open_home_to_examine(option));
-  TRY(check_ownership(home));
+Result<Home> Home::open_existing(const std::optional<std::string>& option) {
+  Home home = TRY(open_to_examine(option));
+  TRY(check_ownership(home.path()));
   return home;
 }
 
-Result<PublicKey> read_host_public_key(const std::string& home) {
-  return read_public_key(home + "/host.pub");
+Result<Home> Home::open_to_examine(const std::optional<std::string>& option) {
+  const std::string given = option ? *option : TRY(default_home());
+  if (!path_exists(given)) return fail("there is no home at {}", given);
+  return Home(TRY(real_path(given)));
 }
 
-Result<PrivateKey> read_host_private_key(const std::string& home) {
-  return read_private_key(home + "/host.key");
+Result<PublicKey> Home::read_public_key() const {
+  return policyc::read_public_key(public_key("host"));
+}
+
+Result<PrivateKey> Home::read_private_key() const {
+  return policyc::read_private_key(private_key("host"));
+}
+
+std::string Home::resolve(std::string_view written) const { return join_path(path_, written); }
+
+std::string Home::name_of(std::string_view path) const {
+  path.remove_prefix(path_.size());
+  if (path.starts_with('/')) path.remove_prefix(1);
+  return std::string(path);
+}
+
+std::string Home::outside_key_link(const std::string& path) const {
+  return private_key("tls-" + digest_of(path).hex().substr(0, 16));
+}
+
+std::string Home::link_search(const std::string& folder) const {
+  return at("searched/", digest_of(folder).hex());
+}
+
+std::string Home::at(std::string_view start, std::string_view rest) const {
+  return resolve(start).append(rest);
 }
 
 }  // namespace policyc

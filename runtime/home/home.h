@@ -4,7 +4,10 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
+#include <utility>
 
+#include "runtime/base/digest.h"
 #include "runtime/format/keys.h"
 
 namespace policyc {
@@ -27,13 +30,72 @@ class Home {
   [[nodiscard]] Result<PublicKey> read_public_key() const;
   [[nodiscard]] Result<PrivateKey> read_private_key() const;
 
-  [[nodiscard]] std::string images() const;
-  [[nodiscard]] std::string outputs() const;
-  [[nodiscard]] std::string quarantine() const;
-  [[nodiscard]] std::string quarantine_lock() const;
-  [[nodiscard]] std::string runsc_flags() const;
+  // A path that the operator wrote, which counts from the home unless it is absolute.
+  [[nodiscard]] std::string resolve(std::string_view written) const;
+  // How messages name a path that an accessor below gave: "used/horizon".
+  [[nodiscard]] std::string name_of(std::string_view path) const;
+
+  // Settings and keys.
+  [[nodiscard]] std::string settings() const { return at("host.json"); }
+  [[nodiscard]] std::string trust() const { return at("trust.json"); }
+  [[nodiscard]] std::string trust_lock() const { return at("trust.lock"); }
+  // `owner` is "host", or a gateway's "gateway" or "publisher". `create_key_pair` takes the stem.
+  [[nodiscard]] std::string key_stem(std::string_view owner) const { return at(owner); }
+  [[nodiscard]] std::string private_key(std::string_view owner) const { return at(owner, ".key"); }
+  [[nodiscard]] std::string public_key(std::string_view owner) const { return at(owner, ".pub"); }
+  // A link to the private key at `path`, which lies outside the home.
+  [[nodiscard]] std::string outside_key_link(const std::string& path) const;
+
+  // The evidence log.
+  [[nodiscard]] std::string evidence() const { return at("evidence"); }
+  [[nodiscard]] std::string log() const { return at("evidence/log.jsonl"); }
+  [[nodiscard]] std::string log_head() const { return at("evidence/head"); }
+  [[nodiscard]] std::string log_draft() const { return at("evidence/shorter"); }
+  [[nodiscard]] std::string clock_note() const { return at("evidence/clock"); }
+
+  // What is kept of jobs: each folder, and an entry in it.
+  [[nodiscard]] std::string used_approvals() const { return at("used"); }
+  [[nodiscard]] std::string used_approval(std::string_view job) const { return at("used/", job); }
+  [[nodiscard]] std::string approval_horizon() const { return at("used/horizon"); }
+  [[nodiscard]] std::string journals() const { return at("running"); }
+  [[nodiscard]] std::string journal(std::string_view attempt) const {
+    return at("running/", attempt);
+  }
+  [[nodiscard]] std::string outputs() const { return at("outputs"); }
+  [[nodiscard]] std::string outputs(std::string_view job) const { return at("outputs/", job); }
+  [[nodiscard]] std::string quarantine() const { return at("quarantine"); }
+  [[nodiscard]] std::string quarantine(std::string_view job) const {
+    return at("quarantine/", job);
+  }
+  [[nodiscard]] std::string quarantine_lock() const { return at("quarantine.lock"); }
+  [[nodiscard]] std::string invalidated() const { return at("invalidated"); }
+  [[nodiscard]] std::string invalidated(std::string_view job) const {
+    return at("invalidated/", job);
+  }
+  [[nodiscard]] std::string failure_counts() const { return at("failures"); }
+  [[nodiscard]] std::string failure_count(std::string_view bundle) const {
+    return at("failures/", bundle);
+  }
+  [[nodiscard]] std::string issuing_lock(std::string_view credential) const {
+    return at("issuing-", credential);
+  }
+
+  // The store of images.
+  [[nodiscard]] std::string images() const { return at("images"); }
+  [[nodiscard]] std::string image(const Digest& image) const { return at("images/", image.hex()); }
+  [[nodiscard]] std::string image_names() const { return at("images/names.json"); }
+  [[nodiscard]] std::string image_drafts() const { return at("images/drafts"); }
+
+  // Where `policygate init` puts a gateway's state. Its configuration may name another folder.
+  [[nodiscard]] std::string gateway_state() const { return at("gateway"); }
+
+  // Caches, which may be removed at any time.
+  [[nodiscard]] std::string runsc_flags() const { return at("runsc-flags"); }
+  [[nodiscard]] std::string link_search(const std::string& folder) const;
 
  private:
+  [[nodiscard]] std::string at(std::string_view start, std::string_view rest = {}) const;
+
   std::string path_;
 };
 

@@ -4,12 +4,12 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
+#include <utility>
 
-#include "runtime/home/secret_hosts.h"
-#include "runtime/base/json_fields.h"
 #include "runtime/base/file.h"
-#include "runtime/base/path.h"
+#include "runtime/base/json_fields.h"
 #include "runtime/base/text.h"
 
 namespace policyc {
@@ -42,6 +42,10 @@ void describe(auto& field, HostSettings& settings) {
 
 namespace {
 
+constexpr std::uint32_t https_port = 443;
+constexpr std::uint32_t http_port = 80;
+constexpr std::uint64_t highest_port = 65535;
+
 bool is_identifier(std::string_view name) {
   constexpr std::string_view letters =
       "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789";
@@ -63,13 +67,13 @@ bool is_host(std::string_view text) {
   });
 }
 
-Result<> settle_path(const std::string& home, std::string& path) {
+Result<> settle_path(const Home& home, std::string& path) {
   if (path.empty() || path.contains('\0')) return fail("expected the path of a file");
-  path = join_path(home, path);
+  path = home.resolve(path);
   return {};
 }
 
-Result<> settle_source(const std::string& home, SecretSettings& secret) {
+Result<> settle_source(const Home& home, SecretSettings& secret) {
   if (secret.issue && !secret.revoke) return fail("`issue` needs a `revoke` command");
   if (secret.revoke && !secret.issue) return fail("`revoke` needs an `issue` command");
   const std::array sources{secret.env.has_value(), secret.file.has_value(),
@@ -87,7 +91,7 @@ Result<> settle_source(const std::string& home, SecretSettings& secret) {
   return {};
 }
 
-Result<> settle_secret(const std::string& home, const std::string& name, SecretSettings& secret) {
+Result<> settle_secret(const Home& home, const std::string& name, SecretSettings& secret) {
   if (!is_identifier(name)) return fail("a name has letters, digits and `_`, as in a policy");
   TRY(settle_source(home, secret));
   if (secret.hosts.empty()) return fail("`hosts` must name at least one host");
@@ -121,7 +125,7 @@ bool is_proxy_url(std::string_view url) {
   const std::size_t colon = url.rfind(':');
   if (colon == std::string_view::npos) return false;
   const std::uint64_t port = parse_unsigned(url.substr(colon + 1)).value_or(0);
-  return port >= 1 && port <= 65535 && is_host(to_lower_ascii(url.substr(0, colon)));
+  return port >= 1 && port <= highest_port && is_host(to_lower_ascii(url.substr(0, colon)));
 }
 
 Result<> settle_names(std::map<std::string, std::vector<std::string>>& hosts) {
@@ -138,7 +142,7 @@ Result<> settle_names(std::map<std::string, std::vector<std::string>>& hosts) {
   return {};
 }
 
-Result<> settle_network(const std::string& home, NetworkSettings& network) {
+Result<> settle_network(const Home& home, NetworkSettings& network) {
   TRY(within("network.hosts", settle_names(network.hosts)));
   if (network.ca_file) TRY(within("network.ca_file", settle_path(home, *network.ca_file)));
   if (!network.upstream_proxy) return {};
@@ -148,7 +152,7 @@ Result<> settle_network(const std::string& home, NetworkSettings& network) {
       "network.upstream_proxy: expected http://host:port or http://user:password@host:port");
 }
 
-Result<HostSettings> parse_host_settings(const std::string& home, std::string_view text) {
+Result<HostSettings> parse_host_settings(const Home& home, std::string_view text) {
   auto settings = TRY(decode_text<HostSettings>(text));
   if (settings.bundle_roles.empty()) return fail("`bundle_roles` must name at least one role");
   for (const auto& role : settings.bundle_roles) TRY(check_role_name(role));
@@ -160,8 +164,33 @@ Result<HostSettings> parse_host_settings(const std::string& home, std::string_vi
 
 }  // namespace
 
-Result<HostSettings> read_host_settings(const std::string& home) {
-  const std::string path = home + "/host.json";
+bool SecretHost::covers(const SecretHost& other) const {
+  return protocol == other.protocol && port == other.port && host_covers(host, other.host);
+}
+
+Result<SecretHost> parse_secret_host(std::string_view entry) {
+  const bool says_https = entry.starts_with("https://");
+  const bool says_http = entry.starts_with("http://");
+  if (says_https || says_http) entry.remove_prefix(entry.find('/') + 2);
+  const std::size_t colon = entry.find(':', entry.starts_with('[') ? entry.find(']') : 0);
+  std::uint64_t port = says_http ? http_port : https_port;
+  if (colon != std::string_view::npos) port = parse_unsigned(entry.substr(colon + 1)).value_or(0);
+  if (port == 0 || port > highest_port) return fail("a port is from 1 to {}", highest_port);
+  const bool is_plain = says_http || (port == http_port && !says_https);
+  return SecretHost{is_plain ? Protocol::http : Protocol::https,
+                    std::string(entry.substr(0, colon)), static_cast<std::uint32_t>(port)};
+}
+
+std::string to_string(const SecretHost& place) {
+  const bool is_plain = place.protocol == Protocol::http;
+  const std::string_view scheme = is_plain ? "http://" : place.port == http_port ? "https://" : "";
+  if (place.port == (is_plain ? http_port : https_port))
+    return fmt::format("{}{}", scheme, place.host);
+  return fmt::format("{}{}:{}", scheme, place.host, place.port);
+}
+
+Result<HostSettings> read_host_settings(const Home& home) {
+  const std::string path = home.settings();
   // lstat, because a link that leads nowhere must not bring back the defaults.
   if (struct stat status{}; lstat(path.c_str(), &status) != 0 && errno == ENOENT)
     return HostSettings{};

@@ -5,11 +5,29 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "runtime/base/result.h"
+#include "runtime/format/broker_rules.h"
+#include "runtime/home/home.h"
 
 namespace policyc {
+
+// An entry of a secret's `hosts`: where the secret may be sent.
+struct SecretHost {
+  Protocol protocol = Protocol::https;
+  std::string host;  // or a pattern
+  std::uint32_t port = 0;
+
+  [[nodiscard]] bool covers(const SecretHost& other) const;
+};
+
+// "HOST[:PORT]" is HTTPS. Plain HTTP shows the secret to the path, so it must be asked for: by
+// "http://" before that, or by port 80. The host is not checked.
+Result<SecretHost> parse_secret_host(std::string_view entry);
+// The shortest entry that says it.
+std::string to_string(const SecretHost& place);
 
 // It has exactly one of `env`, `file`, and `issue` with `revoke`.
 struct SecretSettings {
@@ -40,7 +58,7 @@ struct HostSettings {
 };
 
 // A missing file gives the defaults. An unknown key is an error.
-Result<HostSettings> read_host_settings(const std::string& home);
+Result<HostSettings> read_host_settings(const Home& home);
 Result<> check_role_name(std::string_view role);
 
 }  // namespace policyc

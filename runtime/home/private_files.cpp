@@ -1,23 +1,22 @@
 #include "runtime/home/private_files.h"
 
 #include <fcntl.h>
-#include <fts.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <cstdint>
 #include <cstring>
-#include <memory>
+#include <utility>
 
-#include "runtime/base/json.h"
-#include "runtime/format/keys.h"
-#include "runtime/rules/redaction/redaction.h"
 #include "runtime/base/file.h"
+#include "runtime/base/json.h"
 #include "runtime/base/links.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
+#include "runtime/base/walk.h"
+#include "runtime/format/keys.h"
+#include "runtime/rules/redaction/redaction.h"
 
 namespace policyc {
 namespace {
@@ -30,14 +29,19 @@ constexpr std::size_t trimmed_key_file_size = 118;
 // A shorter value, such as `postgres`, may be in a harmless text by chance.
 constexpr std::size_t shortest_searched_secret = 16;
 
-constexpr std::string_view evidence_log = "evidence/log.jsonl";
-
 bool is_public_key(std::string_view name) { return name.ends_with(".pub"); }
 
 // A file that is missing now may be there by the time a job looks.
 std::string resolved(const std::string& path) {
   return follow_links(path, [](const std::string& place) { return link_target(AT_FDCWD, place); })
       .value_or(normalise_path(path));
+}
+
+// It has gone, or is closed to this user. Nearly every system tree has such a folder, so these
+// cannot fail a search.
+bool is_out_of_reach(const Error& error) {
+  const int code = error.system_code;
+  return code == ENOENT || code == ENOTDIR || code == ESRCH || code == EACCES || code == EPERM;
 }
 
 // `policyrun` checks these files in full. Only one member of each matters here.
@@ -54,47 +58,54 @@ Result<Json::Object> read_member(const std::string& path, std::string_view name)
 
 bool visit_files(const std::string& root, const std::set<std::string>& skipped, std::size_t& budget,
                  const std::function<void(const std::string&, const struct stat&)>& visit) {
-  std::string start = root;
-  const std::array<char*, 2> starts{start.data(), nullptr};
-  const std::unique_ptr<FTS, int (*)(FTS*)> walk(
-      fts_open(starts.data(), FTS_PHYSICAL | FTS_NOCHDIR, nullptr), fts_close);
-  if (!walk) return false;
-  while (FTSENT* entry = fts_read(walk.get())) {
-    if (budget == 0) return false;
+  bool is_complete = true;
+  const auto take = [&](const std::string& path, const struct stat& status) {
+    is_complete = is_complete && budget > 0;
+    if (!is_complete) return WalkStep::stop;
     --budget;
-    if (entry->fts_info == FTS_F) visit(entry->fts_path, *entry->fts_statp);
-    if (entry->fts_info == FTS_D && entry->fts_level > 0 && skipped.contains(entry->fts_path))
-      fts_set(walk.get(), entry, FTS_SKIP);
-  }
-  return true;
+    if (S_ISREG(status.st_mode)) visit(path, status);
+    return path != root && skipped.contains(path) ? WalkStep::skip : WalkStep::go_on;
+  };
+  const Result<Fd> top = open_file(root, O_PATH | O_NOFOLLOW);
+  if (!top) return is_out_of_reach(top.error());
+  struct stat status{};
+  if (fstat(top->get(), &status) != 0) return false;
+  if (take(root, status) == WalkStep::stop || !S_ISDIR(status.st_mode)) return is_complete;
+  const Result<> walked = walk_tree(
+      top->get(), {},
+      [&](const WalkEntry& entry) { return take(join_path(root, entry.path), entry.status); },
+      [](const WalkProblem& problem) {
+        return is_out_of_reach(problem.error) ? Result<>() : Failure(problem.error);
+      });
+  return walked && is_complete;
 }
 
-Result<PrivateFiles> PrivateFiles::of(const std::string& home) {
+Result<PrivateFiles> PrivateFiles::of(const Home& home) {
   PrivateFiles files;
   files.home_ = home;
   files.mounts_ = TRY(HostMounts::read());
-  files.add_place(home, "in the home " + home);
+  files.add_place(home.path(), "in the home " + home.path());
   TRY(files.add_secrets());
-  for (const std::string& name : TRY(list_folder(home))) files.add_entry_of_home(name);
-  files.add_entry_of_home(std::string(evidence_log));
+  for (const std::string& name : TRY(list_folder(home.path()))) files.add_entry_of_home(name);
+  files.add_entry_of_home(home.name_of(home.log()));
   return files;
 }
 
 Result<> PrivateFiles::add_secrets() {
-  for (const auto& [name, secret] : TRY(read_member(home_ + "/host.json", "secrets"))) {
+  for (const auto& [name, secret] : TRY(read_member(home_->settings(), "secrets"))) {
     const Json* file = secret.find("file");
     if (file != nullptr && file->if_string() != nullptr)
-      add_file(join_path(home_, *file->if_string()), fmt::format("the secret `{}`", name));
+      add_file(home_->resolve(*file->if_string()), fmt::format("the secret `{}`", name));
   }
   return {};
 }
 
 void PrivateFiles::add_entry_of_home(const std::string& name) {
-  const std::string path = join_path(home_, name);
+  const std::string path = home_->resolve(name);
   if (name.ends_with(".key")) return add_file(path, "the private key " + resolved(path));
   // These may be links or mounts that lead to a larger disk.
-  if (name == "evidence" || name == "quarantine" || name == "gateway")
-    return add_place(resolved(path), "in the home " + home_);
+  if (path == home_->evidence() || path == home_->quarantine() || path == home_->gateway_state())
+    return add_place(resolved(path), "in the home " + home_->path());
   if (!is_public_key(name)) add_identity(path, "the home's " + name);
 }
 
@@ -116,7 +127,7 @@ bool PrivateFiles::add_identity(const std::string& path, const std::string& what
   if (status.st_nlink > 1) {
     linked_.emplace(identity_of(status),
                     LinkedFile{path, status.st_nlink,
-                               path.ends_with(evidence_log) ? timespec{} : status.st_ctim});
+                               home_ && path == home_->log() ? timespec{} : status.st_ctim});
   }
   return true;
 }
@@ -133,35 +144,37 @@ std::vector<std::string> PrivateFiles::paths() const {
 Result<> PrivateFiles::check_place(const std::string& path) const {
   for (const auto& [alias, what] : places_) {
     if (!is_within(path, alias.path)) continue;
-    if (!is_within(rebased_path(path, alias.path, alias.original), home_ + "/outputs"))
+    if (!home_ || !is_within(rebased_path(path, alias.path, alias.original), home_->outputs()))
       return fail("it is {}", what);
   }
   return {};
 }
 
 // The folders that are left out can be very large, and hold nothing that is worth a link.
-void PrivateFiles::search_home_for_links() {
-  if (home_.empty() || std::exchange(has_searched_home_, true)) return;
+Result<> PrivateFiles::search_home_for_links() {
+  if (!home_ || has_searched_home_) return {};
+  const auto note = [&](const std::string& path, const struct stat& status) {
+    if (status.st_nlink > 1 && !is_public_key(path))
+      identities_.emplace(identity_of(status), "the home's " + home_->name_of(path));
+  };
   std::size_t budget = SIZE_MAX;
-  visit_files(home_, {home_ + "/used", home_ + "/images", home_ + "/outputs"}, budget,
-              [&](const std::string& path, const struct stat& status) {
-                if (status.st_nlink > 1 && !is_public_key(path))
-                  identities_.emplace(identity_of(status),
-                                      "the home's " + path.substr(home_.size() + 1));
-              });
+  has_searched_home_ = visit_files(
+      home_->path(), {home_->used_approvals(), home_->images(), home_->outputs()}, budget, note);
+  if (has_searched_home_) return {};
+  return fail("it has several hard links, and the home cannot be searched for the others");
 }
 
 Result<> PrivateFiles::check_identity(const struct stat& status) {
-  if (status.st_nlink > 1) search_home_for_links();
+  if (status.st_nlink > 1) TRY(search_home_for_links());
   const auto known = identities_.find(identity_of(status));
   if (known != identities_.end()) return fail("it is {}", known->second);
   return {};
 }
 
 Result<> PrivateFiles::read_key_ids() {
-  if (home_.empty() || has_key_ids_) return {};
-  if (const auto host = read_public_key(home_ + "/host.pub")) key_ids_.insert(host->id());
-  for (const auto& [id, key] : TRY(read_member(home_ + "/trust.json", "keys"))) key_ids_.insert(id);
+  if (!home_ || has_key_ids_) return {};
+  if (const auto host = home_->read_public_key()) key_ids_.insert(host->id());
+  for (const auto& [id, key] : TRY(read_member(home_->trust(), "keys"))) key_ids_.insert(id);
   has_key_ids_ = true;
   return {};
 }
@@ -204,9 +217,9 @@ Result<> PrivateFiles::check_content(const std::string& content) {
   return {};
 }
 
-Result<> remember_private_key(const std::string& home, const std::string& path) {
+Result<> remember_private_key(const Home& home, const std::string& path) {
   if (!path_exists(path)) return {};
-  const std::string link = fmt::format("{}/tls-{}.key", home, digest_of(path).hex().substr(0, 16));
+  const std::string link = home.outside_key_link(path);
   if (symlink(path.c_str(), link.c_str()) == 0 || errno == EEXIST) return {};
   return fail_errno("cannot make the link {}", link);
 }

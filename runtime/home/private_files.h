@@ -9,6 +9,7 @@
 #include <compare>
 #include <functional>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -16,6 +17,7 @@
 #include "runtime/base/digest.h"
 #include "runtime/base/host_mounts.h"
 #include "runtime/base/units.h"
+#include "runtime/home/home.h"
 
 namespace policyc {
 
@@ -33,7 +35,8 @@ inline FileIdentity identity_of(const struct stat& status) {
 }
 
 // Visits the regular files at or beneath `root`, without following links or entering the folders in
-// `skipped`. Stops and gives false once `budget` entries have been seen.
+// `skipped`. It passes over what this user cannot reach. Gives false if it could not finish, as
+// once `budget` entries have been seen.
 bool visit_files(const std::string& root, const std::set<std::string>& skipped, std::size_t& budget,
                  const std::function<void(const std::string&, const struct stat&)>& visit);
 
@@ -42,7 +45,7 @@ class PrivateFiles {
  public:
   // Knows nothing, as on a machine without a home.
   PrivateFiles() = default;
-  static Result<PrivateFiles> of(const std::string& home);
+  static Result<PrivateFiles> of(const Home& home);
 
   // For a file outside the home.
   void add_file(const std::string& path, const std::string& what);
@@ -78,11 +81,11 @@ class PrivateFiles {
   void add_entry_of_home(const std::string& name);
   void add_place(const std::string& path, const std::string& what);
   bool add_identity(const std::string& path, const std::string& what);
-  void search_home_for_links();
+  Result<> search_home_for_links();
   void read_contents();
   Result<> read_key_ids();
 
-  std::string home_;
+  std::optional<Home> home_;
   HostMounts mounts_;
   std::vector<Place> places_;
   std::map<FileIdentity, std::string> identities_;
@@ -96,6 +99,6 @@ class PrivateFiles {
 };
 
 // Makes a key that lies outside the home known to it, by a link there whose name ends in `.key`.
-Result<> remember_private_key(const std::string& home, const std::string& path);
+Result<> remember_private_key(const Home& home, const std::string& path);
 
 }  // namespace policyc

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <tuple>
+#include <utility>
 
-#include "runtime/format/keys.h"
+#include "runtime/base/random.h"
 #include "runtime/base/text.h"
 
 namespace policyc::secrets {
@@ -31,7 +32,7 @@ Result<std::string> usable_value(std::string_view text, const SecretRule& rule) 
 }
 
 // Empty for a secret that commands issue.
-Result<std::string> prepare_value(const std::string& home, const SecretSettings& source,
+Result<std::string> prepare_value(const Home& home, const SecretSettings& source,
                                   const SecretRule& rule) {
   if (!source.issue || !source.revoke) return usable_value(TRY(read_stored_secret(source)), rule);
   TRY(within("its `issue` command", check_runnable(home, *source.issue)));
@@ -44,9 +45,18 @@ std::string_view source_name(const SecretSettings& source) {
   return source.file ? "file" : "env";
 }
 
+std::vector<CredentialRecord> records_of(
+    const std::vector<evidence::JournaledCredential>& credentials) {
+  std::vector<CredentialRecord> records;
+  records.reserve(credentials.size());
+  for (const evidence::JournaledCredential& credential : credentials)
+    records.push_back(credential.record);
+  return records;
+}
+
 }  // namespace
 
-Result<Credentials> Credentials::prepare(const std::string& home, const HostSettings& settings,
+Result<Credentials> Credentials::prepare(const Home& home, const HostSettings& settings,
                                          const Bundle& bundle) {
   scrub_secret_variables(settings);
   Credentials credentials;
@@ -62,32 +72,32 @@ Result<Credentials> Credentials::prepare(const std::string& home, const HostSett
   return credentials;
 }
 
-Result<> Credentials::issue(evidence::RunningFile& running, Receipt& receipt) {
+Outcome Credentials::issue(evidence::Journal& journal, const Receipt& admitted) {
   for (const Wanted& wanted : wanted_) {
     evidence::JournaledCredential credential{
         .record = {.secret = wanted.rule->name, .source = std::string(source_name(*wanted.source))},
         .lifetime = wanted.rule->lifetime,
         .hosts = wanted.hosts};
-    const Result<> issued = issue_one(wanted, running, receipt, credential);
+    const Result<> issued = issue_one(wanted, journal, admitted, credential);
     if (!issued) credential.record.detail = issued.error().message;
     // The intent is what revocation needs, and that is already there.
-    std::ignore = running.note_credential(credential, evidence::Durability::unsynced);
-    receipt.credentials.push_back(credential.record);
+    std::ignore = journal.note_credential(credential, evidence::Durability::unsynced);
     tried_.push_back(std::move(credential));
-    TRY(within(about(wanted.rule->name), issued));
+    if (!issued) return {records_of(tried_), within(about(wanted.rule->name), issued)};
   }
-  return {};
+  return {records_of(tried_), {}};
 }
 
-Result<> Credentials::issue_one(const Wanted& wanted, evidence::RunningFile& running, const Receipt& receipt,
+Result<> Credentials::issue_one(const Wanted& wanted, evidence::Journal& journal,
+                                const Receipt& admitted,
                                 evidence::JournaledCredential& credential) {
-  const Duration expires{monotonic_time().milliseconds + credential.lifetime.milliseconds};
+  const Instant expires = monotonic_time() + credential.lifetime;
   std::string value = wanted.value;
   if (const SecretSettings& source = *wanted.source; source.issue && source.revoke) {
     credential.record.id = random_hex(16);
     credential.revoke = *source.revoke;
-    TRY(running.note_credential(credential, evidence::Durability::synced));
-    const std::string printed = TRY(run_issue_command(home_, *source.issue, receipt, credential));
+    TRY(journal.note_credential(credential, evidence::Durability::synced));
+    const std::string printed = TRY(run_issue_command(*home_, *source.issue, admitted, credential));
     value = TRY(usable_value(printed, *wanted.rule));
   }
   credential.record.issued = current_time();
@@ -95,10 +105,9 @@ Result<> Credentials::issue_one(const Wanted& wanted, evidence::RunningFile& run
   return {};
 }
 
-Result<> Credentials::revoke(evidence::RunningFile& running, Receipt& receipt) {
-  const Result<> revoked = revoke_credentials(home_, running, receipt, tried_);
-  receipt.credentials = records_of(tried_);
-  return revoked;
+Outcome Credentials::revoke(evidence::Journal& journal, const Receipt& admitted) {
+  if (tried_.empty()) return {};
+  return revoke_credentials(*home_, journal, admitted, std::exchange(tried_, {}));
 }
 
 Redactor Credentials::redactor() const {
@@ -108,13 +117,13 @@ Redactor Credentials::redactor() const {
   return Redactor(values);
 }
 
-Result<> revoke_credentials(const std::string& home, evidence::RunningFile& running, const Receipt& job,
-                            std::vector<evidence::JournaledCredential>& credentials) {
+Outcome revoke_credentials(const Home& home, evidence::Journal& journal, const Receipt& admitted,
+                           std::vector<evidence::JournaledCredential> credentials) {
   std::vector<std::string> failures;
   for (evidence::JournaledCredential& credential : credentials) {
     CredentialRecord& record = credential.record;
     if (credential.revoke.empty() || record.revoked) continue;
-    if (const auto revoked = run_revoke_command(home, job, credential); !revoked) {
+    if (const auto revoked = run_revoke_command(home, admitted, credential); !revoked) {
       record.detail = "not revoked: " + revoked.error().message;
       failures.push_back(fmt::format("the credential {} of {} MAY STILL BE LIVE: {}", record.id,
                                      about(record.secret), revoked.error().message));
@@ -123,17 +132,11 @@ Result<> revoke_credentials(const std::string& home, evidence::RunningFile& runn
     record.revoked = current_time();
     if (record.issued) record.detail.clear();
     // If this is lost, the credential is only revoked once more.
-    std::ignore = running.note_credential(credential, evidence::Durability::synced);
+    std::ignore = journal.note_credential(credential, evidence::Durability::synced);
   }
-  if (failures.empty()) return {};
-  return fail("{}; `policyrun reconcile` tries again", join(failures, "; "));
-}
-
-std::vector<CredentialRecord> records_of(const std::vector<evidence::JournaledCredential>& credentials) {
-  std::vector<CredentialRecord> records;
-  records.reserve(credentials.size());
-  for (const evidence::JournaledCredential& credential : credentials) records.push_back(credential.record);
-  return records;
+  if (failures.empty()) return {records_of(credentials), {}};
+  return {records_of(credentials),
+          fail("{}; `policyrun reconcile` tries again", join(failures, "; "))};
 }
 
 }  // namespace policyc::secrets

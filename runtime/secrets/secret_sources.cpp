@@ -63,16 +63,12 @@ std::string message_for(const Receipt& job, const evidence::JournaledCredential&
 Failure without_output(std::string_view role, const std::string& program, const Error& error) {
   if (error.system_code == EFBIG)
     return fail("its `{}` command printed more than {}", role, to_string(source_size_limit));
-  if (error.system_code != 0 || error.message.starts_with(program + " did not finish"))
+  if (error.system_code != 0 || error.kind == ErrorKind::timed_out)
     return fail("its `{}` command: {}", role, error.message);
   return fail("its `{}` command {} failed (what it printed is withheld)", role, program);
 }
 
-// An `issue` command inherits a lock on this file, and keeps it if the runtime dies.
-std::string issuing_path(const std::string& home, const evidence::JournaledCredential& credential) {
-  return home + "/issuing-" + credential.record.id;
-}
-
+// An `issue` command inherits a lock on the file at `path`, and keeps it if the runtime dies.
 bool is_still_issuing(const std::string& path) {
   const auto marker = open_file(path, O_RDONLY);
   if (!marker) return false;
@@ -98,40 +94,40 @@ Result<std::string> read_stored_secret(const SecretSettings& secret) {
   return variable->second;
 }
 
-Result<> check_runnable(const std::string& home, const std::vector<std::string>& command) {
+Result<> check_runnable(const Home& home, const std::vector<std::string>& command) {
   const std::string& program = command.front();
   if (program.contains('/')) {
-    const std::string path = join_path(home, program);
+    const std::string path = home.resolve(program);
     return is_program(path) ? Result<>() : fail("{} is not an executable file", path);
   }
   const char* folders = std::getenv("PATH");
   const auto holds_it = [&](std::string_view folder) {
-    return is_program(join_path(join_path(home, folder), program));
+    return is_program(join_path(home.resolve(folder), program));
   };
   if (std::ranges::any_of(split(folders != nullptr ? folders : "/bin:/usr/bin", ':'), holds_it))
     return {};
   return fail("{0} is not in PATH; write ./{0} for a program in the home", program);
 }
 
-Result<std::string> run_issue_command(const std::string& home,
-                                      const std::vector<std::string>& command, const Receipt& job,
+Result<std::string> run_issue_command(const Home& home, const std::vector<std::string>& command,
+                                      const Receipt& job,
                                       const evidence::JournaledCredential& credential) {
-  const std::string path = issuing_path(home, credential);
+  const std::string path = home.issuing_lock(credential.record.id);
   const Fd marker = TRY(open_file(path, O_RDONLY | O_CREAT, 0600));
   if (flock(marker.get(), LOCK_EX) != 0 || fcntl(marker.get(), F_SETFD, 0) != 0)
     return fail_errno("cannot lock {}", path);
-  auto printed = capture_program(command, message_for(job, credential), command_patience, home,
-                                 source_size_limit);
+  auto printed = capture_program(command, message_for(job, credential), command_patience,
+                                 home.path(), source_size_limit);
   unlink(path.c_str());
   if (!printed) return without_output("issue", command.front(), printed.error());
   return printed;
 }
 
-Result<> run_revoke_command(const std::string& home, const Receipt& job,
+Result<> run_revoke_command(const Home& home, const Receipt& job,
                             const evidence::JournaledCredential& credential) {
-  const bool may_come_later = is_still_issuing(issuing_path(home, credential));
+  const bool may_come_later = is_still_issuing(home.issuing_lock(credential.record.id));
   const auto revoked =
-      run_program(credential.revoke, message_for(job, credential), command_patience, home);
+      run_program(credential.revoke, message_for(job, credential), command_patience, home.path());
   if (!revoked) return without_output("revoke", credential.revoke.front(), revoked.error());
   if (may_come_later) return fail("its `issue` command is still running");
   return {};

@@ -4,8 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "runtime/evidence/journal.h"
+#include "runtime/home/home.h"
 #include "runtime/home/host_settings.h"
-#include "runtime/evidence/running.h"
 
 namespace policyc::secrets {
 
@@ -15,13 +16,13 @@ void scrub_secret_variables(const HostSettings& settings);
 // Of a secret with `env` or `file`.
 Result<std::string> read_stored_secret(const SecretSettings& secret);
 
-Result<> check_runnable(const std::string& home, const std::vector<std::string>& command);
+Result<> check_runnable(const Home& home, const std::vector<std::string>& command);
 // Gives what the command printed.
-Result<std::string> run_issue_command(const std::string& home,
-                                      const std::vector<std::string>& command, const Receipt& job,
+Result<std::string> run_issue_command(const Home& home, const std::vector<std::string>& command,
+                                      const Receipt& job,
                                       const evidence::JournaledCredential& credential);
 // Also fails while an `issue` command that outlived its runtime may yet make the credential.
-Result<> run_revoke_command(const std::string& home, const Receipt& job,
+Result<> run_revoke_command(const Home& home, const Receipt& job,
                             const evidence::JournaledCredential& credential);
 
 }  // namespace policyc::secrets

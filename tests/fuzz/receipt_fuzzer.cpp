@@ -1,6 +1,6 @@
+#include "runtime/base/text.h"
 #include "runtime/evidence/receipt_text.h"
 #include "runtime/format/receipt.h"
-#include "runtime/base/text.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace policyc {
@@ -13,7 +13,8 @@ void fuzz(std::string_view input) {
       },
       [](const Receipt& receipt) { return canonical_json(statement_of(receipt)); });
   if (!parsed) return;
-  const std::string text = evidence::summarise_receipt(*parsed) + evidence::describe_receipt(*parsed);
+  const std::string text =
+      evidence::summarise_receipt(*parsed) + evidence::describe_receipt(*parsed);
   require(printable_lines(text) == text, "a receipt cannot control a terminal");
 }
 

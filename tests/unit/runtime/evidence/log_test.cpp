@@ -4,7 +4,7 @@
 #include <random>
 
 #include "runtime/evidence/invalidation.h"
-#include "runtime/evidence/log_lines.h"
+#include "runtime/evidence/log_reader.h"
 #include "runtime/home/home.h"
 #include "tests/unit/support.h"
 
@@ -13,14 +13,14 @@ namespace {
 
 struct Log {
   TemporaryFolder folder;
-  std::string home = must(open_home(folder.path()));
-  PrivateKey key = must(read_host_private_key(home));
+  Home home = must(Home::open(folder.path()));
+  PrivateKey key = must(home.read_private_key());
 
   [[nodiscard]] Result<> append() const {
     return TRY(LockedLog::open(home)).append(Event::trust, "data", key);
   }
   [[nodiscard]] std::string read(const std::string& name) const {
-    return must(read_file(home + "/evidence/" + name, mebibytes(1)));
+    return must(read_file(home.evidence() + "/" + name, mebibytes(1)));
   }
   // How many records there are; each must follow the one before.
   [[nodiscard]] std::uint64_t chained() const {
@@ -58,9 +58,12 @@ TEST_CASE("a log that has lost records takes no more") {
   const std::string first = log.read("log.jsonl");
   must(log.append());
   SUBCASE("cut") { log.folder.write("evidence/log.jsonl", first); }
-  SUBCASE("headless") { must(remove_tree(log.home + "/evidence/head")); }
-  SUBCASE("removed") { must(remove_tree(log_path(log.home))); }
-  CHECK(error_of(log.append()).contains("has lost records"));
+  SUBCASE("headless") { must(remove_tree(log.home.log_head())); }
+  SUBCASE("removed") { must(remove_tree(log.home.log())); }
+  const Result<> appended = log.append();
+  REQUIRE(error_of(appended).contains("has lost records"));
+  CHECK(appended.error().remedy.starts_with("see `policyrun audit`"));
+  CHECK(appended.error().text().contains("has lost records; see `policyrun audit`"));
 }
 
 TEST_CASE("lines read backwards are those read forwards, whatever their lengths") {

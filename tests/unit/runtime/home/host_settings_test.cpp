@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include "runtime/admission/secret_grants.h"
 #include "runtime/base/file.h"
 #include "tests/unit/support.h"
 
@@ -11,12 +10,12 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-struct Home {
+struct SettingsFile {
   TemporaryFolder folder;
 
   Result<HostSettings> read(std::string_view text) {
     folder.write("host.json", text);
-    return read_host_settings(folder.path());
+    return read_host_settings(Home(folder.path()));
   }
   Result<HostSettings> with_secret(const std::string& members) {
     return read(R"({"secrets": {"token": {)" + members + "}}}");
@@ -27,7 +26,7 @@ struct Home {
 };
 
 TEST_CASE("paths in host.json start at the home, and hosts lose their case") {
-  Home home;
+  SettingsFile home;
   const HostSettings settings = must(home.read(R"({
     "secrets": {"token": {"file": "a.token", "hosts": ["API.Example.test", "*.b.test", "[::1]"]}},
     "network": {"hosts": {"A.test": ["::1"]}, "ca_file": "ca.pem",
@@ -42,7 +41,7 @@ TEST_CASE("paths in host.json start at the home, and hosts lose their case") {
 }
 
 TEST_CASE("each mistake in a secret's settings is named") {
-  Home home;
+  SettingsFile home;
   for (const auto& [members, cause] : std::initializer_list<std::pair<const char*, const char*>>{
            {R"("hosts": ["a.test"])", "exactly one of"},
            {R"("env": "A", "file": "a", "hosts": ["a.test"])", "exactly one of"},
@@ -68,7 +67,7 @@ TEST_CASE("each mistake in a secret's settings is named") {
 }
 
 TEST_CASE("each mistake in the network's settings is named") {
-  Home home;
+  SettingsFile home;
   for (const auto& [members, cause] : std::initializer_list<std::pair<const char*, const char*>>{
            {R"("hosts": {"*.a.test": ["::1"]})", "not a host's name"},
            {R"("hosts": {"a.test": []})", "at least one address"},
@@ -84,7 +83,7 @@ TEST_CASE("each mistake in the network's settings is named") {
 }
 
 TEST_CASE("a value that was written into host.json is not quoted in the error") {
-  Home home;
+  SettingsFile home;
   for (const auto& result :
        {home.with_secret(R"("env": "tok-4f9c2e71", "hosts": ["a.test"])"),
         home.with_secret(R"("value": "tok-4f9c2e71", "hosts": ["a.test"])"),
@@ -94,65 +93,6 @@ TEST_CASE("a value that was written into host.json is not quoted in the error") 
     CHECK(!result);
     CHECK_MESSAGE(!error_of(result).contains("4f9c2e71"), error_of(result));
   }
-}
-
-struct Grant {
-  HostSettings settings{.secrets = {{"token", {.hosts = {"a.test", "*.b.test"}}}}};
-  BrokerRules rules{.secrets = {{.name = "token"}, {.name = "unused"}}};
-  Receipt receipt{.bundle_signers = {{"first", "publisher"}, {"second", "security"}}};
-
-  Result<> check(const std::string& host, std::uint32_t port = 443,
-                 Protocol protocol = Protocol::https) {
-    rules.networks = {{.host = host, .credential = "token"}, {.host = "no-credential.test"}};
-    rules.networks[0].port = port;
-    rules.networks[0].protocol = protocol;
-    return admission::check_secret_grants(settings, rules, receipt);
-  }
-};
-
-TEST_CASE("a secret goes only to hosts that host.json covers in full") {
-  Grant grant;
-  for (const char* host : {"a.test", "x.b.test", "x.y.b.test", "*.b.test", "*.x.b.test"})
-    CHECK_MESSAGE(grant.check(host).has_value(), host);
-  for (const char* host : {"b.test", "x.a.test", "*.a.test", "xb.test", "*.test", "a.test.c.test"})
-    CHECK_MESSAGE(error_of(grant.check(host)).contains("its `hosts`"), host);
-
-  grant.rules.fetches = {{.url = "https://c.test:8443/a.test", .credential = "token"}};
-  CHECK(error_of(grant.check("a.test")).contains("sends it to c.test on port 8443,"));
-  grant.settings.secrets.clear();
-  CHECK(error_of(grant.check("a.test")).contains("host.json lacks"));
-}
-
-TEST_CASE("an entry of `hosts` stands for one port and one protocol") {
-  using enum Protocol;
-  const std::vector<std::tuple<const char*, std::uint32_t, Protocol>> entries{
-      {"[::1]", 443, https},           {"[::1]:8443", 8443, https}, {"https://[::1]:80", 80, https},
-      {"http://[::1]:443", 443, http}, {"http://[::1]", 80, http},  {"[::1]:80", 80, http}};
-  Grant grant;
-  for (const auto& [entry, own_port, own_protocol] : entries) {
-    grant.settings.secrets.at("token").hosts = {entry};
-    for (const auto& [other, port, protocol] : entries) {
-      const bool is_same = port == own_port && protocol == own_protocol;
-      CAPTURE(std::string(entry) + " for " + other);
-      CHECK(grant.check("[::1]", port, protocol).has_value() == is_same);
-    }
-  }
-}
-
-TEST_CASE(
-    "a secret goes only to its publishers' bundles, and to self-approved jobs if it says so") {
-  Grant grant;
-  SecretSettings& secret = grant.settings.secrets.at("token");
-  secret.publishers = Words{"third"};
-  grant.receipt.approvers = {{"third", "approver"}};
-  CHECK(error_of(grant.check("a.test")).contains("`publishers`"));
-  secret.publishers = Words{"third", "second"};
-  must(grant.check("a.test"));
-
-  grant.receipt.self_approved = true;
-  CHECK(error_of(grant.check("a.test")).contains("self-approved"));
-  secret.self_approved = true;
-  must(grant.check("a.test"));
 }
 
 }  // namespace

@@ -1,20 +1,23 @@
-#include "runtime/evidence/running.h"
+#include "runtime/evidence/journal.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <cerrno>
+#include <map>
 
-#include "runtime/evidence/log.h"
-#include "runtime/format/broker_fields.h"
-#include "runtime/base/json_fields.h"
 #include "runtime/base/file_lock.h"
+#include "runtime/base/json_fields.h"
 #include "runtime/base/path.h"
+#include "runtime/evidence/record.h"
+#include "runtime/format/broker_fields.h"
 
 namespace policyc::evidence {
 
-constexpr std::int64_t running_format = 1;
+constexpr std::int64_t journal_format = 1;
 
 struct StoredJob {
   RunningJob job;
@@ -22,7 +25,7 @@ struct StoredJob {
 };
 
 void describe(auto& field, StoredJob& stored) {
-  std::int64_t format = running_format;
+  std::int64_t format = journal_format;
   field("format", format);
   field("admitted", stored.admitted);
   field("process", stored.job.process);
@@ -54,10 +57,6 @@ void describe(auto& field, JournalEntry& entry) {
 }
 
 namespace {
-
-std::string running_path(const std::string& home, const std::string& attempt) {
-  return home + "/running/" + attempt;
-}
 
 bool is_unlinked(const Fd& file) {
   struct stat status{};
@@ -105,7 +104,7 @@ void replace_or_add(std::vector<JournaledCredential>& credentials, JournaledCred
   (earlier == credentials.end() ? credentials.emplace_back() : *earlier) = std::move(latest);
 }
 
-void read_journal(Lines& lines, RunningJob& job) {
+void read_entries(Lines& lines, RunningJob& job) {
   std::map<std::uint64_t, UncertainEffect> unanswered;
   while (!lines.is_at_end()) {
     const auto line = lines.next();
@@ -120,7 +119,7 @@ void read_journal(Lines& lines, RunningJob& job) {
 
 Result<RunningJob> read_job(Lines& lines) {
   const Json json = TRY(parse_json(TRY(lines.next())));
-  TRY(check_format(json, running_format));
+  TRY(check_format(json, journal_format));
   auto stored = TRY(decode<StoredJob>(json));
   stored.job.admitted = TRY(parse_predicate(stored.admitted));
   return std::move(stored.job);
@@ -128,43 +127,41 @@ Result<RunningJob> read_job(Lines& lines) {
 
 }  // namespace
 
-Result<RunningFile> RunningFile::create(const std::string& home, const RunningJob& job) {
-  TRY(make_folders(home + "/running", 0700));
-  RunningFile running;
-  running.path_ = running_path(home, job.admitted.attempt);
+Result<Journal> Journal::create(const Home& home, const RunningJob& job) {
+  TRY(make_folders(home.journals(), 0700));
+  Journal journal;
+  journal.path_ = home.journal(job.admitted.attempt);
   // Until it is locked it looks abandoned, and another run may clear it away.
-  while (!running.file_ || is_unlinked(running.file_)) {
-    running.file_ = TRY(open_file(running.path_, O_RDWR | O_APPEND | O_CREAT | O_EXCL, 0600));
-    TRY(lock_file(running.file_.get()));
+  while (!journal.file_ || is_unlinked(journal.file_)) {
+    journal.file_ = TRY(open_file(journal.path_, O_RDWR | O_APPEND | O_CREAT | O_EXCL, 0600));
+    TRY(lock_file(journal.file_.get()));
   }
   const auto written =
-      write_all(running.file_.get(), canonical_json(encode(StoredJob{job, to_json(job.admitted)})));
-  if (written) return running;
-  running.remove();
-  return Failure(within(running.path_, written).error());
+      write_all(journal.file_.get(), canonical_json(encode(StoredJob{job, to_json(job.admitted)})));
+  if (written) return journal;
+  journal.remove();
+  return Failure(within(journal.path_, written).error());
 }
 
-std::optional<RunningFile> RunningFile::claim_abandoned(const std::string& home,
-                                                        const std::string& attempt) {
-  RunningFile running;
-  running.path_ = running_path(home, attempt);
-  running.file_ = open_file(running.path_, O_RDWR | O_APPEND | O_NOFOLLOW).value_or(Fd());
-  if (!running.file_ || !try_lock_file(running.file_.get()) || is_unlinked(running.file_))
+std::optional<Journal> Journal::claim_abandoned(const Home& home, const std::string& attempt) {
+  Journal journal;
+  journal.path_ = home.journal(attempt);
+  journal.file_ = open_file(journal.path_, O_RDWR | O_APPEND | O_NOFOLLOW).value_or(Fd());
+  if (!journal.file_ || !try_lock_file(journal.file_.get()) || is_unlinked(journal.file_))
     return std::nullopt;
-  return running;
+  return journal;
 }
 
-Result<RunningJob> RunningFile::read() const {
+Result<RunningJob> Journal::read() const {
   Lines lines(file_);
   RunningJob job = TRY(within(path_, read_job(lines)));
-  read_journal(lines, job);
+  read_entries(lines, job);
   return job;
 }
 
-void RunningFile::remove() const { unlink(path_.c_str()); }
+void Journal::remove() const { unlink(path_.c_str()); }
 
-Result<> RunningFile::note_credential(const JournaledCredential& credential,
-                                      Durability durability) {
+Result<> Journal::note_credential(const JournaledCredential& credential, Durability durability) {
   TRY(append(encode(JournalEntry{.credential = credential})));
   if (durability == Durability::unsynced) return {};
   // Not by its path: closing a second descriptor would release the lock.
@@ -174,30 +171,32 @@ Result<> RunningFile::note_credential(const JournaledCredential& credential,
   return sync_path(parent_path(folder));
 }
 
-Result<> RunningFile::note_forwarding(std::uint64_t number, const UncertainEffect& effect) {
+Result<> Journal::note_forwarding(std::uint64_t number, const UncertainEffect& effect) {
   return append(encode(JournalEntry{.forwarding = number, .effect = effect}));
 }
 
-Result<> RunningFile::note_answered(std::uint64_t number) {
+Result<> Journal::note_answered(std::uint64_t number) {
   return append(encode(JournalEntry{.answered = number}));
 }
 
-Result<> RunningFile::append(const Json& entry) {
+Result<> Journal::append(const Json& entry) {
   return within(path_, write_all(file_.get(), "\n" + canonical_json(entry)));
 }
 
-std::vector<std::string> running_attempts(const std::string& home) {
-  return list_folder(home + "/running").value_or(std::vector<std::string>{});
+Result<std::vector<std::string>> running_attempts(const Home& home) {
+  auto attempts = list_folder(home.journals());
+  if (!attempts && attempts.error().system_code == ENOENT) return {};
+  return attempts;
 }
 
-bool has_running_file(const std::string& home, const std::string& attempt) {
-  return path_exists(running_path(home, attempt));
+bool has_journal(const Home& home, const std::string& attempt) {
+  return path_exists(home.journal(attempt));
 }
 
-std::vector<ObservedJob> observe_running(const std::string& home) {
+Result<std::vector<ObservedJob>> observe_running(const Home& home) {
   std::vector<ObservedJob> observed;
-  for (const std::string& attempt : running_attempts(home)) {
-    const auto file = open_file(running_path(home, attempt), O_RDONLY);
+  for (const std::string& attempt : TRY(running_attempts(home))) {
+    const auto file = open_file(home.journal(attempt), O_RDONLY);
     if (!file) continue;
     Lines lines(*file);
     if (auto job = read_job(lines)) observed.push_back({std::move(*job), lock_holder(file->get())});

@@ -1,4 +1,4 @@
-#include "runtime/evidence/running.h"
+#include "runtime/evidence/journal.h"
 
 #include <fcntl.h>
 
@@ -7,22 +7,23 @@
 namespace policyc::evidence {
 namespace {
 
-struct Journal {
-  TemporaryFolder home;
-  RunningFile file = must(RunningFile::create(home.path(), {.admitted = {.attempt = "one"}}));
+struct OpenJournal {
+  TemporaryFolder folder;
+  Home home{folder.path()};
+  Journal file = must(Journal::create(home, {.admitted = {.attempt = "one"}}));
 
   void note(const std::string& secret, const std::string& id) {
     must(file.note_credential({{secret, "command", id}, seconds(5), {"a.test"}, {"./revoke"}},
                               Durability::synced));
   }
   void append(const std::string& text) const {
-    const Fd raw = must(open_file(home.path() + "/running/one", O_WRONLY | O_APPEND));
+    const Fd raw = must(open_file(home.journal("one"), O_WRONLY | O_APPEND));
     must(write_all(raw.get(), text));
   }
 };
 
 TEST_CASE("the journal gives the last word on each secret, and the requests without an answer") {
-  Journal journal;
+  OpenJournal journal;
   journal.note("first", "old");
   journal.note("second", "other");
   journal.note("first", "new");
@@ -39,7 +40,7 @@ TEST_CASE("the journal gives the last word on each secret, and the requests with
 }
 
 TEST_CASE("an entry that was torn at any byte spoils no other") {
-  Journal journal;
+  OpenJournal journal;
   journal.note("before", "a");
   const std::string entry = "\n{\"answered\":1}";
   must(journal.file.note_forwarding(1, {"POST", "/"}));
@@ -51,6 +52,15 @@ TEST_CASE("an entry that was torn at any byte spoils no other") {
 
   journal.append(entry);
   CHECK(must(journal.file.read()).unanswered.empty());
+}
+
+TEST_CASE("journals that cannot be listed are not taken for none") {
+  TemporaryFolder folder;
+  const Home home(folder.path());
+  CHECK(must(running_attempts(home)).empty());
+  folder.write("running", "not a folder");
+  CHECK(!running_attempts(home));
+  CHECK(!observe_running(home));
 }
 
 }  // namespace

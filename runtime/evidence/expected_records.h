@@ -1,29 +1,36 @@
-// What the rest of the home shows to have happened, and the evidence log must therefore hold. A log
-// that was removed, or rolled back together with its head, is sound by itself.
+// The records that the evidence log must hold, judging by the rest of the home.
+//
+// A log that was removed, or rolled back together with its head, is sound by itself. But what it
+// recorded has left traces in other files. If used/JOB exists, for example, that job started, so
+// the log must hold its `started` record. The audit gathers such traces, crosses one off for each
+// record that explains it, and reports those that are left.
 #pragma once
 
 #include <map>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "runtime/evidence/record.h"
 #include "runtime/format/keys.h"
 #include "runtime/format/receipt.h"
+#include "runtime/home/home.h"
 
 namespace policyc::evidence {
 
 // A trust store's entries and the invalidations stay for ever, and the home does not date them. So
 // a record that stands in for their own lists them as `found`, each as "add KEY" or "invalidate
 // JOB".
-Json::Array trust_entries(const std::string& home);
-Json::Array lasting_entries(const std::string& home);
+Json::Array trust_entries(const Home& home);
+Result<Json::Array> lasting_entries(const Home& home);
 
-class Traces {
+class ExpectedRecords {
  public:
-  Traces() = default;
+  // Expects nothing.
+  explicit ExpectedRecords(Home home) : home_(std::move(home)) {}
   // Gather them before the log is read, so that a job which runs meanwhile is in the log already.
-  static Traces gather(const std::string& home, const PublicKey& host);
+  static Result<ExpectedRecords> gather(const Home& home, const PublicKey& host);
 
   // Each record of the log settles the traces that it explains.
   void note_start(const Receipt& admitted);
@@ -35,20 +42,20 @@ class Traces {
 
  private:
   struct Trace {
-    std::string path;  // in the home
+    std::string path;
     Timestamp time{};  // the earliest possible, where the file does not tell
     std::string detail{};
   };
   using TracesById = std::multimap<std::string, Trace>;
 
   void add_trust_changes();
-  void add_invalidations();
-  void add_approvals();
-  void add_job_folders(const std::string& folder);
-  void add_gateway_receipts(const std::string& jobs, const PublicKey& host);
+  Result<> add_invalidations();
+  Result<> add_approvals();
+  Result<> add_job_folders(const std::string& folder);
+  Result<> add_gateway_receipts(const std::string& jobs, const PublicKey& host);
   [[nodiscard]] std::optional<Timestamp> excused_until() const;
 
-  std::string home_;
+  Home home_;
   std::optional<Timestamp> pruned_;
   bool has_pruned_list_ = false;
   TracesById starts_;    // by attempt

@@ -1,13 +1,13 @@
-#include "runtime/evidence/log_lines.h"
+#include "runtime/evidence/log_reader.h"
 
 #include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstring>
 
-#include "runtime/evidence/log.h"
-#include "runtime/base/text.h"
+#include "runtime/base/file.h"
 
 namespace policyc::evidence {
 namespace {
@@ -15,22 +15,6 @@ namespace {
 constexpr std::size_t largest_chunk = std::size_t{256} << 10;
 
 Failure too_long() { return fail("a record is longer than {}", to_string(record_size_limit)); }
-
-// A quote inside a string is escaped, so `opening` can only be found at a real field.
-std::string_view text_after(std::string_view text, std::string_view opening, char closing) {
-  const auto* found =
-      static_cast<const char*>(memmem(text.data(), text.size(), opening.data(), opening.size()));
-  if (found == nullptr) return {};
-  text.remove_prefix(static_cast<std::size_t>(found - text.data()) + opening.size());
-  return text.substr(0, text.find(closing));
-}
-
-// The record's own fields come after `data`, which ends with the line's last brace but one.
-std::string_view own_fields(std::string_view line) {
-  const auto* data_end = static_cast<const char*>(
-      memrchr(line.data(), '}', std::max<std::size_t>(line.size(), 1) - 1));
-  return data_end == nullptr ? line : line.substr(static_cast<std::size_t>(data_end - line.data()));
-}
 
 // The index after the last line break in `text`, or else 0.
 std::size_t last_line_start(std::string_view text) {
@@ -40,7 +24,7 @@ std::size_t last_line_start(std::string_view text) {
 
 }  // namespace
 
-Result<> read_lines(int file, const std::function<Result<>(std::string_view)>& visit) {
+Result<> read_lines(int file, const LineVisitor& visit) {
   std::string buffer(largest_chunk, '\0');
   std::size_t kept = 0;
   while (const std::size_t got = TRY(read_some(file, &buffer[kept], buffer.size() - kept))) {
@@ -55,6 +39,22 @@ Result<> read_lines(int file, const std::function<Result<>(std::string_view)>& v
     if (kept == buffer.size()) buffer.resize(2 * kept);
   }
   return {};
+}
+
+Result<> for_each_line(const Home& home, const LineVisitor& visit) {
+  const auto file = open_file(home.log(), O_RDONLY);
+  if (!file && file.error().system_code == ENOENT) return {};
+  if (!file) return Failure(file.error());
+  return read_lines(file->get(), visit);
+}
+
+Result<> for_each_record(const Home& home, Event event, std::string_view needle,
+                         const std::function<Result<>(const Record&)>& visit) {
+  return for_each_line(home, [&](std::string_view line) -> Result<> {
+    if (!may_be(line, event) || !line.contains(needle)) return {};
+    const Record record = TRY(within("the evidence log is damaged", parse_record(line)));
+    return record.event == event ? visit(record) : Result<>();
+  });
 }
 
 Result<> read_lines_backwards(int file, const BackwardVisitor& visit) {
@@ -87,29 +87,11 @@ Result<> read_lines_backwards(int file, const BackwardVisitor& visit) {
   return {};
 }
 
-Result<> for_each_line_backwards(const std::string& home, const BackwardVisitor& visit) {
-  const auto file = open_file(log_path(home), O_RDONLY);
+Result<> for_each_line_backwards(const Home& home, const BackwardVisitor& visit) {
+  const auto file = open_file(home.log(), O_RDONLY);
   if (!file && file.error().system_code == ENOENT) return {};
   if (!file) return Failure(file.error());
   return read_lines_backwards(file->get(), visit);
-}
-
-std::optional<std::uint64_t> sequence_in(std::string_view line) {
-  return parse_unsigned(text_after(own_fields(line), R"("sequence":)", ','));
-}
-
-std::optional<Digest> previous_in(std::string_view line) {
-  const auto digest = parse_digest(text_after(own_fields(line), R"("previous":")", '"'));
-  return digest ? std::optional(*digest) : std::nullopt;
-}
-
-std::optional<Timestamp> time_in(std::string_view line) {
-  const auto time = parse_timestamp(text_after(own_fields(line), R"("time":")", '"'));
-  return time ? std::optional(*time) : std::nullopt;
-}
-
-std::string_view attempt_in(std::string_view line) {
-  return text_after(line, R"("attempt":")", '"');
 }
 
 }  // namespace policyc::evidence

@@ -1,16 +1,24 @@
-// running/ATTEMPT in the home: all that must be cleaned up if the runtime dies. The runtime holds a
-// lock on it, so a file without one was abandoned.
+// An attempt's journal, running/ATTEMPT in the home, lists all that must be cleaned up if the
+// runtime dies. The runtime holds a lock on it, so a journal without one was abandoned.
 //
-// Its first line is the job. A journal follows, one JSON entry to a line. Each entry starts with
-// its line break, so one that a crash tore spoils no other.
+// Its first line is the job, and each later line is something that the job is about to do or has
+// done. Here request 1 was answered, and nobody knows what became of request 2:
+//
+//   {"admitted":{…},"cgroups":[…],"draft":"…","format":1,"out":"…","process":4711}
+//   {"effect":{"method":"POST",…},"forwarding":1}
+//   {"answered":1}
+//   {"effect":{"method":"POST",…},"forwarding":2}
+//
+// Each entry starts with its line break, so one that a crash tore spoils no other.
 #pragma once
 
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "runtime/format/receipt.h"
 #include "runtime/base/file.h"
+#include "runtime/format/receipt.h"
+#include "runtime/home/home.h"
 
 namespace policyc::evidence {
 
@@ -30,18 +38,17 @@ struct RunningJob {
   std::vector<std::string> cgroups{};
   std::string out;
   std::string draft;
-  // From the journal. Only `RunningFile::read` fills these.
+  // From the later lines. Only `Journal::read` fills these.
   std::vector<JournaledCredential> credentials{};
   std::vector<UncertainEffect> unanswered{};
 };
 
-// The locked file.
-class RunningFile {
+// Holds the lock for as long as it lives.
+class Journal {
  public:
-  static Result<RunningFile> create(const std::string& home, const RunningJob& job);
+  static Result<Journal> create(const Home& home, const RunningJob& job);
   // Nothing if its runtime is alive, or somebody else has claimed it.
-  static std::optional<RunningFile> claim_abandoned(const std::string& home,
-                                                    const std::string& attempt);
+  static std::optional<Journal> claim_abandoned(const Home& home, const std::string& attempt);
 
   [[nodiscard]] Result<RunningJob> read() const;
   void remove() const;
@@ -59,14 +66,16 @@ class RunningFile {
   Fd file_;
 };
 
-std::vector<std::string> running_attempts(const std::string& home);
-bool has_running_file(const std::string& home, const std::string& attempt);
+// The attempts that have a journal, whether their runtime is alive or not.
+Result<std::vector<std::string>> running_attempts(const Home& home);
+bool has_journal(const Home& home, const std::string& attempt);
 
 struct ObservedJob {
   RunningJob job;
   std::optional<pid_t> lock_holder;
 };
+// It leaves out a journal that cannot be read, so that one cannot keep `stop` from the other jobs.
 // Not for a process that holds one of the locks: looking would release it.
-std::vector<ObservedJob> observe_running(const std::string& home);
+Result<std::vector<ObservedJob>> observe_running(const Home& home);
 
 }  // namespace policyc::evidence

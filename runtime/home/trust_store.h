@@ -1,0 +1,35 @@
+// Who may sign what: trust.json in the home. Each change must be logged, so changes are made by
+// evidence/trust_changes.h.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/base/digest.h"
+#include "runtime/base/units.h"
+#include "runtime/home/home.h"
+
+namespace policyc {
+
+inline constexpr Size trust_size_limit = mebibytes(16);
+
+struct TrustedKey {
+  std::string name;  // only a reminder: the file that it came from
+  std::string pem;
+  std::vector<std::string> roles;
+  std::optional<Timestamp> revoked{};
+};
+
+struct TrustStore {
+  std::map<std::string, TrustedKey> keys;  // by id
+  std::vector<Digest> revoked_bundles;
+};
+
+// A missing file trusts nobody.
+Result<TrustStore> read_trust(const Home& home);
+// The file's text.
+std::string encode_trust(const TrustStore& store);
+
+}  // namespace policyc
