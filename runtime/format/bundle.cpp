@@ -1,5 +1,6 @@
 #include "runtime/format/bundle.h"
 
+#include <algorithm>
 #include <set>
 
 #include "runtime/base/base64.h"
@@ -226,6 +227,12 @@ std::string_view to_string(OutputType type) { return name_in(type); }
 std::string_view to_string(Permit permit) { return name_in(permit); }
 std::string_view to_string(MountKind kind) { return name_in(kind); }
 std::string_view to_string(Access access) { return name_in(access); }
+
+bool mentions(const Term& term, Operation operation) {
+  return term.operation == operation || std::ranges::any_of(term.operands, [&](const Term& part) {
+           return mentions(part, operation);
+         });
+}
 
 Json to_json(const Bundle& bundle) { return encode(bundle); }
 std::string encode_bundle(const Bundle& bundle) { return canonical_json(encode(bundle)); }

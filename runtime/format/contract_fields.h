@@ -62,18 +62,6 @@ void describe(auto& field, ApprovalRule& approval) {
   field("valid_ms", approval.valid);
 }
 
-void describe(auto& field, Limits& limits) {
-  field("memory_bytes", limits.memory);
-  field("processes", limits.processes);
-  field("cpu_millicores", limits.cpu_millicores);
-  field("open_files", limits.open_files);
-  field("code_bytes", limits.code);
-  field("time_ms", limits.time);
-  field("cpu_time_ms", limits.cpu_time);
-  field("grace_ms", limits.grace);
-  field("log_bytes", limits.log);
-}
-
 void describe(auto& field, Term& term) {
   field("operation", term.operation);
   field.optional("value", term.value);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "runtime/base/units.h"
+#include "runtime/format/limits.h"
 
 namespace policyc {
 
@@ -75,19 +76,6 @@ struct ApprovalRule {
   std::map<std::string, std::uint64_t> require;  // role → distinct keys
   Duration valid{};
   bool operator==(const ApprovalRule&) const = default;
-};
-
-struct Limits {
-  Size memory;
-  std::uint64_t processes = 0;
-  std::uint64_t cpu_millicores = 0;
-  std::uint64_t open_files = 0;
-  Size code;
-  Duration time{};
-  Duration cpu_time{};
-  Duration grace{};
-  Size log;
-  bool operator==(const Limits&) const = default;
 };
 
 std::string_view to_string(OutputType type);

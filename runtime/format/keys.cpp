@@ -139,11 +139,4 @@ Result<PrivateKey> create_key_pair(const std::string& stem) {
   return key;
 }
 
-std::string random_hex(std::size_t byte_count) {
-  std::vector<unsigned char> bytes(byte_count);
-  randombytes_buf(bytes.data(), bytes.size());
-  std::string text(2 * byte_count + 1, '\0');
-  return sodium_bin2hex(text.data(), text.size(), bytes.data(), bytes.size());
-}
-
 }  // namespace policyc

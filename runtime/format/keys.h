@@ -43,7 +43,4 @@ Result<PrivateKey> read_private_key(const std::string& path);
 // Writes STEM.key (mode 0600) and STEM.pub. Never replaces a private key.
 Result<PrivateKey> create_key_pair(const std::string& stem);
 
-// Unpredictable, in lower-case hex.
-std::string random_hex(std::size_t byte_count);
-
 }  // namespace policyc

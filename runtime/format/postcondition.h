@@ -1,12 +1,10 @@
-// The compiled form of an `expect` line, and its meaning.
+// The compiled form of an `expect` line, and how a receipt records its outcome.
 //
 // `length(output.report.files) in 1..3` is
 //   in_range(length(member(output "report", literal "files")), literal 1, literal 3)
 #pragma once
 
 #include <cstdint>
-#include <map>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -50,13 +48,6 @@ struct Postcondition {
   bool operator==(const Postcondition&) const = default;
 };
 
-// What the runtime observed of a job.
-struct JobFacts {
-  std::int64_t exit_code = 0;
-  std::uint64_t denials = 0;
-  std::uint64_t network_requests = 0;
-};
-
 struct PostconditionResult {
   std::string text;
   std::string rule;
@@ -65,9 +56,5 @@ struct PostconditionResult {
 };
 
 bool mentions(const Term& term, Operation operation);
-
-// A missing field or a value of the wrong kind fails the condition, under `not` too.
-PostconditionResult judge(const Postcondition& condition, const JobFacts& facts,
-                          const std::map<std::string, Json>& outputs);
 
 }  // namespace policyc

@@ -1,7 +1,7 @@
 #include "runtime/format/receipt.h"
 
 #include "runtime/format/broker_fields.h"
-#include "runtime/format/inspection_fields.h"
+#include "runtime/format/receipt_fields.h"
 
 namespace policyc {
 

@@ -8,7 +8,8 @@
 
 #include "runtime/format/boundary_kind.h"
 #include "runtime/base/digest.h"
-#include "runtime/format/inspection.h"
+#include "runtime/format/contracts.h"
+#include "runtime/format/postcondition.h"
 #include "runtime/base/json.h"
 
 namespace policyc {
@@ -137,6 +138,22 @@ struct FilesSummary {
   Digest digest;  // of the request's list
   std::uint64_t files = 0;
   Size size;
+};
+
+enum class FileStatus : std::uint8_t { passed, rejected, discarded };
+
+struct InspectedFile {
+  std::string path;  // relative to /out; made printable if that is why it did not pass
+  Size size{};
+  FileStatus status = FileStatus::rejected;
+  std::vector<std::string> outputs{};  // the names of the contracts that it matches
+  std::vector<std::string> findings{};
+  bool executable = false;  // it has an execute bit, and each of its contracts permits that
+};
+
+struct Leak {
+  std::string secret;
+  std::string place;  // "stdout", "stderr", or a path in the job
 };
 
 struct OutputRecord {

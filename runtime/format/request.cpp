@@ -182,7 +182,7 @@ Result<> check_against_bundle(const Request& request, const Bundle& bundle) {
   if (request.standard_input) {
     TRY(check_size("stdin", request.standard_input->size, bundle.process.stdin_limit));
   }
-  const Duration life{request.expires.unix_milliseconds - request.created.unix_milliseconds};
+  const Duration life = request.expires - request.created;
   if (life > bundle.approval.valid) {
     return fail("the request would stay valid for {}, and the policy allows {}", to_string(life),
                 to_string(bundle.approval.valid));

@@ -27,8 +27,8 @@ struct Request {
   FileList code;
   std::map<std::string, FileList> inputs;  // every input of the bundle, possibly empty
   std::optional<ListedFile> standard_input;
-  Timestamp created;
-  Timestamp expires;
+  Timestamp created{};
+  Timestamp expires{};
   std::optional<std::string> host;  // a host key's id; none for any host
 
   // Repeated from the bundle, so that an approver's signature covers them in plain sight.

@@ -65,7 +65,7 @@ TEST_CASE("a request must stay inside its bundle") {
     bundle.image = ImageKind::pinned, bundle.image_digest = digest_of("a");
     request.image = digest_of("b"), cause = "only on the image";
   }
-  SUBCASE("expiry") { ++request.expires.unix_milliseconds, cause = "would stay valid"; }
+  SUBCASE("expiry") { request.expires += Duration(1), cause = "would stay valid"; }
   SUBCASE("program") { request.entry.path = "/usr/bin/perl", cause = "does not let a job start"; }
   SUBCASE("command") { request.command[0] = "true", cause = "does not name the entry program"; }
   SUBCASE("code") { request.code[0].size = mebibytes(17), cause = "the code is"; }

@@ -1,8 +1,7 @@
-#include "runtime/format/postcondition.h"
+#include "runtime/rules/postconditions/judge.h"
 
 #include <algorithm>
 
-#include "runtime/format/postcondition_documents.h"
 #include "runtime/base/text.h"
 
 namespace policyc {
@@ -222,12 +221,6 @@ class Evaluator {
 };
 
 }  // namespace
-
-bool mentions(const Term& term, Operation operation) {
-  return term.operation == operation || std::ranges::any_of(term.operands, [&](const Term& part) {
-           return mentions(part, operation);
-         });
-}
 
 PostconditionResult judge(const Postcondition& condition, const JobFacts& facts,
                           const std::map<std::string, Json>& outputs) {

@@ -1,6 +1,6 @@
-#include "runtime/format/inspection.h"
+#include "runtime/inspector/link/inspection.h"
 
-#include "runtime/format/inspection_fields.h"
+#include "runtime/format/receipt_fields.h"
 
 namespace policyc {
 

@@ -1,4 +1,4 @@
-#include "runtime/format/postcondition.h"
+#include "runtime/rules/postconditions/judge.h"
 
 #include "tests/unit/support.h"
 

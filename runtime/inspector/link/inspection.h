@@ -1,4 +1,4 @@
-// The conversation between the supervisor and the inspector.
+// The conversation between the runner and the inspector.
 //
 // The inspector reads one InspectionTask from standard input, examines the folder that is open as
 // `inspected_descriptor`, writes one InspectionReport to standard output, and exits 0. It opens
@@ -9,8 +9,9 @@
 #include <vector>
 
 #include "runtime/format/contracts.h"
-#include "runtime/format/postcondition.h"
+#include "runtime/format/receipt.h"
 #include "runtime/rules/redaction/secret_prints.h"
+#include "runtime/rules/postconditions/judge.h"
 
 namespace policyc {
 
@@ -24,22 +25,6 @@ struct InspectionTask {
   // If so, no output is required and no postcondition is judged.
   bool job_failed = false;
   SecretPrints prints{};  // looked for in whatever it unpacks
-};
-
-enum class FileStatus : std::uint8_t { passed, rejected, discarded };
-
-struct InspectedFile {
-  std::string path;  // relative to /out; made printable if that is why it did not pass
-  Size size{};
-  FileStatus status = FileStatus::rejected;
-  std::vector<std::string> outputs{};  // the names of the contracts that it matches
-  std::vector<std::string> findings{};
-  bool executable = false;  // it has an execute bit, and each of its contracts permits that
-};
-
-struct Leak {
-  std::string secret;
-  std::string place;  // "stdout", "stderr", or a path in the job
 };
 
 struct InspectionReport {

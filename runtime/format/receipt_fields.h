@@ -1,8 +1,8 @@
-// The JSON form of an inspected file and of a leak, which reports and receipts share.
+// The JSON form of an inspected file and of a leak, which the inspector's reports and receipts share.
 #pragma once
 
 #include "runtime/format/contract_fields.h"
-#include "runtime/format/inspection.h"
+#include "runtime/format/receipt.h"
 
 namespace policyc {
 
