@@ -6,6 +6,8 @@
 namespace policyc {
 namespace {
 
+namespace mcp = gateway::mcp;
+
 constexpr Size longest = {512};
 
 Json id_in(const Json& message) {

@@ -36,7 +36,7 @@ Result<std::string> config_path_of(const Arguments& arguments) {
 
 int gateway_status(const Result<int>& status) {
   if (status) return *status;
-  print_error("policygate", status.error().message);
+  print_error("policygate", status.error().text());
   return 2;
 }
 

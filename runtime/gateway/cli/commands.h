@@ -1,4 +1,4 @@
-// policygate's subcommands, one in each file, and what they share.
+// policygate's subcommands, and what they share.
 #pragma once
 
 #include "runtime/base/command_line.h"

@@ -1,14 +1,14 @@
 #include <unistd.h>
 
-#include "runtime/admission/trust.h"
-#include "runtime/home/home.h"
-#include "runtime/gateway/cli/commands.h"
-#include "runtime/gateway/core/offer.h"
 #include "runtime/base/console.h"
 #include "runtime/base/file.h"
 #include "runtime/base/path.h"
 #include "runtime/base/process.h"
 #include "runtime/base/text.h"
+#include "runtime/evidence/trust_changes.h"
+#include "runtime/gateway/cli/commands.h"
+#include "runtime/gateway/core/offer.h"
+#include "runtime/home/home.h"
 
 namespace policyc::gateway {
 namespace {
@@ -50,8 +50,8 @@ policy python {
 constexpr std::string_view starter_config = R"({{
   "format": 1,
   "home": "home",
-  "key": "home/gateway.key",
-  "state": "home/gateway",
+  "key": "home/{}",
+  "state": "home/{}",
   "policies": {{"python": "python.bundle"}},
   "callers": {{
     "agent": {{
@@ -64,26 +64,29 @@ constexpr std::string_view starter_config = R"({{
 )";
 
 // The publisher's key signs this one bundle and is then destroyed, so nobody can publish with it.
-Result<> publish_starter(const std::string& folder, const std::string& home) {
+Result<> publish_starter(const std::string& folder, const Home& home) {
   TRY(create_file(folder + "/python.policy", starter_policy));
   const PrivateKey publisher = PrivateKey::generate();
-  const std::string key_path = home + "/publisher.key";
+  const std::string key_path = home.private_key("publisher");
   TRY(replace_file(key_path, publisher.pem(), 0600));
   const Result<> built = run_program({TRY(program_folder()) + "/policyc", "build", "python.policy",
                                       "--key", key_path, "-o", "python.bundle"},
                                      "", seconds(300), folder);
   TRY(remove_tree(key_path));
   TRY(built);
-  return admission::trust_key(home, publisher.public_key(), "starter", {"publisher"});
+  return evidence::trust_key(home, publisher.public_key(), "starter", {"publisher"});
 }
 
 Result<> fill(const std::string& folder) {
-  const std::string home = TRY(open_home(folder + "/home"));
-  const PrivateKey key = TRY(create_key_pair(home + "/gateway"));
-  TRY(admission::trust_key(home, key.public_key(), "gateway", {gateway_role}));
+  const Home home = TRY(Home::open(folder + "/home"));
+  const PrivateKey key = TRY(create_key_pair(home.key_stem("gateway")));
+  TRY(evidence::trust_key(home, key.public_key(), "gateway", {gateway_role}));
   TRY(publish_starter(folder, home));
   TRY(make_folders(folder + "/inputs", 0700));
-  return create_file(folder + "/gateway.json", fmt::format(starter_config, geteuid()), 0600);
+  return create_file(folder + "/gateway.json",
+                     fmt::format(starter_config, home.name_of(home.private_key("gateway")),
+                                 home.name_of(home.gateway_state()), geteuid()),
+                     0600);
 }
 
 Result<int> init(const Arguments& arguments) {

@@ -1,11 +1,12 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "runtime/gateway/cli/commands.h"
 #include "runtime/base/outer_filter.h"
+#include "runtime/gateway/cli/commands.h"
 
 int main(int argc, char** argv) {
   using namespace policyc;
+  using namespace policyc::gateway;
   adapt_to_outer_filter();
   // With one of these closed, the next file opened would take its place.
   for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {

@@ -1,18 +1,67 @@
+// The commands that run a gateway: `mcp` and `serve`.
+#include <fcntl.h>
+#include <sys/eventfd.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <csignal>
 
-#include "runtime/gateway/cli/commands.h"
-#include "runtime/gateway/cli/stop_signals.h"
-#include "runtime/gateway/core/trouble.h"
-#include "runtime/gateway/http/server.h"
 #include "runtime/base/console.h"
 #include "runtime/base/process.h"
 #include "runtime/base/text.h"
+#include "runtime/gateway/cli/commands.h"
+#include "runtime/gateway/http/server.h"
+#include "runtime/gateway/mcp/server.h"
+#include "runtime/gateway/store/warnings.h"
 
 namespace policyc::gateway {
 namespace {
+
+// It stays open, since a second signal may come at any time.
+int stop_event = -1;
+
+void note_signal(int number) {
+  const int saved = errno;
+  if (number != SIGPIPE) eventfd_write(stop_event, 1);
+  errno = saved;
+}
+
+bool is_ignored(int number) {
+  struct sigaction action{};
+  return sigaction(number, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
+// Becomes readable on SIGTERM, SIGINT or SIGHUP. From now on, a write to a closed pipe only fails.
+// It uses a handler, because a program that is started could inherit a blocked or ignored signal.
+Result<Fd> watch_for_stop_signals() {
+  stop_event = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+  if (stop_event < 0) return fail_errno("cannot make an event");
+  struct sigaction action{};
+  action.sa_flags = SA_RESTART;
+  action.sa_handler = note_signal;
+  sigset_t handled;
+  sigemptyset(&handled);
+  for (const int number : {SIGTERM, SIGINT, SIGHUP, SIGPIPE}) {
+    if (number == SIGHUP && is_ignored(number)) continue;  // under nohup
+    sigaction(number, &action, nullptr);
+    sigaddset(&handled, number);
+  }
+  pthread_sigmask(SIG_UNBLOCK, &handled, nullptr);
+  Fd copy(fcntl(stop_event, F_DUPFD_CLOEXEC, 0));
+  if (!copy) return fail_errno("cannot make an event");
+  return copy;
+}
+
+Result<int> run_mcp(const Arguments& arguments) {
+  const GatewayConfig config = TRY(read_gateway_config(TRY(config_path_of(arguments))));
+  if (!arguments.has("--caller") && config.callers.size() != 1)
+    return fail("{} has {}; choose one with --caller", config.path,
+                count_of(config.callers.size(), "caller"));
+  const Fd stop = TRY(watch_for_stop_signals());
+  TRY(mcp::serve(config, arguments.get("--caller"), stop.get()));
+  return 0;
+}
 
 Result<std::vector<Listener>> open_listeners(const Arguments& arguments,
                                              const GatewayConfig& config) {
@@ -46,7 +95,7 @@ Result<std::vector<Listener>> await_listeners(const Arguments& arguments,
 // Whoever starts a gateway reads its first line to learn that it is ready, and where.
 Result<std::unique_ptr<Gateway>> open_and_announce(const std::string& config_path,
                                                    const std::vector<Listener>& listeners) {
-  const DeferredTroubles deferred;
+  const DeferredWarnings deferred;
   auto gateway = TRY(Gateway::open(config_path));
   for (const Listener& listener : listeners)
     print_err(fmt::format("policygate: listening on {}\n", printable(listener.name)));
@@ -75,6 +124,16 @@ Result<int> serve(const Arguments& arguments) {
 }
 
 }  // namespace
+
+Command mcp_command() {
+  return {.name = "mcp",
+          .summary = "Speaks the Model Context Protocol on standard input and output.",
+          .example = "policygate mcp --caller agent",
+          .options = {config_option(),
+                      {"--caller", Arity::optional, "NAME",
+                       "The caller to act as, if the configuration has several"}},
+          .run = reporting<run_mcp>};
+}
 
 Command serve_command() {
   return {.name = "serve",

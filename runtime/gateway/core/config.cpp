@@ -7,12 +7,12 @@
 #include <array>
 #include <limits>
 
-#include "runtime/home/home.h"
-#include "runtime/base/json_fields.h"
-#include "runtime/home/private_files.h"
 #include "runtime/base/file.h"
+#include "runtime/base/json_fields.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
+#include "runtime/home/home.h"
+#include "runtime/home/private_files.h"
 
 namespace policyc::gateway {
 
@@ -25,6 +25,7 @@ struct WrittenCaller {
 struct WrittenConfig {
   GatewayConfig config;
   std::int64_t format = 0;
+  std::string home;
   std::map<std::string, WrittenCaller> callers;
   std::optional<std::string> keep_for;
 };
@@ -48,9 +49,9 @@ void describe(auto& field, WrittenCaller& written) {
 void describe(auto& field, WrittenConfig& written) {
   GatewayConfig& config = written.config;
   field("format", written.format);
-  field("home", config.home);
+  field("home", written.home);
   field("key", config.key);
-  field("state", config.state);
+  field("state", config.state.path);
   field("policies", config.policies);
   field("callers", written.callers);
   field.optional("tls", config.tls);
@@ -60,8 +61,8 @@ void describe(auto& field, WrittenConfig& written) {
   field.optional("largest_result_bytes", config.largest_result);
   field.optional("largest_log_bytes", config.largest_log);
   field.optional("keep_for", written.keep_for);
-  field.optional("keep_jobs", config.keep_jobs);
-  field.optional("keep_bytes", config.keep_bytes);
+  field.optional("keep_jobs", config.retention.keep_jobs);
+  field.optional("keep_bytes", config.retention.keep_bytes);
 }
 
 namespace {
@@ -157,14 +158,14 @@ Result<std::string> inside_home(const GatewayConfig& config, const std::string& 
   std::string real = path_exists(path)
                          ? TRY(real_path(path))
                          : join_path(TRY(real_path(parent_path(path))), base_name(path));
-  if (real != config.home && is_within(real, config.home)) return real;
-  return fail("{} must be inside the home, {}, which no job can mount", real, config.home);
+  if (real != config.home.path() && is_within(real, config.home.path())) return real;
+  return fail("{} must be inside the home, {}, which no job can mount", real, config.home.path());
 }
 
-Result<> locate_files(GatewayConfig& config) {
-  config.home = TRY(open_existing_home(TRY(within("home", located(config, config.home)))));
+Result<> locate_files(GatewayConfig& config, const std::string& home) {
+  config.home = TRY(Home::open_existing(TRY(within("home", located(config, home)))));
   config.key = TRY(within("key", inside_home(config, config.key)));
-  config.state = TRY(within("state", inside_home(config, config.state)));
+  config.state.path = TRY(within("state", inside_home(config, config.state.path)));
   for (auto& [name, bundle] : config.policies) {
     TRY(check_name("policy", name));
     bundle = TRY(within("policies." + name, located(config, bundle)));
@@ -179,12 +180,12 @@ Result<> locate_files(GatewayConfig& config) {
 Result<> check_limits(const GatewayConfig& config) {
   TRY(check_range("concurrency", config.concurrency, 256));
   TRY(check_range("queue", config.queue, 100'000));
-  TRY(check_range("keep_jobs", config.keep_jobs, 1'000'000));
-  TRY(check_range("keep_bytes", config.keep_bytes.bytes, largest_quantity));
+  TRY(check_range("keep_jobs", config.retention.keep_jobs, 1'000'000));
+  TRY(check_range("keep_bytes", config.retention.keep_bytes.bytes, largest_quantity));
   TRY(check_range("largest_proposal_bytes", config.largest_proposal.bytes, mebibytes(256).bytes));
   TRY(check_range("largest_result_bytes", config.largest_result.bytes, mebibytes(256).bytes));
   TRY(check_range("largest_log_bytes", config.largest_log.bytes, mebibytes(16).bytes));
-  if (config.keep_for < seconds(1)) return fail("keep_for must be at least 1s");
+  if (config.retention.keep_for < seconds(1)) return fail("keep_for must be at least 1s");
   return {};
 }
 
@@ -194,9 +195,10 @@ Result<GatewayConfig> parse_config(const std::string& path, std::string text) {
   WrittenConfig written = TRY(decode<WrittenConfig>(json));
   GatewayConfig config = std::move(written.config);
   config.path = path;
-  if (written.keep_for) config.keep_for = TRY(within("keep_for", parse_age(*written.keep_for)));
+  if (written.keep_for)
+    config.retention.keep_for = TRY(within("keep_for", parse_age(*written.keep_for)));
   TRY(check_limits(config));
-  TRY(locate_files(config));
+  TRY(locate_files(config, written.home));
 
   auto guarded = TRY(PrivateFiles::of(config.home)).paths();
   guarded.insert(guarded.end(), {config.path, "/proc"});

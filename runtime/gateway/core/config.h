@@ -10,6 +10,9 @@
 
 #include "runtime/base/result.h"
 #include "runtime/base/units.h"
+#include "runtime/gateway/store/retention.h"
+#include "runtime/gateway/store/state_folder.h"
+#include "runtime/home/home.h"
 
 namespace policyc::gateway {
 
@@ -33,9 +36,9 @@ struct TlsFiles {
 // Every path is absolute.
 struct GatewayConfig {
   std::string path;  // of the file itself
-  std::string home;
+  Home home{""};
   std::string key;
-  std::string state;
+  StateFolder state;
   std::map<std::string, std::string> policies;  // the name that callers use → a bundle
   std::vector<Caller> callers;
   std::optional<TlsFiles> tls;
@@ -44,9 +47,7 @@ struct GatewayConfig {
   Size largest_proposal = mebibytes(8);  // as JSON text; the transports enforce it
   Size largest_result = mebibytes(1);    // the content of one job's outputs
   Size largest_log = kibibytes(16);      // each of stdout and stderr
-  Duration keep_for = seconds(7L * 24 * 60 * 60);
-  std::uint64_t keep_jobs = 1000;     // ended ones, for each tenant
-  Size keep_bytes = mebibytes(4096);  // likewise
+  Retention retention;
 
   [[nodiscard]] const Caller* caller_named(std::string_view name) const;
 };

@@ -1,36 +1,41 @@
 #include "runtime/gateway/core/gateway.h"
 
 #include <fcntl.h>
-#include <unistd.h>
+#include <sys/eventfd.h>
 
 #include <algorithm>
 #include <atomic>
 #include <csignal>
 
+#include "runtime/base/file_lock.h"
+#include "runtime/base/process.h"
+#include "runtime/base/text.h"
 #include "runtime/evidence/log.h"
 #include "runtime/gateway/core/health.h"
 #include "runtime/gateway/core/job_report.h"
 #include "runtime/gateway/core/scheduler.h"
-#include "runtime/base/file_lock.h"
-#include "runtime/base/process.h"
-#include "runtime/base/text.h"
 
 namespace policyc::gateway {
 namespace {
 
-constexpr auto outcome_names = choices("ok", "invalid", "forbidden", "not_found", "conflict",
-                                       "too_large", "rate_limited", "busy", "stopping", "failed");
+constexpr auto outcome_names = names_of(Outcome{});
+
+Result<Fd> make_wakeup() {
+  Fd event(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
+  if (!event) return fail_errno("cannot make an event descriptor");
+  return event;
+}
 
 // Two gateways on one state folder would each take the other's jobs for interrupted ones. A client
 // that restarts its gateway may not wait for the old one to go, so we do, briefly.
 Result<Fd> claim_state(const GatewayConfig& config) {
-  TRY(make_folders(config.state, 0700));
-  Fd lock = TRY(open_file(config.state + "/lock", O_RDWR | O_CREAT, 0600));
+  TRY(make_folders(config.state.path, 0700));
+  Fd lock = TRY(open_file(config.state.lock(), O_RDWR | O_CREAT, 0600));
   if (wait_until(seconds(3), [&] { return try_lock_file(lock.get()); })) return lock;
   return fail(
       "another policygate (process {}) is using {}; give this one a configuration with its own "
       "`state`, or share one `policygate serve`",
-      lock_holder(lock.get()).value_or(0), config.state);
+      lock_holder(lock.get()).value_or(0), config.state.path);
 }
 
 void add_family(std::string& text, std::string_view name, std::string_view type,
@@ -41,13 +46,14 @@ void add_family(std::string& text, std::string_view name, std::string_view type,
 }  // namespace
 
 struct Gateway::Parts {
-  Parts(Fd state_lock, Offers loaded, std::string runtime)
+  Parts(Fd state_lock, Offers loaded, client::Policyrun policyrun, ApprovalWatch approvals,
+        Fd wakeup)
       : lock(std::move(state_lock)),
         offers(std::move(loaded)),
-        standing(offers),
+        trust(offers),
         health(offers.config),
         reporter(offers),
-        scheduler(offers, std::move(runtime)) {}
+        scheduler(offers, std::move(policyrun), std::move(approvals), std::move(wakeup)) {}
 
   Reply reply(RecordOrRefusal record) {
     if (!record) return std::move(record.error());
@@ -55,12 +61,12 @@ struct Gateway::Parts {
   }
 
   [[nodiscard]] std::string for_callers(const Error& error) const {
-    return without_host_paths(offers.config, "", error.message);
+    return without_host_paths(offers.config, "", error.text());
   }
 
   // Refusing at once, and not by a rejected job, leaves the correlation id free for another try.
   std::optional<Reply> obstacle_to(const std::string& policy) {
-    const Standing now = standing.now();
+    const TrustStatus now = trust.now();
     if (const auto why = now.unusable.find(policy); why != now.unusable.end()) {
       return refusal(Outcome::forbidden, fmt::format("the policy `{}` cannot be used: {}", policy,
                                                      for_callers(why->second)));
@@ -68,7 +74,8 @@ struct Gateway::Parts {
     Result<> ready = now.gateway ? check_room_for_jobs(offers.config) : now.gateway;
     // The first look may meet a writer's passing step. A log that was moved aside is no obstacle,
     // since the next job begins a new one.
-    if (ready && !evidence::peek_at_log_end(offers.config.home)) ready = evidence::peek_at_log_end(offers.config.home);
+    if (ready && !evidence::peek_at_log_end(offers.config.home))
+      ready = evidence::peek_at_log_end(offers.config.home);
     if (ready) return std::nullopt;
     return refusal(Outcome::failed, "the gateway takes no jobs: " + for_callers(ready.error()));
   }
@@ -87,35 +94,28 @@ struct Gateway::Parts {
 
   Fd lock;
   Offers offers;
-  StandingWatch standing;
+  TrustCheck trust;
   HealthCheck health;
   Reporter reporter;
   Scheduler scheduler;
   std::array<std::atomic<std::uint64_t>, outcome_names.size()> proposals{};
 };
 
-std::string_view to_string(Outcome outcome) {
-  return outcome_names[static_cast<std::size_t>(outcome)];
-}
-
-Reply refusal(Outcome outcome, std::string_view message) {
-  const Json::Object error{{"code", to_string(outcome)},
-                           {"message", printable(shortened(message, 2000))}};
-  return {outcome, Json::Object{{"error", error}}};
-}
-
 Gateway::Gateway(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
 Gateway::~Gateway() = default;
 
 Result<std::unique_ptr<Gateway>> Gateway::open(const std::string& config_path) {
   GatewayConfig config = TRY(read_gateway_config(config_path));
-  std::string runtime = TRY(program_folder()) + "/policyrun";
-  if (access(runtime.c_str(), X_OK) != 0) return fail_errno("cannot run {}", runtime);
+  client::Policyrun policyrun = TRY(client::Policyrun::find());
+  TRY(policyrun.check_runnable());
   // If whoever started us ignored it, our children would be reaped behind our back.
   static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
   Fd lock = TRY(claim_state(config));
   Offers offers = TRY(load_offers(std::move(config)));
-  auto parts = std::make_unique<Parts>(std::move(lock), std::move(offers), std::move(runtime));
+  ApprovalWatch approvals = TRY(ApprovalWatch::open(offers.config, TRY(make_wakeup())));
+  Fd wakeup = TRY(make_wakeup());
+  auto parts = std::make_unique<Parts>(std::move(lock), std::move(offers), std::move(policyrun),
+                                       std::move(approvals), std::move(wakeup));
   TRY(parts->scheduler.start());
   return std::unique_ptr<Gateway>(new Gateway(std::move(parts)));
 }
@@ -140,12 +140,12 @@ const Caller* Gateway::caller_with_user(uid_t user) const {
 }
 
 Reply Gateway::list_policies(const Caller& caller) {
-  const Standing standing = parts_->standing.now();
+  const TrustStatus trust = parts_->trust.now();
   Json::Array policies;
   Json::Array unavailable;
   for (const auto& [name, bundle] : config().policies) {
     if (std::ranges::count(caller.policies, name) == 0) continue;
-    if (const auto why = standing.unusable.find(name); why != standing.unusable.end()) {
+    if (const auto why = trust.unusable.find(name); why != trust.unusable.end()) {
       unavailable.emplace_back(
           Json::Object{{"name", name}, {"reason", printable(parts_->for_callers(why->second))}});
     } else {
@@ -172,18 +172,31 @@ Reply Gateway::get_job(const Caller& caller, std::string_view id, Duration wait)
   return parts_->reply(parts_->scheduler.get(caller, id, wait));
 }
 
+Reply Gateway::follow_job(const Caller& caller, std::string_view id, Instant deadline,
+                          const std::function<bool()>& is_abandoned) {
+  while (true) {
+    const Instant started = monotonic_time();
+    const Duration left = is_abandoned() ? Duration{} : time_until(deadline);
+    const Duration step = std::min(left, follow_step);
+    Reply job = get_job(caller, id, step);
+    // A gateway that is stopping does not wait for a queued job.
+    const bool was_cut_short = monotonic_time() - started < step / 2;
+    if (job_under_way(job).empty() || left <= follow_step || was_cut_short) return job;
+  }
+}
+
 Reply Gateway::cancel(const Caller& caller, std::string_view id) {
   return parts_->reply(parts_->scheduler.cancel(caller, id));
 }
 
 Reply Gateway::health() {
-  const JobCounts counts = parts_->scheduler.counts();
-  if (counts.is_stopping) return refusal(Outcome::stopping, "the gateway is shutting down");
-  const Standing standing = parts_->standing.now();
-  if (const auto well = parts_->health.check(standing); !well)
+  const SchedulerCounts counts = parts_->scheduler.counts();
+  if (counts.jobs.is_stopping) return refusal(Outcome::stopping, "the gateway is shutting down");
+  const TrustStatus trust = parts_->trust.now();
+  if (const auto well = parts_->health.check(trust); !well)
     return refusal(Outcome::failed, parts_->for_callers(well.error()));
   Json::Array warnings;
-  for (const auto& [name, error] : standing.unusable)
+  for (const auto& [name, error] : trust.unusable)
     warnings.emplace_back("a policy cannot be used: " + printable(parts_->for_callers(error)));
   if (counts.damaged > 0) warnings.emplace_back("a job's record is damaged");
   Json::Object body{{"status", "ok"}};
@@ -193,14 +206,14 @@ Reply Gateway::health() {
 
 // No label names a tenant, a caller or a policy.
 std::string Gateway::metrics() {
-  const JobCounts counts = parts_->scheduler.counts();
+  const SchedulerCounts counts = parts_->scheduler.counts();
   std::string text;
   const auto add_states = [&](std::string_view name, bool ended) {
-    for (std::size_t index = 0; index < counts.by_state.size(); ++index) {
+    for (std::size_t index = 0; index < counts.jobs.by_state.size(); ++index) {
       const auto state = static_cast<JobState>(index);
       if (has_ended(state) != ended) continue;
       text += fmt::format("policygate_{}{{state=\"{}\"}} {}\n", name, name_in(state),
-                          counts.by_state[index]);
+                          counts.jobs.by_state[index]);
     }
   };
   const auto add_counter = [&](std::string_view name, std::string_view help, auto value) {
@@ -212,12 +225,12 @@ std::string Gateway::metrics() {
   add_family(text, "jobs_damaged", "gauge", "Jobs that have no sound record.");
   text += fmt::format("policygate_jobs_damaged {}\n", counts.damaged);
   add_family(text, "policies_unusable", "gauge", "Policies whose bundle the host would refuse.");
-  text += fmt::format("policygate_policies_unusable {}\n", parts_->standing.now().unusable.size());
+  text += fmt::format("policygate_policies_unusable {}\n", parts_->trust.now().unusable.size());
   add_family(text, "jobs_ended_total", "counter", "Jobs that have ended.");
   add_states("jobs_ended_total", true);
   add_counter("jobs_accepted_total", "Jobs that were accepted.", counts.accepted);
   add_counter("job_seconds_total", "Time spent running jobs.",
-              static_cast<double>(counts.running_time.milliseconds) / 1000);
+              std::chrono::duration<double>(counts.jobs.running_time).count());
   add_counter("proposals_repeated_total", "Proposals answered with an earlier job.",
               counts.repeated);
   add_family(text, "proposals_total", "counter", "Proposals that have been answered.");

@@ -1,38 +1,18 @@
 // What callers can do, whichever transport they came by. Any thread may call any method.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
 
-#include "runtime/base/json.h"
 #include "runtime/gateway/core/config.h"
+#include "runtime/gateway/core/reply.h"
 
 namespace policyc::gateway {
 
-enum class Outcome : std::uint8_t {
-  ok,
-  invalid,
-  forbidden,
-  not_found,
-  conflict,
-  too_large,
-  rate_limited,
-  busy,
-  stopping,
-  failed
-};
-
-struct Reply {
-  Outcome outcome = Outcome::ok;
-  Json body;
-};
-
-std::string_view to_string(Outcome outcome);
-// Its body is {"error": {"code": "busy", "message": "…"}}.
-Reply refusal(Outcome outcome, std::string_view message);
-
-inline constexpr Duration longest_wait = seconds(60);
+// How often `follow_job` asks whether its client is still there.
+inline constexpr Duration follow_step{250};
 
 class Gateway {
  public:
@@ -52,6 +32,9 @@ class Gateway {
   // These two wait, for `longest_wait` at most, while the job is queued or running.
   Reply propose(const Caller& caller, const Json& proposal, Duration wait);
   Reply get_job(const Caller& caller, std::string_view id, Duration wait);
+  // Like `get_job`, but it waits in short steps, so that a call whose client has gone soon ends.
+  Reply follow_job(const Caller& caller, std::string_view id, Instant deadline,
+                   const std::function<bool()>& is_abandoned);
   // Returns once a running job has been stopped.
   Reply cancel(const Caller& caller, std::string_view id);
   Reply health();

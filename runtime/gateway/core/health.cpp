@@ -2,51 +2,83 @@
 
 #include <sys/stat.h>
 
-#include <cerrno>
+#include <system_error>
+#include <utility>
 
-#include "runtime/home/host_settings.h"
+#include "runtime/admission/signers.h"
+#include "runtime/base/file.h"
 #include "runtime/evidence/health.h"
 #include "runtime/evidence/log.h"
-#include "runtime/gateway/core/job_record.h"
+#include "runtime/home/host_settings.h"
 
 namespace policyc::gateway {
 namespace {
 
 constexpr Size short_log = mebibytes(4);  // read in a few milliseconds
-constexpr std::chrono::milliseconds patience(250);
+constexpr Duration patience(250);
 constexpr std::int64_t rest_per_work = 50;
 
-Result<> check_policies(const GatewayConfig& config, const Standing& standing) {
-  for (const auto& [name, error] : standing.unusable) {
-    if (error.system_code == EKEYREVOKED)
-      return fail("the signer of a bundle is revoked: {}", error.message);
+Result<> check_signers(const Offers& offers, std::map<std::string, Error>& unusable) {
+  const TrustStore trust = TRY(read_trust(offers.config.home));
+  const auto host = read_host_settings(offers.config.home);
+  // Its errors may quote the file, and anybody may be told this one.
+  if (!host) return fail("host.json cannot be used; `policyrun doctor` says why");
+  for (const auto& [name, offer] : offers.by_name) {
+    if (auto published = admission::check_published(offer.envelope, trust, *host); !published)
+      unusable.emplace(name, std::move(published.error()));
   }
-  if (standing.unusable.empty() || standing.unusable.size() < config.policies.size()) return {};
-  return fail("no policy can be used: {}", standing.unusable.begin()->second.message);
+  return check_gateway_key(offers.key.public_key(), trust);
+}
+
+Result<> check_policies(const GatewayConfig& config, const TrustStatus& trust) {
+  for (const auto& [name, error] : trust.unusable) {
+    if (error.kind == ErrorKind::signer_revoked)
+      return fail("the signer of a bundle is revoked: {}", error.text());
+  }
+  if (trust.unusable.empty() || trust.unusable.size() < config.policies.size()) return {};
+  return fail("no policy can be used: {}", trust.unusable.begin()->second.text());
 }
 
 }  // namespace
 
-Result<> check_room_for_jobs(const GatewayConfig& config) {
-  TRY(evidence::check_disk_room(config.home));
-  TRY(evidence::check_disk_room(jobs_folder(config)));
-  return evidence::check_log_quota(config.home, TRY(read_host_settings(config.home)).evidence_bytes);
+TrustStatus TrustCheck::now() {
+  std::string files;
+  for (const std::string& path : {offers_.config.home.trust(), offers_.config.home.settings()}) {
+    const auto text = read_file(path, mebibytes(16));
+    files += text ? digest_of(*text).hex() : text.error().message;
+  }
+  const std::scoped_lock lock(mutex_);
+  if (files != checked_files_) {
+    status_.unusable = offers_.withheld;
+    status_.gateway = check_signers(offers_, status_.unusable);
+    // An error may pass, as when descriptors have run out.
+    checked_files_ = status_.gateway ? std::move(files) : "";
+  }
+  return status_;
 }
 
-Result<> HealthCheck::check(const Standing& standing) {
-  TRY(standing.gateway);
+Result<> check_room_for_jobs(const GatewayConfig& config) {
+  TRY(evidence::check_disk_room(config.home.path()));
+  TRY(evidence::check_disk_room(config.state.jobs()));
+  return evidence::check_log_quota(config.home,
+                                   TRY(read_host_settings(config.home)).evidence_bytes);
+}
+
+Result<> HealthCheck::check(const TrustStatus& trust) {
+  TRY(trust.gateway);
   TRY(check_room_for_jobs(config_));
   TRY(evidence::check_log_end(config_.home));
   TRY(check_chain());
-  return check_policies(config_, standing);
+  return check_policies(config_, trust);
 }
 
 // A long log is read on a thread of its own, with long rests between, and the last verdict stands
 // meanwhile.
 Result<> HealthCheck::check_chain() {
   struct stat status{};
-  if (stat(evidence::log_path(config_.home).c_str(), &status) != 0) return {};
-  if (std::cmp_less(status.st_size, short_log.bytes)) return evidence::check_log_chain(config_.home);
+  if (stat(config_.home.log().c_str(), &status) != 0) return {};
+  if (std::cmp_less(status.st_size, short_log.bytes))
+    return evidence::check_log_chain(config_.home);
 
   const std::string version = fmt::format("{} {} {}.{}", status.st_ino, status.st_size,
                                           status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
@@ -55,10 +87,10 @@ Result<> HealthCheck::check_chain() {
       monotonic_time() >= verdict_.stale_after) {
     try {
       next_verdict_ = std::async(std::launch::async, [&home = config_.home] {
-        const std::int64_t start = monotonic_time().milliseconds;
+        const Instant start = monotonic_time();
         Result<> result = evidence::check_log_chain(home);
-        const std::int64_t end = monotonic_time().milliseconds;
-        return ChainVerdict{std::move(result), {end + (rest_per_work * (end - start))}};
+        const Instant end = monotonic_time();
+        return ChainVerdict{std::move(result), end + (rest_per_work * (end - start))};
       });
     } catch (const std::system_error& error) {
       return fail("cannot start a thread: {}", error.what());

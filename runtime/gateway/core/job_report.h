@@ -1,12 +1,14 @@
-// What a caller is told of a job.
+// What a caller is told of a job: its record, and once it has ended, its receipt and its files. An
+// output is given out only if it still has the digest in the receipt. All that the job itself wrote
+// goes under `untrusted`, within the configured sizes.
 #pragma once
 
 #include <mutex>
 #include <string>
 
 #include "runtime/evidence/invalidation.h"
-#include "runtime/gateway/core/job_record.h"
 #include "runtime/gateway/core/offer.h"
+#include "runtime/gateway/store/job_record.h"
 
 namespace policyc::gateway {
 
@@ -15,10 +17,10 @@ class Reporter {
  public:
   explicit Reporter(const Offers& offers) : offers_(offers), invalidated_(offers.config.home) {}
   // The result is read from the disk each time, so none is held in memory.
-  Json report(JobRecord record);
+  Json report(const JobRecord& record);
 
  private:
-  bool evidence::is_invalidated(const Receipt& receipt, const JobFolder& folder);
+  bool is_invalidated(const Receipt& receipt, const JobFolder& folder);
 
   const Offers& offers_;
   std::mutex mutex_;

@@ -3,21 +3,20 @@
 #include <algorithm>
 #include <set>
 
-#include "runtime/home/host_settings.h"
-#include "runtime/admission/publication.h"
-#include "runtime/home/home.h"
-#include "runtime/home/private_files.h"
-#include "runtime/gateway/core/job_record.h"
-#include "runtime/gateway/core/trouble.h"
+#include "runtime/admission/signers.h"
 #include "runtime/base/file.h"
 #include "runtime/base/outer_filter.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
+#include "runtime/gateway/store/warnings.h"
+#include "runtime/home/home.h"
+#include "runtime/home/host_settings.h"
+#include "runtime/home/private_files.h"
 
 namespace policyc::gateway {
 namespace {
 
-Result<> check_own_key(const PublicKey& key, const admission::TrustStore& trust, const HostSettings& host) {
+Result<> check_own_key(const PublicKey& key, const TrustStore& trust, const HostSettings& host) {
   TRY(check_gateway_key(key, trust));
   const std::vector<std::string>& roles = trust.keys.at(key.id()).roles;
   if (roles != std::vector<std::string>{gateway_role}) {
@@ -39,13 +38,13 @@ Result<> keep_copy(const std::string& path, const Envelope& envelope) {
 
 // The copy is made first, so that `policyrun doctor` also sees a bundle whose signer is revoked.
 Result<Offer> load_offer(const GatewayConfig& config, const std::string& name,
-                         const admission::TrustStore& trust, const HostSettings& host,
+                         const TrustStore& trust, const HostSettings& host,
                          std::set<std::string>& copies) {
   Envelope envelope = TRY(read_envelope(config.policies.at(name), bundle_payload_type));
   const Digest digest = digest_of(envelope.payload);
   const Result<> published = admission::check_published(envelope, trust, host);
   // Two files may hold one bundle with different signatures.
-  const std::string copy = kept_bundle_path(config, digest);
+  const std::string copy = config.state.bundle(digest);
   if (copies.insert(base_name(copy)).second || published) TRY(keep_copy(copy, envelope));
   TRY(published);
   Bundle bundle = TRY(parse_bundle(envelope.payload));
@@ -59,17 +58,17 @@ Result<Offer> load_offer(const GatewayConfig& config, const std::string& name,
 Result<> report_withheld(const Offers& offers) {
   const bool has_use =
       !offers.by_name.empty() ||
-      !list_folder(jobs_folder(offers.config)).value_or(std::vector<std::string>{}).empty();
+      !list_folder(offers.config.state.jobs()).value_or(std::vector<std::string>{}).empty();
   for (const auto& [name, error] : offers.withheld) {
-    if (!has_use) return fail("policy `{}`: {}", name, error.message);
-    print_trouble(fail("policy `{}` is not on offer: {}", name, error.message));
+    if (!has_use) return fail("policy `{}`: {}", name, error.text());
+    warn(fmt::format("policy `{}` is not on offer: {}", name, error.text()));
   }
   return {};
 }
 
 }  // namespace
 
-Result<> check_gateway_key(const PublicKey& key, const admission::TrustStore& trust) {
+Result<> check_gateway_key(const PublicKey& key, const TrustStore& trust) {
   const auto trusted = trust.keys.find(key.id());
   if (trusted == trust.keys.end()) {
     return fail(
@@ -86,14 +85,14 @@ bool needs_no_person(const ApprovalRule& approval) {
 Result<Offers> load_offers(GatewayConfig config) {
   TRY(check_needed_calls());
   if (config.tls) TRY(remember_private_key(config.home, config.tls->key));
-  const admission::TrustStore trust = TRY(admission::read_trust(config.home));
+  const TrustStore trust = TRY(read_trust(config.home));
   const HostSettings host = TRY(read_host_settings(config.home));
   const PrivateKey key = TRY(read_private_key(config.key));
   TRY(check_own_key(key.public_key(), trust, host));
-  const PublicKey host_key = TRY(read_host_public_key(config.home));
+  const PublicKey host_key = TRY(config.home.read_public_key());
   Offers offers{std::move(config), key, host_key.id(), host_key};
 
-  const std::string kept = parent_path(kept_bundle_path(offers.config, {}));
+  const std::string kept = offers.config.state.bundles();
   TRY(make_folders(kept, 0700));
   std::set<std::string> current;
   for (const auto& [name, path] : offers.config.policies) {

@@ -4,11 +4,11 @@
 #include <map>
 #include <string>
 
-#include "runtime/admission/trust.h"
 #include "runtime/format/bundle.h"
 #include "runtime/format/envelope.h"
 #include "runtime/format/keys.h"
 #include "runtime/gateway/core/config.h"
+#include "runtime/home/trust_store.h"
 
 namespace policyc::gateway {
 
@@ -35,7 +35,7 @@ struct Offers {
 // and withheld. That is an error only if nothing is left: no other policy, and no job to ask about.
 Result<Offers> load_offers(GatewayConfig config);
 // Is it trusted, and not revoked?
-Result<> check_gateway_key(const PublicKey& key, const admission::TrustStore& trust);
+Result<> check_gateway_key(const PublicKey& key, const TrustStore& trust);
 
 bool needs_no_person(const ApprovalRule& approval);
 // All that a model needs to write a job that fits.

@@ -1,16 +1,13 @@
 #include "runtime/gateway/core/proposed_job.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
 
 #include "runtime/base/base64.h"
-#include "runtime/format/envelope.h"
-#include "runtime/request/proposal.h"
-#include "runtime/gateway/core/file_set.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
-#include "runtime/base/walk.h"
+#include "runtime/format/envelope.h"
+#include "runtime/request/file_set.h"
+#include "runtime/request/proposal.h"
 
 namespace policyc::gateway {
 
@@ -37,15 +34,19 @@ namespace {
 constexpr std::size_t correlation_id_limit = 200;
 constexpr Size command_limit = kibibytes(120);  // under the kernel's limit on one argument
 
+Failure invalid(Failure failure) {
+  return of_kind(ErrorKind::invalid_proposal, std::move(failure));
+}
+
 Result<> add_inline(FileSet& set, const ProposedFile& file) {
   if (!file.name || file.text.has_value() == file.base64.has_value() || file.folder || file.path) {
-    return fail(
-        "a file has `name` and one of `text` and `base64`; an input's may have `folder` "
-        "and `path` instead");
+    return invalid(
+        fail("a file has `name` and one of `text` and `base64`; an input's may have `folder` "
+             "and `path` instead"));
   }
   if (file.text) return set.add_bytes(*file.name, *file.text, file.executable);
   const auto bytes = decode_base64(*file.base64);
-  if (!bytes) return fail("the `base64` of {} is not base64", shortened(*file.name, 200));
+  if (!bytes) return invalid(fail("the `base64` of {} is not base64", shortened(*file.name, 200)));
   return set.add_bytes(*file.name, *bytes, file.executable);
 }
 
@@ -55,8 +56,8 @@ Result<> add_input_file(FileSet& set, const ProposedFile& file, const Caller& ca
   }
   const auto root = caller.folders.find(*file.folder);
   if (root == caller.folders.end()) {
-    return Failure(
-        Error{fmt::format("no folder `{}` is offered to you", shortened(*file.folder, 80)), EXDEV});
+    return of_kind(ErrorKind::forbidden,
+                   fail("no folder `{}` is offered to you", shortened(*file.folder, 80)));
   }
   return within(fmt::format("folder `{}`", root->first), set.add_from(root->second, *file.path));
 }
@@ -67,9 +68,8 @@ Result<PrivateFiles> private_files_for(const GatewayConfig& config, const Propos
                                [](const auto& file) { return file.folder.has_value(); });
   });
   if (!reads_folders) return PrivateFiles();
-  auto files = PrivateFiles::of(config.home);
-  if (!files) return Failure(Error{files.error().message, EIO});
-  files->add_file(config.path, "the gateway's configuration");
+  PrivateFiles files = TRY(PrivateFiles::of(config.home));
+  files.add_file(config.path, "the gateway's configuration");
   return files;
 }
 
@@ -98,7 +98,7 @@ Result<Proposal> store_files(const std::string& folder, const Bundle& bundle, co
     const auto given = job.inputs.find(input.name);
     if (given == job.inputs.end()) {
       if (input.count.least == 0) continue;
-      return fail("the policy requires the input `{}`; add it to `inputs`", input.name);
+      return invalid(fail("the policy requires the input `{}`; add it to `inputs`", input.name));
     }
     const std::string place = join_path(folder, "in/" + input.name);
     TRY(within(fmt::format("input `{}`", input.name),
@@ -120,16 +120,24 @@ Result<Proposal> store_files(const std::string& folder, const Bundle& bundle, co
   return proposal;
 }
 
-Result<> sync_job(const JobFolder& folder) {
-  const Fd top = TRY(open_file(folder.path, O_RDONLY | O_DIRECTORY));
-  for (const FolderEntry& entry : TRY(walk_folder(top.get(), Folders::listed))) {
-    TRY(sync_path(join_path(folder.path, entry.path)));
-  }
-  TRY(sync_path(folder.path));
-  return sync_path(parent_path(folder.path));
-}
-
 }  // namespace
+
+// Near enough, and without parsing: each member or element follows a comma or an opening bracket.
+bool has_too_many_values(std::string_view json) {
+  std::size_t count = 0;
+  bool is_in_string = false;
+  for (std::size_t at = 0; at < json.size(); ++at) {
+    const char letter = json[at];
+    if (letter == '"') {
+      is_in_string = !is_in_string;
+    } else if (is_in_string) {
+      if (letter == '\\') ++at;
+    } else if (letter == ',' || letter == '[' || letter == '{') {
+      ++count;
+    }
+  }
+  return count > json_value_limit;
+}
 
 Result<ProposedJob> read_proposed_job(const Json& json) {
   ProposedJob job = TRY(decode<ProposedJob>(json));
@@ -152,18 +160,17 @@ Result<ProposedJob> read_proposed_job(const Json& json) {
 Result<> freeze_proposed_job(const Offers& offers, const Caller& caller, const ProposedJob& job,
                              JobRecord& record) {
   const Offer& offer = offers.by_name.at(job.policy);
-  const JobFolder folder(offers.config, record.id);
-  TRY(make_folders(folder.path, 0700));
+  const JobFolder folder = offers.config.state.job(record.id);
   Proposal proposal = TRY(store_files(folder.files(), offer.bundle, caller, job,
                                       TRY(private_files_for(offers.config, job)), record));
   proposal.host = offers.host;
-  proposal.home = offers.config.home;
+  proposal.home = offers.config.home.path();
   auto frozen = freeze_job(proposal, offer.bundle, offer.digest, record.created);
   // Our own copies are readable, so what is missing is something that the proposal names.
   if (!frozen) {
     // What was left out may be why an input has too few files.
-    return fail("{}{}{}", frozen.error().message, record.notes.empty() ? "" : "; ",
-                join(record.notes, "; "));
+    return invalid(fail("{}{}{}", frozen.error().text(), record.notes.empty() ? "" : "; ",
+                        join(record.notes, "; ")));
   }
   frozen->request.job_id = record.id;
 
@@ -176,8 +183,7 @@ Result<> freeze_proposed_job(const Offers& offers, const Caller& caller, const P
   record.bundle_digest = offer.digest;
   record.request_digest = digest_of(request.payload);
   record.expires = frozen->request.expires;
-  TRY(write_job_record(folder, record));
-  return record.state == JobState::waiting ? sync_job(folder) : Result<>();
+  return {};
 }
 
 }  // namespace policyc::gateway

@@ -1,13 +1,15 @@
 // What a caller sent, and how it becomes a frozen request in the job's own folder.
 #pragma once
 
+#include <cstddef>
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "runtime/gateway/core/job_record.h"
 #include "runtime/gateway/core/offer.h"
+#include "runtime/gateway/store/job_record.h"
 
 namespace policyc::gateway {
 
@@ -29,10 +31,15 @@ struct ProposedJob {
   std::string standard_input;
 };
 
+// Parsed, a JSON value of two bytes takes about a hundred, and each caller may have many calls at
+// once. So both transports count a message's values before they parse it.
+inline constexpr std::size_t json_value_limit = 100'000;
+bool has_too_many_values(std::string_view json);
+
 Result<ProposedJob> read_proposed_job(const Json& json);
 
-// Makes the job's folder, and completes and writes `record`. An error's system_code is none for a
-// mistake, EXDEV for what the caller may not read, EFBIG for too much, and else the host's trouble.
+// Puts the files and the request in the job's folder, and completes `record`. An error that is the
+// caller's doing has the kind `invalid_proposal`, `forbidden` or `too_large`.
 Result<> freeze_proposed_job(const Offers& offers, const Caller& caller, const ProposedJob& job,
                              JobRecord& record);
 

@@ -1,26 +1,32 @@
 #include "runtime/gateway/core/scheduler.h"
 
-#include <sys/eventfd.h>
-#include <sys/inotify.h>
-
 #include <algorithm>
-#include <cmath>
+#include <csignal>
+#include <utility>
+#include <vector>
 
+#include "runtime/base/path.h"
 #include "runtime/evidence/invalidation.h"
 #include "runtime/gateway/core/job_report.h"
-#include "runtime/base/path.h"
+#include "runtime/gateway/store/warnings.h"
 
 namespace policyc::gateway {
 namespace {
+
+constexpr Duration upkeep_interval = seconds(60);
+constexpr Duration retry_interval = seconds(1);
 
 std::unexpected<Reply> refuse(Outcome outcome, std::string_view message) {
   return std::unexpected(refusal(outcome, message));
 }
 
-Outcome outcome_of(const Error& error) {
-  if (error.system_code == 0) return Outcome::invalid;
-  if (error.system_code == EXDEV) return Outcome::forbidden;
-  return error.system_code == EFBIG ? Outcome::too_large : Outcome::failed;
+std::unexpected<Reply> no_such_job() {
+  return refuse(Outcome::not_found, "you have no job with this id");
+}
+
+StateChange expiry_of(JobState state) {
+  return {JobState::expired,
+          state == JobState::waiting ? "it was not approved in time" : "it did not start in time"};
 }
 
 std::vector<std::string> folders_read_by(const ProposedJob& proposed, const Caller& caller) {
@@ -47,219 +53,335 @@ bool may_share(const JobRecord& record, const Caller& caller) {
          std::ranges::all_of(record.folders, is_offered);
 }
 
+// Another tenant's job is answered exactly as one that does not exist.
+std::optional<Reply> access_refusal(const JobRecord& record, const Caller& caller) {
+  if (record.tenant != caller.tenant) return no_such_job().error();
+  if (may_share(record, caller)) return std::nullopt;
+  return refusal(
+      Outcome::forbidden,
+      "this is another caller's job, and uses a policy or folder that is not offered to you; "
+      "give your own job a new correlation_id");
+}
+
 }  // namespace
 
-Scheduler::Scheduler(const Offers& offers, std::string runtime_program)
+Scheduler::Scheduler(const Offers& offers, client::Policyrun policyrun, ApprovalWatch approvals,
+                     Fd wakeup)
     : offers_(offers),
       config_(offers.config),
-      runtime_program_(std::move(runtime_program)),
-      age_clock_(config_),
-      trash_(config_),
-      kept_(config_) {}
+      store_(config_.state, config_.home, config_.retention),
+      active_(config_),
+      approvals_(std::move(approvals)),
+      runners_(offers, std::move(policyrun), active_, std::move(wakeup),
+               [this](const JobHandle& handle, const JobEnd& end) { finish(handle, end); }) {}
 
-Scheduler::~Scheduler() { shut_down(); }
-
-// Another tenant's job is answered exactly as one that does not exist.
-RecordOrRefusal Scheduler::find(Lock& lock, const Caller& caller, std::string_view id,
-                                JobPointer& job) {
-  const auto missing = [] { return refuse(Outcome::not_found, "you have no job with this id"); };
-  const auto withheld = [] {
-    return refuse(
-        Outcome::forbidden,
-        "this is another caller's job, and uses a policy or folder that is not offered to you; "
-        "give your own job a new correlation_id");
-  };
-  if (!is_job_id(id)) return missing();
-  for (auto found = jobs_.find(id); found != jobs_.end(); found = jobs_.find(id)) {
-    const JobPointer known = found->second;
-    if (known->record.tenant != caller.tenant) return missing();
-    if (!may_share(known->record, caller)) return withheld();
-    if (known->is_frozen) {
-      job = known;
-      return job->record;
-    }
-    known->changed.wait(lock);
+Result<> Scheduler::start() {
+  for (JobRecord& record : TRY(store_.recover())) {
+    JobLock job_lock = store_.lock(record.id);
+    const JobHandle handle = take_over(std::move(job_lock), std::move(record)).handle;
+    review(handle);
   }
-  auto record = stored_record(std::string(id));
-  if (!record && record.error().system_code == ENOENT) return missing();
-  if (!record) {
+  start_due_jobs();
+
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &before);
+  store_.start();
+  runners_.start();
+  watcher_ = std::thread([this] { keep_watch(); });
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  return {};
+}
+
+void Scheduler::shut_down() {
+  std::call_once(stopped_, [&] {
+    active_.stop();
+    runners_.notice_interruptions();
+    approvals_.wake();
+    if (watcher_.joinable()) watcher_.join();
+    active_.await_free_slots();
+    runners_.close();
+    store_.close();
+  });
+}
+
+Scheduler::LockedJob Scheduler::lock(const JobHandle& handle) {
+  JobLock job_lock = store_.lock(active_.record_of(handle).id);
+  return {std::move(job_lock), handle, active_.record_of(handle)};
+}
+
+void Scheduler::advance(LockedJob& job, const StateChange& change) {
+  const bool was_waiting = job.record.state == JobState::waiting;
+  const Result<> saved = store_.advance(job.lock, job.record, change);
+  warn_if_failed(saved);
+  active_.publish(job.handle, job.record);
+  // The watcher has a folder to let go of, or a record to save.
+  if (was_waiting || !saved) approvals_.wake();
+}
+
+// All of this takes jobs' locks, so the thread first gives up the one that it has.
+void Scheduler::follow_up(LockedJob job) {
+  job.lock.release();
+  // The watcher may not have woken yet, and a caller should see what has been signed.
+  if (job.record.state == JobState::waiting) review(job.handle);
+  start_due_jobs();
+  if (job.handle && has_ended(job.record.state)) store_.drop_surplus();
+}
+
+// Only those who may see a job wait for its lock, which its proposer holds while files are copied.
+std::expected<JobLock, Reply> Scheduler::lock_for(const Caller& caller, std::string_view id) {
+  if (!is_job_id(id)) return no_such_job();
+  if (const JobHandle handle = active_.find(std::string(id))) {
+    if (auto refused = access_refusal(active_.record_of(handle), caller))
+      return std::unexpected(std::move(*refused));
+  }
+  return store_.lock(std::string(id));
+}
+
+// If there is such a job, the lock moves into it.
+std::expected<std::optional<Scheduler::LockedJob>, Reply> Scheduler::open(const Caller& caller,
+                                                                          JobLock& lock) {
+  const JobHandle handle = active_.find(lock.id());
+  using Found = Result<std::optional<JobRecord>>;
+  Found found = handle ? Found(active_.record_of(handle)) : store_.load(lock);
+  if (!found) {
     return refuse(Outcome::failed,
                   "the job's record is damaged or cannot be read; its operator can see what became "
                   "of it with `policyrun show`");
   }
-  if (record->tenant != caller.tenant) return missing();
-  if (!may_share(*record, caller)) return withheld();
-  if (has_ended(record->state)) return std::move(*record);
+  if (!*found) return std::nullopt;
+  JobRecord record = std::move(**found);
+  if (auto refused = access_refusal(record, caller)) return std::unexpected(std::move(*refused));
+  if (handle || has_ended(record.state))
+    return LockedJob{std::move(lock), handle, std::move(record)};
   // Its record could not be read at the start, or an older one has been put back.
-  take_over(lock, std::move(*record));
-  return find(lock, caller, id, job);
+  return take_over(std::move(lock), std::move(record));
 }
 
-Result<JobRecord> Scheduler::stored_record(const std::string& id) {
-  if (const auto held = unsaved_.find(id); held != unsaved_.end()) return held->second;
-  const JobFolder folder(config_, id);
-  auto record = read_and_mend_job_record(folder);
-  const bool is_absent = !record && record.error().system_code == ENOENT;
-  if (record || (is_absent && !(path_exists(folder.path) && was_started(config_, id)))) {
-    damaged_.erase(id);
-    return record;
-  }
-  note_damage(id, record.error());
-  return fail("{}", record.error().message);
+Scheduler::JobOrRefusal Scheduler::find(const Caller& caller, std::string_view id) {
+  auto job_lock = lock_for(caller, id);
+  if (!job_lock) return std::unexpected(std::move(job_lock.error()));
+  auto job = open(caller, *job_lock);
+  if (!job) return std::unexpected(std::move(job.error()));
+  if (!*job) return no_such_job();
+  return std::move(**job);
 }
 
-std::optional<Reply> Scheduler::make_room(const Caller& caller, bool needs_person) {
-  if (is_stopping_) return refusal(Outcome::stopping, "the gateway is shutting down");
-  Load& load = loads_[caller.name];
-  if (load.unended - load.running >= caller.most_pending) {
-    return refusal(
-        Outcome::busy,
-        fmt::format("busy: {} of your jobs have yet to start; try again later, or cancel one",
-                    load.unended - load.running));
+Scheduler::JobOrRefusal Scheduler::create(const Caller& caller, const ProposedJob& proposed,
+                                          JobLock lock, JobRecord record) {
+  const auto handle = active_.reserve(caller, record);
+  if (!handle) return std::unexpected(handle.error());
+  if (const Result<> room = store_.check_room(caller.tenant); !room) {
+    active_.withdraw(*handle);
+    return refuse(Outcome::busy, room.error().message);
   }
-  if (!needs_person &&
-      queue_.size() + freezing_ + running_ >= config_.queue + config_.concurrency) {
-    return refusal(Outcome::busy, "busy: the queue is full; try again later");
+  const Result<> created = store_.create(
+      lock, record, [&] { return freeze_proposed_job(offers_, caller, proposed, record); });
+  if (!created) {
+    active_.withdraw(*handle);
+    return refuse(outcome_of(created.error()),
+                  without_host_paths(config_, record.id, created.error().text()));
   }
-  const auto rate = static_cast<double>(caller.proposals_per_minute);
-  const Duration now = monotonic_time();
-  const double minutes = static_cast<double>(now.milliseconds - load.spent_at.milliseconds) / 60e3;
-  load.spent = std::max(0.0, load.spent - (minutes * rate));
-  load.spent_at = now;
-  if (load.spent + 1 > rate) {
-    return refusal(Outcome::rate_limited,
-                   fmt::format("you may propose {} jobs a minute; try again in {}s", rate,
-                               std::ceil((load.spent + 1 - rate) * 60 / rate)));
-  }
-  load.spent += 1;
-  if (const auto room = kept_.check_room(caller.tenant); !room)
-    return refusal(Outcome::busy, room.error().message);
-  return std::nullopt;
+  active_.publish(*handle, record);
+  if (record.state == JobState::waiting) approvals_.wake();
+  return LockedJob{std::move(lock), *handle, std::move(record)};
 }
 
-JobRecord Scheduler::await(Lock& lock, Job& job, Duration wait) {
-  const auto patience = std::clamp(wait, Duration{}, longest_wait).milliseconds;
-  job.changed.wait_for(lock, std::chrono::milliseconds(patience), [&] {
-    const JobState state = job.record.state;
-    return state != JobState::running && (state != JobState::queued || is_stopping_);
-  });
-  return job.record;
-}
-
-void Scheduler::take_up(Lock& lock, const JobPointer& job) {
-  if (job->record.state == JobState::queued) {
-    queue_.push_back(job);
-    dispatch();
-    return;
-  }
-  job->watch = inotify_add_watch(changes_.get(), JobFolder(config_, job->record.id).path.c_str(),
-                                 IN_MOVED_TO | IN_CLOSE_WRITE | IN_CREATE);
-  if (job->watch >= 0) by_watch_[job->watch] = job;
-  eventfd_write(alarm_.get(), 1);
-  review(lock, job);
-}
-
-void Scheduler::forget(const JobPointer& job) {
-  --loads_[job->record.caller].unended;
-  jobs_.erase(job->record.id);
-  job->changed.notify_all();
+JobRecord Scheduler::answer(LockedJob job, Duration wait) {
+  if (!job.handle) return std::move(job.record);
+  const JobHandle handle = job.handle;
+  follow_up(std::move(job));
+  return active_.await(handle, wait);
 }
 
 RecordOrRefusal Scheduler::propose(const Caller& caller, const ProposedJob& proposed,
                                    const Digest& digest, Duration wait,
                                    std::optional<Reply> obstacle) {
-  const bool needs_person =
-      !obstacle && !needs_no_person(offers_.by_name.at(proposed.policy).bundle.approval);
-  JobRecord record{.id = job_id_for(offers_.host, caller.tenant, proposed.correlation_id),
-                   .tenant = caller.tenant,
-                   .caller = caller.name,
-                   .policy = proposed.policy,
-                   .correlation_id = proposed.correlation_id,
-                   .proposal_digest = digest,
-                   .state = needs_person ? JobState::waiting : JobState::queued,
-                   .created = current_time(),
-                   .folders = folders_read_by(proposed, caller)};
-  Lock lock(mutex_);
-  JobPointer job;
-  RecordOrRefusal first = find(lock, caller, record.id, job);
-  if (first && first->proposal_digest != digest) {
+  const std::string id = job_id_for(offers_.host, caller.tenant, proposed.correlation_id);
+  auto job_lock = lock_for(caller, id);
+  if (!job_lock) return std::unexpected(std::move(job_lock.error()));
+  auto earlier = open(caller, *job_lock);
+  if (!earlier) return std::unexpected(std::move(earlier.error()));
+  if (*earlier && (*earlier)->record.proposal_digest != digest) {
+    follow_up(std::move(**earlier));
     return refuse(
         Outcome::conflict,
         fmt::format("this correlation_id belongs to job {}, which was proposed with other "
                     "content; give a changed job a new correlation_id",
-                    record.id));
+                    id));
   }
-  if (first) ++counts_.repeated;
-  if (job) return await(lock, *job, wait);
-  if (first || first.error().outcome != Outcome::not_found) return first;
+  if (*earlier) {
+    ++repeated_;
+    return answer(std::move(**earlier), wait);
+  }
   // Withdrawn files go by the job's id alone, so they would mark a new job as invalidated.
-  if (was_started(config_, record.id) || evidence::has_invalidated_folder(config_.home, record.id)) {
+  if (store_.was_started(id) || evidence::has_invalidated_folder(config_.home, id)) {
     return refuse(Outcome::conflict,
                   "a job with this correlation_id has run, and its result is no longer kept; use a "
                   "new correlation_id to run another");
   }
   if (obstacle) return std::unexpected(std::move(*obstacle));
-  if (auto refused = make_room(caller, needs_person)) return std::unexpected(std::move(*refused));
 
-  job = std::make_shared<Job>(record, false);
-  jobs_[record.id] = job;
-  ++loads_[caller.name].unended;
-  if (!needs_person) ++freezing_;
-  lock.unlock();
-  // A folder with no record may still hold files.
-  trash_.discard(JobFolder(config_, record.id).path);
-  const Result<> frozen = freeze_proposed_job(offers_, caller, proposed, record);
-  if (!frozen) trash_.discard(JobFolder(config_, record.id).path);
-  lock.lock();
-  if (!needs_person) --freezing_;
-  if (!frozen) {
-    forget(job);
-    return refuse(outcome_of(frozen.error()),
-                  without_host_paths(config_, record.id, frozen.error().message));
-  }
-  job->record = std::move(record);
-  job->is_frozen = true;
-  job->changed.notify_all();
-  take_up(lock, job);
-  return await(lock, *job, wait);
+  const bool is_automatic = needs_no_person(offers_.by_name.at(proposed.policy).bundle.approval);
+  auto job = create(caller, proposed, std::move(*job_lock),
+                    {.id = id,
+                     .tenant = caller.tenant,
+                     .caller = caller.name,
+                     .policy = proposed.policy,
+                     .correlation_id = proposed.correlation_id,
+                     .proposal_digest = digest,
+                     .state = is_automatic ? JobState::queued : JobState::waiting,
+                     .created = current_time(),
+                     .folders = folders_read_by(proposed, caller)});
+  if (!job) return std::unexpected(std::move(job.error()));
+  return answer(std::move(*job), wait);
 }
 
 RecordOrRefusal Scheduler::get(const Caller& caller, std::string_view id, Duration wait) {
-  Lock lock(mutex_);
-  JobPointer job;
-  RecordOrRefusal record = find(lock, caller, id, job);
-  if (!job) return record;
-  // The watching thread may not have woken yet, and a caller should see what has been signed.
-  if (job->record.state == JobState::waiting) review(lock, job);
-  return await(lock, *job, wait);
+  auto job = find(caller, id);
+  if (!job) return std::unexpected(std::move(job.error()));
+  return answer(std::move(*job), wait);
 }
 
 RecordOrRefusal Scheduler::cancel(const Caller& caller, std::string_view id) {
-  Lock lock(mutex_);
-  JobPointer job;
-  RecordOrRefusal record = find(lock, caller, id, job);
-  if (!job) return record;
+  auto job = find(caller, id);
+  if (!job) return std::unexpected(std::move(job.error()));
   if (job->record.state == JobState::running) {
-    interrupt(*job, Interruption::cancel);
-    return await(lock, *job, longest_wait);
+    active_.interrupt(job->handle, Interruption::cancel);
+    runners_.notice_interruptions();
+  } else if (!has_ended(job->record.state)) {
+    advance(*job, cancelled_before_start());
   }
-  end_unstarted(job, {JobState::cancelled, "it never started"});
-  // The log knows nothing of it, so only the record keeps it from running after a power cut.
-  const JobFolder folder(config_, job->record.id);
-  drop_surplus();
-  lock.unlock();
-  for (const auto& path : {folder.spare_record(), folder.record()}) std::ignore = sync_path(path);
-  return job->record;
+  return answer(std::move(*job), longest_wait);
 }
 
-JobCounts Scheduler::counts() {
-  const Lock lock(mutex_);
-  JobCounts counts = counts_;
-  for (const auto& [id, job] : jobs_)
-    ++counts.by_state[static_cast<std::size_t>(job->record.state)];
-  counts.damaged = damaged_.size();
-  counts.is_stopping = is_stopping_;
-  return counts;
+SchedulerCounts Scheduler::counts() {
+  return {active_.counts(), accepted_, repeated_, store_.damaged_count()};
+}
+
+Scheduler::LockedJob Scheduler::take_over(JobLock lock, JobRecord record) {
+  JobHandle handle = active_.adopt(record);
+  LockedJob job{std::move(lock), std::move(handle), std::move(record)};
+  const bool is_recorded_as_running = job.record.state == JobState::running;
+  if (!is_recorded_as_running && !store_.was_started(job.record.id)) {
+    resume(job);
+    return job;
+  }
+  active_.interrupt(job.handle, Interruption::crash);
+  if (is_recorded_as_running) {
+    active_.publish(job.handle, job.record);
+  } else {
+    advance(job, {JobState::running});
+  }
+  runners_.take_over(job.handle);
+  return job;
+}
+
+// The configuration may have changed since the job was proposed.
+void Scheduler::resume(LockedJob& job) {
+  const JobRecord& record = job.record;
+  const Caller* caller = config_.caller_named(record.caller);
+  if (const auto why = offers_.withheld.find(record.policy); why != offers_.withheld.end())
+    return advance(job, {JobState::rejected, "its policy cannot be used: " + why->second.text()});
+  if (caller == nullptr || caller->tenant != record.tenant ||
+      std::ranges::count(caller->policies, record.policy) == 0 ||
+      offers_.by_name.at(record.policy).digest != record.bundle_digest) {
+    return advance(
+        job, {JobState::rejected, "its policy has changed, or is no longer offered to its caller"});
+  }
+  active_.publish(job.handle, record);
+  if (record.state == JobState::waiting) approvals_.wake();
+}
+
+// Signatures are checked without the job's lock, so that the job can be cancelled meanwhile. One
+// that arrives meanwhile causes another review, and `decide` sees a rejection that does.
+void Scheduler::review(const JobHandle& handle) {
+  const JobRecord record = active_.record_of(handle);
+  if (record.state != JobState::waiting) return;
+  const auto change_to = [&](const auto& make_change) {
+    LockedJob job = lock(handle);
+    if (job.record.state == JobState::waiting) advance(job, make_change());
+  };
+  const auto reject = [&](const std::string& reason) {
+    change_to([&] { return StateChange{JobState::rejected, reason}; });
+  };
+  const JobFolder folder = config_.state.job(record.id);
+  const std::optional<Decision> earlier = read_decision(folder);
+  if (earlier && earlier->is_rejection) return reject(earlier->reason);
+  if (record.expires <= current_time()) return change_to([&] { return expiry_of(record.state); });
+  if (const Result<> approved = check_approved(offers_, record); !approved) {
+    // Approved before a restart, it is no longer listed as pending, so nobody would sign again.
+    if (earlier) reject(approved.error().text());
+    return;
+  }
+  change_to([&]() -> StateChange {
+    const Result<Decision> decision = decide(folder, {});
+    if (!decision) return {JobState::rejected, decision.error().text()};
+    if (decision->is_rejection) return {JobState::rejected, decision->reason};
+    return {JobState::queued};
+  });
+}
+
+void Scheduler::start_due_jobs() {
+  while (const JobHandle handle = active_.take_next()) start_job(handle);
+}
+
+void Scheduler::start_job(const JobHandle& handle) {
+  LockedJob job = lock(handle);
+  if (job.record.state != JobState::queued) return;
+  if (job.record.expires <= current_time()) return advance(job, expiry_of(job.record.state));
+  if (const Result<> room = store_.check_room(job.record.tenant); !room)
+    return advance(job, {JobState::rejected, room.error().message});
+  // Nothing starts unless the disk says that it may have.
+  if (const Result<> saved = store_.advance(job.lock, job.record, {JobState::running}); !saved)
+    return advance(job, not_started(saved.error().message));
+  active_.publish(handle, job.record);
+  runners_.run(handle);
+}
+
+void Scheduler::finish(const JobHandle& handle, const JobEnd& end) {
+  LockedJob job = lock(handle);
+  if (end.is_accepted) ++accepted_;
+  if (end.change.to != JobState::queued) {
+    advance(job, end.change);
+  } else {
+    // It is not published as queued until it is sure to stay so, or it might be given a slot.
+    warn_if_failed(store_.advance(job.lock, job.record, end.change));
+    if (active_.interruption_of(handle) == Interruption::cancel) {
+      advance(job, cancelled_before_start());
+    } else {
+      resume(job);
+    }
+  }
+  follow_up(std::move(job));
+}
+
+// Gives the time until the next one is late.
+Duration Scheduler::expire_late_jobs() {
+  Duration pause = Duration::max();
+  for (const UnstartedJob& unstarted : active_.unstarted()) {
+    if (const Duration left = unstarted.expires - current_time(); left > Duration{}) {
+      pause = std::min(pause, left);
+      continue;
+    }
+    LockedJob job = lock(unstarted.handle);
+    const JobState state = job.record.state;
+    if (state == JobState::waiting || state == JobState::queued) advance(job, expiry_of(state));
+  }
+  return pause;
+}
+
+void Scheduler::keep_watch() {
+  while (!active_.is_stopping()) {
+    for (const JobHandle& handle : approvals_.jobs_to_review(active_.unstarted())) review(handle);
+    Duration pause = std::min({expire_late_jobs(), upkeep_interval, config_.retention.keep_for});
+    start_due_jobs();
+    store_.drop_surplus();
+    const bool is_all_saved = store_.save();
+    if (!is_all_saved || !approvals_.watches_all()) pause = std::min(pause, retry_interval);
+    approvals_.wait(pause);
+  }
 }
 
 }  // namespace policyc::gateway

@@ -1,52 +1,50 @@
-// The jobs that have not ended, and the threads that move them on:
+// Decides when a job changes its state. Every change takes the same steps:
 //
-//   proposed ─▶ waiting ─▶ queued ─▶ running ─▶ ended, and from then on only on disk
+//   LockedJob job = lock(handle);                   // this job's lock, and no other's
+//   if (job.record.state != JobState::queued) …     // another thread may have come first
+//   advance(job, {JobState::expired, "…"});         // to the JobStore, and then to ActiveJobs
+//   follow_up(std::move(job));                      // unlocks, and starts whoever is next
 //
-// Each of `concurrency` workers runs one job at a time. One more thread sleeps until a request is
-// signed or rejected, or something expires, and another empties the trash.
+// So nobody hears of a change before the disk has it, and disk work holds up only its own job.
+//
+// Callers' own threads propose and cancel. `Runners` reports the end of each running job. One more
+// thread sleeps until a request is signed or rejected, or something expires.
 #pragma once
 
-#include <array>
 #include <atomic>
-#include <condition_variable>
-#include <deque>
+#include <cstdint>
 #include <expected>
-#include <map>
-#include <memory>
 #include <mutex>
-#include <set>
+#include <optional>
+#include <string>
+#include <string_view>
 #include <thread>
 
-#include "runtime/gateway/core/age_clock.h"
-#include "runtime/gateway/core/ending.h"
-#include "runtime/gateway/core/gateway.h"
-#include "runtime/gateway/core/kept_jobs.h"
+#include "runtime/client/policyrun.h"
+#include "runtime/gateway/core/active_jobs.h"
+#include "runtime/gateway/core/approval.h"
 #include "runtime/gateway/core/proposed_job.h"
-#include "runtime/gateway/core/trash.h"
-#include "runtime/base/file.h"
+#include "runtime/gateway/core/runners.h"
+#include "runtime/gateway/store/job_store.h"
 
 namespace policyc::gateway {
 
 using RecordOrRefusal = std::expected<JobRecord, Reply>;
 
-struct JobCounts {
-  // For a state that has ended, since the start; for the others, now.
-  std::array<std::uint64_t, names_of(JobState{}).size()> by_state{};
+struct SchedulerCounts {
+  JobCounts jobs;
   std::uint64_t accepted = 0;
-  std::uint64_t repeated = 0;
-  std::uint64_t damaged = 0;  // jobs with no sound record
-  Duration running_time{};
-  bool is_stopping = false;
+  std::uint64_t repeated = 0;  // proposals
+  std::uint64_t damaged = 0;   // jobs with no sound record
 };
 
 class Scheduler {
  public:
-  Scheduler(const Offers& offers, std::string runtime_program);
-  Scheduler(const Scheduler&) = delete;
-  Scheduler& operator=(const Scheduler&) = delete;
-  ~Scheduler();
+  // `wakeup` is for `Runners`.
+  Scheduler(const Offers& offers, client::Policyrun policyrun, ApprovalWatch approvals, Fd wakeup);
+  ~Scheduler() { shut_down(); }
 
-  // Takes up what the state folder holds, and starts the threads.
+  // Takes up what the state folder holds, and starts the threads, which block every signal.
   Result<> start();
   void shut_down();
 
@@ -55,94 +53,49 @@ class Scheduler {
                           Duration wait, std::optional<Reply> obstacle);
   RecordOrRefusal get(const Caller& caller, std::string_view id, Duration wait);
   RecordOrRefusal cancel(const Caller& caller, std::string_view id);
-  JobCounts counts();
+  SchedulerCounts counts();
 
  private:
-  struct Job {
+  struct LockedJob {
+    JobLock lock;
+    JobHandle handle;  // null if the job had already ended
     JobRecord record;
-    bool is_frozen = true;  // until then, only the proposing thread knows more than its id
-    Interruption interruption = Interruption::none;
-    bool is_inherited = false;  // an earlier gateway started its runtime
-    int process = -1;           // the runtime's pidfd
-    int watch = -1;
-    std::condition_variable changed{};
   };
-  using JobPointer = std::shared_ptr<Job>;
-  using Lock = std::unique_lock<std::mutex>;
+  using JobOrRefusal = std::expected<LockedJob, Reply>;
 
-  struct Load {
-    std::uint64_t unended = 0;
-    std::uint64_t running = 0;
-    double spent = 0;  // proposals, draining at the caller's rate
-    Duration spent_at{};
-  };
+  LockedJob lock(const JobHandle& handle);
+  void advance(LockedJob& job, const StateChange& change);
+  void follow_up(LockedJob job);
 
-  // scheduler.cpp: what callers ask. Private functions expect the lock, but for the threads' own.
-  // Those that are handed it may release it for a while.
-  RecordOrRefusal find(Lock& lock, const Caller& caller, std::string_view id, JobPointer& job);
-  Result<JobRecord> stored_record(const std::string& id);
-  std::optional<Reply> make_room(const Caller& caller, bool needs_person);
-  JobRecord await(Lock& lock, Job& job, Duration wait);
-  void take_up(Lock& lock, const JobPointer& job);
-  void forget(const JobPointer& job);
+  // For callers.
+  std::expected<JobLock, Reply> lock_for(const Caller& caller, std::string_view id);
+  std::expected<std::optional<LockedJob>, Reply> open(const Caller& caller, JobLock& lock);
+  JobOrRefusal find(const Caller& caller, std::string_view id);
+  JobOrRefusal create(const Caller& caller, const ProposedJob& proposed, JobLock lock,
+                      JobRecord record);
+  JobRecord answer(LockedJob job, Duration wait);
 
-  // scheduler_work.cpp: running and ending.
-  void dispatch();
-  void give_to_worker(const JobPointer& job);
-  void work();
-  Ending run(const JobPointer& job);
-  Ending settle(const JobPointer& job, const std::string& last_words);
-  void await_exit(Job& job, const Fd& process);
-  void interrupt(Job& job, Interruption why);
-  Result<> store_end(JobRecord& record, const Ending& ending);
-  void discard_staged_copy(const JobFolder& folder);
-  void retire(const JobPointer& job, const JobRecord& ended, const Result<>& stored);
-  void end_unstarted(const JobPointer& job, const Ending& ending);
-  void store_unsaved();
-  void drop_surplus();
+  // For jobs that an earlier gateway left.
+  LockedJob take_over(JobLock lock, JobRecord record);
+  void resume(LockedJob& job);
 
-  // scheduler_recovery.cpp: what an earlier gateway left.
-  Result<> recover();
-  void note_damage(const std::string& id, const Error& error);
-  void keep(JobRecord& record);
-  void take_over(Lock& lock, JobRecord record);
-  void resume(Lock& lock, const JobPointer& job);
-
-  // scheduler_watch.cpp: approval and expiry.
-  void watch();
-  void review(Lock& lock, const JobPointer& job);
-  void review_changed(Lock& lock);
-  Duration expire();
-  void stop_watching(Job& job);
+  void review(const JobHandle& handle);
+  void start_due_jobs();
+  void start_job(const JobHandle& handle);
+  void finish(const JobHandle& handle, const JobEnd& end);
+  Duration expire_late_jobs();
+  void keep_watch();
 
   const Offers& offers_;
   const GatewayConfig& config_;
-  std::string runtime_program_;
-  Fd changes_;  // inotify
-  Fd alarm_;    // wakes the watching thread
-  int home_watch_ = -1;
-  AgeClock age_clock_;
-  Trash trash_;
-  std::atomic<std::uint64_t> last_number_ = 0;
-
-  std::mutex mutex_;
-  std::condition_variable has_work_;
-  std::map<std::string, JobPointer, std::less<>> jobs_;
-  std::map<int, JobPointer> by_watch_;
-  std::deque<JobPointer> queue_;
-  std::deque<JobPointer> dispatched_;  // counted as running, and about to get a worker
-  std::map<std::string, Load> loads_;  // by caller
-  std::uint64_t running_ = 0;
-  std::uint64_t freezing_ = 0;  // on their way to the queue
-  KeptJobs kept_;
-  std::map<std::string, JobRecord> unsaved_;  // they have ended, and the disk does not say so yet
-  std::set<std::string> damaged_;
-  JobCounts counts_;
-  bool is_stopping_ = false;
-
-  std::once_flag joined_;
-  std::vector<std::thread> threads_;
-  std::thread trash_thread_;
+  JobStore store_;
+  ActiveJobs active_;
+  ApprovalWatch approvals_;
+  Runners runners_;
+  std::atomic<std::uint64_t> accepted_ = 0;
+  std::atomic<std::uint64_t> repeated_ = 0;
+  std::thread watcher_;
+  std::once_flag stopped_;
 };
 
 }  // namespace policyc::gateway

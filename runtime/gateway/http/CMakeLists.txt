@@ -1,1 +1,3 @@
-policyc_library(gateway_http USES gateway_core http)
+# The gateway as HTTP and JSON.
+policyc_library(gateway_http USES gateway_core net)
+policyc_unit_tests(gateway_http_test gateway_http)

@@ -12,8 +12,8 @@
 
 #include <cstring>
 
-#include "runtime/rules/network/address.h"
 #include "runtime/base/text.h"
+#include "runtime/rules/network/address.h"
 
 namespace policyc::gateway {
 namespace {
@@ -126,7 +126,8 @@ Result<Listener> listen_on_port(std::string_view host_and_port, net::Owned<SSL_C
                   .tls = std::move(tls)};
 }
 
-Result<net::Owned<SSL_CTX>> load_tls_identity(const std::string& certificate, const std::string& key) {
+Result<net::Owned<SSL_CTX>> load_tls_identity(const std::string& certificate,
+                                              const std::string& key) {
   net::Owned<SSL_CTX> context = TRY(net::make_tls_context());
   // A service has nobody to ask for a pass phrase.
   SSL_CTX_set_default_passwd_cb(context.get(), [](char*, int, int, void*) { return -1; });

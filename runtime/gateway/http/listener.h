@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "runtime/net/openssl.h"
 #include "runtime/base/file.h"
+#include "runtime/net/openssl.h"
 
 namespace policyc::gateway {
 
@@ -23,7 +23,8 @@ void remove_socket_files(const std::vector<Listener>& listeners);
 Result<Listener> listen_on_port(std::string_view host_and_port, net::Owned<SSL_CTX> tls);
 
 // Both files are PEM, and may be the same one.
-Result<net::Owned<SSL_CTX>> load_tls_identity(const std::string& certificate, const std::string& key);
+Result<net::Owned<SSL_CTX>> load_tls_identity(const std::string& certificate,
+                                              const std::string& key);
 
 // Of a Host field: is it `localhost` or a loopback address, with or without a port?
 bool names_loopback(std::string_view host);

@@ -1,8 +1,8 @@
 #include "runtime/gateway/http/openapi.h"
 
+#include "runtime/base/text.h"
 #include "runtime/gateway/core/schemas.h"
 #include "runtime/gateway/http/routes.h"
-#include "runtime/base/text.h"
 
 namespace policyc::gateway {
 namespace {

@@ -1,3 +1,4 @@
+// The description that GET /openapi.json gives.
 #pragma once
 
 #include "runtime/base/json.h"

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
+#include "runtime/base/text.h"
 #include "runtime/gateway/http/listener.h"
 #include "runtime/gateway/http/target.h"
-#include "runtime/base/text.h"
 
 namespace policyc::gateway {
 namespace {
@@ -80,7 +80,7 @@ OrRefusal<Call> route_of(const std::string& method, const std::string& target) {
 
 unsigned status_of_unread(const Error& error, const net::Head& head, std::string_view input) {
   if (head.fields.size() > net::field_count_limit) return 431;
-  if (!error.message.contains("longer than")) return 400;
+  if (error.kind != ErrorKind::headers_too_long) return 400;
   return input.substr(0, net::head_size_limit).contains('\n') ? 431 : 414;
 }
 

@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <ctime>
-
-#include "runtime/gateway/core/follow_job.h"
+#include <utility>
 
 namespace policyc::gateway {
 namespace {
+
+constexpr Size longest_held_body = kibibytes(256);
 
 unsigned status_of(Outcome outcome) {
   switch (outcome) {
@@ -73,15 +74,37 @@ const std::vector<Status>& statuses() {
   return table;
 }
 
-Response response_of(const Reply& reply) {
+Body text_body(std::string text) {
+  const Size length{text.size()};
+  return {length, [text = std::move(text)](const Body::Sink& sink) { sink(text); }};
+}
+
+// A job's outputs may come to 256MiB, and escaping can make that six times as long. So a long text
+// is made twice, once to be measured and once to be sent, and only a short one is kept.
+Body json_body(Json value) {
+  Size length{1};
+  std::string text;
+  write_canonical_json(value, [&](std::string_view piece) {
+    length.bytes += piece.size();
+    if (length <= longest_held_body) text += piece;
+  });
+  if (length <= longest_held_body) return text_body(std::move(text) + "\n");
+  return {length, [value = std::move(value)](const Body::Sink& sink) {
+            write_canonical_json(value, sink);
+            sink("\n");
+          }};
+}
+
+Response response_of(Reply reply) {
+  std::string id = job_under_way(reply);
   return {.status = status_of(reply.outcome),
-          .body = canonical_json(reply.body) + "\n",
-          .job_under_way = job_under_way(reply)};
+          .body = json_body(std::move(reply.body)),
+          .job_under_way = std::move(id)};
 }
 
 Response refusal(unsigned status, std::string_view message) {
   const Json error = Json::Object{{"code", status_numbered(status).code}, {"message", message}};
-  return {.status = status, .body = canonical_json(Json::Object{{"error", error}}) + "\n"};
+  return {.status = status, .body = json_body(Json::Object{{"error", error}})};
 }
 
 std::string head_of(const Response& response, bool keeps_alive) {
@@ -93,8 +116,8 @@ std::string head_of(const Response& response, bool keeps_alive) {
   return fmt::format(
       "HTTP/1.1 {} {}\r\nDate: {}\r\nContent-Length: {}\r\nCache-Control: no-store\r\n"
       "X-Content-Type-Options: nosniff\r\n{}\r\n",
-      response.status, status_numbered(response.status).phrase, date_now(), response.body.size(),
-      net::field_lines(fields));
+      response.status, status_numbered(response.status).phrase, date_now(),
+      response.body.length.bytes, net::field_lines(fields));
 }
 
 }  // namespace policyc::gateway

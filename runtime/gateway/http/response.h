@@ -1,15 +1,31 @@
 // What the server sends back.
 #pragma once
 
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
 #include "runtime/gateway/core/gateway.h"
 #include "runtime/net/head.h"
 
 namespace policyc::gateway {
 
+// Bytes of a known length. They are made while they are sent, so they need never be held whole.
+struct Body {
+  using Sink = std::function<void(std::string_view piece)>;
+
+  Size length{};
+  std::function<void(const Sink&)> write = [](const Sink& /*sink*/) {};
+};
+Body text_body(std::string text);
+// Canonical JSON and a line break.
+Body json_body(Json value);
+
 struct Response {
   unsigned status = 200;
   std::string_view type = "application/json";
-  std::string body{};
+  Body body{};
   net::Fields fields{};
   std::string job_under_way{};  // the id of the job in the body, if that is queued or running
 };
@@ -22,7 +38,7 @@ struct Status {
 };
 const std::vector<Status>& statuses();
 
-Response response_of(const Reply& reply);
+Response response_of(Reply reply);
 // In the shape of the core's errors.
 Response refusal(unsigned status, std::string_view message);
 std::string head_of(const Response& response, bool keeps_alive);

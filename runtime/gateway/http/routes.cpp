@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "runtime/gateway/core/value_limit.h"
-#include "runtime/gateway/http/openapi.h"
 #include "runtime/base/text.h"
+#include "runtime/gateway/core/proposed_job.h"
+#include "runtime/gateway/http/openapi.h"
 
 namespace policyc::gateway {
 namespace {
@@ -36,7 +36,7 @@ Response get_metrics(Gateway& gateway, const Call& call) {
     return refusal(
         403,
         "the metrics count other tenants' jobs, so only `serve --monitor CALLER` may read them");
-  return {.type = "text/plain; version=0.0.4; charset=utf-8", .body = gateway.metrics()};
+  return {.type = "text/plain; version=0.0.4; charset=utf-8", .body = text_body(gateway.metrics())};
 }
 
 Response get_health(Gateway& gateway, const Call& /*call*/) {
@@ -45,7 +45,7 @@ Response get_health(Gateway& gateway, const Call& /*call*/) {
 
 Response get_openapi(Gateway& /*gateway*/, const Call& /*call*/) {
   static const std::string description = pretty_json(openapi_description());
-  return {.body = description};
+  return {.body = text_body(description)};
 }
 
 // Gives the job's id, which is empty if the route has none.

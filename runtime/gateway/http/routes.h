@@ -5,7 +5,7 @@
 
 namespace policyc::gateway {
 
-inline constexpr std::int64_t longest_wait_seconds = longest_wait.milliseconds / 1000;
+inline constexpr std::int64_t longest_wait_seconds = longest_wait / seconds(1);
 
 struct Route;
 

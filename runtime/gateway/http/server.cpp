@@ -11,7 +11,6 @@
 #include <list>
 #include <thread>
 
-#include "runtime/gateway/core/follow_job.h"
 #include "runtime/gateway/http/request.h"
 
 namespace policyc::gateway {
@@ -52,6 +51,17 @@ std::optional<uid_t> peer_user(int socket) {
   return peer.uid;
 }
 
+bool send_body(net::Stream& stream, const Body& body) {
+  bool is_sent = true;
+  bool is_first = true;
+  body.write([&](std::string_view piece) {
+    // A client that reads quickly would otherwise keep the other connections waiting.
+    if (!std::exchange(is_first, false)) net::give_way();
+    is_sent = is_sent && stream.write(piece);
+  });
+  return is_sent;
+}
+
 enum class CallKind : std::uint8_t { brief, waiting };
 
 struct Connection {
@@ -61,7 +71,7 @@ struct Connection {
   const Caller* caller = nullptr;  // while a call of theirs is in progress
   CallKind kind = CallKind::brief;
   std::atomic<bool> must_stop_waiting = false;
-  Duration idle_since = monotonic_time();
+  Instant idle_since = monotonic_time();
   bool is_dropped = false;
 
   // With POLLRDHUP, that the client has only stopped sending is enough.
@@ -97,7 +107,7 @@ class Server {
   void stop() {
     is_stopping_ = true;
     net::run_off_thread([&] { gateway_.shut_down(); });
-    const Duration deadline = net::from_now(parting_time);
+    const Instant deadline = net::from_now(parting_time);
     while (!calls_of(nullptr).empty() && monotonic_time() < deadline) net::pause_for(short_pause);
     for (Connection* connection : connections_) connection->drop();
   }
@@ -145,7 +155,7 @@ class Server {
   // Over TCP, a client that has closed looks like one that has sent its request and is listening.
   // So such a wait is ended, with the job as it stands, when its place is needed.
   [[nodiscard]] bool await_place(const Caller* caller, CallKind kind, std::size_t limit) const {
-    for (const Duration deadline = net::from_now(patience); monotonic_time() < deadline;) {
+    for (const Instant deadline = net::from_now(patience); monotonic_time() < deadline;) {
       const auto calls = calls_of(caller, kind);
       if (calls.size() < limit) return true;
       bool is_one_leaving = false;
@@ -182,11 +192,11 @@ class Server {
   // On the call's own thread.
   Response carry_out(Call& call, const Connection& connection) {
     const Duration wait = std::exchange(call.wait, std::min(call.wait, follow_step));
-    const Duration deadline = net::from_now(wait);
+    const Instant deadline = net::from_now(wait);
     Response response = call.route->answer(gateway_, call);
     if (wait == call.wait || response.job_under_way.empty()) return response;
     std::string().swap(call.body);
-    return response_of(follow_job(gateway_, *call.caller, response.job_under_way, deadline, [&] {
+    return response_of(gateway_.follow_job(*call.caller, response.job_under_way, deadline, [&] {
       return connection.must_stop_waiting || connection.has_hung_up();
     }));
   }
@@ -220,7 +230,8 @@ class Server {
     net::Stream& stream = connection.stream;
     stream.limit_time(net::from_now(transfer_time), patience);
     const bool is_sent = stream.write(head_of(response, keeps_alive)) &&
-                         (head.method == "HEAD" || stream.write(response.body)) && stream.flush();
+                         (head.method == "HEAD" || send_body(stream, response.body)) &&
+                         stream.flush();
     if (!is_sent) connection.drop();
     connection.caller = nullptr;
     connection.idle_since = monotonic_time();

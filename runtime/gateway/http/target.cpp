@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cctype>
 
-#include "runtime/rules/network/url_path.h"
 #include "runtime/base/text.h"
+#include "runtime/rules/network/url_path.h"
 
 namespace policyc::gateway {
 namespace {

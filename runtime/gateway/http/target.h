@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "runtime/net/head.h"
 #include "runtime/base/result.h"
+#include "runtime/net/head.h"
 
 namespace policyc::gateway {
 

@@ -8,9 +8,9 @@
 #include <thread>
 #include <vector>
 
-#include "runtime/base/json.h"
-#include "runtime/gateway/mcp/batches.h"
 #include "runtime/base/file.h"
+#include "runtime/base/json.h"
+#include "runtime/gateway/mcp/framing.h"
 
 namespace policyc::gateway::mcp {
 

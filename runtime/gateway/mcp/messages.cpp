@@ -1,8 +1,8 @@
 #include "runtime/gateway/mcp/messages.h"
 
-#include "runtime/gateway/core/value_limit.h"
-#include "runtime/gateway/mcp/tools.h"
 #include "runtime/base/text.h"
+#include "runtime/gateway/core/proposed_job.h"
+#include "runtime/gateway/mcp/tools.h"
 
 namespace policyc::gateway::mcp {
 namespace {
@@ -106,7 +106,7 @@ Json initialize(const Message& request) {
 Json cacheable_response(const Message& request, Json::Object result) {
   constexpr Duration freshness = seconds(3600);
   if (request.version->is_stateless)
-    result.insert({{"ttlMs", freshness.milliseconds}, {"cacheScope", "private"}});
+    result.insert({{"ttlMs", freshness.count()}, {"cacheScope", "private"}});
   return response(request, std::move(result));
 }
 

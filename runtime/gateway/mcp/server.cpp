@@ -7,13 +7,12 @@
 #include <array>
 #include <cerrno>
 
-#include "runtime/gateway/mcp/calls.h"
-#include "runtime/gateway/mcp/messages.h"
-#include "runtime/gateway/mcp/outbox.h"
-#include "runtime/gateway/mcp/results.h"
-#include "runtime/gateway/mcp/tools.h"
 #include "runtime/base/process.h"
 #include "runtime/base/text.h"
+#include "runtime/gateway/mcp/calls.h"
+#include "runtime/gateway/mcp/framing.h"
+#include "runtime/gateway/mcp/messages.h"
+#include "runtime/gateway/mcp/tools.h"
 
 namespace policyc::gateway::mcp {
 namespace {
@@ -22,7 +21,7 @@ constexpr Size envelope_allowance = kibibytes(64);
 // Beyond this no request is read until the client takes some responses.
 constexpr Size largest_backlog = mebibytes(16);
 constexpr Duration stall_limit = seconds(10);
-constexpr int parting_patience_milliseconds = 1000;
+constexpr Duration parting_patience = seconds(1);
 
 class Server {
  public:
@@ -44,7 +43,7 @@ class Server {
           {.fd = calls_.descriptor(), .events = POLLIN},
       }};
       const int ready = poll(watched.data(), watched.size(),
-                             has_deadline ? static_cast<int>(stall_limit.milliseconds) : -1);
+                             has_deadline ? static_cast<int>(stall_limit.count()) : -1);
       if (ready < 0 && errno != EINTR) return fail_errno("cannot wait for the client");
       if (ready == 0 && !is_reading)
         return fail("the client has read no response for {}", to_string(stall_limit));
@@ -67,7 +66,8 @@ class Server {
     }
     pollfd output{.fd = STDOUT_FILENO, .events = POLLOUT};
     while (outbox_.backlog().bytes > 0) {
-      if (poll(&output, 1, parting_patience_milliseconds) <= 0 || !outbox_.send()) return;
+      if (poll(&output, 1, static_cast<int>(parting_patience.count())) <= 0 || !outbox_.send())
+        return;
     }
   }
 

@@ -3,14 +3,12 @@
 #include <algorithm>
 #include <array>
 
-#include "runtime/gateway/core/follow_job.h"
-#include "runtime/gateway/core/schemas.h"
-#include "runtime/gateway/mcp/results.h"
 #include "runtime/base/text.h"
+#include "runtime/gateway/core/schemas.h"
 
 namespace policyc::gateway::mcp {
 
-struct Session {
+struct CallContext {
   Gateway& gateway;
   const Caller& caller;
   const std::stop_token& stop;
@@ -22,7 +20,7 @@ struct Tool {
   std::string_view description;
   Json (*input_schema)();
   Json (*output_schema)();
-  Result<Reply> (*run)(const Session&, Json::Object arguments);
+  Result<Reply> (*run)(const CallContext&, Json::Object arguments);
   bool can_wait = false;
   bool is_read_only = false;
   bool is_destructive = false;
@@ -85,43 +83,42 @@ Result<std::string> only_job_id(Json::Object arguments) {
   return *given.mapped().if_string();
 }
 
-Reply follow(const Session& session, Reply job, Duration wait) {
+Reply follow(const CallContext& context, Reply job, Duration wait) {
   const std::string id = job_under_way(job);
   if (id.empty() || wait == Duration{}) return job;
-  return follow_job(session.gateway, session.caller, id,
-                    {monotonic_time().milliseconds + wait.milliseconds},
-                    [&] { return session.stop.stop_requested(); });
+  return context.gateway.follow_job(context.caller, id, monotonic_time() + wait,
+                                    [&] { return context.stop.stop_requested(); });
 }
 
-Result<Reply> list_policies(const Session& session, Json::Object arguments) {
+Result<Reply> list_policies(const CallContext& context, Json::Object arguments) {
   TRY(require_no_more(std::exchange(arguments, {})));
-  return session.gateway.list_policies(session.caller);
+  return context.gateway.list_policies(context.caller);
 }
 
-Result<Reply> propose_job(const Session& session, Json::Object arguments) {
+Result<Reply> propose_job(const CallContext& context, Json::Object arguments) {
   const Duration wait = TRY(take_wait(arguments));
   Json proposal(std::move(arguments));
-  const Size largest = session.gateway.config().largest_proposal;
+  const Size largest = context.gateway.config().largest_proposal;
   if (canonical_json(proposal).size() > largest.bytes) {
     return refusal(Outcome::too_large,
                    fmt::format("the proposal is larger than {}; send less inline, or use an input "
                                "folder",
                                to_string(largest)));
   }
-  Reply job = session.gateway.propose(session.caller, proposal, {});
+  Reply job = context.gateway.propose(context.caller, proposal, {});
   proposal = Json();  // not to be held throughout the wait
-  return follow(session, std::move(job), wait);
+  return follow(context, std::move(job), wait);
 }
 
-Result<Reply> get_job(const Session& session, Json::Object arguments) {
+Result<Reply> get_job(const CallContext& context, Json::Object arguments) {
   const Duration wait = TRY(take_wait(arguments));
   const std::string id = TRY(only_job_id(std::move(arguments)));
-  return follow(session, session.gateway.get_job(session.caller, id, {}), wait);
+  return follow(context, context.gateway.get_job(context.caller, id, {}), wait);
 }
 
-Result<Reply> cancel_job(const Session& session, Json::Object arguments) {
+Result<Reply> cancel_job(const CallContext& context, Json::Object arguments) {
   const std::string id = TRY(only_job_id(std::move(arguments)));
-  return session.gateway.cancel(session.caller, id);
+  return context.gateway.cancel(context.caller, id);
 }
 
 constexpr std::array<Tool, 4> tools{{
@@ -181,6 +178,38 @@ constexpr std::array<Tool, 4> tools{{
      .is_destructive = true},
 }};
 
+// The official SDK closes the connection at a message of 10MiB.
+constexpr Size largest_result = mebibytes(9);
+
+// As structured content, and again as text.
+std::size_t size_as_sent(const Json& value) {
+  const std::string text = canonical_json(value);
+  return text.size() + canonical_json(text).size();
+}
+
+Json* member(Json* parent, std::string_view key) {
+  Json::Object* members = parent != nullptr ? parent->if_object() : nullptr;
+  if (members == nullptr) return nullptr;
+  const auto found = members->find(key);
+  return found != members->end() ? &found->second : nullptr;
+}
+
+// Takes the content from a job's last outputs until the rest fits. Says whether it does.
+bool make_fit(Json& body) {
+  std::size_t size = size_as_sent(body);
+  Json* outputs = member(member(member(&body, "result"), "untrusted"), "outputs");
+  if (outputs == nullptr || outputs->if_array() == nullptr) return size <= largest_result.bytes;
+  Json::Array& files = *outputs->if_array();
+  for (auto file = files.rbegin(); file != files.rend() && size > largest_result.bytes; ++file) {
+    const std::size_t before = size_as_sent(*file);
+    Json::Object* members = file->if_object();
+    if (members == nullptr || members->erase("text") + members->erase("base64") == 0) continue;
+    (*members)["omitted"] = "it is too large for an MCP message";
+    size = size - before + size_as_sent(*file);
+  }
+  return size <= largest_result.bytes;
+}
+
 }  // namespace
 
 std::string_view instructions() {
@@ -226,6 +255,17 @@ Result<ToolCall> read_tool_call(Json params) {
   if (arguments.is_null()) return ToolCall{.tool = tool};
   if (arguments.if_object() == nullptr) return fail("`arguments` must be an object");
   return ToolCall{.tool = tool, .arguments = std::move(*arguments.if_object())};
+}
+
+Json::Object tool_result(Reply reply) {
+  if (!make_fit(reply.body))
+    reply = refusal(Outcome::too_large, "the answer is too large for an MCP message");
+  const bool is_error = reply.outcome != Outcome::ok;
+  const Json text = Json::Object{{"type", "text"}, {"text", canonical_json(reply.body)}};
+  Json::Object result{{"content", Json::Array{text}}, {"isError", is_error}};
+  // Clients check structured content against the output schema even in an error.
+  if (!is_error) result["structuredContent"] = std::move(reply.body);
+  return result;
 }
 
 Json::Object run_tool(Gateway& gateway, const Caller& caller, ToolCall call,

@@ -22,6 +22,7 @@ Json tool_list();
 
 // What fails here is the client's mistake. The model's come back from `run_tool`, for it to read.
 Result<ToolCall> read_tool_call(Json params);
+Json::Object tool_result(Reply reply);
 // `stop` ends a wait for a job, and not the job.
 Json::Object run_tool(Gateway& gateway, const Caller& caller, ToolCall call,
                       const std::stop_token& stop);

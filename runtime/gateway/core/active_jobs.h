@@ -1,0 +1,110 @@
+// The jobs that have not ended, as they stand in memory: who may add one, whose turn it is, and who
+// waits for news. There are `concurrency` slots, and a job holds one from its turn until it ends.
+//
+// All callers share the one lock here, so this class touches no file. It changes no job's state
+// either: whoever has advanced a job in the store calls `publish`. Any thread may use it.
+#pragma once
+
+#include <array>
+#include <condition_variable>
+#include <cstdint>
+#include <deque>
+#include <expected>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "runtime/gateway/core/config.h"
+#include "runtime/gateway/core/reply.h"
+#include "runtime/gateway/store/job_record.h"
+
+namespace policyc::gateway {
+
+// Why a running job is being stopped. `crash` is that of the gateway that started it.
+enum class Interruption : std::uint8_t { none, cancel, shutdown, crash };
+
+struct ActiveJob;
+// It stays good after its job has ended.
+using JobHandle = std::shared_ptr<ActiveJob>;
+
+struct UnstartedJob {
+  JobHandle handle;
+  std::string id;
+  JobState state;
+  Timestamp expires;
+};
+
+struct JobCounts {
+  // For a state that has ended, since the start; for the others, now.
+  std::array<std::uint64_t, names_of(JobState{}).size()> by_state{};
+  Duration running_time{};
+  bool is_stopping = false;
+};
+
+class ActiveJobs {
+ public:
+  explicit ActiveJobs(const GatewayConfig& config) : config_(config) {}
+
+  // A job that either of these adds counts towards the limits, but has no turn until `publish`.
+  // A new job, unless the caller or the gateway is at a limit.
+  std::expected<JobHandle, Reply> reserve(const Caller& caller, const JobRecord& record);
+  // A job that an earlier gateway took, whatever the limits.
+  JobHandle adopt(const JobRecord& record);
+  // For a job that was never published.
+  void withdraw(const JobHandle& job);
+
+  // Tells those who wait. A queued job joins the end of the queue, a running one holds a slot, and
+  // one that has ended is forgotten.
+  void publish(const JobHandle& job, const JobRecord& record);
+  // Gives a slot to the first queued job whose caller is within its own `concurrency`, or is null.
+  JobHandle take_next();
+  // Frees the slot of a job that stays running, for the next gateway to find.
+  void abandon(const JobHandle& job);
+
+  JobHandle find(const std::string& id);
+  JobRecord record_of(const JobHandle& job);
+  // The record, once the job is neither queued nor running, or after `wait`.
+  JobRecord await(const JobHandle& job, Duration wait);
+  std::vector<UnstartedJob> unstarted();
+  JobCounts counts();
+
+  // A cancel outranks whatever follows it.
+  void interrupt(const JobHandle& job, Interruption why);
+  Interruption interruption_of(const JobHandle& job);
+
+  // Gives no more slots, interrupts the jobs that have one, and ends the waits for queued jobs.
+  void stop();
+  bool is_stopping();
+  void await_free_slots();
+
+ private:
+  struct Load {
+    std::uint64_t unended = 0;
+    std::uint64_t running = 0;
+    double spent = 0;  // proposals, draining at the caller's rate
+    Instant spent_at{};
+  };
+
+  // These expect the lock.
+  std::expected<void, Reply> check_limits(const Caller& caller, JobState state);
+  JobHandle add(const JobRecord& record);
+  void end_reservation(ActiveJob& job);
+  void take_slot(ActiveJob& job);
+  void free_slot(ActiveJob& job);
+  void forget(ActiveJob& job);
+
+  const GatewayConfig& config_;
+  std::mutex mutex_;
+  std::condition_variable slot_freed_;
+  std::map<std::string, JobHandle> jobs_;
+  std::deque<JobHandle> queue_;
+  std::map<std::string, Load> loads_;  // by caller
+  std::uint64_t reserved_places_ = 0;  // in the queue
+  std::uint64_t used_slots_ = 0;
+  bool may_have_next_ = false;  // saves searching a queue that cannot move
+  JobCounts counts_;
+};
+
+}  // namespace policyc::gateway

@@ -1,0 +1,32 @@
+#include "runtime/gateway/core/reply.h"
+
+#include "runtime/base/text.h"
+
+namespace policyc::gateway {
+
+Reply refusal(Outcome outcome, std::string_view message) {
+  const Json::Object error{{"code", name_in(outcome)},
+                           {"message", printable(shortened(message, 2000))}};
+  return {outcome, Json::Object{{"error", error}}};
+}
+
+Outcome outcome_of(const Error& error) {
+  switch (error.kind) {
+    case ErrorKind::invalid_proposal:
+      return Outcome::invalid;
+    case ErrorKind::forbidden:
+      return Outcome::forbidden;
+    case ErrorKind::too_large:
+      return Outcome::too_large;
+    default:
+      return Outcome::failed;
+  }
+}
+
+std::string job_under_way(const Reply& reply) {
+  const Json* state = reply.body.find("state");
+  if (state == nullptr || (*state != "queued" && *state != "running")) return "";
+  return *reply.body.find("job_id")->if_string();
+}
+
+}  // namespace policyc::gateway

@@ -1,0 +1,102 @@
+// Takes a running job from the start of its runner, a `policyrun run`, to its end.
+//
+// No thread waits for any one job. A single loop polls every runner's pidfd, and what may block is
+// a task for a few fixed threads:
+//
+//   worker: start the runner ─▶ loop: wait for its exit ─▶ worker: read its receipt ─▶ on_end
+//                                                             └─ none? ─▶ reconciler ─▶ on_end
+//
+// Reconciling may wait minutes for the evidence log, so it has a thread apart from the workers. One
+// is enough, since one `policyrun` cleans up after every job.
+#pragma once
+
+#include <condition_variable>
+#include <cstddef>
+#include <deque>
+#include <functional>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "runtime/client/policyrun.h"
+#include "runtime/gateway/core/active_jobs.h"
+#include "runtime/gateway/core/job_end.h"
+#include "runtime/gateway/core/offer.h"
+
+namespace policyc::gateway {
+
+// Tasks begin in the order in which they were posted, and none before `start`.
+class ThreadPool {
+ public:
+  ~ThreadPool() { close(); }
+
+  void start(std::size_t threads);
+  void post(std::function<void()> task);
+  // Returns once the tasks so far have been done.
+  void close();
+
+ private:
+  void work();
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<std::function<void()>> tasks_;
+  bool is_closed_ = false;
+  std::vector<std::thread> threads_;
+};
+
+class Runners {
+ public:
+  // Is called on one of the threads here, once for each job. The exception is a job on which
+  // another process is still at work when the gateway stops: that one is abandoned.
+  using EndHandler = std::function<void(const JobHandle&, const JobEnd&)>;
+
+  // `wakeup` is an eventfd that does not block.
+  Runners(const Offers& offers, client::Policyrun policyrun, ActiveJobs& active, Fd wakeup,
+          EndHandler on_end);
+
+  void start();
+  // Only once no job has a slot. A runner is told to stop when the worker that started it ends.
+  void close();
+
+  // Both take a job that has been published as running.
+  void run(const JobHandle& job);
+  // For a job whose runner an earlier gateway started.
+  void take_over(const JobHandle& job);
+  // Tells the runners of interrupted jobs to stop.
+  void notice_interruptions() const;
+
+ private:
+  struct Run;
+  using RunPointer = std::shared_ptr<Run>;
+
+  // A run is with one thread at a time, which passes it on.
+  void launch(const RunPointer& run);
+  void find_runner_of(const RunPointer& run);
+  void watch(const RunPointer& run, client::Runner runner);
+  void conclude(const RunPointer& run);
+  void reconcile(const RunPointer& run);
+
+  void loop();
+  std::optional<Instant> stop_if_interrupted(Run& run);
+
+  const Offers& offers_;
+  client::Policyrun policyrun_;
+  ActiveJobs& active_;
+  Fd wakeup_;
+  EndHandler on_end_;
+
+  std::mutex mutex_;
+  std::list<RunPointer> arrivals_;  // for the loop
+  bool is_closed_ = false;
+
+  std::thread loop_;
+  ThreadPool workers_;
+  ThreadPool reconciler_;
+};
+
+}  // namespace policyc::gateway

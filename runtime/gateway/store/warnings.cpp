@@ -1,0 +1,51 @@
+#include "runtime/gateway/store/warnings.h"
+
+#include <mutex>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "runtime/base/console.h"
+
+namespace policyc::gateway {
+namespace {
+
+struct Warnings {
+  std::mutex mutex;
+  bool is_deferring = false;
+  std::vector<std::string> deferred;
+};
+
+Warnings& warnings() {
+  static Warnings only;
+  return only;
+}
+
+}  // namespace
+
+void warn(std::string message) {
+  const std::scoped_lock lock(warnings().mutex);
+  if (warnings().is_deferring) {
+    warnings().deferred.push_back(std::move(message));
+  } else {
+    print_error("policygate", message);
+  }
+}
+
+void warn_if_failed(const Result<>& result) {
+  if (!result) warn(result.error().text());
+}
+
+DeferredWarnings::DeferredWarnings() {
+  const std::scoped_lock lock(warnings().mutex);
+  warnings().is_deferring = true;
+}
+
+DeferredWarnings::~DeferredWarnings() {
+  const std::scoped_lock lock(warnings().mutex);
+  warnings().is_deferring = false;
+  for (const std::string& message : std::exchange(warnings().deferred, {}))
+    print_error("policygate", message);
+}
+
+}  // namespace policyc::gateway
