@@ -36,6 +36,7 @@ Result<int> run(const Arguments& arguments) {
        .stderr_file = arguments.find("--stderr"),
        .allow_degraded = arguments.has("--allow-degraded"),
        .paths_file = arguments.find("--paths-tried")});
+  // Warnings may be about other jobs. They come first, since client/ quotes the last message.
   for (const std::string& warning : outcome.warnings)
     print_err("policyrun: " + printable(warning) + "\n");
   if (outcome.exit_status != 0 || !arguments.has("--quiet")) {
