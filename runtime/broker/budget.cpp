@@ -9,7 +9,7 @@ Result<> Budget::check_time() {
   if (now < deadline()) return {};
   return reach({"expires", static_cast<std::uint64_t>(rule_.expires.count()),
                 static_cast<std::uint64_t>((now - start_).count()), "ms"},
-               policyc::to_string(rule_.expires));
+               to_string(rule_.expires));
 }
 
 Result<> Budget::check_request(Size size) {

@@ -13,10 +13,12 @@
 #include <netinet/ip.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
+
 #include <array>
 #include <cstddef>
 #include <cstring>
 #include <functional>
+
 #include "runtime/broker/connection.h"
 #include "runtime/broker/dns/resolver.h"
 #include "runtime/net/event_loop.h"

@@ -11,12 +11,14 @@
 #include <archive.h>
 #include <archive_entry.h>
 #include <sys/stat.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <memory>
 #include <optional>
 #include <utility>
+
 #include "runtime/base/text.h"
 #include "runtime/inspector/names.h"
 #include "runtime/inspector/signatures.h"

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <array>
+
 #include "runtime/base/text.h"
 #include "runtime/inspector/archives.h"
 #include "runtime/inspector/office.h"

@@ -7,6 +7,7 @@
 #include "runtime/inspector/sheet_formulas.h"
 
 #include <string>
+
 #include "runtime/base/text.h"
 #include "runtime/inspector/types/markup.h"
 #include "runtime/inspector/types/scanning.h"

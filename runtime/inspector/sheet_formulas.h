@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string_view>
+
 #include "runtime/inspector/types/types.h"
 
 namespace policyc::inspector {

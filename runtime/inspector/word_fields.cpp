@@ -10,6 +10,7 @@
 #include <array>
 #include <string>
 #include <utility>
+
 #include "runtime/base/text.h"
 #include "runtime/inspector/types/markup.h"
 #include "runtime/inspector/types/scanning.h"

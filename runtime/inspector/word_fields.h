@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+
 #include "runtime/inspector/types/types.h"
 #include "runtime/inspector/types/xml_reader.h"
 

@@ -1,6 +1,7 @@
 # The HTTP parser, TLS streams and event loop that the broker and the gateway share.
-find_library(SSL_LIBRARY libssl.a REQUIRED)
-find_library(BOOST_CONTEXT_LIBRARY libboost_context.a REQUIRED)
-policyc_library(net USES network
-  LIBRARIES ${SSL_LIBRARY} ${CRYPTO_LIBRARY} ${BOOST_CONTEXT_LIBRARY})
+foreach(name ssl crypto boost_context)
+  find_library(STATIC_${name} lib${name}.a REQUIRED)
+  list(APPEND net_libraries ${STATIC_${name}})
+endforeach()
+policyc_library(net USES network LIBRARIES ${net_libraries})
 policyc_unit_tests(net_test net)

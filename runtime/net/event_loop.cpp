@@ -142,8 +142,8 @@ void resume_soon(Task* task) {
 }
 
 void suspend() {
-  // Boost runs a task's destructors before an exception that leaves it ends the process. No other
-  // task may have a turn meanwhile, since it could see what is half destroyed.
+  // An exception that leaves a task ends the process, but some compilers run its destructors first.
+  // No other task may have a turn meanwhile, since it could see what is half destroyed.
   if (std::uncaught_exceptions() > 0) std::terminate();
   fiber& caller = loop().running->caller;
   caller = std::move(caller).resume();

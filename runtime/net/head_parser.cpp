@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <boost/beast/http/basic_parser.hpp>
+
 #include "runtime/base/text.h"
 
 namespace policyc::net {

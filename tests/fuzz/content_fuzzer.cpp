@@ -46,7 +46,7 @@ bool passes(std::string_view name, std::string_view bytes, std::vector<OutputTyp
 // The input is a line with a file's name and its output's types, and then the file.
 void fuzz(std::string_view input) {
   std::string_view heading = inspector::take_until(input, "\n");
-  take(input, 1);
+  inspector::take(input, 1);
   const std::string_view name = inspector::take_until(heading, " ");
   std::vector<OutputType> types;
   for (int number = 0; number <= std::to_underlying(binary); ++number) {

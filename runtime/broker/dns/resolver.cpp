@@ -5,7 +5,9 @@
 
 #include <netinet/in.h>
 #include <sys/socket.h>
+
 #include <array>
+
 #include "runtime/base/text.h"
 #include "runtime/net/stream.h"
 

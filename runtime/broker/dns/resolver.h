@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+
 #include "runtime/net/event_loop.h"
 #include "runtime/rules/network/address.h"
 

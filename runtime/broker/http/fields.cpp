@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <span>
+
 #include "runtime/base/text.h"
 
 namespace policyc::broker {

@@ -1,6 +1,7 @@
 #include "runtime/broker/http/request_body.h"
 
 #include <algorithm>
+
 #include "runtime/base/text.h"
 #include "runtime/broker/http/fields.h"
 

@@ -1,2 +1,2 @@
 # Certificates: those that the broker shows to a job, and those that it trusts in servers.
-policyc_library(broker_tls USES net LIBRARIES ${SSL_LIBRARY} ${CRYPTO_LIBRARY})
+policyc_library(broker_tls USES net)

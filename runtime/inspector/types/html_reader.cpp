@@ -8,6 +8,7 @@
 
 #include <array>
 #include <optional>
+
 #include "runtime/base/text.h"
 #include "runtime/inspector/types/scanning.h"
 #include "runtime/inspector/types/types.h"

@@ -1,6 +1,7 @@
 #include "runtime/inspector/types/patch_headers.h"
 
 #include <array>
+
 #include "runtime/base/text.h"
 #include "runtime/inspector/types/scanning.h"
 #include "runtime/inspector/types/types.h"

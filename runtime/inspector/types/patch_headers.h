@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+
 #include "runtime/base/result.h"
 
 namespace policyc::inspector {

@@ -8,6 +8,7 @@
 #include "runtime/inspector/types/pdf_layout.h"
 
 #include <array>
+
 #include "runtime/base/text.h"
 #include "runtime/inspector/types/scanning.h"
 

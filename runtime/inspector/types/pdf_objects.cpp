@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdlib>
 #include <set>
+
 #include "runtime/base/text.h"
 #include "runtime/inspector/types/inflate.h"
 #include "runtime/inspector/types/scanning.h"

@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+
 #include "runtime/base/result.h"
 
 namespace policyc::inspector {

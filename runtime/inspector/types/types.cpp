@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <optional>
+
 #include "runtime/base/text.h"
 #include "runtime/inspector/types/markup.h"
 #include "runtime/inspector/types/scanning.h"

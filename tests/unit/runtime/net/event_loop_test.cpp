@@ -59,12 +59,12 @@ TEST_CASE("a wait ends at its deadline, when it is woken, or when the descriptor
     CHECK(!event.wait(Readiness::readable));
     side.join();
 
-    // In nanoseconds this would overflow, and so end at once.
+    // In nanoseconds this would overflow to a time in the past.
     must(side.start([&] {
       pause_for(Duration{5});
       eventfd_write(event.get(), 1);
     }));
-    CHECK(event.wait(Readiness::readable, from_now(forever)));
+    CHECK(event.wait(Readiness::readable, from_now(std::chrono::years(300))));
   }));
   run_tasks();
 }
