@@ -1,72 +1,77 @@
-// The one interface to a sandbox, whatever its boundary.
+// The one interface to a sandbox, whatever separates it from the host.
 //
-//   prepare_sandbox → stage_* → seal → supply_file → start → (terminate, clear) → kill → destroy
+// A `Boundary` makes a `Sandbox` from a bundle alone. Files and a command come later:
 //
-// Nothing of the job runs before `start`, so a failure up to there is a clean refusal.
+//   prepare → stage… → seal → load → spawn → next_events… → kill → snapshot → destroy
+//
+// Nothing of the job runs before `spawn`, so a failure up to there is a clean refusal. No operation
+// gives out a descriptor that belongs to the job, because none could leave a virtual machine.
 #pragma once
+
+#include <poll.h>
 
 #include <functional>
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
-#include "runtime/format/bundle.h"
-#include "runtime/sandbox/cgroup_site.h"
-#include "runtime/sandbox/job_state.h"
-#include "runtime/sandbox/loopback.h"
-#include "runtime/sandbox/protections.h"
-#include "runtime/sandbox/resource_usage.h"
 #include "runtime/base/file.h"
+#include "runtime/format/bundle.h"
+#include "runtime/sandbox/events.h"
+#include "runtime/sandbox/protections.h"
 
 namespace policyc::sandbox {
 
-struct SandboxPlan {
-  const Bundle& bundle;
-  const CgroupSite& cgroups;
-  std::string name;  // unique on this host
-  std::vector<std::string> command;
-  std::string program;  // in the job; with `from_host`, on the host
-  bool from_host = false;
-  int handed = -1;                         // becomes descriptor 3; a folder may be read through it
-  std::vector<std::string> private_paths;  // on the host; no mount may expose them
-  bool allow_degraded = false;
-  std::map<std::string, std::string> generated{};  // the content of further generated files
-  std::vector<Listener> listeners{};               // made on the sandbox's loopback, for the broker
-  bool host_network = false;                       // for the broker itself
+// A socket on the sandbox's loopback, on which the broker serves the job.
+struct Listener {
+  std::string address;     // IPv4
+  std::uint16_t port = 0;  // zero for a raw socket, which sees attempts at closed ports
+  bool is_udp = false;
+};
+
+// What is in a sandbox.
+struct SandboxSpec {
+  const Bundle& bundle;                            // it must outlive the sandbox
   std::string image_root{};                        // the stored tree of a pinned image
-  std::string home{};                              // keeps what runsc says of itself
-  BpfProgram filter_front{};  // runs before the bundle's filter, and hands over further calls
-  // Called before anything is made that could outlive a crash. A failure ends the preparation.
-  std::function<Result<>()> announce{};
+  std::map<std::string, std::string> generated{};  // the content of further generated files
+  std::vector<Listener> listeners{};
+  bool host_network = false;  // for the broker itself
 };
 
-struct FolderAllowance {
-  Size size;
-  std::uint64_t files = 0;
+// The terms on which this host gives a sandbox.
+struct HostTerms {
+  std::string name;                          // unique on this host
+  std::vector<std::string> private_paths{};  // no mount may expose them
+  bool allow_degraded = false;
+  std::string cache_file{};  // where a boundary may keep what is slow to learn about this host
+  // Told the cgroups that a crash would leave, before they are made. A failure ends `prepare`.
+  std::function<Result<>(const std::vector<std::string>& cgroups)> announce{};
 };
 
-// A scratch folder, a writable input or /out. It stays readable after the job has ended.
-struct WritableFolder {
-  const Mount* mount;
-  Fd folder;
-  FolderAllowance allowance;
+struct JobCommand {
+  std::vector<std::string> arguments;
+  std::string program;             // a path in the job
+  std::optional<Digest> digest{};  // what `program` must hold; none only for the runtime's own
+  bool observes_paths = false;     // gives `PathTried` events
+  // These two are for the runtime's own programs, which run behind `process`.
+  bool program_is_on_host = false;
+  // The host's descriptors, by the number that each gets: 0 or 3. A folder may be read through one.
+  std::map<int, int> lent_descriptors{};
 };
 
-struct SealedSandbox {
-  Fd program;  // open for reading, as the job will find it
-  Fd standard_output;
-  Fd standard_error;
-  std::vector<WritableFolder> writable;
-  Protections protections;
-  std::vector<Fd> listeners{};  // in the plan's order
+// How a started job's refused calls reach the supervisor.
+struct CallTerms {
+  // They come by seccomp notification. So a signal can take one back, and the job must be kept
+  // from adding a listener of its own.
+  bool are_notified = false;
+  bool kernel_kills = false;  // otherwise the supervisor carries out `kill` rules
 };
 
-struct StartedJob {
-  Fd denied_calls;  // where they arrive
-  SupervisionTerms terms;
-};
+// Writes a file's bytes to `sink`, in order. It must not keep `sink`.
+using Content = std::function<Result<>(int sink)>;
 
 class Sandbox {
  public:
@@ -75,37 +80,70 @@ class Sandbox {
   Sandbox& operator=(const Sandbox&) = delete;
   virtual ~Sandbox() = default;
 
-  // Paths are the job's, beneath /code or /in. Close each file before `seal`.
-  virtual Result<Fd> stage_file(const std::string& path, bool executable) = 0;
+  // Paths are the job's, beneath /code or /in. After `seal`, only a `supplied` mount takes files.
+  virtual Result<> stage(const std::string& path, bool executable, const Content& content) = 0;
   virtual Result<> stage_link(const std::string& path, const std::string& target) = 0;
-  virtual Result<Fd> stage_standard_input() = 0;
-  // A folder as it was staged, whatever the job does. It stays readable after the job has ended.
+  virtual Result<> stage_standard_input(const Content& content) = 0;
+  // A folder on the host with what is staged at `path`, whatever the job does. Ask before `seal`.
   virtual Result<Fd> staged_folder(const std::string& path) = 0;
-  // Lets the sandbox go on with sealing while the caller does something else. `seal` implies it.
-  virtual Result<> end_staging() = 0;
-  virtual Result<SealedSandbox> seal() = 0;
-  // A new file in a `supplied` mount, open to read and write. Close it before `start`.
-  virtual Result<Fd> supply_file(const std::string& path) = 0;
+  // Ends the staging. It does not wait, so the caller can do something else meanwhile.
+  virtual Result<> seal() = 0;
 
-  virtual Result<StartedJob> start() = 0;
-  // Becomes readable when the first process has ended, or there is other news for `hear`.
-  [[nodiscard]] virtual int end_descriptor() const = 0;
-  // Takes in some of that news, without waiting.
-  virtual const JobState& hear() = 0;
+  // Does all that can fail before the program starts, and hashes the program on the host. It
+  // implies `seal`. A sandbox takes one command.
+  virtual Result<> load(const JobCommand& command) = 0;
+  // Complete after `load`.
+  [[nodiscard]] virtual const Protections& protections() const = 0;
+  // After `load`: sockets on which the job's connections arrive, in the order of the spec's.
+  virtual std::vector<Fd> take_listeners() = 0;
+  // Returns once the loaded program runs.
+  virtual Result<CallTerms> spawn() = 0;
+
+  // Waits until something happens, one of the caller's `others` is ready, or the deadline. A job
+  // cannot keep this from returning. After `kill` it gives the rest of what was printed.
+  virtual std::vector<Event> next_events(Instant deadline, std::span<pollfd> others) = 0;
+  [[nodiscard]] virtual const JobState& state() const = 0;
+  virtual void answer(const RefusedCall& refused, CallAnswer answer) = 0;
+  // Where calls are notified, a `MissedCalls` event follows. Ask again only after that.
+  virtual void count_missed_calls() = 0;
+  // From now on each refused call fails with ENOSYS, and gives no event.
+  virtual void ignore_refused_calls() = 0;
   virtual ResourceUsage usage() = 0;
+  // Cheap enough for every millisecond. The order is always the same.
+  virtual Result<std::vector<FolderUsage>> folder_usage() = 0;
 
   // SIGTERM to every process.
   virtual void terminate() = 0;
   // SIGKILL to every process, from inside, so that the sandbox can still tell how the job ended.
   virtual void clear(bool list_survivors) = 0;
-  // SIGKILL to whatever is left. Succeeds only once no process remains, and gives the first
-  // process's own end if it had one.
-  virtual Result<std::optional<ProcessEnd>> kill() = 0;
-  // Succeeds only once nothing of the sandbox is left on the host.
+  // SIGKILL to whatever is left. Succeeds only once no process remains.
+  virtual Result<> kill() = 0;
+  // A folder on the host with what the job left in the writable mount at `path`. Ask after `kill`,
+  // or after `destroy`, which leaves it readable.
+  virtual Result<Fd> snapshot(const std::string& path) = 0;
+  // Succeeds only once no process, mount or cgroup of the sandbox is left on the host.
   virtual Result<> destroy() = 0;
 };
 
-// The plan and what it refers to must outlive the sandbox.
-Result<std::unique_ptr<Sandbox>> prepare_sandbox(const SandboxPlan& plan);
+// What a boundary can observe. It enforces every setting of a bundle, or else `prepare` fails.
+struct Abilities {
+  std::string_view title;  // as a sentence names it: "gVisor"
+  bool observes_paths = false;
+  std::vector<std::string> unobserved{};  // enforced but never reported; the receipt lists them
+};
+
+class Boundary {
+ public:
+  Boundary() = default;
+  Boundary(const Boundary&) = delete;
+  Boundary& operator=(const Boundary&) = delete;
+  virtual ~Boundary() = default;
+
+  [[nodiscard]] virtual Abilities abilities() const = 0;
+  // For `doctor`: what it would run jobs under on this host, or why it cannot.
+  [[nodiscard]] virtual Result<std::string> examine_host() const = 0;
+  [[nodiscard]] virtual Result<std::unique_ptr<Sandbox>> prepare(SandboxSpec spec,
+                                                                 HostTerms terms) const = 0;
+};
 
 }  // namespace policyc::sandbox

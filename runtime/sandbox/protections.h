@@ -2,15 +2,11 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "runtime/base/result.h"
 
 namespace policyc::sandbox {
-
-// In a message, this stands between a cause and its remedy.
-inline constexpr std::string_view before_remedy = ". To fix that, ";
 
 // A control that this host cannot give.
 struct Shortfall {

@@ -1,2 +1,2 @@
-policyc_library(supervisor SMALL USES admission syscall_table)
-policyc_unit_tests(supervisor_test supervisor)
+# One sandbox's life: start, steps, watch, stop.
+policyc_library(supervisor SMALL USES boundaries redaction)

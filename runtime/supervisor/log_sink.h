@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "runtime/rules/redaction/redaction.h"
 #include "runtime/base/file.h"
+#include "runtime/rules/redaction/redaction.h"
 
 namespace policyc::supervisor {
 

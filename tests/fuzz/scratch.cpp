@@ -7,8 +7,8 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "runtime/sandbox/landlock.h"
 #include "runtime/base/path.h"
+#include "runtime/sandbox/linux/landlock.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace policyc {
@@ -18,8 +18,8 @@ Result<> confine() {
   const sandbox::Landlock landlock = TRY(sandbox::Landlock::create());
   TRY(landlock.allow(open_folder("/").get(), sandbox::Grant::read_execute, true));
   TRY(landlock.allow(open_folder(".").get(), sandbox::Grant::write, true));
-  TRY(landlock.allow(open_folder(std::filesystem::temp_directory_path()).get(), sandbox::Grant::write,
-                     true));
+  TRY(landlock.allow(open_folder(std::filesystem::temp_directory_path()).get(),
+                     sandbox::Grant::write, true));
   if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && landlock.enforce()) return {};
   return fail_errno("cannot enforce Landlock");
 }

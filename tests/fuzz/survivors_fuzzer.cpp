@@ -1,6 +1,7 @@
-// Only its readers are called. They are private to it, and its one entry would kill every process.
-#include "runtime/sandbox/survivors.cpp"  // NOLINT(bugprone-suspicious-include)
+#include <unistd.h>
 
+#include "runtime/base/text.h"
+#include "runtime/sandbox/guest/job_stop.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/scratch.h"
 
@@ -24,10 +25,11 @@ void fuzz(std::string_view input) {
           "the process has descriptors");
 
   const Fd process = open_folder(".");
-  require(command_of(process.get()).size() <= 256, "a command is short");
-  require(!is_zombie(process.get()) || parts[1].contains("\nState:\tZ"), "a zombie says so");
-  Paths paths;
-  if (!add_written(process.get(), paths)) {
+  require(sandbox::command_of(process.get()).size() <= 256, "a command is short");
+  require(!sandbox::is_zombie(process.get()) || parts[1].contains("\nState:\tZ"),
+          "a zombie says so");
+  std::set<std::string> paths;
+  if (!sandbox::add_written(process.get(), paths)) {
     require(input.contains("(deleted)"), "only a lost name keeps a process from being examined");
     return;
   }

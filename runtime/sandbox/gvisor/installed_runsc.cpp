@@ -3,7 +3,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "runtime/sandbox/protections.h"
 #include "runtime/base/path.h"
 #include "runtime/base/process.h"
 
@@ -23,15 +22,17 @@ Result<struct stat> status_of(const std::string& path) {
 Result<> check_owner(const std::string& path, const struct stat& status) {
   const uid_t owner = status.st_uid;
   if (owner == 0 || owner == geteuid() || owner == TRY(status_of("/")).st_uid) return {};
-  return fail("{0} belongs to user {1}, who could replace runsc{2}run `chown root {0}`", path,
-              owner, before_remedy);
+  return with_remedy(fail("{} belongs to user {}, who could replace runsc", path, owner),
+                     fmt::format("run `chown root {}`", path));
 }
 
 Result<> check_program(const std::string& path) {
   const struct stat status = TRY(status_of(path));
   if (!S_ISREG(status.st_mode)) return fail("{} is not a regular file", path);
-  if ((status.st_mode & (S_IWGRP | S_IWOTH | S_IXOTH)) != S_IXOTH)
-    return fail("{0} has the wrong permissions{1}run `chmod 755 {0}`", path, before_remedy);
+  if ((status.st_mode & (S_IWGRP | S_IWOTH | S_IXOTH)) != S_IXOTH) {
+    return with_remedy(fail("{} has the wrong permissions", path),
+                       fmt::format("run `chmod 755 {}`", path));
+  }
   return check_owner(path, status);
 }
 
@@ -43,8 +44,8 @@ Result<> check_folders_above(std::string path) {
     TRY(check_owner(path, status));
     const mode_t others = status.st_gid == 0 ? S_IWOTH : S_IWOTH | S_IWGRP;
     if ((status.st_mode & others) != 0 && (status.st_mode & S_ISVTX) == 0) {
-      return fail("others may write to {0}, and so replace runsc{1}run `chmod go-w {0}`", path,
-                  before_remedy);
+      return with_remedy(fail("others may write to {}, and so replace runsc", path),
+                         fmt::format("run `chmod go-w {}`", path));
     }
   }
   return {};
@@ -62,14 +63,13 @@ Result<std::string> find_helpers(const std::string& runsc) {
   return folder;
 }
 
-Result<RunscFlags> flags_for(const std::string& runsc, const std::string& home) {
+Result<RunscFlags> flags_for(const std::string& runsc, const std::string& cache_file) {
   const struct stat status = TRY(status_of(runsc));
   const std::string stamp =
       fmt::format("{} {} {} {} {}.{}\n", runsc, status.st_dev, status.st_ino, status.st_size,
                   status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
-  const std::string cache = join_path(home, "runsc-flags");
-  if (!home.empty()) {
-    const std::string kept = read_file(cache, description_limit).value_or("");
+  if (!cache_file.empty()) {
+    const std::string kept = read_file(cache_file, description_limit).value_or("");
     // The stamp comes last, so a file that a power cut left short has none.
     if (kept.ends_with(stamp))
       return choose_runsc_flags(kept.substr(0, kept.size() - stamp.size()));
@@ -79,7 +79,7 @@ Result<RunscFlags> flags_for(const std::string& runsc, const std::string& home) 
       TRY(capture_program({"/bin/sh", "-c", R"("$0" --version && "$0" flags 2>&1)", runsc}, "",
                           description_patience, "/", description_limit));
   RunscFlags flags = TRY(choose_runsc_flags(description));
-  if (!home.empty()) std::ignore = replace_file(cache, description + stamp, 0600);
+  if (!cache_file.empty()) std::ignore = replace_file(cache_file, description + stamp, 0600);
   return flags;
 }
 
@@ -95,19 +95,19 @@ Result<std::string> find_runsc() {
     TRY(check_program(path));
     return path;
   }
-  return fail(
-      "`boundary = gvisor` needs runsc, which is in neither /usr/local/bin nor /usr/bin{}install "
-      "the package runsc",
-      before_remedy);
+  return with_remedy(
+      fail("`boundary = gvisor` needs runsc, which is in neither /usr/local/bin nor /usr/bin"),
+      "install the package runsc");
 }
 
-Result<InstalledRunsc> examine_runsc(const std::string& home) {
+Result<InstalledRunsc> examine_runsc(const std::string& cache_file) {
   InstalledRunsc runsc{.path = TRY(find_runsc())};
   runsc.helpers = TRY(find_helpers(runsc.path));
-  runsc.flags = TRY(within(runsc.path, flags_for(runsc.path, home)));
+  runsc.flags = TRY(within(runsc.path, flags_for(runsc.path, cache_file)));
   if (runsc.flags.needs_helpers && runsc.helpers.empty()) {
-    return fail("runsc {} needs its helpers in {}/{}{}install all of gVisor's release archive",
-                runsc.flags.version, parent_path(runsc.path), runsc_helper_folder, before_remedy);
+    return with_remedy(fail("runsc {} needs its helpers in {}/{}", runsc.flags.version,
+                            parent_path(runsc.path), runsc_helper_folder),
+                       "install all of gVisor's release archive");
   }
   return runsc;
 }

@@ -18,8 +18,8 @@ struct InstalledRunsc {
 
 // runsc is looked for only where the administrator installs programs, never on the PATH.
 Result<std::string> find_runsc();
-// Asking runsc about itself takes a fifth of a job's start, so with a `home` the answer is kept
-// there until the program changes.
-Result<InstalledRunsc> examine_runsc(const std::string& home);
+// Asking runsc about itself takes a fifth of a job's start, so the answer is kept in `cache_file`,
+// if that is given, until the program changes.
+Result<InstalledRunsc> examine_runsc(const std::string& cache_file);
 
 }  // namespace policyc::sandbox

@@ -3,7 +3,6 @@
 #include <array>
 #include <map>
 
-#include "runtime/sandbox/protections.h"
 #include "runtime/base/text.h"
 
 namespace policyc::sandbox {
@@ -66,11 +65,11 @@ Result<RunscFlags> choose_runsc_flags(std::string_view description) {
   constexpr std::string_view heading = "runsc version ";
   const std::string_view first_line = description.substr(0, description.find('\n'));
   if (!first_line.starts_with(heading))
-    return fail("it does not say which runsc it is{}install the package runsc", before_remedy);
+    return with_remedy(fail("it does not say which runsc it is"), "install the package runsc");
   RunscFlags chosen{.version = printable(shortened(first_line.substr(heading.size()), 80))};
   const auto unfit = [&](const std::string& why) {
-    return fail("runsc {} {}{}install a release that docs/boundaries.md names", chosen.version, why,
-                before_remedy);
+    return with_remedy(fail("runsc {} {}", chosen.version, why),
+                       "install a release that docs/boundaries.md names");
   };
 
   auto help = help_by_flag(description);

@@ -8,37 +8,29 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "runtime/rules/confinement/gvisor_devices.h"
-#include "runtime/sandbox/gvisor/launch_task.h"
-#include "runtime/sandbox/mount_calls.h"
-#include "runtime/sandbox/prepared_mount.h"
+#include "runtime/base/json.h"
 #include "runtime/base/path.h"
+#include "runtime/rules/confinement/gvisor_devices.h"
+#include "runtime/sandbox/gvisor/launcher_terms.h"
+#include "runtime/sandbox/linux/mount_calls.h"
+#include "runtime/sandbox/linux/prepared_mount.h"
 
 namespace policyc::sandbox {
 namespace {
 
-Result<LaunchTask> task_of(const SandboxPlan& plan) {
-  const Bundle& bundle = plan.bundle;
-  LaunchTask task{.program = plan.program,
-                  .workdir = bundle.process.workdir,
-                  .processes = bundle.limits.processes,
-                  .open_files = bundle.limits.open_files,
-                  .command = plan.command,
-                  .filter = bundle.filters[host_architecture()].loaded};
-  for (const auto& [name, value] : bundle.process.environment)
-    task.environment.push_back(name + "=" + value);
-  for (const Mount& mount : bundle.mounts) {
+Result<Json::Array> launcher_command(const MountTable& table) {
+  Json::Array command{Json("/launcher"), Json(inside_gvisor)};
+  for (const Mount& mount : table) {
     if (mount.kind == MountKind::hidden && mount.path.starts_with("/proc/"))
       return fail("cannot hide {} ({}): gVisor has a /proc of its own", mount.path, mount.rule);
     const bool is_proc = mount.kind == MountKind::proc;
-    if ((!is_proc && mount.kind != MountKind::device) || is_hidden(bundle.mounts, mount.path))
-      continue;
+    if ((!is_proc && mount.kind != MountKind::device) || is_hidden(table, mount.path)) continue;
     if (!is_proc && std::ranges::count(gvisor_devices, mount.source) == 0)
       return fail("cannot mount {} ({}): gVisor has no such device", mount.source, mount.rule);
-    task.own_mounts.push_back(is_proc ? "/proc" : mount.source);
-    task.own_mounts.push_back(mount.path);
+    command.emplace_back(is_proc ? "/proc" : mount.source);
+    command.emplace_back(mount.path);
   }
-  return task;
+  return command;
 }
 
 // gVisor judges `ro` and `noexec` by its own table, so that is read off the finished tree.
@@ -78,11 +70,11 @@ Result<Json> oci_mounts(int tree, std::vector<std::string> paths) {
 }
 
 // These are the launcher's rights, and mean something only inside gVisor. The job gets none.
-Json oci_configuration(Json mounts) {
+Json oci_configuration(const Json::Array& command, Json mounts) {
   const Json::Array rights{"CAP_SYS_ADMIN", "CAP_SYS_CHROOT", "CAP_SYS_PTRACE",
                            "CAP_SETUID",    "CAP_SETFCAP",    "CAP_KILL"};
   const Json::Object process{
-      {"args", Json::Array{Json("/launcher")}},
+      {"args", command},
       {"cwd", "/"},
       {"env", Json::Array{Json("HOME=/")}},
       {"user", Json::Object{{"uid", 0}, {"gid", 0}}},
@@ -107,26 +99,24 @@ Result<> bind_file(const Fd& source, MountAccess access, int root, const char* p
 
 }  // namespace
 
-Result<RunscSources> open_runsc_sources(const GvisorHost& host) {
+Result<RunscSources> open_runsc_sources(const InstalledRunsc& runsc, const std::string& launcher) {
   RunscSources sources;
-  sources.runsc = TRY(open_file(host.runsc.path, O_PATH));
-  if (!host.runsc.helpers.empty())
-    sources.helpers = TRY(open_file(host.runsc.helpers, O_PATH | O_DIRECTORY));
-  sources.launcher = TRY(open_file(host.launcher, O_PATH));
+  sources.runsc = TRY(open_file(runsc.path, O_PATH));
+  if (!runsc.helpers.empty()) sources.helpers = TRY(open_file(runsc.helpers, O_PATH | O_DIRECTORY));
+  sources.launcher = TRY(open_file(launcher, O_PATH));
   sources.null_device = TRY(open_file("/dev/null", O_PATH));
   return sources;
 }
 
-Result<Fd> make_runsc_root(const SandboxPlan& plan, const RunscSources& sources, int tree,
+Result<Fd> make_runsc_root(const MountTable& table, const RunscSources& sources, int tree,
                            std::vector<std::string> mounts) {
-  const LaunchTask task = TRY(task_of(plan));
-  const Json configuration = oci_configuration(TRY(oci_mounts(tree, std::move(mounts))));
+  const Json::Array command = TRY(launcher_command(table));
+  const Json configuration = oci_configuration(command, TRY(oci_mounts(tree, std::move(mounts))));
   const auto proc = new_mount("proc", {}, {.writable = true});
   if (!proc) {
-    return fail(
-        "runsc needs a new /proc, and the kernel gives none while parts of the host's are masked{}"
-        "in Docker, pass `--security-opt systempaths=unconfined`",
-        before_remedy);
+    return with_remedy(fail("runsc needs a new /proc, and the kernel gives none while parts of the "
+                            "host's are masked"),
+                       "in Docker, pass `--security-opt systempaths=unconfined`");
   }
   // This adds no restriction, and each mount keeps those that it has.
   const Fd copy =
@@ -153,7 +143,6 @@ Result<Fd> make_runsc_root(const SandboxPlan& plan, const RunscSources& sources,
   TRY(bind_file(sources.launcher, {.executable = true}, root, "guest/launcher"));
   TRY(bind_file(sources.null_device, {.devices = true}, root, "dev/null"));
   TRY(write_all(TRY(new_file(root, "config.json")).get(), canonical_json(configuration)));
-  TRY(write_launch_task(TRY(folder("guest")).get(), task));
   return made;
 }
 

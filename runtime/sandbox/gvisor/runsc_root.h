@@ -2,12 +2,13 @@
 // runsc with its helpers, and the launcher, so a job that takes over gVisor finds nothing new.
 //
 //   /runsc  /gvisor-bin  /config.json  /log  /state  /proc  /tmp  /dev/null
-//   /guest   gVisor's root: the launcher and its task
+//   /guest   gVisor's root, which holds the launcher
 //   /job     the job's tree, with the restrictions that `boundary = process` gives each mount
 #pragma once
 
-#include "runtime/sandbox/boundary.h"
-#include "runtime/sandbox/gvisor/host_side.h"
+#include "runtime/base/file.h"
+#include "runtime/format/mount_table.h"
+#include "runtime/sandbox/gvisor/installed_runsc.h"
 
 namespace policyc::sandbox {
 
@@ -18,11 +19,11 @@ struct RunscSources {
   Fd null_device;
 };
 
-Result<RunscSources> open_runsc_sources(const GvisorHost& host);
+Result<RunscSources> open_runsc_sources(const InstalledRunsc& runsc, const std::string& launcher);
 
 // Moves the sealed tree into a new root, which is returned, stacked on "/". `mounts` are the paths
 // in the tree that something is mounted on.
-Result<Fd> make_runsc_root(const SandboxPlan& plan, const RunscSources& sources, int tree,
+Result<Fd> make_runsc_root(const MountTable& table, const RunscSources& sources, int tree,
                            std::vector<std::string> mounts);
 
 }  // namespace policyc::sandbox

@@ -1,153 +1,21 @@
-// Process 1 inside gVisor. Its standard input is a channel to the sandbox's init.
-#include <fcntl.h>
-#include <linux/capability.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <sched.h>
-#include <sys/mman.h>
-#include <sys/mount.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
-#include <array>
-#include <cerrno>
-#include <tuple>
+#include <string>
+#include <vector>
 
-#include "runtime/sandbox/gvisor/launcher/tracer.h"
-#include "runtime/sandbox/identity.h"
-#include "runtime/sandbox/job_filters.h"
-#include "runtime/sandbox/privileges.h"
-#include "runtime/base/process.h"
+#include "runtime/sandbox/gvisor/launcher/launch.h"
+#include "runtime/sandbox/gvisor/launcher/relay.h"
+#include "runtime/sandbox/gvisor/launcher_terms.h"
 
-namespace policyc::sandbox {
-namespace {
-
-using Streams = std::array<Fd, 3>;
-
-// gVisor has no `hidepid`, and would show the launcher's descriptors.
-bool mount_proc(const std::string& place) {
-  constexpr unsigned long flags = MS_RDONLY | MS_NOEXEC;
-  return mount("proc", place.c_str(), "proc", flags, nullptr) == 0 &&
-         mount("tmpfs", (place + "/1").c_str(), "tmpfs", flags, nullptr) == 0;
-}
-
-Result<> add_own_mounts(const std::vector<std::string>& pairs) {
-  for (std::size_t index = 0; index + 1 < pairs.size(); index += 2) {
-    const std::string& source = pairs[index];
-    const std::string place = job_tree + pairs[index + 1];
-    const bool mounted = source == "/proc"
-                             ? mount_proc(place)
-                             : mount(source.c_str(), place.c_str(), nullptr, MS_BIND, nullptr) == 0;
-    if (!mounted) return fail_errno("cannot mount {} inside gVisor", pairs[index + 1]);
-  }
-  return {};
-}
-
-Result<> load(const BpfProgram& filter) {
-  const sock_fprog program{
-      static_cast<unsigned short>(filter.size()),
-      reinterpret_cast<sock_filter*>(const_cast<BpfInstruction*>(filter.data()))};
-  if (syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &program) == 0) return {};
-  return fail_errno("cannot load the syscall filter");
-}
-
-// gVisor's root user owns the job's files, so the job is that user under its usual number. The
-// chroot leaves out what runsc always mounts: /sys, and a /dev and /tmp without bounds.
-Result<> become_job(const LaunchTask& task, const Streams& streams, const Channel& launcher,
-                    volatile int& exec_error) {
-  if (unshare(CLONE_NEWUSER) != 0) return fail_errno("cannot make a user namespace inside gVisor");
-  TRY(rename_self(0, job_id_inside));
-  if (chroot(job_tree) != 0 || chdir(task.workdir.c_str()) != 0)
-    return fail_errno("cannot enter the workdir {}", task.workdir);
-  umask(022);
-  if (setsid() < 0) return fail_errno("cannot start a session");
-  for (std::size_t number = 0; number < streams.size(); ++number) {
-    if (dup2(streams[number].get(), static_cast<int>(number)) < 0)
-      return fail_errno("cannot pass a descriptor to the job");
-  }
-  // The launcher was started as this user, and still counts as one of its processes.
-  const rlimit processes{task.processes + 1, task.processes + 1};
-  if (setrlimit(RLIMIT_NPROC, &processes) != 0 ||
-      !limit_open_files({.open_files = task.open_files}))
-    return fail_errno("cannot set a process limit");
-  TRY(drop_capabilities());
-  TRY(load(tracer_filter()));
-  const BpfProgram filter = stopping_at_refusals(reporting_filter_loads(task.filter));
-  const auto command = as_argument_vector(task.command);
-  const auto environment = as_argument_vector(task.environment);
-  TRY(launcher.send(Signal::sealed));
-
-  TRY(launcher.expect(Signal::start));
-  TRY(load(filter));
-  execve(task.program.c_str(), command.data(), environment.data());
-  exec_error = errno;
-  __builtin_trap();  // the policy may allow no other call
-}
-
-// As another user, the launcher is beyond the job's signals, limits and tracing. It keeps the
-// rights to kill the job's processes, and to see which files they have open.
-Result<> leave_jobs_user() {
-  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
-  constexpr std::uint32_t kept = 1U << CAP_KILL | 1U << CAP_SYS_PTRACE;
-  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{{{kept, kept, 0}}};
-  if (chroot(job_tree) != 0 || chdir("/") != 0 || prctl(PR_SET_KEEPCAPS, 1) != 0 ||
-      setresuid(1, 1, 1) != 0 || syscall(SYS_capset, &header, sets.data()) != 0 ||
-      prctl(PR_SET_DUMPABLE, 0) != 0) {
-    return fail_errno("cannot protect the launcher");
-  }
-  return {};
-}
-
-Result<> launch(const Channel& init) {
-  const LaunchTask task = TRY(read_launch_task());
-  Streams streams;
-  for (Fd& stream : streams) stream = TRY(init.expect(Signal::handed)).descriptor;
-  Fd supervisor = TRY(init.expect(Signal::listener)).descriptor;
-  TRY(add_own_mounts(task.own_mounts));
-
-  void* page =
-      mmap(nullptr, sizeof(int), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  if (page == MAP_FAILED) return fail_errno("cannot map a page");
-  volatile int& exec_error = *static_cast<int*>(page);
-  auto [job, launcher] = TRY(Channel::make_pair());
-  const pid_t first = fork();
-  if (first < 0) return fail_errno("cannot start the job's process");
-  if (first == 0) {
-    const Error error = become_job(task, streams, launcher, exec_error).error();
-    std::ignore = launcher.send(Signal::failed, error.system_code, error.message);
-    _exit(1);
-  }
-  streams = {};
-  launcher = Channel();
-  TRY(job.expect(Signal::sealed));
-  Tracer tracer(task, init, std::move(supervisor), first);
-  TRY(tracer.attach());
-  const Fd proc = TRY(open_file("/proc", O_RDONLY | O_DIRECTORY));
-  TRY(leave_jobs_user());
-  TRY(init.send(Signal::sealed));
-
-  TRY(init.expect(Signal::start));
-  TRY(job.send(Signal::start));
-  if (!TRY(tracer.wait_for_exec())) {
-    if (exec_error == 0) TRY(job.receive());
-    errno = exec_error;
-    return fail_errno("cannot start the program");
-  }
-  TRY(init.send(Signal::started));
-  return tracer.follow(proc.get());
-}
-
-}  // namespace
-}  // namespace policyc::sandbox
-
-int main() {
+int main(int argc, char** argv) {
   using namespace policyc;
-  const Channel init{Fd(STDIN_FILENO)};
-  const auto result = launch(init);
+  using namespace policyc::sandbox;
+  if (argc < 2) return 2;
+  const bool is_inside = std::string_view(argv[1]) == inside_gvisor;
+  // runsc passes on no descriptor but the standard three.
+  const GuestChannel host{Fd(is_inside ? STDIN_FILENO : guest_channel_descriptor)};
+  const auto result = is_inside ? launch(host, {argv + 2, argv + argc}) : relay(host);
   if (result) return 0;
-  std::ignore = init.send(Signal::failed, result.error().system_code, result.error().message);
+  host.send_failure(result.error());
   return 1;
 }

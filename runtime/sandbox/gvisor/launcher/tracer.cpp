@@ -3,10 +3,8 @@
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
-#include <poll.h>
 #include <sched.h>
 #include <sys/ptrace.h>
-#include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -15,11 +13,10 @@
 #include <cerrno>
 #include <csignal>
 #include <cstring>
-#include <tuple>
 
-#include "runtime/sandbox/job_filters.h"
-#include "runtime/sandbox/survivors.h"
 #include "runtime/base/packet.h"
+#include "runtime/sandbox/guest/job_stop.h"
+#include "runtime/sandbox/job_filters.h"
 
 namespace policyc::sandbox {
 
@@ -33,22 +30,28 @@ BpfProgram stopping_at_refusals(BpfProgram filter) {
   return filter;
 }
 
+// A row of short blocks, one for each call. A block that does not match skips to the next.
 BpfProgram tracer_filter() {
-  return {
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_clone, 10, 0),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_clone3, 9, 0),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_fork, 8, 0),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_vfork, 7, 0),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_statx, 0, 2),
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, args[2])),
-      BPF_STMT(BPF_JMP | BPF_JA, 2),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_newfstatat, 0, 2),
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, args[3])),
-      BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, AT_NO_AUTOMOUNT, 1, 0),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRACE),
+  constexpr BpfInstruction stop = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRACE);
+  constexpr BpfInstruction allow = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
+  BpfProgram filter{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr))};
+  const auto on_call = [&](std::uint32_t call, const BpfProgram& block) {
+    const auto past_block = static_cast<std::uint8_t>(block.size());
+    filter.push_back(BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, past_block));
+    filter.insert(filter.end(), block.begin(), block.end());
   };
+  const auto stop_at_automount_flag = [&](std::uint32_t offset_of_flags) {
+    return BpfProgram{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offset_of_flags),
+                      BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, AT_NO_AUTOMOUNT, 0, 1), stop, allow};
+  };
+  on_call(SYS_clone, {stop});
+  on_call(SYS_clone3, {stop});
+  on_call(SYS_fork, {stop});
+  on_call(SYS_vfork, {stop});
+  on_call(SYS_statx, stop_at_automount_flag(offsetof(seccomp_data, args[2])));
+  on_call(SYS_newfstatat, stop_at_automount_flag(offsetof(seccomp_data, args[3])));
+  filter.push_back(allow);
+  return filter;
 }
 
 Result<> Tracer::attach() const {
@@ -66,34 +69,21 @@ Result<bool> Tracer::wait_for_exec() const {
 }
 
 Result<> Tracer::follow(int proc) {
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGCHLD);
-  sigprocmask(SIG_BLOCK, &signals, nullptr);
-  const Fd children(signalfd(-1, &signals, SFD_NONBLOCK));
-  if (!children) return fail_errno("cannot watch the job's processes");
+  const Fd children = TRY(watch_children());
   ptrace(PTRACE_CONT, first_, 0L, 0L);
-  // One event a turn, so that a busy job cannot hold back its TERM.
-  for (pid_t thread = 0;;) {
-    std::array<pollfd, 2> watched{{{init_.descriptor(), POLLIN, 0}, {children.get(), POLLIN, 0}}};
-    poll(watched.data(), watched.size(), thread == 0 ? 200 : 0);
-    if (watched[0].revents != 0) TRY(obey_stop(init_, proc));
-    signalfd_siginfo unused{};
-    if (watched[1].revents != 0) std::ignore = read(children.get(), &unused, sizeof unused);
-    int status = 0;
-    thread = waitpid(-1, &status, WNOHANG | __WALL);
-    if (thread < 0) return init_.send(Signal::emptied);
-    if (thread == 0) continue;
-    if (WIFSTOPPED(status)) {
-      TRY(resume(thread, status));
-      continue;
-    }
-    live_.erase(thread);
-    traced_.forget(thread);
-    if (thread != first_) continue;
-    first_ = 0;
-    TRY(init_.send(Signal::ended, status));
-  }
+  // The launcher around gVisor keeps the deadline.
+  TRY(follow_job(outside_, children.get(), proc, Instant::max(), [this](pid_t thread, int status) {
+    return WIFSTOPPED(status) ? resume(thread, status) : ended(thread, status);
+  }));
+  return outside_.send(GuestSignal::emptied);
+}
+
+Result<> Tracer::ended(pid_t thread, int status) {
+  live_.erase(thread);
+  traced_.forget(thread);
+  if (thread != first_) return {};
+  first_ = 0;
+  return outside_.send(GuestSignal::ended, status);
 }
 
 // A thread may be killed at any moment, and then a request about it fails harmlessly.
@@ -113,7 +103,7 @@ Result<> Tracer::resume(pid_t thread, int status) {
         waitid(P_PID, static_cast<id_t>(named), &unused, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0)
       live_.insert(named);
   }
-  TRY(note_peak(std::min<std::size_t>(live_.size(), task_.processes)));
+  TRY(note_peak(std::min<std::size_t>(live_.size(), task_.limits.processes)));
   traced_.resume(thread, status);
   return {};
 }
@@ -121,7 +111,7 @@ Result<> Tracer::resume(pid_t thread, int status) {
 Result<> Tracer::note_peak(std::size_t count) {
   if (count <= peak_) return {};
   peak_ = count;
-  return init_.send(Signal::processes, static_cast<int>(count));
+  return outside_.send(GuestSignal::processes, static_cast<int>(count));
 }
 
 // For a `kill` call no answer comes: the supervisor ends the whole sandbox.
@@ -150,8 +140,8 @@ Result<int> Tracer::adjust_allowed_call(user_regs_struct& registers) {
     registers.rdi = (registers.rdi & ~std::uint64_t{CSIGNAL}) | SIGCHLD;
   if (number != SYS_clone && number != SYS_fork && number != SYS_vfork) return 0;
   // RLIMIT_NPROC is what holds the count. This is so that reaching it is reported.
-  if (live_.size() < task_.processes) return 0;
-  TRY(note_peak(task_.processes + 1));
+  if (live_.size() < task_.limits.processes) return 0;
+  TRY(note_peak(task_.limits.processes + 1));
   return EAGAIN;
 }
 
@@ -162,7 +152,7 @@ Result<> Tracer::judge_call(pid_t thread) {
   const SyscallData call{audit_value(Architecture::x86_64),
                          static_cast<SyscallNumber>(it.orig_rax),
                          {it.rdi, it.rsi, it.rdx, it.r10, it.r8, it.r9}};
-  const bool is_allowed = lets_through(task_.filter, call);
+  const bool is_allowed = lets_through(task_.filter.loaded, call);
   const int error =
       TRY(is_allowed && !loads_filter(call) ? adjust_allowed_call(it) : ask_supervisor(call));
   if (!is_allowed || error != 0) {

@@ -8,9 +8,8 @@
 
 #include <set>
 
-#include "runtime/sandbox/channel.h"
-#include "runtime/sandbox/gvisor/launch_task.h"
-#include "runtime/sandbox/traced_threads.h"
+#include "runtime/sandbox/guest/protocol.h"
+#include "runtime/sandbox/guest/traced_threads.h"
 
 namespace policyc::sandbox {
 
@@ -21,8 +20,12 @@ BpfProgram tracer_filter();
 
 class Tracer {
  public:
-  Tracer(const LaunchTask& task, const Channel& init, Fd supervisor, pid_t first)
-      : task_(task), init_(init), supervisor_(std::move(supervisor)), first_(first), live_{first} {}
+  Tracer(const GuestTask& task, const GuestChannel& outside, Fd supervisor, pid_t first)
+      : task_(task),
+        outside_(outside),
+        supervisor_(std::move(supervisor)),
+        first_(first),
+        live_{first} {}
 
   Result<> attach() const;
   // False if the first process failed before its program started.
@@ -31,14 +34,15 @@ class Tracer {
   Result<> follow(int proc);
 
  private:
+  Result<> ended(pid_t thread, int status);
   Result<> resume(pid_t thread, int status);
   Result<> judge_call(pid_t thread);
   Result<int> ask_supervisor(const SyscallData& call) const;
   Result<int> adjust_allowed_call(user_regs_struct& registers);
   Result<> note_peak(std::size_t count);
 
-  const LaunchTask& task_;
-  const Channel& init_;
+  const GuestTask& task_;
+  const GuestChannel& outside_;
   Fd supervisor_;
   pid_t first_;
   std::set<pid_t> live_;

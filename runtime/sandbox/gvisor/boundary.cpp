@@ -1,0 +1,188 @@
+// The job runs on gVisor's kernel, and runsc runs in the namespaces that `process` would give the
+// job itself. So a job that takes over gVisor is still in a sandbox.
+//
+//   supervisor ── launcher (around) ── runsc ── launcher (inside) ── job
+//
+// gVisor has no seccomp listener. The inner launcher traces the job, and sends each refused call
+// to the supervisor on a socket of its own.
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <tuple>
+
+#include "runtime/base/process.h"
+#include "runtime/sandbox/guest/privileges.h"
+#include "runtime/sandbox/gvisor/launcher_terms.h"
+#include "runtime/sandbox/gvisor/runsc_root.h"
+#include "runtime/sandbox/linux/namespace_sandbox.h"
+
+namespace policyc::sandbox {
+namespace {
+
+constexpr std::uint64_t threads_of_gvisor = 256;
+// A process gets a host thread for each of gVisor's threads that has ever run it.
+constexpr std::uint64_t host_threads_per_process = 32;
+
+Result<InstalledRunsc> find_usable_runsc(const std::string& cache_file) {
+  if (host_architecture() != Architecture::x86_64)
+    return fail("`boundary = gvisor` runs only on x86_64");
+  return examine_runsc(cache_file);
+}
+
+// runsc must be root. It becomes so in namespaces of its own, where the kernel locks the
+// restrictions of the job's mounts, and where it has no rights over the job's network.
+Result<> become_runsc(const RunscFlags& flags, const SetUp& steps, int link, int log) {
+  if (dup2(link, STDIN_FILENO) < 0 || dup2(log, STDOUT_FILENO) < 0 || dup2(log, STDERR_FILENO) < 0)
+    return fail_errno("cannot pass a descriptor to runsc");
+  if (close_range(STDERR_FILENO + 1, ~0U, 0) != 0)
+    return fail_errno("cannot keep the sandbox's descriptors from runsc");
+  // gVisor opens several descriptors for each mount, and each growth of a threaded process's table
+  // stalls it for some 20 ms. With a high one inherited, the table starts large.
+  fcntl(STDERR_FILENO, F_DUPFD, 1000);
+  TRY(leave_session_keyring());
+  TRY(steps.limit_self(true));
+  if (prctl(PR_SET_DUMPABLE, 1) != 0 || unshare(CLONE_NEWUSER | CLONE_NEWNS) != 0 ||
+      prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0) {
+    return fail_errno("cannot make a user namespace for runsc");
+  }
+  TRY(rename_self(job_id_inside, 0));
+  std::vector<std::string> command = flags.arguments;
+  command.insert(command.begin(), "runsc");
+  command.insert(command.end(), {"run", "--bundle=/", "job"});
+  std::array<char*, 1> no_environment{};
+  execve("/runsc", as_argument_vector(command).data(), no_environment.data());
+  return fail_errno("cannot start runsc");
+}
+
+// Returns a pidfd.
+Result<Fd> start_runsc(const RunscFlags& flags, const SetUp& steps, int link, int log) {
+  const pid_t child = fork();
+  if (child < 0) return fail_errno("cannot start runsc");
+  if (child > 0) return open_process(child);
+  std::ignore = write_all(STDERR_FILENO, become_runsc(flags, steps, link, log).error().message);
+  _exit(1);
+}
+
+class GvisorSandbox final : public NamespaceSandbox {
+ public:
+  GvisorSandbox(SandboxSpec spec, HostTerms terms, InstalledRunsc runsc, std::string launcher)
+      : NamespaceSandbox(std::move(spec), std::move(terms)),
+        runsc_(std::move(runsc)),
+        launcher_(std::move(launcher)) {}
+
+  Result<> load(const JobCommand& command) override {
+    if (command.observes_paths || command.program_is_on_host || !command.lent_descriptors.empty())
+      return fail("this command can run only under `boundary = process`");
+    return NamespaceSandbox::load(command);
+  }
+
+  // Neither this nor `receive_call` waits, so a launcher that has been taken over cannot hold up
+  // the supervisor. It lets a call continue if the errno is zero and its own filter allows it.
+  void answer(const RefusedCall& /*refused*/, CallAnswer answer) override {
+    send(refused_calls(), &answer.error_number, sizeof answer.error_number,
+         MSG_DONTWAIT | MSG_NOSIGNAL);
+  }
+
+  // A traced call cannot be taken back, so none is missed.
+  void count_missed_calls() override {}
+
+  // gVisor's own threads share the cgroup, so the launcher counts the job's. Its count is beyond
+  // the limit once a process has been refused.
+  ResourceUsage usage() override {
+    ResourceUsage used = NamespaceSandbox::usage();
+    const std::uint64_t peak = std::max<std::uint64_t>(state().peak_processes, 1);
+    used.peak_processes = std::min(peak, bundle().limits.processes);
+    used.out_of_processes |= peak > bundle().limits.processes;
+    return used;
+  }
+
+ protected:
+  // No limit may degrade: its stand-in would measure gVisor, and not the job.
+  Result<> create_cgroup(Cgroup& cgroup, Protections& protections) const override {
+    Limits limits = bundle().limits;
+    limits.processes = threads_of_gvisor + limits.processes * host_threads_per_process;
+    Protections found{.allow_degraded = true};
+    TRY(cgroup.create(limits, found));
+    for (const Shortfall& shortfall : found.shortfalls) {
+      if (shortfall.control != "swap") {
+        return with_remedy(
+            fail("this host cannot enforce `{}`, and under gVisor nothing can stand in: {}",
+                 shortfall.control, shortfall.cause),
+            shortfall.remedy);
+      }
+      TRY(protections.do_without(shortfall));
+    }
+    std::ranges::copy(found.enforced, std::back_inserter(protections.enforced));
+    protections.enforced.emplace_back("gvisor");
+    return {};
+  }
+
+  Result<> set_up(SetUp& steps) const override {
+    const RunscSources sources = TRY(open_runsc_sources(runsc_, launcher_));
+    TRY(steps.enter_namespaces());
+    // runsc mounts, which Landlock would forbid.
+    const JobTree tree = TRY(steps.build_tree(Landlock(), Kernel::emulated));
+    TRY(enter_root(
+        TRY(make_runsc_root(bundle().mounts, sources, tree.root.get(), tree.mount_paths)).get()));
+
+    const auto [ours, theirs] = TRY(make_packet_sockets());
+    const Fd log = TRY(open_file("/log", O_RDWR | O_CREAT | O_APPEND, 0600));
+    const Fd runsc = TRY(start_runsc(runsc_.flags, steps, theirs.get(), log.get()));
+    if (chroot(job_tree) != 0 || chdir("/") != 0) return fail_errno("cannot enter the job's root");
+    TRY(steps.give_up_rights(tree));
+    return steps.become_first_process({"policyc-launcher", around_gvisor},
+                                      {ours.get(), log.get(), runsc.get()});
+  }
+
+  Result<CallTerms> take_call_terms(std::string_view /*text*/) override { return CallTerms{}; }
+
+  void receive_call(std::vector<Event>& events) override {
+    SyscallData call;
+    if (recv(refused_calls(), &call, sizeof call, MSG_DONTWAIT) == sizeof call)
+      events.emplace_back(RefusedCall{.call = call});
+  }
+
+ private:
+  InstalledRunsc runsc_;
+  std::string launcher_;
+};
+
+class GvisorBoundary final : public Boundary {
+ public:
+  [[nodiscard]] Abilities abilities() const override {
+    return {.title = "gVisor",
+            .unobserved = {"memory apart from gVisor's", "CPU time apart from gVisor's",
+                           "calls that gVisor does not implement", "use of the i386 entry",
+                           "forks refused because of unreaped processes"}};
+  }
+
+  [[nodiscard]] Result<std::string> examine_host() const override {
+    const InstalledRunsc runsc = TRY(find_usable_runsc(""));
+    return fmt::format("{}, version {}, with {}", runsc.path, runsc.flags.version,
+                       runsc.flags.platform);
+  }
+
+  [[nodiscard]] Result<std::unique_ptr<Sandbox>> prepare(SandboxSpec spec,
+                                                         HostTerms terms) const override {
+    InstalledRunsc runsc = TRY(find_usable_runsc(terms.cache_file));
+    const std::string launcher = TRY(find_first_program("launcher"));
+    auto sandbox = std::make_unique<GvisorSandbox>(std::move(spec), std::move(terms),
+                                                   std::move(runsc), launcher);
+    TRY(sandbox->prepare(launcher));
+    return sandbox;
+  }
+};
+
+}  // namespace
+
+const Boundary& gvisor_boundary() {
+  static const GvisorBoundary boundary;
+  return boundary;
+}
+
+}  // namespace policyc::sandbox

@@ -1,0 +1,110 @@
+#include "runtime/sandbox/gvisor/launcher/relay.h"
+
+#include <poll.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+
+#include "runtime/base/process.h"
+#include "runtime/base/text.h"
+#include "runtime/sandbox/guest/entry_program.h"
+#include "runtime/sandbox/guest/privileges.h"
+#include "runtime/sandbox/gvisor/launcher_terms.h"
+
+namespace policyc::sandbox {
+namespace {
+
+constexpr Duration boot_patience = seconds(60);
+
+Failure runsc_failure() {
+  wait_readable(runsc_process_descriptor, seconds(5));
+  std::string said(500, '\0');
+  const ssize_t length = pread(runsc_log_descriptor, said.data(), said.size(), 0);
+  said.resize(static_cast<std::size_t>(std::max(length, 0L)));
+  return fail("runsc failed: {}", said.empty() ? "it gave no reason" : printable(trim(said)));
+}
+
+Result<> await(const GuestChannel& inner, GuestSignal signal) {
+  std::array<pollfd, 2> watched{
+      {{inner.descriptor(), POLLIN, 0}, {runsc_process_descriptor, POLLIN, 0}}};
+  if (poll(watched.data(), watched.size(), static_cast<int>(boot_patience.count())) <= 0)
+    return fail("gVisor did not start within {}", to_string(boot_patience));
+  if (watched[0].revents == 0) return runsc_failure();
+  const auto message = inner.expect(signal);
+  if (message) return {};
+  const bool has_gone = (watched[0].revents & POLLHUP) != 0 && message.error().system_code == EPIPE;
+  return has_gone ? runsc_failure() : Failure(message.error());
+}
+
+// Until no process is left. The supervisor judges the messages, but gets no descriptor from inside.
+Result<> pass_messages(const GuestChannel& supervisor, const GuestChannel& inner,
+                       const Limits& limits) {
+  const Instant started = monotonic_time();
+  // A peak waits until the supervisor has room, so that a suspended one cannot block this loop.
+  int unsent_peak = 0;
+  const auto send_peak = [&] {
+    if (unsent_peak == 0) return Result<>();
+    return supervisor.send(GuestSignal::processes, std::exchange(unsent_peak, 0));
+  };
+  while (monotonic_time() < started + longest_life(limits)) {
+    const short wanted = unsent_peak > 0 ? POLLIN | POLLOUT : POLLIN;
+    std::array<pollfd, 3> watched{{{supervisor.descriptor(), wanted, 0},
+                                   {inner.descriptor(), POLLIN, 0},
+                                   {runsc_process_descriptor, POLLIN, 0}}};
+    if (poll(watched.data(), watched.size(), 200) < 0 && errno != EINTR)
+      return fail_errno("cannot wait");
+    if ((watched[0].revents & POLLOUT) != 0) TRY(send_peak());
+    if ((watched[0].revents & ~POLLOUT) != 0) {
+      const GuestMessage order = TRY(supervisor.receive());
+      TRY(inner.send(order.kind, order.value));
+    }
+    if (watched[1].revents == 0) {
+      if (watched[2].revents != 0) return {};
+      continue;
+    }
+    GuestMessage message = TRY(inner.receive());
+    if (message.kind == GuestSignal::processes) {
+      unsent_peak = std::max(unsent_peak, message.value);
+      continue;
+    }
+    if (message.kind == GuestSignal::ended || message.kind == GuestSignal::emptied)
+      message.text = elapsed_text(started);
+    TRY(send_peak());
+    TRY(supervisor.send(message.kind, message.value, message.text));
+    if (message.kind == GuestSignal::emptied) return {};
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<> relay(const GuestChannel& supervisor) {
+  TRY(protect_first_process());
+  const GuestChannel inner{Fd(inner_channel_descriptor)};
+  const GuestTask task = TRY(receive_task(supervisor)).task;
+  TRY(enter_workdir(task));
+  const EntryFile entry = TRY(EntryFile::open(task.program));
+  // The job's streams go by message, so that nothing runsc prints can pass for the job's.
+  auto [refused_calls, calling] = TRY(make_packet_sockets());
+  TRY(send_task(inner, encode_task(task),
+                {{STDIN_FILENO, STDIN_FILENO},
+                 {STDOUT_FILENO, STDOUT_FILENO},
+                 {STDERR_FILENO, STDERR_FILENO},
+                 {shared_descriptor, calling.get()}}));
+  calling.reset();
+  TRY(await(inner, GuestSignal::ready));
+  TRY(supervisor.send_descriptor(GuestSignal::ready, entry.descriptor()));
+
+  TRY(supervisor.expect(GuestSignal::start));
+  TRY(entry.check_unchanged());
+  TRY(inner.send(GuestSignal::start));
+  TRY(await(inner, GuestSignal::started));
+  TRY(entry.check_unchanged());
+  TRY(supervisor.send_descriptor(GuestSignal::started, refused_calls.get()));
+  close_range(0, shared_descriptor, 0);
+  return pass_messages(supervisor, inner, task.limits);
+}
+
+}  // namespace policyc::sandbox

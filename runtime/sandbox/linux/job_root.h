@@ -1,0 +1,79 @@
+// Builds a job's file system from its mount table, inside the job's mount namespace.
+//
+// The root is one tmpfs. /code and /in are plain folders on it, which the supervisor fills while
+// the other mounts are attached. `seal` then makes it read-only.
+#pragma once
+
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "runtime/sandbox/boundary.h"
+#include "runtime/sandbox/linux/landlock.h"
+#include "runtime/sandbox/linux/prepared_mount.h"
+#include "runtime/sandbox/protections.h"
+
+namespace policyc::sandbox {
+
+// On the root until it is sealed.
+inline constexpr std::string_view staged_standard_input = ".stdin";
+
+// Which kernel serves the job. An emulated one brings its own /proc and devices, and keeps the job
+// from the host's sockets.
+enum class Kernel : std::uint8_t { host, emulated };
+
+class JobRoot {
+ public:
+  JobRoot(std::vector<PreparedMount> mounts, const std::map<std::string, std::string>& generated,
+          const Landlock& landlock, Protections& protections, Kernel kernel)
+      : mounts_(std::move(mounts)),
+        generated_(generated),
+        landlock_(landlock),
+        protections_(protections),
+        kernel_(kernel) {}
+
+  // Makes the root with its staging folders, and returns it.
+  Result<int> create();
+  Result<> attach_mounts();
+  // Returns the job's standard input.
+  Result<Fd> seal();
+
+  // By index in the bundle's table.
+  struct Writable {
+    std::size_t index;
+    Fd folder;
+    FolderAmount allowance;
+  };
+  std::vector<Writable> writable;
+  // By index too, as mounts that are attached nowhere and stay writable once the root is not.
+  std::vector<std::pair<std::size_t, Fd>> supplied;
+  Fd top;
+  std::vector<std::string> mount_paths;
+  Fd proc;
+
+ private:
+  Result<> attach(const PreparedMount& prepared);
+  Result<> attach_tree(const PreparedMount& prepared);
+  Result<> attach_scratch(const PreparedMount& prepared);
+  Result<> attach_proc(const Mount& mount);
+  Result<> add_link(const Mount& mount);
+  Result<> add_generated(const Mount& mount);
+  Result<> hide(const std::string& path, bool optional);
+  Result<> expose_staged(const PreparedMount& prepared);
+  Result<> attach_private_copy(const PreparedMount& prepared, int staged);
+  Result<> place(int mount, const std::string& path, bool is_folder, Grant grant);
+  Result<Fd> mount_point(const std::string& path, bool is_folder);
+  Result<Fd> temporary_file(std::string_view content);
+
+  std::vector<PreparedMount> mounts_;
+  const std::map<std::string, std::string>& generated_;
+  const Landlock& landlock_;
+  Protections& protections_;
+  Kernel kernel_;
+  Fd empty_folder_;
+  Fd empty_file_;
+  std::vector<std::string> temporary_names_;
+};
+
+}  // namespace policyc::sandbox

@@ -1,0 +1,127 @@
+#include "runtime/supervisor/session.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "runtime/base/libexec.h"
+#include "runtime/base/path.h"
+#include "runtime/format/envelope.h"
+#include "runtime/sandbox/boundaries/boundaries.h"
+#include "runtime/supervisor/watch.h"
+
+namespace policyc::supervisor {
+namespace {
+
+constexpr Size complaint_limit = kibibytes(64);
+constexpr int helpers_shared_descriptor = 3;
+
+// False if the sandbox had nothing to tell.
+bool collect_complaints(sandbox::Sandbox& sandbox, Instant deadline, std::string& complaints) {
+  const auto events = sandbox.next_events(deadline, {});
+  for (const sandbox::Event& event : events) {
+    const auto* printed = std::get_if<sandbox::Printed>(&event);
+    if (printed != nullptr && printed->stream == sandbox::Stream::error &&
+        complaints.size() < complaint_limit.bytes) {
+      complaints += printed->bytes;
+    }
+  }
+  return !events.empty();
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Session>> Supervisor::open_job(sandbox::SandboxSpec spec) {
+  return open(std::move(spec), terms_);
+}
+
+Result<std::unique_ptr<Session>> Supervisor::open_helper(sandbox::SandboxSpec spec) {
+  sandbox::HostTerms terms = terms_;
+  terms.announce = nullptr;
+  terms.name += "-check";
+  for (int number = 2; names_in_use_.contains(terms.name); ++number)
+    terms.name = fmt::format("{}-check-{}", terms_.name, number);
+  return open(std::move(spec), std::move(terms));
+}
+
+Result<std::unique_ptr<Session>> Supervisor::open(sandbox::SandboxSpec spec,
+                                                  sandbox::HostTerms terms) {
+  const Bundle& bundle = spec.bundle;
+  std::string name = terms.name;
+  auto sandbox =
+      TRY(sandbox::boundary_of(bundle.boundary).prepare(std::move(spec), std::move(terms)));
+  names_in_use_.insert(name);
+  return std::unique_ptr<Session>(new Session(*this, bundle, std::move(name), std::move(sandbox)));
+}
+
+Session::Session(Supervisor& supervisor, const Bundle& bundle, std::string name,
+                 std::unique_ptr<sandbox::Sandbox> sandbox)
+    : supervisor_(supervisor),
+      bundle_(bundle),
+      name_(std::move(name)),
+      sandbox_(std::move(sandbox)) {}
+
+Session::~Session() { std::ignore = close(); }
+
+Result<LoadedCommand> Session::load(const sandbox::JobCommand& command) {
+  TRY(sandbox_->load(command));
+  std::vector<std::string>& degraded = supervisor_.degraded_;
+  for (const std::string& control : sandbox_->protections().degraded) {
+    if (std::ranges::count(degraded, control) == 0) degraded.push_back(control);
+  }
+  return LoadedCommand();
+}
+
+Result<Observation> Session::run(const Step& step) {
+  return start_and_watch(*sandbox_, bundle_, step, supervisor_.stop_requests_);
+}
+
+Result<> Session::start_service(LoadedCommand /*command*/) {
+  TRY(sandbox_->spawn());
+  sandbox_->ignore_refused_calls();
+  return {};
+}
+
+ServiceEnd Session::end_service(Duration patience) {
+  ServiceEnd ended;
+  const sandbox::JobState& state = sandbox_->state();
+  const Instant deadline = monotonic_time() + patience;
+  while (!state.first_end && !state.is_over() && monotonic_time() < deadline)
+    collect_complaints(*sandbox_, deadline, ended.complaints);
+  if (!sandbox_->kill()) return ended;
+  while (collect_complaints(*sandbox_, monotonic_time(), ended.complaints)) {
+  }
+  ended.end = state.first_end;
+  return ended;
+}
+
+Result<> Session::close() {
+  if (name_.empty()) return {};
+  auto destroyed = sandbox_->destroy();
+  // A name whose cgroup may be left is not used again.
+  if (destroyed) supervisor_.names_in_use_.erase(name_);
+  if (!destroyed) supervisor_.cleanup_ = destroyed;
+  name_.clear();
+  return destroyed;
+}
+
+Result<LoadedCommand> Helper::load_into(Session& session, std::string_view task, int shared) const {
+  const Fd input = TRY(memory_file(task));
+  return session.load(
+      {.arguments = {base_name(program)},
+       .program = program,
+       .program_is_on_host = true,
+       .lent_descriptors = {{STDIN_FILENO, input.get()}, {helpers_shared_descriptor, shared}}});
+}
+
+Result<Helper> find_helper(std::string_view name) {
+  Helper helper{TRY(find_helper_program(name))};
+  const std::string policy = TRY(libexec_path(fmt::format("{}.json", name)));
+  const std::string context = fmt::format("the {}'s policy", name);
+  const std::string payload = TRY(within(context, read_file(policy, envelope_size_limit)));
+  helper.bundle = TRY(within(context, parse_bundle(payload)));
+  return helper;
+}
+
+}  // namespace policyc::supervisor
