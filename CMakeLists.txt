@@ -12,22 +12,13 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 
 include(.cmake/targets.cmake)
 
-# In dependency order: a folder may use only the ones before it that its CMakeLists.txt names.
-foreach(folder
-    runtime/support runtime/format runtime/format/syscalls runtime/format/schema
-    runtime/format/network runtime/format/scan runtime/format/images runtime/format/proposal
-    compiler/diagnostics compiler/model grammar stdlib-policies compiler/syntax compiler/check
-    compiler/analysis/syscalls compiler/analysis compiler/analysis/compare
-    compiler/backend/seccomp compiler/backend/libseccomp compiler/backend compiler/prove
-    compiler/tools/profiles compiler/tools compiler/tools/lsp compiler/tools/learn compiler/cli
-    runtime/evidence runtime/sandbox runtime/admission runtime/inspector/types runtime/inspector
-    runtime/http runtime/broker/tls runtime/broker/http runtime/broker
-    runtime/images runtime/unpacker
-    runtime/supervisor runtime/cli
-    runtime/gateway/core runtime/gateway/http runtime/gateway/mcp
-    runtime/gateway/cli
-    tests)
+# Each folder of compiler/ and runtime/ is found by its CMakeLists.txt, and their order is free.
+file(GLOB_RECURSE lists CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+     compiler/CMakeLists.txt runtime/CMakeLists.txt)
+list(TRANSFORM lists REPLACE "/CMakeLists.txt$" "" OUTPUT_VARIABLE source_folders)
+foreach(folder grammar stdlib-policies ${source_folders} tests)
   add_subdirectory(${folder})
 endforeach()
+policyc_check_folders(${source_folders})
 
 include(.cmake/install.cmake)

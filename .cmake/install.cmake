@@ -3,7 +3,7 @@
 
 find_program(PYTHON python3 HINTS /usr/bin REQUIRED)
 set(commands policyc policyrun policygate)
-set(helpers policyc-broker policyc-inspector policyc-launcher policyc-unpacker)
+set(helpers policyc-broker policyc-init policyc-inspector policyc-launcher policyc-unpacker)
 set(share ${PROJECT_BINARY_DIR}/share)
 
 # Adds to `linked` the static libraries of others that the targets link, however indirectly.
@@ -24,7 +24,7 @@ function(collect_static_libraries)
 endfunction()
 set(linked libc.a libstdc++.a libgcc.a)
 collect_static_libraries(${commands} ${helpers})
-set(header_only boost/version.hpp fmt/core.h nlohmann/json.hpp)
+set(header_only boost/version.hpp CLI/CLI.hpp fmt/core.h nlohmann/json.hpp)
 
 add_custom_command(OUTPUT ${share}/doc/policyc/third-party/README VERBATIM
   COMMAND ${PYTHON} ${CMAKE_CURRENT_LIST_DIR}/notices.py ${share}/doc/policyc/third-party

@@ -31,17 +31,58 @@ function(policyc_library name)
     target_compile_options(${name} PRIVATE -Os)
   endif()
 
-  file(RELATIVE_PATH visible ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
-  foreach(used ${ARG_USES})
-    get_property(folders GLOBAL PROPERTY visible_from_${used})
-    list(APPEND visible ${folders})
-  endforeach()
-  list(REMOVE_DUPLICATES visible)
-  set_property(GLOBAL PROPERTY visible_from_${name} ${visible})
-  list(JOIN visible "," visible)
+  file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
+  set_target_properties(${name} PROPERTIES POLICYC_FOLDER ${folder} POLICYC_USES "${ARG_USES}")
+  set_property(GLOBAL APPEND PROPERTY POLICYC_LIBRARIES ${name})
   add_custom_command(TARGET ${name} PRE_LINK VERBATIM COMMAND ${CMAKE_COMMAND}
-    -DFOLDER=${CMAKE_CURRENT_SOURCE_DIR} -DVISIBLE=${visible}
+    -DFOLDER=${CMAKE_CURRENT_SOURCE_DIR} -DVISIBLE=$<TARGET_PROPERTY:${name},POLICYC_VISIBLE>
     -P ${PROJECT_SOURCE_DIR}/.cmake/check_includes.cmake)
+endfunction()
+
+# Notes the folders whose headers a library may include: its own, and those of all that it uses,
+# however indirectly. Fails if that leads back to the library.
+function(policyc_find_visible_folders library)
+  get_property(visible TARGET ${library} PROPERTY POLICYC_FOLDER)
+  get_property(pending TARGET ${library} PROPERTY POLICYC_USES)
+  set(seen "")
+  while(pending)
+    list(POP_FRONT pending used)
+    if(used STREQUAL library)
+      message(SEND_ERROR "${library} is in a cycle: it uses a target that uses it")
+    elseif(NOT TARGET ${used})
+      message(SEND_ERROR "${library} depends on ${used}, which is not a target")
+    elseif(NOT used IN_LIST seen)
+      get_property(folder TARGET ${used} PROPERTY POLICYC_FOLDER)
+      get_property(further TARGET ${used} PROPERTY POLICYC_USES)
+      list(APPEND seen ${used})
+      list(APPEND visible ${folder})
+      list(APPEND pending ${further})
+    endif()
+  endwhile()
+  list(JOIN visible "," visible)
+  set_property(TARGET ${library} PROPERTY POLICYC_VISIBLE ${visible})
+endfunction()
+
+# policyc_check_folders(folders…): to be called once they have all been added.
+function(policyc_check_folders)
+  file(GLOB_RECURSE sources RELATIVE ${PROJECT_SOURCE_DIR}
+       compiler/*.cpp compiler/*.h runtime/*.cpp runtime/*.h)
+  list(TRANSFORM sources REPLACE "/[^/]*$" "" OUTPUT_VARIABLE folders)
+  list(REMOVE_DUPLICATES folders)
+  foreach(folder ${folders})
+    set(targets "")
+    if(folder IN_LIST ARGN)
+      get_property(targets DIRECTORY ${folder} PROPERTY BUILDSYSTEM_TARGETS)
+    endif()
+    if(NOT targets)
+      message(SEND_ERROR "${folder} has sources but no target; call policyc_library in its CMakeLists.txt")
+    endif()
+  endforeach()
+
+  get_property(libraries GLOBAL PROPERTY POLICYC_LIBRARIES)
+  foreach(library ${libraries})
+    policyc_find_visible_folders(${library})
+  endforeach()
 endfunction()
 
 # Static programs start fastest, and need nothing mounted. Sanitizers cannot link statically.

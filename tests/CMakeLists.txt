@@ -1,5 +1,5 @@
 add_library(unit_test_support STATIC EXCLUDE_FROM_ALL unit/support.cpp)
-target_link_libraries(unit_test_support PUBLIC support)
+target_link_libraries(unit_test_support PUBLIC base)
 target_compile_options(unit_test_support PRIVATE -O0)
 target_compile_definitions(unit_test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 

@@ -1,4 +1,9 @@
-policyc_library(support)
-target_compile_definitions(support PRIVATE POLICYC_VERSION="${PROJECT_VERSION}")
-set_source_files_properties(command_line.cpp completion.cpp options.cpp PROPERTIES COMPILE_OPTIONS -Os)
-policyc_unit_tests(support_test support)
+# Results, files, processes, text, digests, JSON and command lines.
+foreach(name sodium crypto utf8proc)
+  find_library(STATIC_${name} lib${name}.a REQUIRED)
+  list(APPEND base_libraries ${STATIC_${name}})
+endforeach()
+policyc_library(base LIBRARIES ${base_libraries})
+target_compile_definitions(base PRIVATE POLICYC_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(command_line.cpp options.cpp PROPERTIES COMPILE_OPTIONS -Os)
+policyc_unit_tests(base_test base)

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <memory>
 
-#include "runtime/base/hasher.h"
 #include "runtime/base/file.h"
+#include "runtime/base/hasher.h"
 #include "runtime/base/progress.h"
 #include "runtime/base/text.h"
 

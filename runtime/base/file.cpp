@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <linux/openat2.h>
 #include <poll.h>
+#include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -229,6 +230,14 @@ Result<std::string> real_path(const std::string& path) {
   std::array<char, PATH_MAX> resolved{};
   if (realpath(path.c_str(), resolved.data()) == nullptr) return fail_errno("cannot find {}", path);
   return resolved.data();
+}
+
+Result<Fd> memory_file(std::string_view content) {
+  Fd file(memfd_create("policyc", MFD_CLOEXEC));
+  if (!file) return fail_errno("cannot make a file in memory");
+  TRY(write_all(file.get(), content));
+  lseek(file.get(), 0, SEEK_SET);
+  return file;
 }
 
 Result<std::string> program_folder() { return parent_path(TRY(real_path("/proc/self/exe"))); }

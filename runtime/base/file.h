@@ -73,6 +73,8 @@ bool path_exists(const std::string& path);
 Result<std::string> read_link(int folder, const std::string& path);
 // Absolute, with every link resolved.
 Result<std::string> real_path(const std::string& path);
+// A file with no name, which holds `content` and is read from its start.
+Result<Fd> memory_file(std::string_view content = "");
 // The folder that holds the running program.
 Result<std::string> program_folder();
 // A name under /proc for whatever `descriptor` has open.

@@ -3,6 +3,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <string>
 #include <string_view>
@@ -70,6 +71,8 @@ inline constexpr int json_depth_limit = 128;
 Result<Json> parse_json(std::string_view text, int depth_limit = json_depth_limit);
 // RFC 8785. Bytes that are not UTF-8 become U+FFFD.
 std::string canonical_json(const Json& value);
+// The same text in pieces of about 64KiB, so that it is never held whole.
+void write_canonical_json(const Json& value, const std::function<void(std::string_view)>& take);
 // Indented, safe to show on a terminal, and ending in a newline.
 std::string pretty_json(const Json& value);
 

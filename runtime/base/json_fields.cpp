@@ -54,7 +54,7 @@ Result<> read_json(const Json& json, std::string& value) {
 Result<> read_json(const Json& json, Size& value) { return read_json(json, value.bytes); }
 
 Result<> read_json(const Json& json, Duration& value) {
-  return read_integer(json, value.milliseconds, 0, largest);
+  return read_integer(json, value, 0, largest);
 }
 
 Result<> read_json(const Json& json, Timestamp& value) {
@@ -109,7 +109,7 @@ Result<> check_format(const Json& payload, std::int64_t newest) {
 }
 
 Json encode(Size value) { return value.bytes; }
-Json encode(Duration value) { return value.milliseconds; }
+Json encode(Duration value) { return value.count(); }
 Json encode(Timestamp value) { return to_string(value); }
 Json encode(const Digest& value) { return to_string(value); }
 

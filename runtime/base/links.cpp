@@ -15,7 +15,7 @@ std::optional<std::string> link_target(int folder, const std::string& path) {
   return std::move(*target);
 }
 
-Result<std::string> follow_links(std::string_view path, const LinkReader& target_at) {
+Result<std::string> follow_path(std::string_view path, const PathStep& step) {
   std::vector<std::string> pending;  // the next name is last
   const auto push_names = [&](std::string_view text) {
     const auto names = split(text, '/');
@@ -26,7 +26,8 @@ Result<std::string> follow_links(std::string_view path, const LinkReader& target
   for (int links = 0; !pending.empty();) {
     std::string next = normalise_path(reached + "/" + pending.back());
     pending.pop_back();
-    const auto target = is_within(reached, next) ? std::nullopt : target_at(next);
+    // "", "." and ".." lead to a folder that has been passed already.
+    const auto target = is_within(reached, next) ? std::nullopt : TRY(step(next, pending.empty()));
     if (!target) {
       reached = std::move(next);
       continue;
@@ -36,6 +37,11 @@ Result<std::string> follow_links(std::string_view path, const LinkReader& target
     push_names(*target);
   }
   return reached;
+}
+
+Result<std::string> follow_links(std::string_view path, const LinkReader& target_at) {
+  return follow_path(path,
+                     [&](const std::string& place, bool /*is_last*/) { return target_at(place); });
 }
 
 Result<std::string> follow_links(std::string_view path, int root) {

@@ -1,6 +1,12 @@
+// CLI11 finds the named options and their values. The words that it leaves over go to the
+// positional options, and then all is checked against the table. Messages and help are written
+// here, so they do not change with CLI11's version.
 #include "runtime/base/options.h"
 
+#include <CLI/CLI.hpp>
 #include <algorithm>
+#include <map>
+#include <utility>
 
 #include "runtime/base/text.h"
 
@@ -36,90 +42,103 @@ bool looks_like_option(std::string_view word) {
   return word.size() > 1 && word[0] == '-' && (word[1] < '0' || word[1] > '9');
 }
 
-class Parser {
+// Words that no named option took, in their order. The first "--" among them ends the options.
+using Leftovers = std::vector<std::string>;
+
+class NamedOptions {
  public:
-  Parser(const Command& command, std::span<const std::string> words)
-      : options_(options_of(command)), takes_command_(command.takes_command), unread_(words) {}
-
-  Result<Arguments> parse() && {
-    while (!unread_.empty() && unread_.front() != "--") {
-      const std::string& word = next();
-      if (looks_like_option(word)) {
-        TRY(take_option(word));
-      } else {
-        take_positional(word);
-      }
+  NamedOptions(const std::vector<Option>& options, std::span<const std::string> words,
+               Arguments& arguments)
+      : words_(words), unread_(words.rbegin(), words.rend()), arguments_(arguments) {
+    app_.set_help_flag();
+    app_.allow_extras();
+    for (const Option& option : options) {
+      if (is_positional(option)) continue;
+      // One for each spelling, since a message repeats the one that was typed.
+      for (const std::string_view spelling : split(option.name, ',')) add(option, spelling);
     }
-    if (!unread_.empty()) next();
-    if (takes_command_) arguments_.command.assign(unread_.begin(), unread_.end());
-    while (!takes_command_ && !unread_.empty()) take_positional(next());
+  }
 
-    if (arguments_.has("--help") || arguments_.has("--version")) return std::move(arguments_);
-    for (const Option& option : options_) TRY(check(option));
-    if (unexpected_.empty()) return std::move(arguments_);
-    return fail("The following {} not expected: {}",
-                unexpected_.size() == 1 ? "argument was" : "arguments were",
-                join(unexpected_, " "));
+  Result<Leftovers> parse() {
+    try {
+      app_.parse(unread_);
+    } catch (const CLI::ArgumentMismatch&) {
+      TRY(result_);
+      // The last word is an option that has no value.
+      const std::string spelling = words_.back().substr(0, words_.back().find('='));
+      return lacks_value(*by_spelling_.at(spelling), spelling);
+    } catch (const CLI::ParseError& error) {
+      return fail("{}", error.what());
+    }
+    TRY(result_);
+    return app_.remaining();
   }
 
  private:
-  const std::string& next() {
-    const std::string& word = unread_.front();
-    unread_ = unread_.subspan(1);
-    return word;
+  void add(const Option& option, std::string_view spelling) {
+    by_spelling_[spelling] = &option;
+    const auto on_read = [this, &option, spelling](const CLI::results_t& values) {
+      if (result_) result_ = take(option, std::string(spelling), values.back());
+      return true;
+    };
+    app_.add_option(std::string(spelling), CLI::callback_t(on_read))
+        ->expected(option.arity == Arity::flag ? 0 : 1)
+        ->trigger_on_parse();
   }
 
-  Result<> take_option(const std::string& word) {
-    const bool is_long = word.starts_with("--");
-    const std::string name = word.substr(0, is_long ? word.find('=') : 2);
-    const auto option = std::ranges::find_if(options_, [&](const Option& candidate) {
-      return std::ranges::count(split(candidate.name, ','), name) > 0;
-    });
-    if (option == options_.end()) {
-      unexpected_.push_back(word);
-      return {};
-    }
-    const bool has_value = word.size() > name.size();
-    std::string value = has_value ? word.substr(name.size() + (is_long ? 1 : 0)) : "";
-    if (option->arity == Arity::flag) {
-      if (has_value && value != "true") return fail("{} takes no value", name);
-      value = "true";
-    } else if (value.empty()) {
-      // `--name=` is most often an unset variable, and must not pass for the option's absence.
-      if (has_value || unread_.empty() || (takes_command_ && unread_.front() == "--"))
-        return fail("{} needs its {}", name, option->value_name);
-      value = next();
-    }
-    arguments_.given[long_name(*option)].push_back(std::move(value));
+  // CLI11 has just read the option, and its value if it takes one.
+  Result<> take(const Option& option, const std::string& spelling, const std::string& value) {
+    const auto read = words_.first(words_.size() - unread_.size());
+    const bool is_flag = option.arity == Arity::flag;
+    if (is_flag && read.back() != spelling && read.back() != long_name(option) + "=true")
+      return fail("{} takes no value", spelling);
+    // `--name=` is most often an unset variable, and CLI11 would give it the next word.
+    if (!is_flag && value == read.back() && read[read.size() - 2] == spelling + "=")
+      return lacks_value(option, spelling);
+    arguments_.given[long_name(option)].push_back(is_flag ? "true" : value);
     return {};
   }
 
-  void take_positional(const std::string& word) {
-    const auto option = std::ranges::find_if(options_, [&](const Option& candidate) {
-      return is_positional(candidate) && (repeats(candidate) || !arguments_.has(candidate.name));
-    });
-    (option == options_.end() ? unexpected_ : arguments_.given[long_name(*option)]).push_back(word);
+  static Failure lacks_value(const Option& option, std::string_view spelling) {
+    return fail("{} needs its {}", spelling, option.value_name);
   }
 
-  [[nodiscard]] Result<> check(const Option& option) const {
-    const std::string name = long_name(option);
-    const std::vector<std::string> values = arguments_.all(name);
-    if (values.empty() && is_required(option)) return fail("{} is required", name);
-    if (values.size() > 1 && option.arity != Arity::flag && !repeats(option))
-      return fail("{} may be given only once", name);
-    for (const std::string& value : values) {
-      if (!option.choices.empty() && std::ranges::count(option.choices, value) == 0)
-        return fail("{}: {} not in {{{}}}", name, value, join(option.choices, ","));
-    }
-    return {};
-  }
-
-  std::vector<Option> options_;
-  bool takes_command_;
-  std::span<const std::string> unread_;
-  Arguments arguments_;
-  std::vector<std::string> unexpected_;
+  CLI::App app_;
+  std::span<const std::string> words_;
+  std::vector<std::string> unread_;  // CLI11 takes each word from the back
+  std::map<std::string_view, const Option*> by_spelling_;
+  Arguments& arguments_;
+  Result<> result_;  // the first mistake
 };
+
+// Gives the words that have no place. CLI11 would read a file's name such as `[a,b]` as a list.
+std::vector<std::string> place_positionals(const std::vector<Option>& options,
+                                           const Leftovers& words, Arguments& arguments) {
+  std::vector<std::string> unexpected;
+  bool options_have_ended = false;
+  for (const std::string& word : words) {
+    if (word == "--" && !std::exchange(options_have_ended, true)) continue;
+    const auto option = std::ranges::find_if(options, [&](const Option& candidate) {
+      return is_positional(candidate) && (repeats(candidate) || !arguments.has(candidate.name));
+    });
+    const bool fits = option != options.end() && (options_have_ended || !looks_like_option(word));
+    (fits ? arguments.given[long_name(*option)] : unexpected).push_back(word);
+  }
+  return unexpected;
+}
+
+Result<> check_values(const Option& option, const Arguments& arguments) {
+  const std::string name = long_name(option);
+  const std::vector<std::string> values = arguments.all(name);
+  if (values.empty() && is_required(option)) return fail("{} is required", name);
+  if (values.size() > 1 && option.arity != Arity::flag && !repeats(option))
+    return fail("{} may be given only once", name);
+  for (const std::string& value : values) {
+    if (!option.choices.empty() && std::ranges::count(option.choices, value) == 0)
+      return fail("{}: {} not in {{{}}}", name, value, join(option.choices, ","));
+  }
+  return {};
+}
 
 std::string help_row(std::string_view label, std::string_view help) {
   std::string row = fmt::format("  {}", label);
@@ -144,7 +163,21 @@ std::string section(std::string_view title, std::string_view rows) {
 }  // namespace
 
 Result<Arguments> parse_options(const Command& command, std::span<const std::string> words) {
-  return Parser(command, words).parse();
+  Arguments arguments;
+  if (command.takes_command) {
+    const auto dashes = std::ranges::find(words, "--");
+    if (dashes != words.end()) arguments.command.assign(dashes + 1, words.end());
+    words = {words.begin(), dashes};
+  }
+  const std::vector<Option> options = options_of(command);
+  const Leftovers leftovers = TRY(NamedOptions(options, words, arguments).parse());
+  const std::vector<std::string> unexpected = place_positionals(options, leftovers, arguments);
+
+  if (arguments.has("--help") || arguments.has("--version")) return arguments;
+  for (const Option& option : options) TRY(check_values(option, arguments));
+  if (unexpected.empty()) return arguments;
+  return fail("The following {} not expected: {}",
+              unexpected.size() == 1 ? "argument was" : "arguments were", join(unexpected, " "));
 }
 
 std::string help_text(const Command& command, std::string_view name) {

@@ -1,5 +1,5 @@
-// One command's words and help, from its table. Option libraries bring iostreams and locales, which
-// add 600 kB to a static program and are set up at each start.
+// One command's words and help, from its table. Only options.cpp sees CLI11, which is slow to
+// compile.
 #pragma once
 
 #include <span>

@@ -1,6 +1,5 @@
 #include "runtime/base/outer_filter.h"
 
-#include <linux/audit.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
@@ -11,16 +10,11 @@
 #include <cerrno>
 #include <cstddef>
 #include <cstdint>
-#include <vector>
+
+#include "runtime/base/seccomp.h"
 
 namespace policyc {
 namespace {
-
-#ifdef __aarch64__
-constexpr std::uint32_t own_architecture = AUDIT_ARCH_AARCH64;
-#else
-constexpr std::uint32_t own_architecture = AUDIT_ARCH_X86_64;
-#endif
 
 // The C library has a substitute for each of these.
 constexpr auto replaceable_calls =
@@ -63,11 +57,10 @@ void adapt_to_outer_filter() {
   // Another kind of filter may kill us for a call that we would never have made, so the others are
   // tried only under one that has answered clone3 in this way.
   if (!is_filtered() || !is_forbidden(SYS_clone3)) return;
-  constexpr sock_filter allow = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
-  std::vector<sock_filter> filter{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, arch)),
-                                  BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, own_architecture, 1, 0),
-                                  allow,
-                                  BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr))};
+  constexpr BpfInstruction allow = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
+  BpfProgram filter{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, arch)),
+                    BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, host_audit_architecture, 1, 0), allow,
+                    BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr))};
   for (const std::uint32_t call : replaceable_calls) {
     if (!is_forbidden(call)) continue;
     filter.push_back(BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1));
@@ -75,10 +68,9 @@ void adapt_to_outer_filter() {
   }
   filter.push_back(allow);
   // Of two filters that both answer with an errno, the kernel takes the later one's.
-  const sock_fprog program{static_cast<unsigned short>(filter.size()), filter.data()};
-  const auto load = [&] { return prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0; };
   // Set-user-id programs, which host.json may name, are given up only if the kernel insists.
-  if (!load() && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0) load();
+  if (load_seccomp_filter(filter) != 0 && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0)
+    load_seccomp_filter(filter);
 }
 
 Result<> check_needed_calls() {

@@ -27,7 +27,7 @@ bool can_redraw() {
 Progress::Progress(std::string_view doing)
     : doing_(doing),
       outer_(std::exchange(current, this)),
-      next_update_{monotonic_time().milliseconds + first_update.milliseconds} {}
+      next_update_(monotonic_time() + first_update) {}
 
 Progress::~Progress() {
   current = outer_;
@@ -37,9 +37,9 @@ Progress::~Progress() {
 void note_progress(Size more) {
   if (current == nullptr) return;
   current->done_.bytes += more.bytes;
-  const Duration now = monotonic_time();
+  const Instant now = monotonic_time();
   if (now < current->next_update_) return;
-  current->next_update_ = {now.milliseconds + between_updates.milliseconds};
+  current->next_update_ = now + between_updates;
   if (!can_redraw()) return;
   current->is_shown_ = true;
   print_err(fmt::format("{}{}: {} MiB", erase_line, current->doing_, current->done_.bytes >> 20));

@@ -22,7 +22,7 @@ class Progress {
 
   std::string_view doing_;
   Progress* outer_;
-  Duration next_update_{};
+  Instant next_update_;
   Size done_;
   bool is_shown_ = false;
 };

@@ -14,6 +14,19 @@ namespace policyc {
 // What a caller may branch on. Nothing branches on a message's wording.
 enum class ErrorKind : std::uint8_t {
   other,
+  invalid_proposal,  // a mistake in what a gateway's caller sent
+  forbidden,         // a gateway's caller may not read what it named
+  too_large,         // beyond a stated limit
+  no_job_record,     // a gateway's job has no record, or only empty ones
+  timed_out,         // a program was killed for taking too long
+  signer_revoked,    // a bundle would be admitted, but for a revoked key
+  headers_too_long,  // of an HTTP message
+  // Why the compiler does not take a file that may exist.
+  outside_root,
+  link_out_of_repository,
+  not_a_policy,
+  dot_file,
+  private_key,
 };
 
 struct Error {
@@ -21,6 +34,7 @@ struct Error {
   int system_code = 0;  // the errno, when a system call failed
   ErrorKind kind = ErrorKind::other;
   std::string remedy{};  // what the operator can do about it
+  std::string_view before_remedy = ". To fix that, ";
 
   // The message, and then the remedy if there is one.
   [[nodiscard]] std::string text() const;
@@ -44,9 +58,11 @@ Failure fail_errno(fmt::format_string<Arguments...> format, Arguments&&... argum
   return make_system_failure(format, fmt::make_format_args(arguments...));
 }
 
-// Both refine what `fail` gives: `return of_kind(ErrorKind::other, fail("…"));`
+// These refine what `fail` gives: `return of_kind(ErrorKind::too_large, fail("…"));`
 Failure of_kind(ErrorKind kind, Failure failure);
 Failure with_remedy(Failure failure, std::string remedy);
+// Like `with_remedy`, for a remedy that follows its message after a semicolon.
+Failure with_advice(Failure failure, std::string remedy);
 
 // Puts "context: " before the message of a failed result.
 template <typename T>

@@ -1,18 +1,16 @@
 #include "runtime/base/text.h"
 
 #include <fmt/core.h>
+#include <utf8proc.h>
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <charconv>
 
 namespace policyc {
 namespace {
 
 constexpr char32_t replacement_character = 0xfffd;
-
-bool is_surrogate(char32_t value) { return value >= 0xd800 && value <= 0xdfff; }
 
 std::string escaped(std::string_view text, bool keep_layout) {
   std::string result;
@@ -51,6 +49,7 @@ std::string shell_word(const std::string& word) {
   return (needs_escapes ? "$'" : "'") + printable(body) + "'";
 }
 
+// utf8proc reads no UTF-16.
 std::string from_utf16(std::string_view bytes, bool little_endian) {
   const auto unit_at = [&](std::size_t offset) -> char32_t {
     if (offset + 1 >= bytes.size()) return replacement_character;
@@ -65,7 +64,8 @@ std::string from_utf16(std::string_view bytes, bool little_endian) {
       offset += 2;
       value = 0x10000 + ((value & 0x3ff) << 10) + (unit_at(offset) & 0x3ff);
     }
-    append_utf8(text, is_surrogate(value) ? replacement_character : value);
+    const bool is_character = utf8proc_codepoint_valid(static_cast<utf8proc_int32_t>(value));
+    append_utf8(text, is_character ? value : replacement_character);
   }
   return text;
 }
@@ -73,32 +73,17 @@ std::string from_utf16(std::string_view bytes, bool little_endian) {
 }  // namespace
 
 std::optional<CodePoint> decode_utf8(std::string_view text) {
-  if (text.empty()) return std::nullopt;
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return CodePoint{lead, 1};
-  const auto length = static_cast<std::size_t>(std::countl_one(lead));
-  if (length < 2 || length > 4 || text.size() < length) return std::nullopt;
-  char32_t value = lead & (0x7fU >> length);
-  for (const char letter : text.substr(1, length - 1)) {
-    const auto byte = static_cast<unsigned char>(letter);
-    if ((byte & 0xc0) != 0x80) return std::nullopt;
-    value = value << 6 | (byte & 0x3fU);
-  }
-  constexpr std::array<char32_t, 5> least{0, 0, 0x80, 0x800, 0x10000};
-  if (value < least[length] || value > 0x10ffff || is_surrogate(value)) return std::nullopt;
-  return CodePoint{value, length};
+  utf8proc_int32_t value = 0;
+  const utf8proc_ssize_t length = utf8proc_iterate(
+      reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &value);
+  if (length <= 0) return std::nullopt;
+  return CodePoint{static_cast<char32_t>(value), static_cast<std::size_t>(length)};
 }
 
 void append_utf8(std::string& text, char32_t value) {
-  if (value < 0x80) {
-    text += static_cast<char>(value);
-    return;
-  }
-  const int following = 1 + static_cast<int>(value >= 0x800) + static_cast<int>(value >= 0x10000);
-  text += static_cast<char>((0xff80U >> following) | (value >> (6 * following)));
-  for (int index = following - 1; index >= 0; --index) {
-    text += static_cast<char>(0x80 | ((value >> (6 * index)) & 0x3f));
-  }
+  std::array<utf8proc_uint8_t, 4> bytes{};
+  const auto length = utf8proc_encode_char(static_cast<utf8proc_int32_t>(value), bytes.data());
+  text.append(reinterpret_cast<const char*>(bytes.data()), static_cast<std::size_t>(length));
 }
 
 std::optional<std::size_t> find_invalid_utf8(std::string_view text) {

@@ -1,7 +1,7 @@
 #include "runtime/base/units.h"
 
+#include <algorithm>
 #include <array>
-#include <ctime>
 
 #include "runtime/base/text.h"
 
@@ -34,19 +34,13 @@ std::string in_largest_unit(std::uint64_t value, const std::array<Unit, Count>& 
   return fmt::format("0{}", units.back().name);
 }
 
-std::int64_t milliseconds_on(clockid_t clock) {
-  timespec now{};
-  clock_gettime(clock, &now);
-  return now.tv_sec * 1000 + now.tv_nsec / 1'000'000;
-}
-
 }  // namespace
 
 std::string to_string(Size size) { return in_largest_unit(size.bytes, size_units); }
 
 std::string to_string(Duration duration) {
-  if (duration.milliseconds < 0) return fmt::format("{}ms", duration.milliseconds);
-  return in_largest_unit(static_cast<std::uint64_t>(duration.milliseconds), duration_units);
+  if (duration < Duration::zero()) return fmt::format("{}ms", duration.count());
+  return in_largest_unit(static_cast<std::uint64_t>(duration.count()), duration_units);
 }
 
 std::string to_string(CountRange range) {
@@ -55,12 +49,18 @@ std::string to_string(CountRange range) {
 }
 
 std::string to_string(Timestamp time) {
-  const std::time_t whole_seconds = time.unix_milliseconds / 1000;
-  std::tm parts{};
-  gmtime_r(&whole_seconds, &parts);
-  return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z", parts.tm_year + 1900,
-                     parts.tm_mon + 1, parts.tm_mday, parts.tm_hour, parts.tm_min, parts.tm_sec,
-                     time.unix_milliseconds % 1000);
+  // chrono's calendar ends with the year 32767, and a long lifetime can lead beyond that. The
+  // calendar repeats every 400 years, so only the time within that period is left to it.
+  constexpr std::chrono::years period{400};
+  const auto periods = time.time_since_epoch() / period;
+  time -= periods * period;
+  const auto midnight = std::chrono::floor<std::chrono::days>(time);
+  const std::chrono::year_month_day date(midnight);
+  const std::chrono::hh_mm_ss clock(time - midnight);
+  return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z",
+                     int{date.year()} + (periods * period).count(), unsigned{date.month()},
+                     unsigned{date.day()}, clock.hours().count(), clock.minutes().count(),
+                     clock.seconds().count(), clock.subseconds().count());
 }
 
 Result<Duration> parse_duration(std::string_view text) {
@@ -78,7 +78,7 @@ Result<Duration> parse_duration(std::string_view text) {
 Result<Duration> parse_age(std::string_view text) {
   const auto days =
       text.ends_with('d') ? parse_unsigned(text.substr(0, text.size() - 1)) : std::nullopt;
-  if (days && *days < 1'000'000) return seconds(static_cast<std::int64_t>(*days) * 86'400);
+  if (days && *days < 1'000'000) return std::chrono::days(*days);
   return parse_duration(text);
 }
 
@@ -87,20 +87,21 @@ Result<Timestamp> parse_timestamp(std::string_view text) {
     const auto field = [text](std::size_t offset, std::size_t length) {
       return static_cast<int>(parse_unsigned(text.substr(offset, length)).value_or(0));
     };
-    std::tm parts{.tm_sec = field(17, 2),
-                  .tm_min = field(14, 2),
-                  .tm_hour = field(11, 2),
-                  .tm_mday = field(8, 2),
-                  .tm_mon = field(5, 2) - 1,
-                  .tm_year = field(0, 4) - 1900};
-    const Timestamp time{timegm(&parts) * 1000 + field(20, 3)};
+    const auto date = std::chrono::year(field(0, 4)) / field(5, 2) / field(8, 2);
+    const Timestamp time = std::chrono::sys_days(date) + std::chrono::hours(field(11, 2)) +
+                           std::chrono::minutes(field(14, 2)) + seconds(field(17, 2)) +
+                           Duration(field(20, 3));
     // Writing it back catches stray characters and days that do not exist.
-    if (time.unix_milliseconds >= 0 && to_string(time) == text) return time;
+    if (time >= Timestamp() && to_string(time) == text) return time;
   }
   return fail("`{}` is not a time like 2026-01-02T03:04:05.678Z", shortened(text, 40));
 }
 
-Timestamp current_time() { return {milliseconds_on(CLOCK_REALTIME)}; }
-Duration monotonic_time() { return {milliseconds_on(CLOCK_MONOTONIC)}; }
+Timestamp current_time() { return std::chrono::floor<Duration>(std::chrono::system_clock::now()); }
+Instant monotonic_time() { return std::chrono::floor<Duration>(std::chrono::steady_clock::now()); }
+Duration time_until(Instant deadline) {
+  const Instant now = monotonic_time();
+  return deadline > now ? deadline - now : Duration::zero();
+}
 
 }  // namespace policyc

@@ -21,7 +21,9 @@ struct Size {
 constexpr Size kibibytes(std::uint64_t count) { return {count << 10}; }
 constexpr Size mebibytes(std::uint64_t count) { return {count << 20}; }
 
-// A Duration with no initialiser holds garbage, so write `Duration wait{};`.
+// A Duration with no initialiser holds garbage, so write `Duration wait{};`. One from a file may be
+// as long as `largest_quantity`, which overflows in nanoseconds. So do not mix it with a clock's
+// own `now()`, or give it to `sleep_for` or `wait_for`, unless it is bounded first.
 using Duration = std::chrono::milliseconds;
 // A time of day, as it is stored and shown.
 using Timestamp = std::chrono::sys_time<Duration>;

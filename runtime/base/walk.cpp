@@ -1,9 +1,10 @@
 #include "runtime/base/walk.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 
+#include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "runtime/base/file.h"
 #include "runtime/base/text.h"
@@ -11,63 +12,98 @@
 namespace policyc {
 namespace {
 
-std::string shown(const std::string& path) { return printable(shortened(path, 200)); }
+using Kind = WalkProblem::Kind;
 
 class Walker {
  public:
-  explicit Walker(Folders folders) : folders_(folders) {}
+  Walker(const WalkLimits& limits, const WalkVisitor& visit, const WalkProblemHandler& on_problem)
+      : limits_(limits), visit_(visit), on_problem_(on_problem) {}
 
-  Result<std::vector<FolderEntry>> walk(int folder) && {
-    TRY(visit_folder(folder, "", 0));
-    return std::move(entries_);
-  }
-
- private:
-  Result<> visit_folder(int folder, const std::string& prefix, std::size_t depth) {
-    if (depth > output_depth_limit) {
-      return fail("{}: folders nest more than {} deep", shown(prefix), output_depth_limit);
+  Result<> visit_folder(int folder, const std::string& path, std::size_t depth) {
+    if (depth > limits_.depth)
+      return report({Kind::too_deep, path, depth, fail("it is too deep").error()});
+    const auto names = list_folder(folder);
+    if (!names) return report({Kind::cannot_list, path, depth, names.error()});
+    const std::string prefix = depth == 0 ? "" : path + '/';
+    for (const std::string& name : *names) {
+      if (is_stopped_) break;
+      if (++entries_ > limits_.entries) {
+        return report({Kind::too_many_entries, path, depth,
+                       fail("there are more than {} files and folders", limits_.entries).error()});
+      }
+      TRY(visit_entry({folder, name, prefix + name, depth + 1, {}}));
     }
-    const std::vector<std::string> names =
-        TRY(within("/out/" + shown(prefix), list_folder(folder)));
-    for (const std::string& name : names) TRY(visit_entry(folder, name, prefix + name, depth));
     return {};
   }
 
-  Result<> visit_entry(int folder, const std::string& name, std::string path, std::size_t depth) {
-    if (++visited_ > output_entry_limit) {
-      return fail("there are more than {} files and folders", output_entry_limit);
+ private:
+  Result<> visit_entry(WalkEntry entry) {
+    if (fstatat(entry.folder, entry.name.c_str(), &entry.status, AT_SYMLINK_NOFOLLOW) != 0) {
+      const Error error = fail_errno("cannot examine {}", entry.path).error();
+      return report({Kind::cannot_examine, entry.path, entry.depth, error});
     }
-    if (path.size() > output_path_limit) {
-      return fail("{}: the path is longer than {} bytes", shown(path), output_path_limit);
-    }
-    struct stat status{};
-    if (fstatat(folder, name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) {
-      return unreadable(errno, path);
-    }
-    if (!S_ISDIR(status.st_mode)) {
-      const Size size{std::min(static_cast<std::uint64_t>(status.st_size), largest_quantity)};
-      entries_.push_back({std::move(path), status.st_mode, status.st_nlink, size});
-      return {};
-    }
-    if (folders_ == Folders::listed) entries_.push_back({path, status.st_mode, status.st_nlink});
-    const Result<Fd> inner = open_at(folder, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
-    if (!inner) return unreadable(inner.error().system_code, path);
-    return visit_folder(inner->get(), path + '/', depth + 1);
+    const WalkStep step = TRY(visit_(entry));
+    is_stopped_ = step == WalkStep::stop;
+    if (step != WalkStep::go_on || !S_ISDIR(entry.status.st_mode)) return {};
+    // It may have become a link since it was examined.
+    const auto inner = open_at(entry.folder, entry.name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+    if (!inner) return report({Kind::cannot_open, entry.path, entry.depth, inner.error()});
+    return visit_folder(inner->get(), entry.path, entry.depth);
   }
 
-  static Failure unreadable(int code, const std::string& path) {
-    return fail("{}: cannot be examined: {}", shown(path), std::strerror(code));
+  [[nodiscard]] Result<> report(const WalkProblem& problem) const {
+    return on_problem_ ? on_problem_(problem) : Failure(problem.error);
   }
 
-  Folders folders_;
-  std::vector<FolderEntry> entries_;
-  std::size_t visited_ = 0;
+  WalkLimits limits_;
+  const WalkVisitor& visit_;
+  const WalkProblemHandler& on_problem_;
+  std::size_t entries_ = 0;
+  bool is_stopped_ = false;
 };
+
+std::string shown(const std::string& path) { return printable(shortened(path, 200)); }
+
+Result<> refuse_output_tree(const WalkProblem& problem) {
+  const std::string folder = problem.path.empty() ? "" : problem.path + '/';
+  switch (problem.kind) {
+    case Kind::cannot_examine:
+    case Kind::cannot_open:
+      return fail("{}: cannot be examined: {}", shown(problem.path),
+                  std::strerror(problem.error.system_code));
+    case Kind::cannot_list:
+      return within("/out/" + shown(folder), Result<>(Failure(problem.error)));
+    case Kind::too_deep:
+      return fail("{}: folders nest more than {} deep", shown(folder), output_depth_limit);
+    case Kind::too_many_entries:
+      return Failure(problem.error);
+  }
+  broken_invariant("unknown kind of problem in a walk");
+}
 
 }  // namespace
 
-Result<std::vector<FolderEntry>> walk_folder(int folder, Folders folders) {
-  return Walker(folders).walk(folder);
+Result<> walk_tree(int top, const WalkLimits& limits, const WalkVisitor& visit,
+                   const WalkProblemHandler& on_problem) {
+  return Walker(limits, visit, on_problem).visit_folder(top, "", 0);
+}
+
+Result<std::vector<FolderEntry>> list_tree(int top, Folders folders) {
+  std::vector<FolderEntry> entries;
+  const auto add = [&](const WalkEntry& entry) -> Result<WalkStep> {
+    if (entry.path.size() > output_path_limit)
+      return fail("{}: the path is longer than {} bytes", shown(entry.path), output_path_limit);
+    const struct stat& status = entry.status;
+    if (!S_ISDIR(status.st_mode)) {
+      const Size size{std::min(static_cast<std::uint64_t>(status.st_size), largest_quantity)};
+      entries.push_back({entry.path, status.st_mode, status.st_nlink, size});
+    } else if (folders == Folders::listed) {
+      entries.push_back({entry.path, status.st_mode, status.st_nlink});
+    }
+    return WalkStep::go_on;
+  };
+  TRY(walk_tree(top, {output_depth_limit, output_entry_limit}, add, refuse_output_tree));
+  return entries;
 }
 
 }  // namespace policyc

@@ -1,2 +1,3 @@
-policyc_library(image_store USES support format)
-policyc_unit_tests(image_store_test image_store)
+# The store of images, as its readers see it.
+policyc_library(images USES base home)
+policyc_unit_tests(images_test images)

@@ -2,8 +2,8 @@
 
 #include <fcntl.h>
 
-#include "runtime/base/json_fields.h"
 #include "runtime/base/file.h"
+#include "runtime/base/json_fields.h"
 
 namespace policyc {
 

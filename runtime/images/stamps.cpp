@@ -79,9 +79,9 @@ bool stamps_hold(int folder, int root, const Digest& contents) {
   if (size <= always_checked) return true;
 
   // The file's own modification time says when all of it last held.
-  const std::int64_t age = current_time().unix_milliseconds - (status.st_mtim.tv_sec * 1000);
+  const Duration age = current_time() - Timestamp(seconds(status.st_mtim.tv_sec));
   std::size_t random = 0;
-  if (age >= 0 && age < between_full_walks.milliseconds &&
+  if (age >= Duration::zero() && age < between_full_walks &&
       getrandom(&random, sizeof random, 0) == sizeof random) {
     const std::size_t first = always_checked - sampled;
     return entries_hold(root, read_part(file->get(), first + (random % (size - first)), sampled));

@@ -6,11 +6,11 @@
 
 #include <cerrno>
 
-#include "runtime/images/record.h"
-#include "runtime/images/survey.h"
 #include "runtime/base/json_fields.h"
 #include "runtime/base/progress.h"
 #include "runtime/base/text.h"
+#include "runtime/images/record.h"
+#include "runtime/images/survey.h"
 
 namespace policyc {
 
@@ -91,8 +91,8 @@ Result<> check_image(OpenImage& image, const std::string& path, const Digest& di
   return result;
 }
 
-Result<OpenImage> open_checked(const std::string& home, const Digest& digest, Check check) {
-  const std::string path = image_path(home, digest);
+Result<OpenImage> open_checked(const Home& home, const Digest& digest, Check check) {
+  const std::string path = home.image(digest);
   Fd lock = TRY(lock_image(path, digest));
   OpenImage image{.root = {}, .path = path + "/root", .lock = std::move(lock)};
   if (const auto checked = check_image(image, path, digest, check); !checked) {
@@ -104,26 +104,20 @@ Result<OpenImage> open_checked(const std::string& home, const Digest& digest, Ch
 
 }  // namespace
 
-std::string image_store_path(const std::string& home) { return home + "/images"; }
-
-std::string image_path(const std::string& home, const Digest& digest) {
-  return image_store_path(home) + "/" + digest.hex();
-}
-
-Result<ImageNames> read_image_names(const std::string& home) {
-  const std::string path = image_store_path(home) + "/names.json";
+Result<ImageNames> read_image_names(const Home& home) {
+  const std::string path = home.image_names();
   if (!path_exists(path)) return ImageNames();
   const Json json = TRY(within(path, parse_json(TRY(read_file(path, mebibytes(16))))));
   TRY(within(path, check_format(json, image_store_format)));
   return TRY(within(path, decode<ImageNameFile>(json))).names;
 }
 
-Result<> write_image_names(const std::string& home, const ImageNames& names) {
-  return replace_file_durably(image_store_path(home) + "/names.json",
+Result<> write_image_names(const Home& home, const ImageNames& names) {
+  return replace_file_durably(home.image_names(),
                               pretty_json(encode(ImageNameFile{.names = names})), 0644);
 }
 
-Result<Digest> resolve_image(const std::string& home, std::string_view name_or_digest) {
+Result<Digest> resolve_image(const Home& home, std::string_view name_or_digest) {
   Digest digest;
   if (name_or_digest.starts_with("sha256:")) {
     digest = TRY(parse_digest(name_or_digest));
@@ -133,15 +127,15 @@ Result<Digest> resolve_image(const std::string& home, std::string_view name_or_d
     if (named == names.end()) return not_stored("`" + shortened(name_or_digest, 200) + "`");
     digest = named->second;
   }
-  if (!path_exists(image_path(home, digest))) return not_stored(to_string(digest));
+  if (!path_exists(home.image(digest))) return not_stored(to_string(digest));
   return digest;
 }
 
-Result<OpenImage> open_image(const std::string& home, const Digest& digest) {
+Result<OpenImage> open_image(const Home& home, const Digest& digest) {
   return open_checked(home, digest, Check::quick);
 }
 
-Result<std::size_t> verify_image(const std::string& home, const Digest& digest) {
+Result<std::size_t> verify_image(const Home& home, const Digest& digest) {
   return TRY(open_checked(home, digest, Check::full)).restored_times;
 }
 

@@ -7,6 +7,7 @@
 
 #include "runtime/base/digest.h"
 #include "runtime/base/file.h"
+#include "runtime/home/home.h"
 
 namespace policyc {
 
@@ -18,18 +19,16 @@ struct OpenImage {
 };
 
 // A name is looked up, and a digest must be in the store.
-Result<Digest> resolve_image(const std::string& home, std::string_view name_or_digest);
+Result<Digest> resolve_image(const Home& home, std::string_view name_or_digest);
 // Makes the quick check for changes. Every error names `digest`.
-Result<OpenImage> open_image(const std::string& home, const Digest& digest);
+Result<OpenImage> open_image(const Home& home, const Digest& digest);
 // Rehashes every file. After a failure, `open_image` fails too until the image is whole again.
 // Gives the number of files whose modification time had to be set back.
-Result<std::size_t> verify_image(const std::string& home, const Digest& digest);
+Result<std::size_t> verify_image(const Home& home, const Digest& digest);
 
 using ImageNames = std::map<std::string, Digest>;
 
-std::string image_store_path(const std::string& home);
-std::string image_path(const std::string& home, const Digest& digest);
-Result<ImageNames> read_image_names(const std::string& home);
-Result<> write_image_names(const std::string& home, const ImageNames& names);
+Result<ImageNames> read_image_names(const Home& home);
+Result<> write_image_names(const Home& home, const ImageNames& names);
 
 }  // namespace policyc

@@ -4,40 +4,33 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <charconv>
 #include <map>
 
-#include "runtime/images/record.h"
 #include "runtime/base/file.h"
 #include "runtime/base/text.h"
+#include "runtime/base/walk.h"
+#include "runtime/images/record.h"
 
 namespace policyc {
 namespace {
 
 class Surveyor {
  public:
-  Result<> visit(int parent, const std::string& name, const std::string& path, std::size_t depth) {
-    if (depth > image_depth_limit || survey.stamps.size() > image_entry_limit ||
+  // The status was taken before the content is read, so a change in between spoils the stamp.
+  Result<WalkStep> visit(const WalkEntry& entry) {
+    if (entry.depth > image_depth_limit || survey.stamps.size() > image_entry_limit ||
         survey.contents.size() > image_contents_limit.bytes) {
       return fail("the tree is too deep or has too many entries");
     }
-    // Before the content is read, so that a change in between spoils the stamp.
-    struct stat status{};
-    if (fstatat(parent, name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) {
-      return fail_errno("cannot read {}", path);
-    }
+    const std::string path = "/" + entry.path;
+    const struct stat& status = entry.status;
     survey.stamps.push_back({path, stamp_of(status)});
-    const std::string what = TRY(within(path, describe_entry(parent, name, status)));
+    const std::string what = TRY(within(path, describe_entry(entry.folder, entry.name, status)));
     survey.contents += path + '\0' + what + '\0';
     if (S_ISREG(status.st_mode)) survey.times.push_back({path, status.st_mtim});
-    if (!S_ISDIR(status.st_mode)) return {};
-
-    const Fd folder = TRY(open_beneath(parent, name, O_PATH | O_DIRECTORY));
-    const std::string prefix = depth == 0 ? path : path + "/";
-    for (const std::string& child : TRY(within(path, list_folder(folder.get())))) {
-      TRY(visit(folder.get(), child, prefix + child, depth + 1));
-    }
-    return {};
+    return WalkStep::go_on;
   }
 
   Survey survey;
@@ -68,6 +61,14 @@ class Surveyor {
   std::map<std::pair<dev_t, std::string>, Digest> linked_;
 };
 
+Result<> refuse_tree(const WalkProblem& problem) {
+  if (problem.kind == WalkProblem::Kind::cannot_examine) {
+    errno = problem.error.system_code;
+    return fail_errno("cannot read /{}", problem.path);
+  }
+  return within("/" + problem.path, Result<>(Failure(problem.error)));
+}
+
 std::map<std::string_view, std::string_view> entries_of(std::string_view contents) {
   const auto parts = split(contents, '\0');
   std::map<std::string_view, std::string_view> entries;
@@ -79,7 +80,11 @@ std::map<std::string_view, std::string_view> entries_of(std::string_view content
 
 Result<Survey> survey_tree(int root) {
   Surveyor surveyor;
-  TRY(surveyor.visit(root, ".", "/", 0));
+  WalkEntry top{root, ".", "", 0, {}};
+  if (fstatat(root, ".", &top.status, 0) != 0) return fail_errno("cannot read /");
+  TRY(surveyor.visit(top));
+  TRY(walk_tree(
+      root, {}, [&](const WalkEntry& entry) { return surveyor.visit(entry); }, refuse_tree));
   return std::move(surveyor.survey);
 }
 

@@ -1,3 +1,4 @@
+# Freezing a proposal into a request; the one reader of input folders.
 find_library(ZLIB_STATIC_LIBRARY libz.a REQUIRED)
-policyc_library(proposal USES support format image_store LIBRARIES ${ZLIB_STATIC_LIBRARY})
-policyc_unit_tests(proposal_test proposal)
+policyc_library(request USES format home images patterns LIBRARIES ${ZLIB_STATIC_LIBRARY})
+policyc_unit_tests(request_test request)

@@ -8,11 +8,10 @@
 #include <array>
 #include <span>
 
-#include "runtime/rules/patterns/pattern.h"
-#include "runtime/request/git_objects.h"
 #include "runtime/base/file.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
+#include "runtime/rules/patterns/pattern.h"
 
 namespace policyc {
 namespace {

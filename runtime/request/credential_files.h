@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "runtime/home/private_files.h"
-#include "runtime/request/git_index.h"
 #include "runtime/base/result.h"
+#include "runtime/home/private_files.h"
+#include "runtime/request/git_repository.h"
 
 namespace policyc {
 

@@ -1,15 +1,73 @@
 #include "runtime/request/entry_program.h"
 
-#include <algorithm>
+#include <fcntl.h>
+#include <sys/stat.h>
 
-#include "runtime/rules/patterns/pattern.h"
-#include "runtime/request/job_view.h"
-#include "runtime/request/program_digest.h"
+#include <algorithm>
+#include <ctime>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <tuple>
+
+#include "runtime/base/file.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
+#include "runtime/request/job_view.h"
+#include "runtime/rules/patterns/pattern.h"
 
 namespace policyc {
 namespace {
+
+constexpr std::size_t most_remembered = 256;
+// A write through a shared mapping need not move the change time.
+constexpr Duration longest_memory = seconds(60);
+// Two changes within one tick of a file system's clock get the same time.
+constexpr std::time_t settling_seconds = 2;
+
+using Version = std::tuple<dev_t, ino_t, off_t, std::time_t, long>;
+
+// A gateway names the same few programs in every request, and an interpreter takes milliseconds to
+// hash. A wrong answer could only get a job refused: the runtime hashes the program for itself.
+class DigestCache {
+ public:
+  std::optional<Digest> find(const Version& version) {
+    const std::scoped_lock lock(mutex_);
+    const Instant now = monotonic_time();
+    if (now - emptied_ > longest_memory) {
+      digests_.clear();
+      emptied_ = now;
+    }
+    const auto found = digests_.find(version);
+    if (found == digests_.end()) return std::nullopt;
+    return found->second;
+  }
+
+  void add(const Version& version, const Digest& digest) {
+    const std::scoped_lock lock(mutex_);
+    if (digests_.size() < most_remembered) digests_[version] = digest;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<Version, Digest> digests_;
+  Instant emptied_ = monotonic_time();
+};
+
+// Remembers a file's digest until the file changes, for a minute at most. Any thread may call it.
+Result<Digest> digest_of_program_file(const std::string& path) {
+  static DigestCache cache;
+  const Fd file = TRY(open_file(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK));
+  struct stat status{};
+  if (fstat(file.get(), &status) != 0) return fail_errno("cannot read {}", path);
+  const Version version{status.st_dev, status.st_ino, status.st_size, status.st_ctim.tv_sec,
+                        status.st_ctim.tv_nsec};
+  if (const auto known = cache.find(version)) return *known;
+  const bool has_settled = status.st_ctim.tv_sec + settling_seconds < std::time(nullptr);
+  Digest digest = TRY(measure_file(file.get(), {largest_quantity})).digest;
+  if (has_settled) cache.add(version, digest);
+  return digest;
+}
 
 // In the order in which they are tried.
 Result<std::vector<std::string>> candidates_for(const std::string& word,

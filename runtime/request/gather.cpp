@@ -4,13 +4,15 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <map>
 
-#include "runtime/rules/patterns/pattern.h"
-#include "runtime/request/credential_files.h"
 #include "runtime/base/file.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
+#include "runtime/base/walk.h"
+#include "runtime/request/credential_files.h"
+#include "runtime/rules/patterns/pattern.h"
 
 namespace policyc {
 namespace {
@@ -57,11 +59,11 @@ class Gatherer {
       const std::string real = TRY(real_path(path));
       gathered_.locations.push_back(real);
       credentials_.enter_chosen_folder(real);
-      return add_folder(TRY(open_file(real, O_RDONLY | O_DIRECTORY)), "", path, real, 0);
+      return add_folder(path, real);
     }
     if (!S_ISREG(status.st_mode)) return not_regular(path);
     const std::string name = base_name(path);
-    if (!matches(name)) {
+    if (!rules_->matches(name)) {
       return fail("{} does not match the policy's `files`, {}", path,
                   join(rules_->patterns, " or "));
     }
@@ -86,45 +88,36 @@ class Gatherer {
   }
 
  private:
-  [[nodiscard]] bool matches(const std::string& name) const {
-    return std::ranges::any_of(rules_->patterns, [&](const std::string& pattern) {
-      return pattern_matches_any_extension_case(pattern, name);
-    });
-  }
-
-  // Without `**`, nothing deeper than the longest pattern can match.
-  [[nodiscard]] bool can_match_at_depth(std::size_t depth) const {
-    return std::ranges::any_of(rules_->patterns, [&](const std::string& pattern) {
-      return pattern.contains("**") || split(pattern, '/').size() > depth;
-    });
-  }
-
-  Result<> add_folder(const Fd& folder, const std::string& prefix, const std::string& shown,
-                      const std::string& path, std::size_t depth) {
-    if (depth > gathered_depth_limit) {
-      return fail("{} is more than {} folders deep", shown, gathered_depth_limit);
-    }
-    for (const std::string& name : TRY(within(shown, list_folder(folder.get())))) {
+  // `shown` is how the user wrote the folder that is at `real`.
+  Result<> add_folder(const std::string& shown, const std::string& real) {
+    const auto shown_as = [&](const std::string& name) {
+      return name.empty() ? shown : join_path(shown, name);
+    };
+    const auto visit = [&](const WalkEntry& found) -> Result<WalkStep> {
+      if (S_ISDIR(found.status.st_mode)) return WalkStep::go_on;
       TRY(add_entry(
-          {folder.get(), name, prefix + name, join_path(shown, name), join_path(path, name)},
-          depth));
-    }
-    return {};
+          {found.folder, found.name, found.path, shown_as(found.path), join_path(real, found.path)},
+          found.status));
+      return WalkStep::go_on;
+    };
+    const auto on_problem = [&](const WalkProblem& problem) -> Result<> {
+      using enum WalkProblem::Kind;
+      const std::string place = shown_as(problem.path);
+      if (problem.kind == too_deep)
+        return fail("{} is more than {} folders deep", place, gathered_depth_limit);
+      if (problem.kind == cannot_examine) {
+        errno = problem.error.system_code;
+        return fail_errno("cannot read {}", place);
+      }
+      if (problem.kind == cannot_open && !rules_->can_match_beneath(problem.depth)) return {};
+      return within(place, Result<>(Failure(problem.error)));
+    };
+    const Fd top = TRY(open_file(real, O_RDONLY | O_DIRECTORY));
+    return walk_tree(top.get(), {.depth = gathered_depth_limit}, visit, on_problem);
   }
 
-  Result<> add_entry(const Entry& entry, std::size_t depth) {
-    const struct stat status =
-        TRY(status_of(entry.folder, entry.base_name, AT_SYMLINK_NOFOLLOW, entry.shown));
-    if (S_ISDIR(status.st_mode)) {
-      const auto inner =
-          open_at(entry.folder, entry.base_name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
-      if (inner)
-        return add_folder(*inner, entry.listed_name + "/", entry.shown, entry.path, depth + 1);
-      if (can_match_at_depth(depth + 1))
-        return within(entry.shown, Result<>(Failure(inner.error())));
-      return {};
-    }
-    if (!matches(entry.listed_name)) {
+  Result<> add_entry(const Entry& entry, const struct stat& status) {
+    if (!rules_->matches(entry.listed_name)) {
       if (gathered_.skipped++ == 0) gathered_.first_skipped = entry.listed_name;
       return {};
     }
@@ -213,6 +206,19 @@ class Gatherer {
 };
 
 }  // namespace
+
+bool GatherRules::matches(const std::string& name) const {
+  return std::ranges::any_of(patterns, [&](const std::string& pattern) {
+    return pattern_matches_any_extension_case(pattern, name);
+  });
+}
+
+// Without `**`, nothing deeper than the longest pattern can match.
+bool GatherRules::can_match_beneath(std::size_t depth) const {
+  return std::ranges::any_of(patterns, [&](const std::string& pattern) {
+    return pattern.contains("**") || split(pattern, '/').size() > depth;
+  });
+}
 
 Result<Gathered> gather_files(const std::vector<std::string>& paths, const GatherRules& rules) {
   Gatherer gatherer(rules);

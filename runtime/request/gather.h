@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "runtime/home/private_files.h"
 #include "runtime/format/request.h"
+#include "runtime/home/private_files.h"
 
 namespace policyc {
 
@@ -19,6 +19,10 @@ struct GatherRules {
   std::string_view size_setting;  // what the policy calls that limit
   // Files that are refused. Null for a gateway's copies, which were examined when they were made.
   PrivateFiles* private_files = nullptr;
+
+  [[nodiscard]] bool matches(const std::string& name) const;
+  // Could anything match in a folder that lies `depth` folders down?
+  [[nodiscard]] bool can_match_beneath(std::size_t depth) const;
 };
 
 struct Gathered {

@@ -8,12 +8,10 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <vector>
 
 #include "runtime/base/file.h"
 #include "runtime/base/links.h"
 #include "runtime/base/path.h"
-#include "runtime/base/text.h"
 
 namespace policyc {
 namespace {
@@ -115,11 +113,6 @@ Result<Step> step_to(const std::string& path, const MountTable& mounts, const Re
   broken_invariant("unknown kind of mount");
 }
 
-void push_names(std::vector<std::string>& stack, std::string_view path) {
-  const auto names = split(path, '/');
-  stack.insert(stack.end(), names.rbegin(), names.rend());
-}
-
 }  // namespace
 
 Result<std::string> real_path_in(const std::string& image_root, const std::string& path) {
@@ -133,33 +126,28 @@ Result<std::string> real_path_in(const std::string& image_root, const std::strin
 
 Result<ViewedFile> view_file(const std::string& path, const MountTable& mounts,
                              const Request& request, const std::string& image_root) {
-  std::vector<std::string> pending;
-  push_names(pending, path);
-  std::string folder = "/";
-  int links_left = kernel_link_limit;
-  while (!pending.empty()) {
-    const std::string next = normalise_path(folder + "/" + pending.back());
-    pending.pop_back();
-    if (is_within(folder, next)) {  // "", "." or ".."
-      folder = next;
-      continue;
+  std::optional<ViewedFile> found;
+  std::optional<std::string> link;  // where the latest step was, if it met one
+  const auto take_step = [&](const std::string& place,
+                             bool is_last) -> Result<std::optional<std::string>> {
+    link.reset();
+    Step step = TRY(step_to(place, mounts, request, image_root));
+    if (step.kind == Step::Kind::missing) return fail("{} does not exist", place);
+    if (step.kind == Step::Kind::folder) return std::nullopt;
+    if (step.kind == Step::Kind::link) {
+      link = place;
+      return step.link_target;
     }
-    Step step = TRY(step_to(next, mounts, request, image_root));
-    if (step.kind == Step::Kind::missing) return fail("{} does not exist", next);
-    if (step.kind == Step::Kind::folder) {
-      folder = next;
-    } else if (step.kind == Step::Kind::link) {
-      if (--links_left < 0) return fail("{} is in a loop of links", next);
-      if (step.link_target.starts_with('/')) folder = "/";
-      push_names(pending, step.link_target);
-    } else {
-      if (!pending.empty()) return fail("{} is not a folder", next);
-      if (step.kind == Step::Kind::other) return fail("{} is not a regular file", next);
-      step.file.path = next;
-      return std::move(step.file);
-    }
-  }
-  return fail("{} is a folder", folder);
+    if (!is_last) return fail("{} is not a folder", place);
+    if (step.kind == Step::Kind::other) return fail("{} is not a regular file", place);
+    found = std::move(step.file);
+    return std::nullopt;
+  };
+  const Result<std::string> reached = follow_path(path, take_step);
+  if (!reached) return link ? fail("{} is in a loop of links", *link) : Failure(reached.error());
+  if (!found) return fail("{} is a folder", *reached);
+  found->path = *reached;
+  return std::move(*found);
 }
 
 }  // namespace policyc

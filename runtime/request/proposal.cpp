@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "runtime/base/progress.h"
+#include "runtime/base/random.h"
+#include "runtime/base/text.h"
 #include "runtime/home/home.h"
 #include "runtime/images/store.h"
-#include "runtime/format/keys.h"
 #include "runtime/request/entry_program.h"
 #include "runtime/request/gather.h"
-#include "runtime/base/progress.h"
-#include "runtime/base/text.h"
 
 namespace policyc {
 namespace {
@@ -41,19 +41,19 @@ Result<> check_input_names(const Proposal& proposal, const Bundle& bundle) {
 
 Result<Timestamp> expiry_of(const Proposal& proposal, const ApprovalRule& approval, Timestamp now) {
   const Duration lifetime = proposal.lifetime.value_or(approval.valid);
-  if (lifetime.milliseconds <= 0) return fail("a request cannot expire as soon as it is made");
+  if (lifetime <= Duration::zero()) return fail("a request cannot expire as soon as it is made");
   if (lifetime > approval.valid) {
     return fail("the request would wait for {}, but the policy's `approval.valid` is {}",
                 to_string(lifetime), to_string(approval.valid));
   }
-  return Timestamp{now.unix_milliseconds + lifetime.milliseconds};
+  return now + lifetime;
 }
 
 // A request for another host can be made without a home, and that host checks for itself.
 Result<PrivateFiles> private_files_for(const Proposal& proposal) {
   const bool has_files = proposal.code || !proposal.inputs.empty() || proposal.standard_input;
   if (!has_files || proposal.is_examined) return PrivateFiles();
-  const auto home = open_existing_home(proposal.home);
+  const auto home = Home::open_existing(proposal.home);
   return home ? PrivateFiles::of(*home) : PrivateFiles();
 }
 
@@ -131,7 +131,7 @@ Result<std::string> image_root_of(const Proposal& proposal, const Bundle& bundle
   const auto image = image_of(proposal, bundle);
   TRY(check_image(image, bundle));
   if (!image) return "";
-  return TRY(open_image(TRY(open_home(proposal.home)), *image)).path;
+  return TRY(open_image(TRY(Home::open(proposal.home)), *image)).path;
 }
 
 Result<FrozenJob> freeze_job(const Proposal& proposal, const Bundle& bundle,

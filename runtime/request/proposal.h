@@ -19,7 +19,7 @@ struct Proposal {
   std::optional<Duration> lifetime{};  // by default, the longest that the policy allows
   std::optional<std::string> host{};   // a host key's id; none for any host
   std::optional<Digest> image{};       // by default, the one that the policy names
-  std::optional<std::string> home{};   // whose store holds the images; none for the usual one
+  std::optional<std::string> home{};   // as `--home` gives it; opened only if it is needed
   bool is_examined = false;            // a gateway has kept private files out while it copied these
 };
 

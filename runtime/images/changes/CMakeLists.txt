@@ -1,1 +1,2 @@
-policyc_library(image_changes SMALL USES image_store)
+# Importing images into the store, and removing them.
+policyc_library(image_changes SMALL USES images)

@@ -1,23 +1,116 @@
+// An import is built in a draft folder: the confined unpacker fills it, this process surveys the
+// result, and one rename makes it the stored image. A removal renames the image into a draft. So a
+// job never sees half an image, and a crash leaves only a draft, which the next change clears away.
 #include "runtime/images/changes/changes.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <cerrno>
+#include <csignal>
 #include <cstdio>
+#include <cstdlib>
+#include <tuple>
+#include <utility>
 
+#include "runtime/base/libexec.h"
+#include "runtime/base/path.h"
+#include "runtime/base/process.h"
+#include "runtime/base/progress.h"
 #include "runtime/images/record.h"
 #include "runtime/images/store.h"
 #include "runtime/images/survey.h"
-#include "runtime/images/changes/draft.h"
-#include "runtime/images/changes/unpacker_run.h"
-#include "runtime/base/progress.h"
 
 namespace policyc {
 namespace {
+
+Result<Fd> lock_folder(const std::string& path, int how) {
+  Fd folder = TRY(open_file(path, O_RDONLY | O_DIRECTORY));
+  if (TEMP_FAILURE_RETRY(flock(folder.get(), how)) != 0) return fail_errno("cannot lock {}", path);
+  return folder;
+}
+
+// Held by whoever changes the names, the images or the set of drafts. Makes the store if needed.
+Result<Fd> lock_image_store(const Home& home) {
+  TRY(make_folders(home.images(), 0755));
+  return lock_folder(home.images(), LOCK_EX);
+}
+
+// A folder in the store for an image on its way in or out. It is locked while its owner lives.
+class Draft {
+ public:
+  // Also clears away the drafts of processes that died. Takes the store's lock for a moment.
+  static Result<Draft> create(const Home& home);
+  Draft(Draft&&) = default;
+  Draft& operator=(Draft&&) = delete;
+  ~Draft();
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+
+ private:
+  Draft(std::string path, Fd lock) : path_(std::move(path)), lock_(std::move(lock)) {}
+
+  std::string path_;
+  Fd lock_;
+};
+
+Result<Draft> Draft::create(const Home& home) {
+  const Fd store = TRY(lock_image_store(home));
+  const std::string drafts = home.image_drafts();
+  TRY(make_folders(drafts, 0700));
+  for (const std::string& name : TRY(list_folder(drafts))) {
+    const std::string path = join_path(drafts, name);
+    if (lock_folder(path, LOCK_EX | LOCK_NB)) TRY(remove_tree(path));
+  }
+  std::string path = drafts + "/XXXXXX";
+  // The chmod clears an inherited set-group-id bit, which every folder beneath would get too.
+  if (mkdtemp(path.data()) == nullptr || chmod(path.c_str(), 0700) != 0) {
+    return fail_errno("cannot make a folder in {}", drafts);
+  }
+  return Draft(path, TRY(lock_folder(path, LOCK_EX)));
+}
+
+Draft::~Draft() {
+  if (lock_) std::ignore = remove_tree(path_);
+}
+
+struct UnpackerAnswer {
+  Digest digest;
+  std::string name;  // as the source gives it, unchecked
+};
+
+// Makes `root` in `draft`. It is a program of its own, so that policyrun holds no archive code.
+Result<UnpackerAnswer> run_unpacker(int source, const std::string& draft,
+                                    const std::string& reference, Size limit) {
+  const std::string program = TRY(find_helper_program("unpacker"));
+  const char* terminal = std::getenv("TERM");
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return fail_errno("cannot make a pipe");
+  const Fd answer(ends[0]);
+  Fd output(ends[1]);
+  const ChildProcess unpacker = TRY(
+      start_process({.command = {program, std::to_string(limit.bytes), reference},
+                     .environment = std::vector{fmt::format("TERM={}", terminal ? terminal : "")},
+                     .folder = draft,
+                     .input = source,
+                     .output = output.get(),
+                     .closes_other_descriptors = true,
+                     .parent_death_signal = SIGKILL}));
+  output.reset();
+  auto read = read_all(answer.get(), kibibytes(4));
+  if (!read) std::ignore = send_signal(unpacker.pidfd(), SIGKILL);
+  const ExitStatus status = TRY(unpacker.wait());
+  const std::string said = TRY(within("the unpacker's answer", std::move(read)));
+  if (status.signal) return fail("the unpacker was ended by signal {}", *status.signal);
+  if (status.code != 0) return fail("{}", said.empty() ? "cannot start " + program : said);
+  const std::size_t space = said.find(' ');
+  return UnpackerAnswer{TRY(parse_digest(said.substr(0, space))), said.substr(space + 1)};
+}
 
 constexpr useconds_t longest_clock_tick = 10'000;
 
@@ -63,8 +156,8 @@ Result<ImageRecord> complete_draft(const std::string& draft, const Digest& diges
   return record;
 }
 
-Result<> retire(const std::string& home, const Digest& digest, const Draft& draft) {
-  const std::string path = image_path(home, digest);
+Result<> retire(const Home& home, const Digest& digest, const Draft& draft) {
+  const std::string path = home.image(digest);
   const Fd folder = TRY(open_file(path, O_RDONLY | O_DIRECTORY));
   if (flock(folder.get(), LOCK_EX | LOCK_NB) != 0) {
     if (errno != EWOULDBLOCK) return fail_errno("cannot lock {}", path);
@@ -74,8 +167,8 @@ Result<> retire(const std::string& home, const Digest& digest, const Draft& draf
 }
 
 // A sound copy stays, as jobs may be running on it. A damaged one is replaced.
-Result<> publish(const std::string& home, const ImageRecord& record, const Draft& draft) {
-  const std::string path = image_path(home, record.digest);
+Result<> publish(const Home& home, const ImageRecord& record, const Draft& draft) {
+  const std::string path = home.image(record.digest);
   if (const auto folder = open_file(path, O_PATH | O_DIRECTORY)) {
     if (verify_image(home, record.digest)) {
       if (TRY(read_image_record(folder->get())).contents == record.contents) return {};
@@ -85,12 +178,12 @@ Result<> publish(const std::string& home, const ImageRecord& record, const Draft
     TRY(retire(home, record.digest, draft));
   }
   TRY(move_folder(draft.path() + "/image", path));
-  return sync_path(image_store_path(home));
+  return sync_path(home.images());
 }
 
 }  // namespace
 
-Result<Digest> import_image(const std::string& home, const ImportOptions& options) {
+Result<Digest> import_image(const Home& home, const ImportOptions& options) {
   if (options.name && !is_image_name(*options.name)) {
     return fail(
         "a name is at most 255 letters, digits and `._-:/@+`, begins with a letter or "
@@ -114,7 +207,7 @@ Result<Digest> import_image(const std::string& home, const ImportOptions& option
   return record.digest;
 }
 
-Result<> remove_image(const std::string& home, const Digest& digest) {
+Result<> remove_image(const Home& home, const Digest& digest) {
   const Draft draft = TRY(Draft::create(home));
   const Fd store = TRY(lock_image_store(home));
   ImageNames names = TRY(read_image_names(home));
@@ -123,10 +216,10 @@ Result<> remove_image(const std::string& home, const Digest& digest) {
   return write_image_names(home, names);
 }
 
-Result<std::vector<Digest>> stored_images(const std::string& home) {
+Result<std::vector<Digest>> stored_images(const Home& home) {
   std::vector<Digest> digests;
-  if (!path_exists(image_store_path(home))) return digests;
-  for (const std::string& name : TRY(list_folder(image_store_path(home)))) {
+  if (!path_exists(home.images())) return digests;
+  for (const std::string& name : TRY(list_folder(home.images()))) {
     if (const auto digest = parse_digest("sha256:" + name)) digests.push_back(*digest);
   }
   return digests;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "runtime/base/digest.h"
+#include "runtime/home/home.h"
 
 namespace policyc {
 
@@ -16,9 +17,9 @@ struct ImportOptions {
   Size limit;
 };
 
-Result<Digest> import_image(const std::string& home, const ImportOptions& options);
+Result<Digest> import_image(const Home& home, const ImportOptions& options);
 // With all its names. Fails while a job uses it.
-Result<> remove_image(const std::string& home, const Digest& digest);
-Result<std::vector<Digest>> stored_images(const std::string& home);
+Result<> remove_image(const Home& home, const Digest& digest);
+Result<std::vector<Digest>> stored_images(const Home& home);
 
 }  // namespace policyc

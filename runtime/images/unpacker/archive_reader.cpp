@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <array>
 
-#include "runtime/images/record.h"
 #include "runtime/base/file.h"
 #include "runtime/base/progress.h"
+#include "runtime/images/record.h"
 
 namespace policyc::unpacker {
 namespace {

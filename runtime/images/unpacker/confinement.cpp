@@ -1,7 +1,6 @@
 #include "runtime/images/unpacker/confinement.h"
 
 #include <fcntl.h>
-#include <linux/audit.h>
 #include <linux/capability.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -15,16 +14,11 @@
 #include <cerrno>
 #include <cstddef>
 
-#include "runtime/sandbox/landlock.h"
+#include "runtime/base/seccomp.h"
+#include "runtime/sandbox/linux/landlock.h"
 
 namespace policyc::unpacker {
 namespace {
-
-#ifdef __aarch64__
-constexpr std::uint32_t own_architecture = AUDIT_ARCH_AARCH64;
-#else
-constexpr std::uint32_t own_architecture = AUDIT_ARCH_X86_64;
-#endif
 
 constexpr auto allowed_calls = std::to_array<std::uint32_t>(
     {SYS_read,   SYS_write,         SYS_lseek,      SYS_close,   SYS_openat,   SYS_openat2,
@@ -35,19 +29,19 @@ constexpr auto allowed_calls = std::to_array<std::uint32_t>(
 // It is static, so it needs no other file, program or socket.
 bool load_filter() {
   const auto load = [](std::size_t offset) {
-    return sock_filter{BPF_LD | BPF_W | BPF_ABS, 0, 0, static_cast<std::uint32_t>(offset)};
+    return BpfInstruction{BPF_LD | BPF_W | BPF_ABS, 0, 0, static_cast<std::uint32_t>(offset)};
   };
   const auto unless_equal_skip = [](std::uint32_t value, std::uint8_t count) {
-    return sock_filter{BPF_JMP | BPF_JEQ | BPF_K, 0, count, value};
+    return BpfInstruction{BPF_JMP | BPF_JEQ | BPF_K, 0, count, value};
   };
-  constexpr sock_filter allow{BPF_RET | BPF_K, 0, 0, SECCOMP_RET_ALLOW};
-  constexpr sock_filter deny{BPF_RET | BPF_K, 0, 0, SECCOMP_RET_ERRNO | EPERM};
+  constexpr BpfInstruction allow{BPF_RET | BPF_K, 0, 0, SECCOMP_RET_ALLOW};
+  constexpr BpfInstruction deny{BPF_RET | BPF_K, 0, 0, SECCOMP_RET_ERRNO | EPERM};
   constexpr std::size_t second = offsetof(seccomp_data, args) + sizeof(std::uint64_t);
 
-  std::vector<sock_filter> code{load(offsetof(seccomp_data, arch)),
-                                {BPF_JMP | BPF_JEQ | BPF_K, 1, 0, own_architecture},
-                                deny,
-                                load(offsetof(seccomp_data, nr))};
+  BpfProgram code{load(offsetof(seccomp_data, arch)),
+                  {BPF_JMP | BPF_JEQ | BPF_K, 1, 0, host_audit_architecture},
+                  deny,
+                  load(offsetof(seccomp_data, nr))};
   for (const std::uint32_t call : allowed_calls) {
     code.insert(code.end(), {unless_equal_skip(call, 1), allow});
   }
@@ -58,8 +52,7 @@ bool load_filter() {
   code.insert(code.end(),
               {unless_equal_skip(SYS_utimensat, 5), load(second), unless_equal_skip(0, 3),
                load(second + 4), unless_equal_skip(0, 1), allow, deny});
-  const sock_fprog program{static_cast<unsigned short>(code.size()), code.data()};
-  return prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0;
+  return load_seccomp_filter(code) == 0;
 }
 
 // Root may still read a layout that belongs to someone else.

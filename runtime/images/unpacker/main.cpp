@@ -28,7 +28,7 @@ Result<Unpacked> run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   using namespace policyc;
-  const auto image = run(argc, argv);
+  const auto image = unpacker::run(argc, argv);
   print_out(shortened(image ? to_string(image->digest) + " " + image->name : image.error().message,
                       2000));
   return image && output_is_complete() ? 0 : 1;

@@ -8,9 +8,9 @@
 #include <array>
 #include <span>
 
-#include "runtime/images/record.h"
 #include "runtime/base/json_fields.h"
 #include "runtime/base/text.h"
+#include "runtime/images/record.h"
 
 namespace policyc::unpacker {
 namespace {

@@ -8,9 +8,9 @@
 #include <array>
 #include <cerrno>
 
-#include "runtime/images/record.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
+#include "runtime/images/record.h"
 
 namespace policyc::unpacker {
 namespace {

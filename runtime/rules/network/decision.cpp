@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
+#include "runtime/base/text.h"
 #include "runtime/rules/network/address.h"
 #include "runtime/rules/network/address_kinds.h"
 #include "runtime/rules/network/suggestion.h"
 #include "runtime/rules/network/url_path.h"
 #include "runtime/rules/patterns/pattern.h"
-#include "runtime/base/text.h"
 
 namespace policyc {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "runtime/base/text.h"
 #include "runtime/rules/network/address.h"
 #include "runtime/rules/network/url_path.h"
 #include "runtime/rules/patterns/pattern.h"
-#include "runtime/base/text.h"
 
 namespace policyc {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "runtime/rules/patterns/pattern_segments.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
+#include "runtime/rules/patterns/pattern_segments.h"
 
 namespace policyc {
 namespace {

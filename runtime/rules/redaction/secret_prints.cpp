@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "runtime/format/keys.h"
+#include "runtime/base/random.h"
 #include "runtime/rules/redaction/redaction.h"
 
 namespace policyc {

@@ -6,8 +6,8 @@
 #include <optional>
 
 #include "runtime/base/decimal.h"
-#include "runtime/rules/schema/values.h"
 #include "runtime/base/text.h"
+#include "runtime/rules/schema/values.h"
 
 namespace policyc {
 namespace {

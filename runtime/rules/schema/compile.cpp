@@ -4,11 +4,11 @@
 #include <array>
 #include <optional>
 
+#include "runtime/base/text.h"
 #include "runtime/rules/schema/compiled_schema.h"
 #include "runtime/rules/schema/schema.h"
 #include "runtime/rules/schema/uri.h"
 #include "runtime/rules/schema/values.h"
-#include "runtime/base/text.h"
 
 namespace policyc {
 namespace {

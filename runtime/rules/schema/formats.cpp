@@ -10,8 +10,8 @@
 #include <chrono>
 
 #include "runtime/base/decimal.h"
-#include "runtime/rules/schema/regex_syntax.h"
 #include "runtime/base/text.h"
+#include "runtime/rules/schema/regex.h"
 
 namespace policyc {
 

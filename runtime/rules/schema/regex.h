@@ -25,4 +25,9 @@ class Regex {
   std::shared_ptr<const re2::RE2> program_;
 };
 
+// Is the text an ECMA-262 regular expression? Unlike `Regex`, this takes what cannot be matched in
+// linear time, and builds nothing from the text. The names of groups and of Unicode properties, and
+// the order within a range, are not checked.
+bool is_regex(std::string_view text);
+
 }  // namespace policyc

@@ -8,11 +8,11 @@
 // that succeeds therefore tells its parent which members or items it covered, by position.
 #include <algorithm>
 
+#include "runtime/base/text.h"
 #include "runtime/rules/schema/assertions.h"
 #include "runtime/rules/schema/compiled_schema.h"
 #include "runtime/rules/schema/schema.h"
 #include "runtime/rules/schema/values.h"
-#include "runtime/base/text.h"
 
 namespace policyc {
 namespace {

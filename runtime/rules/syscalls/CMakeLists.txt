@@ -1,2 +1,3 @@
-policyc_library(syscall_table USES format)
-policyc_unit_tests(syscall_table_test syscall_table seccomp)
+# The table of system calls, and what a seccomp filter does with a call.
+policyc_library(syscalls USES base)
+policyc_unit_tests(syscalls_test syscalls seccomp)

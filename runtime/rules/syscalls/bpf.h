@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "runtime/base/result.h"
+#include "runtime/base/seccomp.h"
 
 namespace policyc {
 
@@ -43,16 +44,6 @@ struct SyscallData {
   SyscallArguments arguments{};
   std::uint64_t instruction_pointer = 0;
 };
-
-// Laid out as the kernel's sock_filter.
-struct BpfInstruction {
-  std::uint16_t code = 0;
-  std::uint8_t if_true = 0;
-  std::uint8_t if_false = 0;
-  std::uint32_t operand = 0;
-  bool operator==(const BpfInstruction&) const = default;
-};
-using BpfProgram = std::vector<BpfInstruction>;
 
 inline constexpr std::size_t kernel_instruction_limit = 4096;
 

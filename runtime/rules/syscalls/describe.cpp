@@ -4,8 +4,8 @@
 #include <utility>
 #include <vector>
 
-#include "runtime/rules/syscalls/syscall_table.h"
 #include "runtime/base/text.h"
+#include "runtime/rules/syscalls/syscall_table.h"
 
 namespace policyc {
 namespace {

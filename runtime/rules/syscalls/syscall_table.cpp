@@ -9,9 +9,9 @@
 #include <unordered_map>
 #include <vector>
 
+#include "runtime/base/text.h"
 #include "runtime/rules/syscalls/constant_text.h"
 #include "runtime/rules/syscalls/syscall_text.h"
-#include "runtime/base/text.h"
 
 namespace policyc {
 namespace {

@@ -1,7 +1,6 @@
 #include "runtime/base/base64.h"
-#include "runtime/format/envelope.h"
-#include "runtime/rules/patterns/pattern.h"
 #include "runtime/base/file.h"
+#include "runtime/base/json.h"
 #include "tests/unit/support.h"
 
 namespace policyc {
@@ -43,6 +42,20 @@ TEST_CASE("pretty JSON is safe on a terminal") {
         "{\n  \"a\": [\n    \"\\u001b\\u009b\"\n  ]\n}\n");
 }
 
+TEST_CASE("canonical JSON in pieces is the same text, and no piece is long") {
+  std::string accented;
+  while (accented.size() < 200'000) accented += "é\n";
+  const Json value = Json::Array{std::string(65'536, 'a') + "é" + std::string(300'000, 'b'),
+                                 accented, Json::Array(100'000, Json(1))};
+  std::string whole;
+  write_canonical_json(value, [&](std::string_view piece) {
+    CHECK(piece.size() <= 2 * 65'536 + 8);
+    whole += piece;
+  });
+  CHECK(whole == canonical_json(value));
+  CHECK(must(parse_json(whole)) == value);
+}
+
 TEST_CASE("base64") {
   for (const auto& [bytes, text] :
        {std::pair{"", ""}, {"f", "Zg=="}, {"fo", "Zm8="}, {"foo", "Zm9v"}, {"\xfb\xff", "+/8="}}) {
@@ -52,42 +65,6 @@ TEST_CASE("base64") {
   CHECK(decode_base64("-_8") == "\xfb\xff");
   for (const char* bad : {"Zh==", "Z", "Zg=", "Z g=", "====", "Zg==Zg=="})
     CHECK(!decode_base64(bad));
-}
-
-TEST_CASE("the DSSE test vector") {
-  const auto path = shared_data("dsse/protocol-test-vector.json");
-  if (!path) return;
-  const Json vector = must(parse_json(must(read_file(*path, mebibytes(1)))));
-  const Envelope envelope = must(parse_envelope(canonical_json(*vector.find("envelope"))));
-  CHECK(envelope.payload == *vector.find("body")->if_string());
-  CHECK(signed_bytes(envelope) == *vector.find("pae")->if_string());
-}
-
-TEST_CASE("a signature covers the payload and its type") {
-  const PrivateKey key = must(PrivateKey::from_pem(PrivateKey::generate().pem()));
-  const PublicKey known = must(parse_public_key(key.public_key().pem()));
-  Envelope envelope{"type", "payload"};
-  envelope.sign(key);
-  envelope.sign(key);
-  CHECK(envelope.signatures.size() == 1);
-  CHECK(must(parse_envelope(encode_envelope(envelope))).is_signed_by(known));
-  CHECK(!envelope.is_signed_by(PrivateKey::generate().public_key()));
-  CHECK(!Envelope{"type ", "payload", envelope.signatures}.is_signed_by(known));
-  CHECK(!Envelope{"type", "Payload", envelope.signatures}.is_signed_by(known));
-  CHECK(error_of(parse_public_key(key.pem())).contains("give the .pub file"));
-}
-
-TEST_CASE("patterns") {
-  CHECK(pattern_matches("/a/**", "/a"));
-  CHECK(pattern_matches("/a/**/c*e", "/a/x/y/cde"));
-  CHECK(pattern_matches("*", ".hidden"));
-  CHECK(!pattern_matches("*.csv", "a/b.csv"));
-  CHECK(!pattern_matches("/a/**", "/ab"));
-  CHECK(!pattern_matches("/a", "a"));
-  CHECK(!pattern_matches("*a*a*a*a*a*a*a*a*a*a*a*a*b", std::string(200, 'a')));
-  CHECK(pattern_matches_any_extension_case("**/*.csv", "A/B.CSV"));
-  CHECK(!pattern_matches_any_extension_case("a.csv", "A.csv"));
-  for (const char* bad : {"", "a//b", "../a", "a**", "a\n", "a/"}) CHECK(!check_pattern(bad));
 }
 
 }  // namespace

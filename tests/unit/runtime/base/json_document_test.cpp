@@ -1,6 +1,6 @@
 #include "runtime/base/json_document.h"
 
-#include "runtime/format/postcondition_documents.h"
+#include "runtime/rules/postconditions/judge.h"
 #include "tests/unit/support.h"
 
 namespace policyc {

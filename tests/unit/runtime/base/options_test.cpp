@@ -36,6 +36,18 @@ TEST_CASE("nothing after two dashes is an option") {
   CHECK(error_of(parse({"a", "-o", "--", "true"}, true)) == "-o needs its FILE");
 }
 
+TEST_CASE("words are taken as they are written") {
+  CHECK(must(parse({"[a,b]"})).get("FILE") == "[a,b]");
+  CHECK(must(parse({"a", "--code", "[x,y]", "--code", "--code="})).all("--code") ==
+        Words{"[x,y]", "--code="});
+  CHECK(must(parse({"-o", "--", "--", "--"})).get("FILE") == "--");
+  CHECK(must(parse({"a", "--quiet=true", "--quiet"})).has("--quiet"));
+  CHECK(error_of(parse({"a", "--quiet="})) == "--quiet takes no value");
+  CHECK(error_of(parse({"a", "--output="})) == "--output needs its FILE");
+  for (const char* word : {"-help", "-ho"}) CHECK(error_of(parse({word})) == "-h takes no value");
+  CHECK(error_of(parse({"---x", "a"})) == "The following argument was not expected: ---x");
+}
+
 TEST_CASE("wrong usage is named, unless help is asked for") {
   CHECK(error_of(parse({})) == "FILE is required");
   CHECK(error_of(parse({"a", "b", "--out"})).ends_with("not expected: b --out"));

@@ -1,16 +1,15 @@
 #include "runtime/images/store.h"
 
-#include <doctest/doctest.h>
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
-#include <cstdlib>
 
 #include "runtime/images/record.h"
 #include "runtime/images/survey.h"
+#include "tests/unit/support.h"
 
 namespace policyc {
 namespace {
@@ -18,8 +17,7 @@ namespace {
 // As a copied home has it: with no stamps yet.
 struct StoredImage {
   explicit StoredImage(int files) {
-    REQUIRE(mkdtemp(home.data()) != nullptr);
-    folder = image_path(home, digest);
+    folder = home.image(digest);
     const mode_t mask = umask(022);
     REQUIRE(make_folders(folder + "/root/usr/lib/deep", 0755));
     REQUIRE(replace_file(folder + "/root/usr/lib/deep/libc.so.6", "a"));
@@ -39,7 +37,6 @@ struct StoredImage {
   }
   StoredImage(const StoredImage&) = delete;
   StoredImage& operator=(const StoredImage&) = delete;
-  ~StoredImage() { std::ignore = remove_tree(home); }
 
   void overwrite(const std::string& path, std::string_view bytes) const {
     REQUIRE(write_existing(AT_FDCWD, folder + "/root" + path, bytes));
@@ -50,7 +47,8 @@ struct StoredImage {
            image.error().message.contains(to_string(digest));
   }
 
-  std::string home = "/tmp/policyc-store-XXXXXX";
+  TemporaryFolder scratch;
+  Home home{scratch.path()};
   Digest digest = digest_of("image");
   std::string folder;
 };

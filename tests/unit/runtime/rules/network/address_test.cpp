@@ -3,10 +3,10 @@
 #include <map>
 #include <random>
 
-#include "runtime/rules/network/address_bits.h"
-#include "runtime/rules/network/address_kinds.h"
 #include "runtime/base/file.h"
 #include "runtime/base/text.h"
+#include "runtime/rules/network/address_bits.h"
+#include "runtime/rules/network/address_kinds.h"
 #include "tests/unit/support.h"
 
 namespace policyc {

@@ -3,10 +3,10 @@
 #include <map>
 #include <random>
 
+#include "runtime/base/file.h"
 #include "runtime/base/json.h"
 #include "runtime/rules/network/address.h"
 #include "runtime/rules/network/url_path.h"
-#include "runtime/base/file.h"
 #include "tests/unit/support.h"
 
 namespace policyc {

@@ -1,7 +1,7 @@
 #include "runtime/rules/redaction/secret_prints.h"
 
 #include "runtime/base/base64.h"
-#include "runtime/format/inspection.h"
+#include "runtime/inspector/link/inspection.h"
 #include "runtime/rules/redaction/redaction.h"
 #include "tests/unit/support.h"
 

@@ -1,8 +1,8 @@
 #include "runtime/rules/schema/schema.h"
 
-#include "runtime/rules/schema/regex.h"
 #include "runtime/base/file.h"
 #include "runtime/base/text.h"
+#include "runtime/rules/schema/regex.h"
 #include "tests/unit/support.h"
 
 namespace policyc {

@@ -7,9 +7,9 @@
 #include <map>
 #include <utility>
 
-#include "runtime/rules/syscalls/describe.h"
 #include "runtime/base/file.h"
 #include "runtime/base/text.h"
+#include "runtime/rules/syscalls/describe.h"
 #include "tests/unit/support.h"
 
 namespace policyc {

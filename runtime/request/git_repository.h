@@ -1,7 +1,9 @@
-// Which files git tracks. The index is read directly, because git would obey the configuration of a
-// repository that nobody has vouched for, and that can name programs to run.
+// Which files git tracks, and its copies of others. Git's files are read directly, because git
+// would obey the configuration of a repository that nobody has vouched for, and that can name
+// programs to run.
 #pragma once
 
+#include <array>
 #include <functional>
 #include <map>
 #include <optional>
@@ -30,5 +32,17 @@ class TrackedFiles {
  private:
   std::map<std::string, std::optional<TrackedNames>> by_folder_;  // none without a `.git`
 };
+
+// `git stash -u` or an undone `git add` leaves a loose object that is a copy of a file which git
+// does not track.
+
+// In hex, if `path` is named as a loose object is.
+std::optional<std::string> loose_object_id(std::string_view path);
+
+// What a file with this content is called in a repository that uses SHA-1, and SHA-256.
+std::array<std::string, 2> blob_ids(std::string_view content);
+
+// The file that a loose object holds, unless it holds none or one that is too large to examine.
+std::optional<std::string> file_in_loose_object(std::string_view object);
 
 }  // namespace policyc

@@ -5,8 +5,8 @@
 
 #include <cerrno>
 
+#include "runtime/base/file.h"
 #include "runtime/base/path.h"
-#include "runtime/base/process.h"
 #include "runtime/base/text.h"
 
 namespace policyc {
@@ -59,8 +59,28 @@ TEST_CASE("quantities are written and read exactly") {
   CHECK(must(parse_duration("5min")) == seconds(300));
   CHECK(error_of(parse_duration("5m")).contains("not a duration"));
   CHECK(!parse_duration("99999999999999999h"));
-  CHECK(must(parse_timestamp("2001-09-09T01:46:40.007Z")).unix_milliseconds == 1'000'000'000'007);
+  CHECK(must(parse_timestamp("2001-09-09T01:46:40.007Z")) ==
+        Timestamp(Duration(1'000'000'000'007)));
   CHECK(!parse_timestamp("2001-02-30T01:46:40.007Z"));
+  for (const char* bad : {"2001-00-01T01:46:40.007Z", "2001-13-01T01:46:40.007Z",
+                          "2001-01-01T24:00:00.000Z", "1969-12-31T23:59:59.999Z"})
+    CHECK(!parse_timestamp(bad));
+  for (const char* good :
+       {"1970-01-01T00:00:00.000Z", "2400-02-29T12:00:00.000Z", "9999-12-31T23:59:59.999Z"})
+    CHECK(to_string(must(parse_timestamp(good))) == good);
+}
+
+TEST_CASE("the longest duration overflows neither a time nor a deadline") {
+  constexpr Duration longest(largest_quantity);
+  CHECK(to_string(Timestamp(longest)) == "287396-10-12T08:59:00.991Z");
+  CHECK(time_until(monotonic_time() + longest) > longest / 2);
+  CHECK(time_until(monotonic_time() - longest) == Duration::zero());
+}
+
+TEST_CASE("a remedy follows its message") {
+  CHECK(fail("no").error().text() == "no");
+  CHECK(with_remedy(fail("no"), "retry").error().text() == "no. To fix that, retry");
+  CHECK(with_advice(fail("no"), "retry").error().text() == "no; retry");
 }
 
 TEST_CASE("files") {
@@ -79,14 +99,6 @@ TEST_CASE("files") {
   CHECK(!open_beneath(top.get(), "..", O_RDONLY));
   must(remove_tree(folder.path() + "/link"));
   CHECK(path_exists(file));
-}
-
-TEST_CASE("a program's failure comes with its words") {
-  CHECK(
-      run_program({"/bin/sh", "-c", "test \"$(cat)\" = given"}, "given", seconds(60)).has_value());
-  CHECK(error_of(run_program({"/bin/sh", "-c", "echo no >&2; exit 1"}, "", seconds(60))) ==
-        "/bin/sh failed: no");
-  CHECK(error_of(run_program({"/bin/sleep", "60"}, "", {20})).contains("did not finish"));
 }
 
 }  // namespace

@@ -1,0 +1,2 @@
+# What a policy's limits and devices mean to cgroups and to gVisor.
+policyc_library(confinement USES format)

@@ -1,0 +1,3 @@
+# Which paths a pattern matches.
+policyc_library(patterns USES base)
+policyc_unit_tests(patterns_test patterns)
