@@ -7,9 +7,9 @@
 #include <cerrno>
 #include <cstdio>
 
-#include "runtime/evidence/verification.h"
 #include "runtime/base/file.h"
 #include "runtime/base/path.h"
+#include "runtime/evidence/receipts.h"
 
 namespace policyc::acceptance {
 namespace {
@@ -37,11 +37,10 @@ Result<Fd> open_draft(const ExportPlace& place) {
 
 }  // namespace
 
-Result<ExportPlace> choose_export_place(const std::optional<std::string>& out,
-                                        const std::string& home, const std::string& job_id,
-                                        const std::string& attempt) {
+Result<ExportPlace> choose_export_place(const std::optional<std::string>& out, const Home& home,
+                                        const std::string& job_id, const std::string& attempt) {
   const std::string draft_name = ".policyrun-" + attempt;
-  if (!out) return ExportPlace{home + "/outputs/" + job_id, home + "/outputs/" + draft_name};
+  if (!out) return ExportPlace{home.outputs(job_id), home.outputs(draft_name)};
 
   TRY(make_folders(*out, 0777));
   const std::string folder = TRY(real_path(*out));
@@ -94,7 +93,8 @@ Result<> finish_publishing(const ExportPlace& place, const Receipt& receipt) {
              path_exists(join_path(place.folder, output.file.path));
     });
   }
-  return evidence::verify_outputs(unmoved, place.draft) ? publish_draft(place) : remove_tree(place.draft);
+  return evidence::verify_outputs(unmoved, place.draft) ? publish_draft(place)
+                                                        : remove_tree(place.draft);
 }
 
 }  // namespace policyc::acceptance

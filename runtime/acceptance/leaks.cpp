@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <set>
 
 #include "runtime/base/file.h"
 #include "runtime/base/text.h"
@@ -80,7 +81,7 @@ Result<std::vector<Leak>> search_folder(const Redactor& redactor, int folder) {
   const Fd readable = TRY(open_at(folder, ".", O_RDONLY | O_DIRECTORY));
   LeakSearch search(redactor, readable.get());
   std::vector<Leak> leaks;
-  for (const FolderEntry& entry : TRY(walk_folder(readable.get(), Folders::listed))) {
+  for (const FolderEntry& entry : TRY(list_tree(readable.get(), Folders::listed))) {
     for (const std::string& secret : TRY(search.search(entry)))
       leaks.push_back({secret, "/out/" + printable(redactor.masked(entry.path))});
     if (leaks.size() < leak_limit) continue;
@@ -101,31 +102,6 @@ Result<std::vector<Leak>> find_leaks(const Redactor& redactor, int output_folder
   const std::size_t colon = message.rfind(": ");
   return fail("/out cannot be searched for secrets: {}",
               colon == std::string_view::npos ? message : message.substr(colon + 2));
-}
-
-void mask_receipt(const Redactor& redactor, Receipt& receipt) {
-  if (redactor.is_idle()) return;
-  const auto mask = [&](auto&... texts) { ((texts = redactor.masked(texts)), ...); };
-  const auto mask_each = [&](std::vector<std::string>& texts) {
-    for (std::string& text : texts) mask(text);
-  };
-  mask(receipt.termination.detail, receipt.cleanup_detail);
-  mask_each(receipt.command);
-  mask_each(receipt.output_findings);
-  for (Denial& denial : receipt.denials) mask(denial.what, denial.call, denial.allowed_by);
-  for (NetworkDecision& decision : receipt.decisions)
-    mask(decision.method, decision.host, decision.url, decision.detail);
-  for (UncertainEffect& effect : receipt.uncertain_effects)
-    mask(effect.method, effect.url, effect.cause);
-  for (CredentialRecord& credential : receipt.credentials) mask(credential.detail);
-  for (FetchedFile& file : receipt.fetched) mask(file.url);
-  for (KilledProcess& process : receipt.killed_processes) mask(process.command);
-  for (Leak& leak : receipt.leaks) mask(leak.place);
-  for (PostconditionResult& result : receipt.postconditions) mask(result.detail);
-  for (OutputRecord& output : receipt.outputs) {
-    mask(output.file.path);
-    mask_each(output.file.findings);
-  }
 }
 
 }  // namespace policyc::acceptance

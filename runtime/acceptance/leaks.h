@@ -12,7 +12,4 @@ namespace policyc::acceptance {
 // nothing: the inspector does. An error means that not all of /out was seen.
 Result<std::vector<Leak>> find_leaks(const Redactor& redactor, int output_folder);
 
-// Masks every text that a job, or a server that it spoke to, could influence.
-void mask_receipt(const Redactor& redactor, Receipt& receipt);
-
 }  // namespace policyc::acceptance

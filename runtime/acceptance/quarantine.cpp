@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <cstring>
 #include <map>
 #include <ranges>
 
@@ -12,13 +14,14 @@
 #include "runtime/base/file_lock.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
+#include "runtime/base/walk.h"
 
 namespace policyc::acceptance {
 namespace {
 
 constexpr Size job_size_limit = mebibytes(256);
 constexpr std::size_t job_entry_limit = 10'000;
-constexpr int depth_limit = 32;
+constexpr std::size_t deepest_folder = 31;
 constexpr Size total_size_limit = mebibytes(1024);
 constexpr std::size_t job_limit = 100;
 constexpr std::uint64_t block = 4096;  // what even an empty entry costs
@@ -50,6 +53,18 @@ Result<> copy_masked(int source, Size length, int copy, Redactor stream) {
   return {};
 }
 
+// Without root, a job could shut us out of its files, but they are ours to open up.
+void open_up(int descriptor, mode_t mode) { chmod(descriptor_path(descriptor).c_str(), mode); }
+
+Failure why_unseen(const WalkProblem& problem) {
+  if (problem.kind == WalkProblem::Kind::cannot_examine)
+    return fail("cannot examine it: {}", std::strerror(problem.error.system_code));
+  if (problem.kind == WalkProblem::Kind::too_many_entries)
+    return fail("the rest of its entries are over the limit");
+  return Failure(problem.error);
+}
+
+// Copies what it can, within one job's limits, and says in the index what it could not.
 class Copier {
  public:
   Copier(int target, const Receipt& receipt, const Redactor& redactor)
@@ -58,16 +73,20 @@ class Copier {
       outputs_["out/" + output.file.path] = &output;
   }
 
-  void copy_folder(int folder, const std::string& path, int depth) {
-    // Without root, a job could shut us out of its files, but they are ours to open up.
-    chmod(descriptor_path(folder).c_str(), 0700);
-    const auto names = depth < depth_limit ? list_folder(folder) : fail("it is too deep");
-    if (!names) return note(path, Failure(names.error()));
-    for (const std::string& name : *names) {
-      if (++entries_ > job_entry_limit)
-        return note(path, fail("the rest of its entries are over the limit"));
-      copy_entry(folder, name, join_path(path, name), depth);
-    }
+  // `top` is the folder's path in the job, without the first slash.
+  Result<> copy_folder(int folder, const std::string& top) {
+    open_up(folder, 0700);
+    return walk_tree(
+        folder, {.depth = deepest_folder, .entries = job_entry_limit - entries_},
+        [&](const WalkEntry& entry) -> Result<WalkStep> {
+          copy_entry(entry, join_path(top, entry.path));
+          return WalkStep::go_on;
+        },
+        [&](const WalkProblem& problem) -> Result<> {
+          if (problem.kind == WalkProblem::Kind::cannot_examine) count_entry();
+          note(problem.path.empty() ? top : join_path(top, problem.path), why_unseen(problem));
+          return {};
+        });
   }
 
   Json::Array index;
@@ -83,19 +102,22 @@ class Copier {
     return place;
   }
 
-  void copy_entry(int folder, const std::string& name, const std::string& path, int depth) {
+  void count_entry() {
+    ++entries_;
     size.bytes += block;
-    struct stat status{};
-    if (fstatat(folder, name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0)
-      return note(path, fail_errno("cannot examine it"));
-    if (S_ISDIR(status.st_mode)) {
-      const auto inner = open_beneath(folder, name, O_PATH | O_DIRECTORY);
-      return inner ? copy_folder(inner->get(), path, depth + 1)
-                   : note(path, Failure(inner.error()));
+  }
+
+  void copy_entry(const WalkEntry& entry, const std::string& path) {
+    count_entry();
+    if (S_ISDIR(entry.status.st_mode)) {
+      // If this fails, so will the walk's own attempt, and that is noted.
+      if (const auto inner = open_beneath(entry.folder, entry.name, O_PATH | O_DIRECTORY))
+        open_up(inner->get(), 0700);
+      return;
     }
     const auto output = outputs_.find(path);
     if (output == outputs_.end() || !output->second->digest)
-      note(path, copy_file(folder, name, status, place_of(path)));
+      note(path, copy_file(entry.folder, entry.name, entry.status, place_of(path)));
   }
 
   Result<> copy_file(int folder, const std::string& name, const struct stat& status,
@@ -109,7 +131,7 @@ class Copier {
       return fail("its {} bytes are over the limit", length.bytes);
     }
     size.bytes += length.bytes;
-    chmod(descriptor_path(TRY(open_beneath(folder, name, O_PATH)).get()).c_str(), 0600);
+    open_up(TRY(open_beneath(folder, name, O_PATH)).get(), 0600);
     const Fd source = TRY(open_beneath(folder, name, O_RDONLY | O_NONBLOCK));
     if (has_leak_ && !starts_as_text(source.get()))
       return fail("it is not text, and could hold a secret in a form that cannot be masked");
@@ -141,35 +163,67 @@ class Copier {
   std::size_t entries_ = 0;
 };
 
+struct HeldFolder {
+  std::string path;  // in the job
+  Fd snapshot;
+};
+
+bool may_hold_files(const Result<Fd>& folder) {
+  if (!folder) return true;
+  const auto names = list_folder(folder->get());
+  return !names || !names->empty();
+}
+
+bool has_unexported_files(const Receipt& receipt, sandbox::Sandbox& sandbox) {
+  // A failed inspector lists nothing, and then all of /out is suspect.
+  if (receipt.outputs.empty())
+    return receipt.verdicts.outputs == Verdict::fail && may_hold_files(sandbox.snapshot("/out"));
+  return std::ranges::any_of(receipt.outputs, [](const OutputRecord& output) {
+    return !output.digest && output.file.status != FileStatus::discarded;
+  });
+}
+
+Result<std::vector<HeldFolder>> folders_to_hold(const QuarantinedJob& job) {
+  const bool everything = job.preserve || !job.receipt.cleanup_confirmed;
+  std::vector<HeldFolder> folders;
+  if (!everything && !has_unexported_files(job.receipt, job.sandbox)) return folders;
+  for (const Mount& mount : job.mounts) {
+    const bool is_scratch = mount.kind == MountKind::scratch || mount.writable;
+    if (mount.kind == MountKind::output || (everything && is_scratch))
+      folders.push_back({mount.path, TRY(job.sandbox.snapshot(mount.path))});
+  }
+  return folders;
+}
+
 struct HeldJob {
   std::uint64_t order = 0;  // of arrival, which no change of the clock disturbs
-  Timestamp time;
+  Timestamp time{};
   std::string place;
   Size size;
 };
 
 // Newest first.
-std::vector<HeldJob> held_jobs(const std::string& home) {
+std::vector<HeldJob> held_jobs(const Home& home) {
   std::vector<HeldJob> jobs;
-  for (const auto& name : list_folder(home + "/quarantine").value_or(std::vector<std::string>{})) {
-    const std::string place = home + "/quarantine/" + name;
+  for (const auto& name : list_folder(home.quarantine()).value_or(std::vector<std::string>{})) {
+    const std::string place = home.quarantine(name);
     struct stat status{};
     if (lstat(place.c_str(), &status) != 0 || !S_ISDIR(status.st_mode)) continue;
     // One that was never finished counts as full.
     const auto size = parse_unsigned(read_file(place + "/size", kibibytes(1)).value_or(""));
     const auto order = parse_unsigned(read_file(place + "/order", kibibytes(1)).value_or(""));
-    jobs.push_back({order.value_or(0),
-                    {status.st_mtim.tv_sec * 1000 + status.st_mtim.tv_nsec / 1'000'000},
-                    place,
-                    {size.value_or(job_size_limit.bytes)}});
+    const Timestamp modified(
+        seconds(status.st_mtim.tv_sec) +
+        std::chrono::floor<Duration>(std::chrono::nanoseconds(status.st_mtim.tv_nsec)));
+    jobs.push_back({order.value_or(0), modified, place, {size.value_or(job_size_limit.bytes)}});
   }
   std::ranges::sort(jobs, std::greater{},
                     [](const HeldJob& job) { return std::pair(job.order, job.time); });
   return jobs;
 }
 
-Result<Fd> lock_quarantine(const std::string& home) {
-  Fd lock = TRY(open_file(home + "/quarantine.lock", O_RDWR | O_CREAT, 0600));
+Result<Fd> lock_quarantine(const Home& home) {
+  Fd lock = TRY(open_file(home.quarantine_lock(), O_RDWR | O_CREAT, 0600));
   TRY(lock_file(lock.get()));
   return lock;
 }
@@ -186,23 +240,24 @@ Result<> make_room(const std::vector<HeldJob>& held) {
   return {};
 }
 
-Result<std::string> hold(const std::string& home, const Receipt& receipt,
-                         const std::vector<HeldFolder>& folders, bool preserve,
-                         const Redactor& redactor) {
+Result<std::optional<std::string>> hold(const Home& home, const QuarantinedJob& job) {
+  const std::vector<HeldFolder> folders = TRY(folders_to_hold(job));
+  if (folders.empty()) return std::nullopt;
+  const Receipt& receipt = job.receipt;
   const Fd lock = TRY(lock_quarantine(home));
   const std::vector<HeldJob> held = held_jobs(home);
   TRY(make_room(held));
-  std::string place = home + "/quarantine/" + receipt.job_id.value_or(receipt.attempt);
+  std::string place = home.quarantine(receipt.job_id.value_or(receipt.attempt));
   TRY(make_folders(place, 0700));
   TRY(replace_file(place + "/order", std::to_string(held.empty() ? 1 : held[0].order + 1), 0600));
-  if (preserve) TRY(replace_file(place + "/preserved", "", 0600));
+  if (job.preserve) TRY(replace_file(place + "/preserved", "", 0600));
   const Fd target = TRY(open_file(place, O_PATH | O_DIRECTORY));
-  Copier copier(target.get(), receipt, redactor);
-  for (const auto& [path, descriptor] : folders) copier.copy_folder(descriptor, path.substr(1), 0);
+  Copier copier(target.get(), receipt, job.redactor);
+  for (const auto& [path, folder] : folders) TRY(copier.copy_folder(folder.get(), path.substr(1)));
 
   const std::string index =
       pretty_json(Json::Object{{"format", 1},
-                               {"cause", redactor.masked(receipt.termination.detail)},
+                               {"cause", job.redactor.masked(receipt.termination.detail)},
                                {"files", std::move(copier.index)}});
   TRY(replace_file(place + "/index.json", index, 0600));
   TRY(replace_file(place + "/size", std::to_string(copier.size.bytes + index.size()), 0600));
@@ -211,13 +266,11 @@ Result<std::string> hold(const std::string& home, const Receipt& receipt,
 
 }  // namespace
 
-Result<std::string> quarantine_folders(const std::string& home, const Receipt& receipt,
-                                       const std::vector<HeldFolder>& folders, bool preserve,
-                                       const Redactor& redactor) {
-  return within("the quarantine", hold(home, receipt, folders, preserve, redactor));
+Result<std::optional<std::string>> quarantine_job(const Home& home, const QuarantinedJob& job) {
+  return within("the quarantine", hold(home, job));
 }
 
-Result<std::size_t> prune_quarantine(const std::string& home, Timestamp cutoff) {
+Result<std::size_t> prune_quarantine(const Home& home, Timestamp cutoff) {
   const Fd lock = TRY(lock_quarantine(home));
   std::size_t dropped = 0;
   const Timestamp now = current_time();

@@ -1,5 +1,6 @@
-// The probe is a job like any other: this program, printing its version. It may always degrade, so
-// that one run finds every shortfall and not only the first.
+// The host is examined by running a trial job like any other: this program, printing its version.
+// It may always degrade, so that one run finds every shortfall and not only the first. Then each
+// helper and each other boundary gets a trial of its own. The home is only read.
 #include "runtime/runner/doctor.h"
 
 #include <fcntl.h>
@@ -13,17 +14,21 @@
 #include <cstdlib>
 #include <tuple>
 
-#include "runtime/format/keys.h"
-#include "runtime/sandbox/cgroup.h"
-#include "runtime/sandbox/gvisor/host_side.h"
-#include "runtime/sandbox/host_support.h"
-#include "runtime/sandbox/landlock.h"
-#include "runtime/supervisor/network/broker_plan.h"
-#include "runtime/supervisor/network/broker_run.h"
-#include "runtime/acceptance/inspection_run.h"
-#include "runtime/supervisor/watch.h"
+#include "runtime/acceptance/inspection.h"
+#include "runtime/admission/signers.h"
 #include "runtime/base/libexec.h"
+#include "runtime/base/path.h"
+#include "runtime/base/random.h"
 #include "runtime/base/text.h"
+#include "runtime/evidence/health.h"
+#include "runtime/home/trust_store.h"
+#include "runtime/sandbox/boundaries/boundaries.h"
+#include "runtime/sandbox/linux/cgroup.h"
+#include "runtime/sandbox/linux/cgroup_parents.h"
+#include "runtime/sandbox/linux/host_support.h"
+#include "runtime/sandbox/linux/landlock.h"
+#include "runtime/supervisor/network/broker_run.h"
+#include "runtime/supervisor/session.h"
 
 namespace policyc::runner {
 namespace {
@@ -32,9 +37,10 @@ constexpr const char* install_helpers =
     "install libexec/policyc beside the folder that holds policyrun, from the same build and "
     "executable by everyone";
 
-Bundle probe_bundle(const std::string& host_folder) {
+Bundle trial_bundle(const std::string& host_folder) {
   Bundle bundle;
   bundle.process.workdir = "/";
+  // A limit that is left out is zero, which means what jobs had before there was that limit.
   bundle.limits = {.memory = mebibytes(256),
                    .processes = 8,
                    .cpu_millicores = 1000,
@@ -64,10 +70,17 @@ Result<std::string> make_empty_folder() {
   return folder;
 }
 
-Diagnosis refusal(std::string control, const std::string& message) {
-  const std::size_t end = message.find(sandbox::before_remedy);
-  return {std::move(control), Health::missing, message.substr(0, end),
-          end == std::string::npos ? "" : message.substr(end + sandbox::before_remedy.size())};
+Result<> run_trial(supervisor::Session& session, supervisor::LoadedCommand command) {
+  supervisor::LogSink printed;
+  const Termination end = TRY(session.run({command, printed, printed})).termination;
+  TRY(session.close());
+  if (end.reason == EndReason::exited && end.exit_code == 0) return {};
+  return fail("a trial job failed: {}", end.detail);
+}
+
+Diagnosis diagnosis_of(std::string control, const Result<>& checked, std::string when_well) {
+  if (checked) return {std::move(control), Health::ok, std::move(when_well)};
+  return {std::move(control), Health::missing, checked.error().message, checked.error().remedy};
 }
 
 class Examination {
@@ -76,7 +89,7 @@ class Examination {
       : settings_(settings),
         allow_degraded_(allow_degraded),
         folder_(make_empty_folder()),
-        bundle_(probe_bundle(folder_.value_or(""))) {}
+        bundle_(trial_bundle(folder_.value_or(""))) {}
   Examination(const Examination&) = delete;
   Examination& operator=(const Examination&) = delete;
   ~Examination() {
@@ -86,15 +99,19 @@ class Examination {
   std::vector<Diagnosis> run() {
     probed_ = run_probe();
     if (!probed_) probe_without_sandbox();
-    std::vector<Diagnosis> found{sandbox(), inside("proc", "the job gets its own"), overlay(),
-                                 landlock()};
+    std::vector<Diagnosis> found{
+        diagnosis_of("sandbox", probed_, "a trial job ran in namespaces, under seccomp"),
+        inside("proc", "the job gets its own"), overlay(), landlock()};
     for (const char* limit : {"memory", "swap", "processes", "cpu", "cpu_time"}) {
       found.push_back(cgroup_limit(limit));
     }
     found.push_back(inspector());
     found.push_back(broker());
     found.push_back(unpacker());
-    found.push_back(gvisor());
+    for (std::size_t index = 0; index < names_of(BoundaryKind{}).size(); ++index) {
+      const auto kind = static_cast<BoundaryKind>(index);
+      if (kind != bundle_.boundary) found.push_back(other_boundary(kind));
+    }
     return found;
   }
 
@@ -102,32 +119,28 @@ class Examination {
   Result<> run_probe() {
     if (!folder_) return Failure(folder_.error());
     TRY(stop_requests_.hold());
-    const auto sandbox = TRY(sandbox::prepare_sandbox(plan_));
-    sandbox::SealedSandbox sealed = TRY(sandbox->seal());
-    protections_ = sealed.protections;
-    return run_trial(bundle_, *sandbox, sealed);
-  }
-
-  Result<> run_trial(const Bundle& bundle, sandbox::Sandbox& sandbox, sandbox::SealedSandbox& sealed) {
-    supervisor::LogSink printed;
-    const supervisor::Observation seen =
-        TRY(supervisor::start_and_watch({bundle, sandbox, sealed, printed, printed, stop_requests_}));
-    TRY(sandbox.destroy());
-    if (seen.termination.reason == EndReason::exited && seen.termination.exit_code == 0) return {};
-    return fail("a trial job failed: {}", seen.termination.detail);
+    const auto session = TRY(supervisor_.open_job({.bundle = bundle_}));
+    const supervisor::LoadedCommand command =
+        TRY(session->load({.arguments = {"policyrun", "--version"},
+                           .program = "/proc/self/exe",
+                           .program_is_on_host = true}));
+    protections_ = session->sandbox().protections();
+    return run_trial(*session, command);
   }
 
   // The operator should learn of all problems at once, and these need no namespace.
   void probe_without_sandbox() {
     protections_ = {.allow_degraded = true};
-    sandbox::Cgroup cgroup(cgroups_, plan_.name);
+    sandbox::Cgroup cgroup(name_);
     has_probed_cgroups_ = cgroup.create(bundle_.limits, protections_).has_value();
     std::ignore = cgroup.remove();
-    if (sandbox::landlock_abi() == 0) std::ignore = protections_.do_without(sandbox::missing_landlock());
+    if (sandbox::landlock_abi() == 0)
+      std::ignore = protections_.do_without(sandbox::missing_landlock());
   }
 
   [[nodiscard]] std::optional<Diagnosis> shortfall(const std::string& control) const {
-    const auto found = std::ranges::find(protections_.shortfalls, control, &sandbox::Shortfall::control);
+    const auto found =
+        std::ranges::find(protections_.shortfalls, control, &sandbox::Shortfall::control);
     if (found == protections_.shortfalls.end()) return std::nullopt;
     return Diagnosis{control, allow_degraded_ ? Health::degraded : Health::missing, found->cause,
                      found->remedy, found->substitute};
@@ -135,11 +148,6 @@ class Examination {
 
   static Diagnosis unknown(const std::string& control) {
     return {control, Health::unknown, "it cannot be probed until a sandbox can be made"};
-  }
-
-  [[nodiscard]] Diagnosis sandbox() const {
-    if (!probed_) return refusal("sandbox", probed_.error().message);
-    return {"sandbox", Health::ok, "a trial job ran in namespaces, under seccomp"};
   }
 
   [[nodiscard]] Diagnosis inside(const std::string& control, const char* when_well) const {
@@ -171,33 +179,31 @@ class Examination {
     if (limit == "swap" && shortfall("memory")) {
       return {limit, Health::unknown, "it is limited only together with memory"};
     }
-    return {limit, Health::ok, cgroups_.version == CgroupVersion::v1 ? "cgroup v1" : "cgroup v2"};
+    const bool is_v1 = sandbox::cgroup_parents().version == CgroupVersion::v1;
+    return {limit, Health::ok, is_v1 ? "cgroup v1" : "cgroup v2"};
   }
 
-  Result<> try_inspector(const supervisor::Helper& found) {
+  Result<> try_inspector() {
     const Fd empty = TRY(open_file(folder_.value_or(""), O_RDONLY | O_DIRECTORY));
-    Receipt unused;
-    const auto inspection = TRY(acceptance::Inspection::prepare(found, empty.get(), plan_, unused));
-    TRY(inspection->run({}, stop_requests_));
+    TRY(acceptance::Inspector(supervisor_).run({}, empty.get()));
     return {};
   }
 
   Diagnosis inspector() {
     const auto broken = [](const Error& error) {
-      return Diagnosis{"inspector", Health::missing, error.message, install_helpers};
+      return Diagnosis{"inspector", Health::missing, error.text(), install_helpers};
     };
     const auto found = supervisor::find_helper("inspector");
     if (!found) return broken(found.error());
     if (!probed_) return unknown("inspector");
-    if (const auto ran = try_inspector(*found); !ran) return broken(ran.error());
+    if (const auto ran = try_inspector(); !ran) return broken(ran.error());
     return {"inspector", Health::ok, found->program};
   }
 
   // It is granted nothing, so it connects to nothing.
   Result<> try_broker() {
-    evidence::RunningFile no_journal;
-    Receipt unused;
-    supervisor::BrokerRun run(plan_, settings_, no_journal, unused, stop_requests_);
+    evidence::Journal no_journal;
+    supervisor::BrokerRun run(supervisor_, bundle_, settings_, no_journal);
     TRY(run.prepare());
     TRY(run.start({}, {}));
     return run.finish();
@@ -207,7 +213,7 @@ class Examination {
     // Only a policy with a `network` or `fetch` block needs it.
     const auto broken = [](const Error& error, const char* remedy) {
       return Diagnosis{"broker", Health::limited,
-                       "jobs that use the network are refused: " + error.message, remedy};
+                       "jobs that use the network are refused: " + error.text(), remedy};
     };
     const auto found = supervisor::find_helper("broker");
     if (!found) return broken(found.error(), install_helpers);
@@ -226,29 +232,25 @@ class Examination {
             install_helpers};
   }
 
-  Result<> try_gvisor() {
+  Result<> try_boundary(BoundaryKind kind) {
     Bundle bundle = bundle_;
-    bundle.boundary = BoundaryKind::gvisor;
-    const sandbox::SandboxPlan plan = supervisor::side_plan(plan_, bundle, {"true"}, "/usr/bin/true");
-    const auto sandbox = TRY(sandbox::prepare_sandbox(plan));
-    sandbox::SealedSandbox sealed = TRY(sandbox->seal());
-    return run_trial(bundle, *sandbox, sealed);
+    bundle.boundary = kind;
+    const auto session = TRY(supervisor_.open_helper({.bundle = bundle}));
+    return run_trial(*session, TRY(session->load({{"true"}, "/usr/bin/true"})));
   }
 
-  Diagnosis gvisor() {
-    const auto runsc = sandbox::examine_runsc("");
-    if (runsc && !probed_) return unknown("gvisor");
-    const Result<> ran = runsc ? try_gvisor() : Failure(runsc.error());
-    if (ran) {
-      return {"gvisor", Health::ok,
-              fmt::format("a trial job ran under {}, version {}, with {}", runsc->path,
-                          runsc->flags.version, runsc->flags.platform)};
-    }
-    // Only a policy with `boundary = gvisor` needs it.
-    Diagnosis found =
-        refusal("gvisor", "jobs that ask for gVisor are refused: " + ran.error().message);
-    found.health = Health::limited;
-    return found;
+  Diagnosis other_boundary(BoundaryKind kind) {
+    const std::string control(policyc::to_string(kind));
+    const sandbox::Boundary& boundary = sandbox::boundary_of(kind);
+    const Result<std::string> installed = boundary.examine_host();
+    if (installed && !probed_) return unknown(control);
+    const Result<> ran = installed ? try_boundary(kind) : Failure(installed.error());
+    if (ran) return {control, Health::ok, "a trial job ran under " + *installed};
+    // Only a policy that names it needs it.
+    return {control, Health::limited,
+            fmt::format("jobs that ask for {} are refused: {}", boundary.abilities().title,
+                        ran.error().message),
+            ran.error().remedy};
   }
 
   const HostSettings& settings_;
@@ -256,23 +258,86 @@ class Examination {
   supervisor::StopRequests stop_requests_;
   Result<std::string> folder_;
   Bundle bundle_;
-  sandbox::CgroupSite cgroups_ = sandbox::claim_cgroup_site();
-  sandbox::SandboxPlan plan_{.bundle = bundle_,
-                    .cgroups = cgroups_,
-                    .name = "policyrun-doctor-" + random_hex(8),
-                    .command = {"policyrun", "--version"},
-                    .program = "/proc/self/exe",
-                    .from_host = true,
-                    .allow_degraded = true};
+  std::string name_ = "policyrun-doctor-" + random_hex(8);
+  supervisor::Supervisor supervisor_{{.name = name_, .allow_degraded = true}, stop_requests_};
   Result<> probed_;
   sandbox::Protections protections_;
   bool has_probed_cgroups_ = true;
 };
 
+std::vector<std::string> paths_in(const std::string& folder, std::string_view ending) {
+  std::vector<std::string> paths;
+  for (const std::string& name : list_folder(folder).value_or(std::vector<std::string>{})) {
+    if (name.ends_with(ending)) paths.push_back(join_path(folder, name));
+  }
+  return paths;
+}
+
+Result<> check_evidence(const Home& home, const HostSettings& settings) {
+  TRY(evidence::check_log_end(home));
+  TRY(evidence::check_log_chain(home));
+  return evidence::check_log_quota(home, settings.evidence_bytes);
+}
+
+Result<> check_disks(const Home& home) {
+  TRY(evidence::check_disk_room(home.path()));
+  return path_exists(home.evidence()) ? evidence::check_disk_room(home.evidence()) : Result<>();
+}
+
+Result<> check_role(const TrustStore& trust, const std::string& role) {
+  const std::string* revoked = nullptr;
+  for (const auto& [id, key] : trust.keys) {
+    if (std::ranges::count(key.roles, role) == 0) continue;
+    if (!key.revoked) return {};
+    revoked = &id;
+  }
+  if (revoked == nullptr) return {};
+  return with_advice(
+      fail("key {} is revoked, and no other has the role `{}`", revoked->substr(0, 16), role),
+      "trust a new key with `policyrun trust add`");
+}
+
+// A gateway keeps its private key in the home, and its bundles in a folder there.
+Result<> check_gateways(const Home& home, const TrustStore& trust, const HostSettings& settings) {
+  for (const std::string& path : paths_in(home.path(), ".key")) {
+    const auto key = read_private_key(path);
+    const auto trusted = key ? trust.keys.find(key->public_key().id()) : trust.keys.end();
+    if (trusted != trust.keys.end() && trusted->second.revoked)
+      return with_advice(fail("the key {} is revoked", path),
+                         "remove it, and give its gateway a new one");
+  }
+  for (const std::string& state : paths_in(home.path(), "")) {
+    for (const std::string& path : paths_in(state + "/bundles", ".bundle")) {
+      const auto bundle = read_envelope(path, bundle_payload_type);
+      const auto published =
+          bundle ? admission::check_published(*bundle, trust, settings) : Result<>();
+      if (published || published.error().kind != ErrorKind::signer_revoked) continue;
+      return with_advice(fail("a gateway offers {}, whose signer's key is revoked", path),
+                         "build it with another key or take it off offer, and restart the gateway");
+    }
+  }
+  return {};
+}
+
+// A revocation is for ever, so a revoked key is a fault only while something still needs it.
+Result<> check_keys(const Home& home, const HostSettings& settings) {
+  const TrustStore trust = TRY(read_trust(home));
+  TRY(check_gateways(home, trust, settings));
+  for (const std::string& role : settings.bundle_roles) TRY(check_role(trust, role));
+  return check_role(trust, "approver");
+}
+
 }  // namespace
 
 std::vector<Diagnosis> examine_host(const HostSettings& settings, bool allow_degraded) {
   return Examination(settings, allow_degraded).run();
+}
+
+std::vector<Diagnosis> examine_home(const Home& home, const HostSettings& settings) {
+  return {diagnosis_of("evidence", check_evidence(home, settings),
+                       "the log is unbroken, and within its quota"),
+          diagnosis_of("disk", check_disks(home), "the home has room"),
+          diagnosis_of("keys", check_keys(home, settings), "none that is still needed is revoked")};
 }
 
 std::string_view to_string(Health health) {

@@ -1,10 +1,11 @@
-// What this host can enforce, found out by running a job in a real sandbox.
+// Whether this host and its home can run jobs, and what to do if they cannot.
 #pragma once
 
 #include <cstdint>
 #include <string>
 #include <vector>
 
+#include "runtime/home/home.h"
 #include "runtime/home/host_settings.h"
 
 namespace policyc::runner {
@@ -25,7 +26,11 @@ struct Diagnosis {
   std::string substitute{};
 };
 
+// What this host can enforce, found out by running a job in a real sandbox.
 std::vector<Diagnosis> examine_host(const HostSettings& settings, bool allow_degraded);
+// What in a home would make the host refuse jobs: its log, its disk and its keys.
+std::vector<Diagnosis> examine_home(const Home& home, const HostSettings& settings);
+
 std::string_view to_string(Health health);
 
 }  // namespace policyc::runner

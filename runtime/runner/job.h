@@ -1,15 +1,21 @@
-// One attempt to run a job: admit, run, inspect, accept, destroy, and leave a receipt.
+// One attempt to run a job: admit it, supervise it, accept it or not, and record a receipt.
 #pragma once
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "runtime/admission/admission.h"
 
 namespace policyc::runner {
 
+// Of `policyrun run`. A job that fails by itself passes on its own status instead.
+inline constexpr int not_accepted_status = 123;
+inline constexpr int stopped_status = 124;
+inline constexpr int refused_status = 125;
+
 struct RunOptions {
-  std::string home;
+  Home home;
   admission::Submission submission;
   std::optional<std::string> out{};
   std::optional<std::string> receipt_file{};

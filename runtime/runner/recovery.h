@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "runtime/home/home.h"
 #include "runtime/home/host_settings.h"
 
 namespace policyc::runner {
@@ -16,12 +17,12 @@ struct Recovery {
 
 // Revokes, kills, cleans up and writes the missing receipts. With nothing abandoned it reads no
 // log, so every run begins with it. It may start commands, so it calls `scrub_secret_variables`.
-Recovery reconcile_abandoned(const std::string& home, const HostSettings& settings);
-// Also reads the whole log, for jobs whose running file a power cut took.
-Result<Recovery> reconcile_everything(const std::string& home, const HostSettings& settings);
+Recovery reconcile_abandoned(const Home& home, const HostSettings& settings);
+// Also reads the whole log, for jobs whose journal a power cut took.
+Result<Recovery> reconcile_everything(const Home& home, const HostSettings& settings);
 
 // Stops the job whose id starts with `job`, or else all, and returns when they have their receipts.
-Result<Recovery> stop_jobs(const std::string& home, const std::optional<std::string>& job,
+Result<Recovery> stop_jobs(const Home& home, const std::optional<std::string>& job,
                            bool preserve_scratch);
 
 }  // namespace policyc::runner

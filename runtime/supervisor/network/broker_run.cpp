@@ -6,86 +6,141 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
+#include <map>
 #include <tuple>
+#include <utility>
 
-#include "runtime/supervisor/network/broker_plan.h"
-#include "runtime/supervisor/network/job_network.h"
+#include "runtime/base/hasher.h"
 #include "runtime/base/packet.h"
 #include "runtime/base/process.h"
 #include "runtime/base/text.h"
+#include "runtime/supervisor/network/job_network.h"
 
 namespace policyc::supervisor {
 namespace {
 
+using broker::BrokerMessage;
+using broker::BrokerSignal;
+
+constexpr Duration fetch_patience = seconds(300);  // for all of a job's fetches together
 constexpr Duration answer_patience = seconds(30);
 constexpr Duration end_patience = seconds(5);
 constexpr std::size_t chunk_size = 1UL << 16;
 constexpr int messages_in_a_turn = 64;
+constexpr Size host_file_limit = mebibytes(16);
 
-Duration after(Duration wait) { return {monotonic_time().milliseconds + wait.milliseconds}; }
+// Debian and Alpine; Fedora; openSUSE.
+constexpr std::array system_certificates{"/etc/ssl/certs/ca-certificates.crt",
+                                         "/etc/pki/tls/certs/ca-bundle.crt",
+                                         "/etc/ssl/ca-bundle.pem"};
 
-Duration left_until(Duration deadline) {
-  return {std::max<std::int64_t>(deadline.milliseconds - monotonic_time().milliseconds, 0)};
+Result<std::string> trusted_certificates(const HostSettings& settings) {
+  std::string certificates;
+  if (const auto& file = settings.network.ca_file) {
+    certificates = from_saved_text(TRY(within("`ca_file`", read_file(*file, host_file_limit))));
+    if (!certificates.contains("-----BEGIN CERTIFICATE-----"))
+      return fail("`ca_file`: {} holds no certificate in PEM form", *file);
+    certificates += '\n';
+  }
+  const auto* const system = std::ranges::find_if(system_certificates, path_exists);
+  if (system != system_certificates.end()) certificates += TRY(read_file(*system, host_file_limit));
+  // Comments between certificates may be in any encoding, and the task is JSON.
+  std::erase_if(certificates, [](char byte) { return (byte & 0x80) != 0; });
+  return certificates;
+}
+
+// The broker resolves names as the host does.
+std::map<std::string, std::string> resolver_files() {
+  std::map<std::string, std::string> files;
+  for (const char* path : {"/etc/resolv.conf", "/etc/hosts"})
+    files[path] = read_file(path, host_file_limit).value_or("");
+  // A static program can load no other source of names.
+  files["/etc/nsswitch.conf"] = "hosts: files dns\n";
+  return files;
+}
+
+// The broker's own bundle, with time enough for this job and a place for each of `files`.
+Bundle fitted(Bundle bundle, const Limits& job, const std::map<std::string, std::string>& files) {
+  bundle.limits.time = fetch_patience + job.time + job.grace + 2 * answer_patience;
+  bundle.limits.cpu_time = 2 * bundle.limits.time;
+  for (const auto& [path, content] : files) {
+    if (std::ranges::count(bundle.mounts, path, &Mount::path) == 0)
+      bundle.mounts.push_back({.kind = MountKind::generated, .path = path});
+  }
+  return bundle;
+}
+
+Failure broker_failed(std::string_view how, const ServiceEnd& ended) {
+  const std::string& said = ended.complaints;
+  return fail("the broker failed: {}{}{}", how, said.empty() ? "" : ": ",
+              shortened(trim(said), 500));
 }
 
 }  // namespace
 
+Result<broker::BrokerTask> broker_task(const Bundle& job, const HostSettings& settings) {
+  return broker::BrokerTask{job.broker, settings.network.hosts, TRY(trusted_certificates(settings)),
+                            job.limits.time};
+}
+
 Result<> BrokerRun::prepare() {
   helper_ = TRY(find_helper("broker"));
-  const Bundle& job = job_plan_.bundle;
-  const std::string task = broker::encode_broker_task(TRY(broker_task(job, settings_)));
+  const std::string task = broker::encode_broker_task(TRY(broker_task(job_, settings_)));
   auto [ours, theirs] = TRY(make_packet_sockets());
   link_ = std::move(ours);
-  const Duration life{fetch_patience.milliseconds + job.limits.time.milliseconds +
-                      job.limits.grace.milliseconds + 2 * answer_patience.milliseconds};
-  side_.emplace(broker_plan(job_plan_, helper_, life, theirs.get()), receipt_);
-  sandbox_ = TRY(within("the broker", side_->prepare()));
-  TRY(write_all(TRY(sandbox_->stage_standard_input()).get(), task));
-  sealed_ = TRY(within("the broker", side_->seal()));
+  const auto files = resolver_files();
+  helper_.bundle = fitted(std::move(helper_.bundle), job_.limits, files);
+  const sandbox::SandboxSpec spec{
+      .bundle = helper_.bundle, .generated = files, .host_network = true};
+  session_ = TRY(within("the broker", supervisor_.open_helper(spec)));
+  command_ = TRY(within("the broker", helper_.load_into(*session_, task, theirs.get())));
   return {};
 }
 
-Result<> BrokerRun::start(const std::vector<secrets::Credential>& credentials, const Redactor& redactor) {
+Result<> BrokerRun::start(const std::vector<secrets::Credential>& credentials,
+                          const Redactor& redactor) {
   ledger_.redact(redactor);
-  // With the listener closed, the kernel answers each denied call with ENOSYS.
-  TRY(within("the broker", sandbox_->start()));
+  TRY(within("the broker", session_->start_service(*command_)));
   is_started_ = true;
-  fetch_deadline_ = after(fetch_patience);
+  fetch_deadline_ = monotonic_time() + fetch_patience;
   for (const auto& [secret, expires] : credentials) {
-    TRY(send({broker::BrokerSignal::secret, secret.name, secret.value,
-              static_cast<std::uint64_t>(left_until(expires).milliseconds)}));
+    TRY(send({BrokerSignal::secret, secret.name, secret.value,
+              static_cast<std::uint64_t>(time_until(expires).count())}));
   }
   const auto& proxy = settings_.network.upstream_proxy;
-  return proxy ? send({.signal = broker::BrokerSignal::proxy, .text = *proxy}) : Result<>();
+  return proxy ? send({.signal = BrokerSignal::proxy, .text = *proxy}) : Result<>();
 }
 
-Result<> BrokerRun::fetch(const FetchRule& rule, sandbox::Sandbox& job) {
+Result<FetchedFile> BrokerRun::fetch(const FetchRule& rule, sandbox::Sandbox& job) {
   const std::string path = fmt::format("/in/{}/{}", rule.name, rule.file);
-  const Fd file = TRY(job.supply_file(path));
-  TRY(download(rule, file.get()));
-  // The digest is ours, so a broker that was taken over still cannot change a pinned file.
-  lseek(file.get(), 0, SEEK_SET);
-  const auto [digest, size] = TRY(measure_file(file.get(), rule.size));
-  if (rule.digest && digest != *rule.digest) {
+  Measured body;
+  TRY(job.stage(path, false, [&](int file) -> Result<> {
+    body = TRY(download(rule, file));
+    return {};
+  }));
+  if (rule.digest && body.digest != *rule.digest) {
     return fail("{} has the digest {}, but the policy approves {} ({})", rule.url,
-                to_string(digest), to_string(*rule.digest), rule.rule);
+                to_string(body.digest), to_string(*rule.digest), rule.rule);
   }
-  receipt_.fetched.push_back({rule.name, rule.url, path, digest, size});
-  return {};
+  return FetchedFile{rule.name, rule.url, path, body.digest, body.size};
 }
 
-Result<> BrokerRun::download(const FetchRule& rule, int file) {
+// The body comes through a pipe and is hashed here, so a broker that was taken over still cannot
+// change a pinned file.
+Result<Measured> BrokerRun::download(const FetchRule& rule, int file) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return fail_errno("cannot make a pipe");
   Fd body(ends[0]);
-  TRY(send({.signal = broker::BrokerSignal::fetch, .name = rule.name, .descriptor = Fd(ends[1])}));
+  TRY(send({.signal = BrokerSignal::fetch, .name = rule.name, .descriptor = Fd(ends[1])}));
   std::string chunk(chunk_size, '\0');
+  Hasher hasher;
   Size size;
   for (bool is_reported = false; body || !is_reported;) {
     if (TRY(wait(fetch_deadline_, body.get()))) {
-      const auto message = TRY(hear());
+      const auto message = TRY(receive());
       if (!message) continue;
-      if (message->signal != broker::BrokerSignal::fetched) return lose("it sent a message out of turn");
+      if (message->signal != BrokerSignal::fetched) return lose("it sent a message out of turn");
       if (!message->text.empty()) return fail("{}", shortened(message->text, 1000));
       is_reported = true;
       continue;
@@ -94,65 +149,72 @@ Result<> BrokerRun::download(const FetchRule& rule, int file) {
     if (length == 0) body.reset();
     size.bytes += length;
     if (size > rule.size) return fail("it is larger than `size` ({})", to_string(rule.size));
+    hasher.add({chunk.data(), length});
     TRY(write_all(file, {chunk.data(), length}));
   }
-  return {};
+  return Measured{hasher.finish(), size};
 }
 
-Result<> BrokerRun::serve(sandbox::Sandbox& job, std::vector<Fd> listeners) {
-  if (listeners.empty()) return finish();
-  for (std::size_t index = 0; index < listeners.size(); ++index) {
-    TRY(send({.signal = broker::BrokerSignal::listener,
-              .name = std::string(role_of(job_plan_.listeners.at(index))),
-              .descriptor = std::move(listeners[index])}));
+Result<> BrokerRun::serve(sandbox::Sandbox& job) {
+  std::vector<Fd> sockets = job.take_listeners();
+  if (sockets.empty()) return finish();
+  const std::vector<sandbox::Listener> listeners = network_listeners(job_.broker);
+  for (std::size_t index = 0; index < sockets.size(); ++index) {
+    TRY(send({.signal = BrokerSignal::listener,
+              .name = std::string(role_of(listeners.at(index))),
+              .descriptor = std::move(sockets[index])}));
   }
-  TRY(send({broker::BrokerSignal::serve}));
-  const broker::BrokerMessage serving = TRY(await(broker::BrokerSignal::serving, after(answer_patience)));
-  return write_all(TRY(job.supply_file(std::string(job_authority_path))).get(), serving.text);
+  TRY(send({BrokerSignal::serve}));
+  const BrokerMessage serving =
+      TRY(await(BrokerSignal::serving, monotonic_time() + answer_patience));
+  return job.stage(std::string(job_authority_path), false,
+                   [&](int file) { return write_all(file, serving.text); });
 }
 
 Result<> BrokerRun::attend() {
   for (int turn = 0; turn < messages_in_a_turn && link_; ++turn) {
     if (turn > 0 && !wait_readable(link_.get(), {})) break;
-    if (TRY(hear())) return lose("it sent a message out of turn");
+    if (TRY(receive())) return lose("it sent a message out of turn");
   }
   return {};
 }
 
 void BrokerRun::wind_down() {
-  if (link_ && !std::exchange(is_finishing_, true)) std::ignore = send({broker::BrokerSignal::finish});
+  if (link_ && !std::exchange(is_finishing_, true)) std::ignore = send({BrokerSignal::finish});
 }
 
 Result<> BrokerRun::finish() {
-  if (!is_started_) return side_ ? side_->destroy() : Result<>();
-  wind_down();
-  const Duration deadline = after(end_patience);
-  while (link_) {
-    if (!wait_readable(link_.get(), left_until(deadline)) || monotonic_time() > deadline) {
-      lose("it did not answer");
-    } else {
-      std::ignore = hear();  // a fetch that was given up may still be reported
-    }
-  }
-  if (health_) {
-    wait_readable(sandbox_->end_descriptor(), end_patience);
-    const auto end = sandbox_->kill().value_or(std::nullopt);
-    if (!end || end->signalled || end->code != 0) lose("it ended");
-  }
-  is_started_ = false;
-  TRY(side_->destroy());
+  if (std::exchange(is_started_, false)) hear_last_words();
+  if (session_) TRY(std::exchange(session_, nullptr)->close());
   return health_;
 }
 
-Result<> BrokerRun::send(const broker::BrokerMessage& message) {
-  // If it has ended, the next `hear` says so, after whatever it still reported.
+// Tells the broker to end, and takes what it still has to report.
+void BrokerRun::hear_last_words() {
+  wind_down();
+  const Instant deadline = monotonic_time() + end_patience;
+  while (link_) {
+    if (!wait_readable(link_.get(), time_until(deadline)) || monotonic_time() > deadline) {
+      lose("it did not answer");
+    } else {
+      std::ignore = receive();  // a fetch that was given up may still be reported
+    }
+  }
+  if (!health_) return;
+  const ServiceEnd ended = session_->end_service(end_patience);
+  if (!ended.end || ended.end->signalled || ended.end->code != 0)
+    health_ = broker_failed("it ended", ended);
+}
+
+Result<> BrokerRun::send(const BrokerMessage& message) {
+  // If it has ended, the next `receive` says so, after whatever it still reported.
   auto sent = broker::send_broker_message(link_.get(), message);
   if (sent || sent.error().system_code == EPIPE || sent.error().system_code == ECONNRESET)
     return {};
   return lose(sent.error().message);
 }
 
-Result<std::optional<broker::BrokerMessage>> BrokerRun::hear() {
+Result<std::optional<BrokerMessage>> BrokerRun::receive() {
   auto message = broker::receive_broker_message(link_.get());
   if (!message) return lose(message.error().message);
   if (!*message) {
@@ -160,27 +222,28 @@ Result<std::optional<broker::BrokerMessage>> BrokerRun::hear() {
     link_.reset();
     return std::nullopt;
   }
-  const broker::BrokerSignal signal = (*message)->signal;
-  if (signal == broker::BrokerSignal::fetched || signal == broker::BrokerSignal::serving) return message;
+  const BrokerSignal signal = (*message)->signal;
+  if (signal == BrokerSignal::fetched || signal == BrokerSignal::serving) return message;
   if (auto taken = ledger_.take(std::move(**message)); !taken) return lose(taken.error().message);
   return std::nullopt;
 }
 
-Result<bool> BrokerRun::wait(Duration deadline, int other) {
+Result<bool> BrokerRun::wait(Instant deadline, int other) {
+  StopRequests& stop_requests = supervisor_.stop_requests();
   while (true) {
-    if (const auto& cause = stop_requests_.check()) return fail("{}", *cause);
+    if (const auto& cause = stop_requests.check()) return fail("{}", *cause);
     if (monotonic_time() >= deadline) return fail("it took too long");
     std::array<pollfd, 3> watched{
-        {{link_.get(), POLLIN, 0}, {other, POLLIN, 0}, {stop_requests_.descriptor(), POLLIN, 0}}};
-    poll(watched.data(), watched.size(), static_cast<int>(left_until(deadline).milliseconds));
+        {{link_.get(), POLLIN, 0}, {other, POLLIN, 0}, {stop_requests.descriptor(), POLLIN, 0}}};
+    poll(watched.data(), watched.size(), static_cast<int>(time_until(deadline).count()));
     if (watched[0].revents != 0 || watched[1].revents != 0) return watched[0].revents != 0;
   }
 }
 
-Result<broker::BrokerMessage> BrokerRun::await(broker::BrokerSignal signal, Duration deadline) {
+Result<BrokerMessage> BrokerRun::await(BrokerSignal signal, Instant deadline) {
   while (true) {
     TRY(within("the broker", wait(deadline)));
-    auto message = TRY(hear());
+    auto message = TRY(receive());
     if (!message) continue;
     if (message->signal != signal) return lose("it sent a message out of turn");
     return std::move(*message);
@@ -190,12 +253,7 @@ Result<broker::BrokerMessage> BrokerRun::await(broker::BrokerSignal signal, Dura
 // A broker that cannot be heard must forward nothing more.
 Failure BrokerRun::lose(const std::string& how) {
   link_.reset();
-  if (!health_) return Failure(health_.error());
-  const bool is_gone = sandbox_->kill().has_value();
-  const std::string said =
-      is_gone ? read_all(sealed_->standard_error.get(), mebibytes(1)).value_or("") : "";
-  health_ =
-      fail("the broker failed: {}{}{}", how, said.empty() ? "" : ": ", shortened(trim(said), 500));
+  if (health_) health_ = broker_failed(how, session_->end_service({}));
   return Failure(health_.error());
 }
 

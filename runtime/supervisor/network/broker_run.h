@@ -1,42 +1,45 @@
-// The broker of one job, from the supervisor's side. See runtime/format/broker_link.h.
+// The broker of one job, from the supervisor's side. The messages are in
+// runtime/broker/link/broker_link.h.
 //
-//   prepare → (the approval is used up) → start → fetch… → serve → (the job runs) → finish
+//   prepare → (the approval is used up) → start → fetch… → serve → (the job runs) → finish →
+//   account
+//
+// The broker reads a job's bytes and a server's, so it is not trusted. If it ends early, stays
+// silent or speaks out of turn, it is "lost": it is killed, and `finish` fails.
 #pragma once
 
 #include <memory>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "runtime/home/host_settings.h"
 #include "runtime/secrets/credentials.h"
 #include "runtime/supervisor/network/network_ledger.h"
-#include "runtime/supervisor/side_sandbox.h"
+#include "runtime/supervisor/session.h"
 
 namespace policyc::supervisor {
 
-// For all of a job's fetches together.
-inline constexpr Duration fetch_patience = seconds(300);
+// The job's rules, with the names that this host resolves itself and the certificates it trusts.
+Result<broker::BrokerTask> broker_task(const Bundle& job, const HostSettings& settings);
 
 class BrokerRun final : public Companion {
  public:
-  BrokerRun(const sandbox::SandboxPlan& job_plan, const HostSettings& settings, evidence::RunningFile& running,
-            Receipt& receipt, StopRequests& stop_requests)
-      : job_plan_(job_plan),
-        settings_(settings),
-        receipt_(receipt),
-        stop_requests_(stop_requests),
-        ledger_(running) {}
+  BrokerRun(Supervisor& supervisor, const Bundle& job, const HostSettings& settings,
+            evidence::Journal& journal)
+      : supervisor_(supervisor), job_(job), settings_(settings), ledger_(journal) {}
 
   // Builds its sandbox, and runs nothing.
   Result<> prepare();
   Result<> start(const std::vector<secrets::Credential>& credentials, const Redactor& redactor);
-  // Into the job's sandbox, and the receipt.
-  Result<> fetch(const FetchRule& rule, sandbox::Sandbox& job);
+  // Downloads the file into the job's sandbox.
+  Result<FetchedFile> fetch(const FetchRule& rule, sandbox::Sandbox& job);
   // A job with only fetches is served nothing, and its broker ends here.
-  Result<> serve(sandbox::Sandbox& job, std::vector<Fd> listeners);
-  // Fails unless the broker lived until now, and reported everything.
+  Result<> serve(sandbox::Sandbox& job);
+  // Closes its session. Fails unless the broker lived until now, and reported everything.
   Result<> finish();
-  // Once the receipt has the job's termination.
-  void close_ledger() { ledger_.close(receipt_); }
+  // Once, after `finish`.
+  NetworkAccount account(const Termination& end) { return ledger_.close(end); }
 
   [[nodiscard]] int descriptor() const override { return link_.get(); }
   Result<> attend() override;
@@ -45,24 +48,23 @@ class BrokerRun final : public Companion {
  private:
   Result<> send(const broker::BrokerMessage& message);
   // One message. Those for the ledger go there, and any other is returned.
-  Result<std::optional<broker::BrokerMessage>> hear();
+  Result<std::optional<broker::BrokerMessage>> receive();
   // Until the link or `other` is readable. True if the link is.
-  Result<bool> wait(Duration deadline, int other = -1);
-  Result<broker::BrokerMessage> await(broker::BrokerSignal signal, Duration deadline);
-  Result<> download(const FetchRule& rule, int file);
+  Result<bool> wait(Instant deadline, int other = -1);
+  Result<broker::BrokerMessage> await(broker::BrokerSignal signal, Instant deadline);
+  Result<Measured> download(const FetchRule& rule, int file);
+  void hear_last_words();
   Failure lose(const std::string& how);
 
-  const sandbox::SandboxPlan& job_plan_;
+  Supervisor& supervisor_;
+  const Bundle& job_;
   const HostSettings& settings_;
-  Receipt& receipt_;
-  StopRequests& stop_requests_;
   NetworkLedger ledger_;
   Helper helper_;
-  std::optional<SideSandbox> side_;
-  sandbox::Sandbox* sandbox_ = nullptr;
-  sandbox::SealedSandbox* sealed_ = nullptr;
+  std::unique_ptr<Session> session_;  // it refers to the helper's bundle
+  std::optional<LoadedCommand> command_;
   Fd link_;
-  Duration fetch_deadline_{};
+  Instant fetch_deadline_{};
   bool is_started_ = false;
   bool is_finishing_ = false;
   Result<> health_;

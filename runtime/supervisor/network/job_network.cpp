@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "runtime/broker/link/broker_link.h"
 #include "runtime/base/text.h"
+#include "runtime/broker/link/broker_link.h"
 
 namespace policyc::supervisor {
 namespace {
@@ -22,8 +22,8 @@ std::string direct_hosts(const BrokerRules& rules) {
 
 }  // namespace
 
-void add_network_variables(Bundle& bundle) {
-  if (bundle.broker.networks.empty()) return;
+Bundle with_network_variables(Bundle bundle) {
+  if (bundle.broker.networks.empty()) return bundle;
   auto& environment = bundle.process.environment;
   const std::string proxy = fmt::format("http://{}:{}", broker::broker_address, broker::proxy_port);
   for (const auto& [name, value] : {std::pair{"HTTP_PROXY", proxy},
@@ -37,26 +37,34 @@ void add_network_variables(Bundle& bundle) {
                            "GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS", "PIP_CERT"}) {
     environment.try_emplace(name, job_authority_path);
   }
+  return bundle;
 }
 
-void add_network(sandbox::SandboxPlan& plan) {
-  const auto& networks = plan.bundle.broker.networks;
-  if (networks.empty()) return;
+std::vector<sandbox::Listener> network_listeners(const BrokerRules& rules) {
+  if (rules.networks.empty()) return {};
   // The usual ports too, so that the wrong protocol gets an answer that says so.
   std::set<std::uint16_t> ports{80, 443, broker::proxy_port};
-  for (const NetworkRule& network : networks)
+  for (const NetworkRule& network : rules.networks)
     ports.insert(static_cast<std::uint16_t>(network.port));
+  std::vector<sandbox::Listener> listeners;
+  listeners.reserve(ports.size() + 3);
   for (const std::uint16_t port : ports)
-    plan.listeners.push_back({std::string(broker::broker_address), port});
-  plan.listeners.push_back({std::string(broker::broker_address), 0});
+    listeners.push_back({std::string(broker::broker_address), port});
+  listeners.push_back({std::string(broker::broker_address), 0});
   for (const bool is_udp : {true, false})
-    plan.listeners.push_back({std::string(broker::resolver_address), broker::dns_port, is_udp});
-  plan.generated[std::string(resolver_settings_path)] =
-      fmt::format("nameserver {}\nsearch .\n", broker::resolver_address);
+    listeners.push_back({std::string(broker::resolver_address), broker::dns_port, is_udp});
+  return listeners;
 }
 
-std::string_view role_of(const Listener& listener) {
-  if (listener.address == broker::broker_address) return listener.port == 0 ? "closed_ports" : "http";
+std::map<std::string, std::string> network_files(const BrokerRules& rules) {
+  if (rules.networks.empty()) return {};
+  return {{std::string(resolver_settings_path),
+           fmt::format("nameserver {}\nsearch .\n", broker::resolver_address)}};
+}
+
+std::string_view role_of(const sandbox::Listener& listener) {
+  if (listener.address == broker::broker_address)
+    return listener.port == 0 ? "closed_ports" : "http";
   return listener.is_udp ? "dns_udp" : "dns_tcp";
 }
 

@@ -3,16 +3,19 @@
 
 #include <map>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "runtime/sandbox/boundary.h"
 
 namespace policyc::supervisor {
 
-// The proxy and CA variables, apart from those that the policy sets itself.
-void add_network_variables(Bundle& bundle);
-// The listeners and resolv.conf.
-void add_network(sandbox::SandboxPlan& plan);
+// Adds the proxy and CA variables, apart from those that the policy sets itself.
+Bundle with_network_variables(Bundle bundle);
+// For the sandbox's spec. Both are empty for a job without a `network` block.
+std::vector<sandbox::Listener> network_listeners(const BrokerRules& rules);
+std::map<std::string, std::string> network_files(const BrokerRules& rules);
 // As BrokerSignal::listener names it.
-std::string_view role_of(const Listener& listener);
+std::string_view role_of(const sandbox::Listener& listener);
 
 }  // namespace policyc::supervisor

@@ -1,9 +1,10 @@
 #include "runtime/supervisor/network/network_ledger.h"
 
 #include <algorithm>
+#include <tuple>
 
-#include "runtime/supervisor/denials.h"
 #include "runtime/base/text.h"
+#include "runtime/supervisor/denials.h"
 
 namespace policyc::supervisor {
 namespace {
@@ -47,7 +48,8 @@ Result<> NetworkLedger::take(broker::BrokerMessage message) {
     LimitEvent& event = *message.limit;
     for (std::string* text : {&event.limit, &event.unit, &event.path, &event.network})
       tame(*text, redactor_);
-    if (limit_events_.size() < limit_event_limit) limit_events_.push_back(std::move(event));
+    if (account_.limit_events.size() < limit_event_limit)
+      account_.limit_events.push_back(std::move(event));
     return {};
   }
   if (!message.decision) return fail("the broker sent a message out of turn");
@@ -58,9 +60,9 @@ Result<> NetworkLedger::take(broker::BrokerMessage message) {
   }
   if (message.signal != broker::BrokerSignal::forwarding || under_way_.size() >= under_way_limit)
     return fail("the broker sent a message out of turn");
-  if (decision.kind == DecisionKind::request) ++forwarded_;
+  if (decision.kind == DecisionKind::request) ++account_.network_requests;
   const NetworkDecision& kept = under_way_[message.number] = std::move(decision);
-  return may_change_something(kept) ? running_.note_forwarding(message.number, effect_of(kept))
+  return may_change_something(kept) ? journal_.note_forwarding(message.number, effect_of(kept))
                                     : Result<>();
 }
 
@@ -68,15 +70,15 @@ Result<> NetworkLedger::decide(NetworkDecision decision, const broker::BrokerMes
   const bool had_effect = under_way_.erase(message.number) > 0 && may_change_something(decision);
   const bool was_answered = decision.status != 0;
   if (had_effect && !was_answered) {
-    if (effects_.size() < listed_effect_limit) {
-      effects_.push_back(effect_of(decision));
+    if (account_.uncertain_effects.size() < listed_effect_limit) {
+      account_.uncertain_effects.push_back(effect_of(decision));
     } else {
       ++unlisted_effects_;
     }
   }
   if (!decision.allowed) deny(decision, message);
   list(std::move(decision));
-  return had_effect && was_answered ? running_.note_answered(message.number) : Result<>();
+  return had_effect && was_answered ? journal_.note_answered(message.number) : Result<>();
 }
 
 void NetworkLedger::list(NetworkDecision decision) {
@@ -85,20 +87,20 @@ void NetworkLedger::list(NetworkDecision decision) {
                   decision.method, decision.host, decision.url, decision.allowed, decision.rule,
                   decision.detail, decision.address, decision.status);
   if (const auto found = positions_.find(key); found != positions_.end()) {
-    NetworkDecision& same = decisions_[found->second];
+    NetworkDecision& same = account_.decisions[found->second];
     ++same.count;
     same.sent.bytes += decision.sent.bytes;
     same.received.bytes += decision.received.bytes;
     return;
   }
-  if (decisions_.size() >= listed_decision_limit ||
+  if (account_.decisions.size() >= listed_decision_limit ||
       (!decision.allowed && refusals_ >= listed_refusal_limit)) {
-    ++unlisted_decisions_;
+    ++account_.unlisted_decisions;
     return;
   }
   if (!decision.allowed) ++refusals_;
-  positions_.emplace(std::move(key), decisions_.size());
-  decisions_.push_back(std::move(decision));
+  positions_.emplace(std::move(key), account_.decisions.size());
+  account_.decisions.push_back(std::move(decision));
 }
 
 void NetworkLedger::deny(const NetworkDecision& decision, const broker::BrokerMessage& message) {
@@ -113,41 +115,34 @@ void NetworkLedger::deny(const NetworkDecision& decision, const broker::BrokerMe
                 .action = action_of(decision, message),
                 .allowed_by = message.text,
                 .count = 1};
-  const auto same = std::ranges::find_if(denials_, [&](const Denial& other) {
+  const auto same = std::ranges::find_if(account_.denials, [&](const Denial& other) {
     return std::tie(other.kind, other.what, other.rule, other.reason, other.allowed_by) ==
            std::tie(denial.kind, denial.what, denial.rule, denial.reason, denial.allowed_by);
   });
-  if (same != denials_.end()) {
+  if (same != account_.denials.end()) {
     ++same->count;
-  } else if (denials_.size() < listed_denial_limit) {
-    denials_.push_back(std::move(denial));
+  } else if (account_.denials.size() < listed_denial_limit) {
+    account_.denials.push_back(std::move(denial));
   } else {
-    ++unlisted_denials_;
+    ++account_.unlisted_denials;
   }
 }
 
-void NetworkLedger::close(Receipt& receipt) {
+NetworkAccount NetworkLedger::close(const Termination& end) {
   while (!under_way_.empty()) {
     const auto [number, decision] = *under_way_.begin();
     std::ignore = decide(decision, {.number = number});
   }
-  for (UncertainEffect& effect : effects_) {
-    if (!effect.cause.empty() && receipt.termination.reason == EndReason::exited) continue;
-    effect.cause = effect.cause.empty()
-                       ? receipt.termination.detail
-                       : fmt::format("{}; {}", effect.cause, receipt.termination.detail);
+  for (UncertainEffect& effect : account_.uncertain_effects) {
+    if (!effect.cause.empty() && end.reason == EndReason::exited) continue;
+    effect.cause =
+        effect.cause.empty() ? end.detail : fmt::format("{}; {}", effect.cause, end.detail);
   }
   if (unlisted_effects_ > 0) {
-    effects_.push_back(
+    account_.uncertain_effects.push_back(
         {"", "", "", count_of(unlisted_effects_, "more request") + ", beyond this list's bound"});
   }
-  receipt.decisions = std::move(decisions_);
-  receipt.unlisted_decisions = unlisted_decisions_;
-  receipt.uncertain_effects = std::move(effects_);
-  std::ranges::move(denials_, std::back_inserter(receipt.denials));
-  receipt.unlisted_denials += unlisted_denials_;
-  std::ranges::move(limit_events_, std::back_inserter(receipt.limit_events));
-  receipt.usage.network_requests = forwarded_;
+  return std::move(account_);
 }
 
 }  // namespace policyc::supervisor

@@ -12,8 +12,9 @@ NetworkDecision allowed(const std::string& method, const std::string& url) {
 
 struct Books {
   TemporaryFolder home;
-  evidence::RunningFile running = must(evidence::RunningFile::create(home.path(), {.admitted = {.attempt = "one"}}));
-  NetworkLedger ledger{running};
+  evidence::Journal journal =
+      must(evidence::Journal::create(Home(home.path()), {.admitted = {.attempt = "one"}}));
+  NetworkLedger ledger{journal};
   std::uint64_t number = 0;
 
   void forward(const NetworkDecision& decision) {
@@ -25,15 +26,15 @@ struct Books {
     decision.status = status;
     decision.detail = detail;
     decision.received = {10};
-    must(ledger.take({.signal = broker::BrokerSignal::decided, .number = number, .decision = decision}));
+    must(ledger.take(
+        {.signal = broker::BrokerSignal::decided, .number = number, .decision = decision}));
   }
   void refuse(const NetworkDecision& decision, const std::string& allowed_by = "") {
-    must(ledger.take({.signal = broker::BrokerSignal::decided, .text = allowed_by, .decision = decision}));
+    must(ledger.take(
+        {.signal = broker::BrokerSignal::decided, .text = allowed_by, .decision = decision}));
   }
-  Receipt close(EndReason reason = EndReason::exited) {
-    Receipt receipt{.termination = {.reason = reason, .detail = "the end"}};
-    ledger.close(receipt);
-    return receipt;
+  NetworkAccount close(EndReason reason = EndReason::exited) {
+    return ledger.close({.reason = reason, .detail = "the end"});
   }
 };
 
@@ -43,10 +44,10 @@ TEST_CASE("requests that differ only in their bytes are listed once") {
   NetworkDecision hop = allowed("GET", "/");
   hop.kind = DecisionKind::fetch;
   books.exchange(hop, 200);
-  const Receipt receipt = books.close();
-  REQUIRE(receipt.decisions.size() == 3);
-  CHECK((receipt.decisions[0].count == 2 && receipt.decisions[0].received.bytes == 20));
-  CHECK((receipt.usage.network_requests == 3 && receipt.denials.empty()));
+  const NetworkAccount account = books.close();
+  REQUIRE(account.decisions.size() == 3);
+  CHECK((account.decisions[0].count == 2 && account.decisions[0].received.bytes == 20));
+  CHECK((account.network_requests == 3 && account.denials.empty()));
 }
 
 TEST_CASE("only an unanswered request that may change something is an uncertain effect") {
@@ -56,14 +57,14 @@ TEST_CASE("only an unanswered request that may change something is an uncertain 
   books.forward(allowed("GET", "/read"));
   books.forward(allowed("DELETE", "/waiting"));
   books.refuse({.method = "POST", .url = "/refused"});
-  CHECK(must(books.running.read()).unanswered.size() == 2);
+  CHECK(must(books.journal.read()).unanswered.size() == 2);
 
-  const Receipt receipt = books.close(EndReason::time);
-  const auto& effects = receipt.uncertain_effects;
+  const NetworkAccount account = books.close(EndReason::time);
+  const auto& effects = account.uncertain_effects;
   REQUIRE(effects.size() == 2);
   CHECK((effects[0].url == "/dropped" && effects[0].cause == "it hung up; the end"));
   CHECK((effects[1].url == "/waiting" && effects[1].cause == "the end"));
-  CHECK(receipt.decisions.size() == 5);
+  CHECK(account.decisions.size() == 5);
 }
 
 TEST_CASE("refusals become denials, one for each line that would allow them") {
@@ -83,12 +84,12 @@ TEST_CASE("every list is bounded, counts the rest, and refusals crowd nothing ou
     books.refuse({.host = std::to_string(index)});
   for (std::size_t index = 0; index < listed_effect_limit + 2; ++index)
     books.exchange(allowed("POST", std::string(5000, '/')), 0);
-  const Receipt receipt = books.close();
-  CHECK((receipt.decisions.size() == listed_refusal_limit + 1 && receipt.unlisted_decisions == 3));
-  CHECK(receipt.decisions.back().url.size() < 1000);
-  CHECK(receipt.denials.size() == listed_denial_limit);
-  CHECK(receipt.unlisted_denials == listed_refusal_limit + 3 - listed_denial_limit);
-  CHECK(receipt.uncertain_effects.back().cause.starts_with("2 more requests"));
+  const NetworkAccount account = books.close();
+  CHECK((account.decisions.size() == listed_refusal_limit + 1 && account.unlisted_decisions == 3));
+  CHECK(account.decisions.back().url.size() < 1000);
+  CHECK(account.denials.size() == listed_denial_limit);
+  CHECK(account.unlisted_denials == listed_refusal_limit + 3 - listed_denial_limit);
+  CHECK(account.uncertain_effects.back().cause.starts_with("2 more requests"));
 }
 
 TEST_CASE("a secret in a request reaches neither the journal nor the receipt") {
@@ -96,15 +97,21 @@ TEST_CASE("a secret in a request reaches neither the journal nor the receipt") {
   books.ledger.redact(Redactor(std::vector<SecretValue>{{"token", "tok-4f9c2e71"}}));
   books.forward(allowed("POST", "/tok-4f9c2e71"));
   books.refuse({.detail = "tok-4f9c2e71"}, "tok-4f9c2e71");
-  CHECK(must(books.running.read()).unanswered.at(0).url == "/************");
-  CHECK(!canonical_json(to_json(books.close())).contains("4f9c2e71"));
+  CHECK(must(books.journal.read()).unanswered.at(0).url == "/************");
+  const NetworkAccount account = books.close();
+  const Receipt receipt{.denials = account.denials,
+                        .limit_events = account.limit_events,
+                        .decisions = account.decisions,
+                        .uncertain_effects = account.uncertain_effects};
+  CHECK(!canonical_json(to_json(receipt)).contains("4f9c2e71"));
 }
 
 TEST_CASE("the ledger refuses what a broker has no business sending") {
   Books books;
   CHECK(!books.ledger.take({.signal = broker::BrokerSignal::decided}));
   CHECK(!books.ledger.take({.signal = broker::BrokerSignal::limit}));
-  CHECK(!books.ledger.take({.signal = broker::BrokerSignal::secret, .decision = allowed("GET", "/")}));
+  CHECK(!books.ledger.take(
+      {.signal = broker::BrokerSignal::secret, .decision = allowed("GET", "/")}));
 }
 
 }  // namespace

@@ -1,22 +1,21 @@
-#include "runtime/acceptance/verifier_run.h"
+#include "runtime/acceptance/verifiers.h"
 
 #include <fcntl.h>
 
 #include <algorithm>
 
-#include "runtime/runner/entry_check.h"
-#include "runtime/runner/staging.h"
-#include "runtime/supervisor/side_sandbox.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
+#include "runtime/staging/staging.h"
 
 namespace policyc::acceptance {
 namespace {
 
 constexpr std::size_t quoted_log_length = 500;
 
-Request with_fetched(Request request, const Receipt& receipt) {
-  for (const FetchedFile& file : receipt.fetched) {
+// To a verifier, a fetched file is one more input.
+Request with_fetched(Request request, const std::vector<FetchedFile>& fetched) {
+  for (const FetchedFile& file : fetched) {
     request.inputs[file.name] = {
         {.name = base_name(file.path), .size = file.size, .digest = file.digest}};
   }
@@ -32,28 +31,32 @@ Bundle with_inputs(Bundle bundle, const Request& request) {
   return bundle;
 }
 
-Result<> stage_outputs(const Receipt& receipt, int folder, sandbox::Sandbox& sandbox) {
-  for (const auto& [file, digest] : receipt.outputs) {
+Result<> stage_outputs(const VerifiedJob& job, sandbox::Sandbox& sandbox) {
+  for (const OutputRecord& output : job.outputs) {
+    const InspectedFile& file = output.file;
     if (file.status != FileStatus::passed) continue;
     if (!is_normal_relative(file.path)) return fail("the inspector passed the path {}", file.path);
-    const Fd source = TRY(open_beneath(folder, file.path, O_RDONLY | O_NONBLOCK));
-    TRY(measure_file(source.get(), file.size,
-                     TRY(sandbox.stage_file("/in/outputs/" + file.path, false)).get()));
+    const Fd source = TRY(open_beneath(job.output_folder, file.path, O_RDONLY | O_NONBLOCK));
+    TRY(sandbox.stage("/in/outputs/" + file.path, false, [&](int copy) -> Result<> {
+      TRY(measure_file(source.get(), file.size, copy));
+      return {};
+    }));
   }
   return {};
 }
 
-Result<> stage(const Verifier& verifier, const VerifiedJob& job, const Receipt& receipt,
+Result<> stage(const Verifier& verifier, const Request& request, const VerifiedJob& job,
                sandbox::Sandbox& sandbox) {
   // The execute bit does nothing unless the verifier's policy says `execute "/code"`.
   for (const FrozenFile& file : verifier.code) {
-    TRY(write_all(TRY(sandbox.stage_file("/code/" + file.name, true)).get(), file.content));
+    TRY(sandbox.stage("/code/" + file.name, true,
+                      [&](int copy) { return write_all(copy, file.content); }));
   }
   FileLocations locations;
   for (const auto& [name, folder] : job.inputs)
     locations.inputs[name] = {descriptor_path(folder.get())};
-  TRY(runner::stage_inputs(job.request, std::move(locations), sandbox));
-  return stage_outputs(receipt, job.output_folder, sandbox);
+  TRY(staging::stage_inputs(request, std::move(locations), sandbox));
+  return stage_outputs(job, sandbox);
 }
 
 std::string last_words(const supervisor::LogSink& log) {
@@ -75,25 +78,28 @@ Result<> judge_run(const supervisor::Observation& seen, const supervisor::LogSin
   return fail("{}", join(parts, "; "));
 }
 
-Result<> run(const Verifier& verifier, const VerifiedJob& job, Receipt& receipt,
-             supervisor::StopRequests& stop_requests) {
-  if (const auto& cause = stop_requests.check()) return fail("{}", *cause);
-  const Bundle bundle = with_inputs(verifier.bundle, job.request);
-  const EntryProgram& entry = job.request.verifier_entries.at(verifier.name);
-  sandbox::SandboxPlan plan = supervisor::side_plan(job.plan, bundle, verifier.command, entry.path);
-  plan.image_root = job.images.root_of(bundle.image_digest);
-  supervisor::SideSandbox side(std::move(plan), receipt);
-  TRY(stage(verifier, job, receipt, *TRY(side.prepare())));
-  TRY(runner::EntryCheck().check(entry, TRY(side.seal())->program.get()));
+Result<> run(const Verifier& verifier, const VerifiedJob& job, supervisor::Supervisor& supervisor) {
+  if (const auto& cause = supervisor.stop_requests().check()) return fail("{}", *cause);
+  const Request request = with_fetched(job.request, job.fetched);
+  const Bundle bundle = with_inputs(verifier.bundle, request);
+  const EntryProgram& entry = request.verifier_entries.at(verifier.name);
+  const auto session = TRY(supervisor.open_helper(
+      {.bundle = bundle, .image_root = job.images.root_of(bundle.image_digest)}));
+  TRY(stage(verifier, request, job, session->sandbox()));
+  const supervisor::LoadedCommand command =
+      TRY(session->load({verifier.command, entry.path, entry.digest}));
   supervisor::LogSink log;
-  const supervisor::Observation seen = TRY(side.run(log, log, stop_requests));
+  const supervisor::Observation seen = TRY(session->run({command, log, log}));
+  TRY(session->close());
   return judge_run(seen, log);
 }
 
 }  // namespace
 
-Result<ApprovedInputs> keep_approved_inputs(const admission::AdmittedJob& job, sandbox::Sandbox& sandbox) {
+Result<ApprovedInputs> keep_approved_inputs(const admission::AdmittedJob& job,
+                                            sandbox::Sandbox& sandbox) {
   ApprovedInputs inputs;
+  if (job.bundle.verifiers.empty()) return inputs;
   for (const auto& [name, files] : job.request.inputs)
     inputs[name] = TRY(sandbox.staged_folder("/in/" + name));
   for (const FetchRule& fetch : job.bundle.broker.fetches)
@@ -101,14 +107,11 @@ Result<ApprovedInputs> keep_approved_inputs(const admission::AdmittedJob& job, s
   return inputs;
 }
 
-PostconditionResult run_verifier(const Verifier& verifier, const VerifiedJob& job, Receipt& receipt,
-                                 supervisor::StopRequests& stop_requests) {
-  const Request request = with_fetched(job.request, receipt);
-  const Result<> passed =
-      run(verifier, {request, job.plan, job.inputs, job.output_folder, job.images}, receipt,
-          stop_requests);
+PostconditionResult run_verifier(const Verifier& verifier, const VerifiedJob& job,
+                                 supervisor::Supervisor& supervisor) {
+  const Result<> passed = run(verifier, job, supervisor);
   return {"verify " + verifier.name, verifier.rule, passed.has_value(),
-          passed ? "" : passed.error().message};
+          passed ? "" : passed.error().text()};
 }
 
 }  // namespace policyc::acceptance

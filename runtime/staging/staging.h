@@ -1,10 +1,14 @@
 // Makes sure that the bytes which run are the bytes that were approved.
+//
+// A request lists each file's digest, and only hints at where the file lies. So each file is read
+// once, and the very bytes that are hashed are written into the sandbox. A change to the host's
+// file after that cannot reach the job.
 #pragma once
 
 #include "runtime/admission/admission.h"
 #include "runtime/sandbox/boundary.h"
 
-namespace policyc::runner {
+namespace policyc::staging {
 
 // Hashes code, inputs and stdin while copying them into the sandbox. An error names the file that
 // differs, and tells nothing of what it holds instead. A private file is refused, whoever approved
@@ -13,4 +17,4 @@ Result<> stage_approved_files(const admission::AdmittedJob& job, sandbox::Sandbo
 // The same for the inputs alone, from other `locations`.
 Result<> stage_inputs(const Request& request, FileLocations locations, sandbox::Sandbox& sandbox);
 
-}  // namespace policyc::runner
+}  // namespace policyc::staging

@@ -1,4 +1,4 @@
-#include "runtime/runner/hashed_copy.h"
+#include "runtime/staging/hashed_copy.h"
 
 #include <pthread.h>
 
@@ -8,11 +8,11 @@
 #include <memory>
 #include <mutex>
 
-#include "runtime/base/hasher.h"
 #include "runtime/base/file.h"
+#include "runtime/base/hasher.h"
 #include "runtime/base/progress.h"
 
-namespace policyc::runner {
+namespace policyc::staging {
 namespace {
 
 constexpr Size worth_a_thread = mebibytes(4);
@@ -113,4 +113,4 @@ Result<Digest> copy_and_hash(int source, Size size, int copy) {
   return digest;
 }
 
-}  // namespace policyc::runner
+}  // namespace policyc::staging

@@ -1,13 +1,13 @@
-#include "runtime/runner/staging.h"
+#include "runtime/staging/staging.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "runtime/runner/hashed_copy.h"
 #include "runtime/base/path.h"
 #include "runtime/base/progress.h"
+#include "runtime/staging/hashed_copy.h"
 
-namespace policyc::runner {
+namespace policyc::staging {
 namespace {
 
 // One answer for a wrong size and a wrong digest: the hint is unsigned, and could name any file.
@@ -28,7 +28,8 @@ class Stager {
       if (file.link_target) {
         TRY(sandbox_.stage_link(path, *file.link_target));
       } else {
-        TRY(copy_checked(locations, file, TRY(sandbox_.stage_file(path, file.executable))));
+        TRY(sandbox_.stage(path, file.executable,
+                           [&](int copy) { return copy_checked(locations, file, copy); }));
       }
     }
     return {};
@@ -43,7 +44,7 @@ class Stager {
   }
 
   Result<> copy_checked(const std::vector<std::string>& locations, const ListedFile& file,
-                        const Fd& copy) {
+                        int copy) {
     const Fd source = TRY(open_listed_file(locations, file));
     struct stat status{};
     if (fstat(source.get(), &status) != 0) return fail_errno("cannot examine {}", file.name);
@@ -51,13 +52,13 @@ class Stager {
     const bool is_from_gateway = TRY(within(context, check_source(source, status)));
     if (static_cast<std::uint64_t>(status.st_size) != file.size.bytes) return differs(file);
     if (is_from_gateway || file.size > examined_size_limit) {
-      const auto digest = within(file.name, copy_and_hash(source.get(), file.size, copy.get()));
+      const auto digest = within(file.name, copy_and_hash(source.get(), file.size, copy));
       return TRY(digest) == file.digest ? Result<>() : differs(file);
     }
     const std::string content = TRY(within(file.name, read_all(source.get(), file.size)));
     if (digest_of(content) != file.digest) return differs(file);
     TRY(within(context, private_files_.check_content(content)));
-    return within(file.name, write_all(copy.get(), content));
+    return within(file.name, write_all(copy, content));
   }
 
  private:
@@ -94,8 +95,9 @@ Result<> stage_approved_files(const admission::AdmittedJob& job, sandbox::Sandbo
   if (!job.request.standard_input) return {};
   std::vector<std::string> places;
   if (locations.standard_input) places.push_back(*locations.standard_input);
-  return within("stdin", stager.copy_checked(places, *job.request.standard_input,
-                                             TRY(sandbox.stage_standard_input())));
+  return within("stdin", sandbox.stage_standard_input([&](int copy) {
+    return stager.copy_checked(places, *job.request.standard_input, copy);
+  }));
 }
 
-}  // namespace policyc::runner
+}  // namespace policyc::staging

@@ -1,0 +1,46 @@
+// Which files in /out pass. The inspector parses them, in a sandbox made from its own policy.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "runtime/inspector/link/inspection.h"
+#include "runtime/supervisor/session.h"
+
+namespace policyc::acceptance {
+
+// `find` and `prepare_early` are optional: `inspect` and `run` do whatever they have not done.
+class Inspector {
+ public:
+  explicit Inspector(supervisor::Supervisor& supervisor) : supervisor_(supervisor) {}
+  Inspector(const Inspector&) = delete;
+  Inspector& operator=(const Inspector&) = delete;
+  ~Inspector() = default;
+
+  // Reads its policy, so that a broken installation can refuse a job that will need it.
+  Result<> find();
+  // If it was found, begins to make its sandbox, which can overlap with the job. A failure here is
+  // met again, and reported, by `inspect`.
+  void prepare_early();
+  // An empty folder with no contracts needs no inspector.
+  Result<InspectionReport> inspect(const InspectionTask& task, int folder);
+  // Starts it whatever the folder holds. A failure to close its session is an error too.
+  Result<InspectionReport> run(const InspectionTask& task, int folder);
+  // Closes a session that was prepared and never used.
+  void close() { session_.reset(); }
+
+ private:
+  Result<> prepare();
+
+  supervisor::Supervisor& supervisor_;
+  std::optional<supervisor::Helper> helper_;
+  std::unique_ptr<supervisor::Session> session_;  // it refers to the helper's bundle
+};
+
+// Rejects each file in /out, which is open as `folder`, that a killed process may have left half
+// written: one that it had open for writing, or that changed after the first process ended, since a
+// loop may open a file for each line.
+InspectionReport without_torn_files(InspectionReport report,
+                                    const supervisor::Interruption& interruption, int folder);
+
+}  // namespace policyc::acceptance
