@@ -15,6 +15,7 @@ namespace policyc::supervisor {
 namespace {
 
 constexpr Size complaint_limit = kibibytes(64);
+constexpr const char* helper_suffix = "-check";
 constexpr int helpers_shared_descriptor = 3;
 
 // False if the sandbox had nothing to tell.
@@ -33,15 +34,25 @@ bool collect_complaints(sandbox::Sandbox& sandbox, Instant deadline, std::string
 }  // namespace
 
 Result<std::unique_ptr<Session>> Supervisor::open_job(sandbox::SandboxSpec spec) {
-  return open(std::move(spec), terms_);
+  sandbox::HostTerms terms = terms_;
+  // Most jobs get a helper, so its cgroups are named along with the job's.
+  if (terms.announce) {
+    terms.announce = [this](const std::vector<std::string>& of_job) {
+      std::vector<std::string> cgroups;
+      for (const std::string& cgroup : of_job)
+        cgroups.insert(cgroups.end(), {cgroup, cgroup + helper_suffix});
+      return terms_.announce(cgroups);
+    };
+  }
+  return open(std::move(spec), std::move(terms));
 }
 
 Result<std::unique_ptr<Session>> Supervisor::open_helper(sandbox::SandboxSpec spec) {
   sandbox::HostTerms terms = terms_;
   terms.announce = nullptr;
-  terms.name += "-check";
+  terms.name += helper_suffix;
   for (int number = 2; names_in_use_.contains(terms.name); ++number)
-    terms.name = fmt::format("{}-check-{}", terms_.name, number);
+    terms.name = fmt::format("{}{}-{}", terms_.name, helper_suffix, number);
   return open(std::move(spec), std::move(terms));
 }
 

@@ -11,7 +11,7 @@ using namespace sandbox;
 void require_nothing_withdrawn(const JobState& before, const JobState& after) {
   if (const std::optional<ProcessEnd>& end = before.first_end) {
     require(after.first_end && after.first_end->code == end->code &&
-                after.first_end->kindled == end->kindled,
+                after.first_end->signalled == end->signalled,
             "the first process ends once");
   }
   require(after.was_killed_for_call >= before.was_killed_for_call &&
