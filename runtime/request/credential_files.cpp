@@ -1,3 +1,7 @@
+// A file is judged three times. First by its name, such as `.env` or `.npmrc`. Then by its content,
+// such as a private key, or a git configuration with a token in a URL. Last, when all files are
+// known, by whether it gives away one that was left out: if `.env` is a link to `settings`, then
+// `settings` is left out too, and so is git's copy of it.
 #include "runtime/request/credential_files.h"
 
 #include <fcntl.h>

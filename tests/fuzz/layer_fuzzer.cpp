@@ -2,9 +2,9 @@
 
 #include <cerrno>
 
-#include "runtime/images/survey.h"
 #include "runtime/base/text.h"
 #include "runtime/base/walk.h"
+#include "runtime/images/survey.h"
 #include "runtime/images/unpacker/tree.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/scratch.h"
@@ -34,14 +34,15 @@ Result<> apply(unpacker::Tree& tree, const std::string& layer) {
   put_file("layer", layer);
   for (const auto step : {&unpacker::Tree::apply_whiteouts, &unpacker::Tree::extract}) {
     const Fd file = TRY(open_file("layer", O_RDONLY));
-    ArchiveReader reader = TRY(ArchiveReader::open(file.get(), unpacker::Packing::any_tar, limit));
+    unpacker::ArchiveReader reader =
+        TRY(unpacker::ArchiveReader::open(file.get(), unpacker::Packing::any_tar, limit));
     TRY((tree.*step)(reader));
   }
   return {};
 }
 
 void require_outside_unchanged() {
-  const auto entries = required(walk_folder(open_folder("outside").get(), Folders::listed),
+  const auto entries = required(list_tree(open_folder("outside").get(), Folders::listed),
                                 "the outside can be listed");
   require(entries.size() == 1 && entries[0].links == 1 &&
               read_file("outside/file", limit).value_or("") == "kept" &&

@@ -1,3 +1,10 @@
+// An image is a stack of tar archives, and nothing in them is trusted. Each member's folder is
+// first turned into a path without links, and is then opened beneath the root with links forbidden.
+// So if a layer makes the link `lib` to `/usr/lib`, a later `lib/a` lands at `usr/lib/a` inside the
+// root, and never on the host.
+//
+// A layer also deletes from those below it: a member `a/.wh.b` removes `a/b`, and `a/.wh..wh..opq`
+// empties `a`. These members are called whiteouts.
 #include "runtime/images/unpacker/tree.h"
 
 #include <fcntl.h>
