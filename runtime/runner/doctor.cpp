@@ -248,7 +248,7 @@ class Examination {
     if (ran) return {control, Health::ok, "a trial job ran under " + *installed};
     // Only a policy that names it needs it.
     return {control, Health::limited,
-            fmt::format("jobs that ask for {} are refused: {}", boundary.abilities().title,
+            fmt::format("jobs that ask for {} are refused: {}", traits_of(kind).title,
                         ran.error().message),
             ran.error().remedy};
   }

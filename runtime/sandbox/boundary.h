@@ -127,7 +127,6 @@ class Sandbox {
 
 // What a boundary can observe. It enforces every setting of a bundle, or else `prepare` fails.
 struct Abilities {
-  std::string_view title;  // as a sentence names it: "gVisor"
   bool observes_paths = false;
   std::vector<std::string> unobserved{};  // enforced but never reported; the receipt lists them
 };

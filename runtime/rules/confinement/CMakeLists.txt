@@ -1,2 +1,2 @@
-# What a policy's limits and devices mean to cgroups and to gVisor.
+# What a policy's limits mean to cgroups.
 policyc_library(confinement USES format)

@@ -155,8 +155,7 @@ class GvisorSandbox final : public NamespaceSandbox {
 class GvisorBoundary final : public Boundary {
  public:
   [[nodiscard]] Abilities abilities() const override {
-    return {.title = "gVisor",
-            .unobserved = {"memory apart from gVisor's", "CPU time apart from gVisor's",
+    return {.unobserved = {"memory apart from gVisor's", "CPU time apart from gVisor's",
                            "calls that gVisor does not implement", "use of the i386 entry",
                            "forks refused because of unreaped processes"}};
   }

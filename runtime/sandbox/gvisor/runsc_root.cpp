@@ -10,7 +10,7 @@
 
 #include "runtime/base/json.h"
 #include "runtime/base/path.h"
-#include "runtime/rules/confinement/gvisor_devices.h"
+#include "runtime/format/boundary_kind.h"
 #include "runtime/sandbox/gvisor/launcher_terms.h"
 #include "runtime/sandbox/linux/mount_calls.h"
 #include "runtime/sandbox/linux/prepared_mount.h"
@@ -25,7 +25,7 @@ Result<Json::Array> launcher_command(const MountTable& table) {
       return fail("cannot hide {} ({}): gVisor has a /proc of its own", mount.path, mount.rule);
     const bool is_proc = mount.kind == MountKind::proc;
     if ((!is_proc && mount.kind != MountKind::device) || is_hidden(table, mount.path)) continue;
-    if (!is_proc && std::ranges::count(gvisor_devices, mount.source) == 0)
+    if (!is_proc && std::ranges::count(own_kernel_devices, mount.source) == 0)
       return fail("cannot mount {} ({}): gVisor has no such device", mount.source, mount.rule);
     command.emplace_back(is_proc ? "/proc" : mount.source);
     command.emplace_back(mount.path);

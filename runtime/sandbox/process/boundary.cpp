@@ -104,7 +104,7 @@ class ProcessSandbox final : public NamespaceSandbox {
 class ProcessBoundary final : public Boundary {
  public:
   [[nodiscard]] Abilities abilities() const override {
-    return {.title = "a process", .observes_paths = true};
+    return {.observes_paths = true};
   }
 
   [[nodiscard]] Result<std::string> examine_host() const override {
