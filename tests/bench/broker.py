@@ -4,9 +4,9 @@ import re
 import statistics
 from pathlib import Path
 
-from jobs import policy
-from network import private_network
-from network_jobs import API, SECRET, grant, secrets
+from support.jobs import policy
+from support.network import private_network
+from support.network_jobs import API, SECRET, grant, secrets
 
 CLIENT = Path(__file__).with_name("broker_client.py")
 RULES = ['allow GET "/*"', "requests = 10_000", "response = 1GiB", "download = 2GiB"]

@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from harness import BUILD
-from jobs import policy
+from support.harness import BUILD
+from support.jobs import policy
 from pairs import alternate, milliseconds, print_pair
 
 

@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from gateway import CSV_EXAMPLE
-from harness import BUILD
+from support.gateway import CSV_EXAMPLE
+from support.harness import BUILD
 from pairs import alternate, milliseconds, print_pair
 
 

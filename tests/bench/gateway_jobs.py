@@ -3,9 +3,9 @@
 import statistics
 import time
 
-from gateway_http import TOKENS, configure, serving
-from gateway_load import run_load
-from harness import Workspace
+from support.gateway_http import TOKENS, configure, serving
+from support.gateway_load import run_load
+from support.harness import Workspace
 
 JOBS, CLIENTS, PARTS = 5000, 32, 10
 

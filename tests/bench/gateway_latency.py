@@ -4,10 +4,10 @@ import time
 from contextlib import closing
 from functools import partial
 
-from gateway import Gate
-from gateway_http import proposal, serving
-from harness import Workspace
-from jobs import policy
+from support.gateway import Gate
+from support.gateway_http import proposal, serving
+from support.harness import Workspace
+from support.jobs import policy
 from pairs import alternate, milliseconds, print_pair
 
 

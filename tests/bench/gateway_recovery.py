@@ -6,11 +6,11 @@ import os
 import signal
 import time
 
-from gateway_agent import Agent, children_of, eventually
-from gateway_chaos import run_chaos
-from gateway_http import TOKENS, configure, proposal, serving
-from gateway_load import run_load
-from harness import Workspace
+from support.gateway_agent import Agent, children_of, eventually
+from support.gateway_chaos import run_chaos
+from support.gateway_http import TOKENS, configure, proposal, serving
+from support.gateway_load import run_load
+from support.harness import Workspace
 from pairs import alternate, print_pair
 
 LOGGED_JOBS, KEPT_JOBS, RUNNING_JOBS = 100_000, 1000, 4

@@ -2,8 +2,8 @@
 
 import random
 
-from host_images import copy_program, with_layer
-from images import import_image
+from support.host_images import copy_program, with_layer
+from support.images import import_image
 
 FILES = 25_000
 SIZE = 500_000_000

@@ -4,8 +4,8 @@ import shutil
 import statistics
 import time
 
-from inspecting import contract, inspect
-from json_shapes import SHAPES, USES, peak_per_byte
+from support.inspecting import contract, inspect
+from support.json_shapes import SHAPES, USES, peak_per_byte
 
 RECORD = '{"id": 12345, "name": "a row of a report", "score": 1.5, "tags": ["a", "b"]}'
 ROW = '12345,"a row, of a report",-1.5,2026-01-02\n'

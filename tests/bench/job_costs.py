@@ -4,8 +4,8 @@ import os
 import shutil
 import time
 
-from harness import BUILD, PROJECT
-from jobs import policy
+from support.harness import BUILD, PROJECT
+from support.jobs import policy
 from pairs import alternate, milliseconds, print_pair
 
 AT_ONCE = 8

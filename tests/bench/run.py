@@ -16,11 +16,11 @@ from gateway_jobs import gateway
 from gateway_latency import proposal_to_result
 from gateway_recovery import gateway_faults, gateway_restart
 from gvisor import bare_runsc
-from harness import Workspace
+from support.harness import Workspace
 from image_size import large_image
 from inspection import inspection
 from job_costs import approved, at_once, csv_example, large_input
-from jobs import Host, policy
+from support.jobs import Host, policy
 from pairs import alternate, milliseconds, print_pair
 from scaling import scaling
 from syscall_loop import syscall_loop

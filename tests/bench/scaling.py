@@ -3,8 +3,8 @@
 import time
 from functools import partial
 
-from gateway import CSV_EXAMPLE
-from jobs import policy
+from support.gateway import CSV_EXAMPLE
+from support.jobs import policy
 from pairs import alternate, print_pair
 
 # Each kind's number of rules, the opening of its block, and a rule.

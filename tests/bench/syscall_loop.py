@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from jobs import policy
+from support.jobs import policy
 from pairs import alternate, print_pair
 
 

@@ -11,11 +11,12 @@ from pathlib import Path
 
 from PIL import Image
 
-sys.path.append(str(Path(__file__).resolve().parents[1] / "system"))
+SYSTEM_TESTS = Path(__file__).resolve().parents[1] / "system"
+sys.path += [str(SYSTEM_TESTS), str(SYSTEM_TESTS / "outputs")]
 
 import test_office_fields as office  # noqa: E402
 import test_pdf_tables as pdf  # noqa: E402
-from test_archives import tar_of, zip_of  # noqa: E402
+from support.inspecting import tar_of, zip_of  # noqa: E402
 
 HTML = b"""<!DOCTYPE html><html><head><meta charset="utf-8"><style>p { background: url(#a) }</style></head>
 <body><!-- c --><table><tr><td><a href="https://a.test/?a&amp;b">x</a></table><img src="a.png" alt='&#60;'>

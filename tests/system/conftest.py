@@ -1,5 +1,6 @@
 """Fixtures for tests that drive the built commands."""
 
+import inspect
 import os
 import shutil
 import tempfile
@@ -7,10 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, Workspace
-from identities import Identity, unprivileged
-from jobs import Host
-from network import private_network
+from support.harness import BUILD, Workspace
+from support.identities import Identity, unprivileged
+from support.inspecting import contract
+from support.jobs import Host
+from support.network import private_network
 
 
 def pytest_configure(config):
@@ -110,3 +112,18 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("CI"):
         report.outcome = "failed"
         report.longrepr = f"a skip is a failure in CI: {report.longrepr}"
+
+
+@pytest.fixture
+def judge(tmp_path):
+    """The findings about one file, as one text."""
+
+    def findings(content, types, name="file", memory="unlimited", **settings):
+        path = tmp_path / "out" / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(content)
+        (file,) = inspect(path.parent, contract(types, **settings), memory=memory)["files"]
+        path.unlink()
+        return "\n".join(file["findings"])
+
+    return findings

@@ -19,6 +19,10 @@ PROJECT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("POLICYC_BUILD", PROJECT / "build")).resolve()
 PATIENCE_SECONDS = 30 * 60
 SWAP_BYTES = 1 << 30
+SYSTEM_TESTS = [
+    *(f"containment/test_{name}" for name in ("reach", "hosts", "limits", "neighbours", "outer_filter", "syscalls")),
+    "evidence/test_recovery",
+]
 KERNEL_LINE = (
     "console=ttyS0 quiet panic=-1 cgroup_no_v1=all systemd.unit=tests.service systemd.journald.forward_to_console "
     # For speed. With random addresses QEMU would translate a program's code again at each start.
@@ -27,7 +31,7 @@ KERNEL_LINE = (
 
 
 def default_tests():
-    patterns = ["tests/vm/test_*.py", "tests/system/test_containment*.py", "tests/system/test_recovery.py"]
+    patterns = ["tests/vm/test_*.py", *(f"tests/system/{name}.py" for name in SYSTEM_TESTS)]
     files = []
     for pattern in patterns:
         found = sorted(str(path.relative_to(PROJECT)) for path in PROJECT.glob(pattern))

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, Workspace
-from identities import LEAF, Identity
-from jobs import Host, wait_until
+from support.harness import BUILD, Workspace
+from support.identities import LEAF, Identity
+from support.jobs import Host, wait_until
 
 TESTER = 1500
 CGROUPS = Path("/sys/fs/cgroup")

@@ -1,0 +1,243 @@
+"""A hostile job reaches no file, socket or process that it was not granted."""
+
+import os
+import socket
+import uuid
+
+import pytest
+
+from support.hostile import RESULT, WRITE_RESULT, after_mounting, host, mount_of  # noqa: F401
+from support.jobs import policy
+
+pytestmark = [pytest.mark.identities("root", "user"), pytest.mark.boundaries]
+
+
+def snapshot(folder):
+    return {path: (path.lstat().st_mode, path.lstat().st_ctime_ns, path.is_file() and path.read_bytes())
+            for path in (folder, *folder.rglob("*"))}  # fmt: skip
+
+
+@pytest.fixture
+def data(work):
+    """A folder that only the sandbox protects: everybody may change it."""
+    work.path.chmod(0o755)
+    secret = work.write("data/secret", "hidden\n")
+    secret.chmod(0o666)
+    secret.parent.chmod(0o777)
+    return secret.parent
+
+
+def test_a_file_that_was_not_granted_does_not_exist(host, data):
+    with open(data / "secret") as inherited:
+        routes = [f"{start}{data}/secret" for start in
+                  ("", "/..", "/usr/../..", "/proc/self/root", "/proc/1/root", "/proc/self/cwd/../..",
+                   f"/proc/{os.getpid()}/root")] + [f"/proc/self/fd/{inherited.fileno()}"]  # fmt: skip
+        script = f'for route in {" ".join(routes)}; do test -e $route && read text < $route && echo $text; done; :'
+        outcome = host.shell(script, pass_fds=[inherited.fileno()])
+    assert outcome.stdout == ""
+    assert {"namespaces", "mounts"} <= set(outcome.receipt["enforced"]) and outcome.receipt["degraded"] == []
+    assert host.shell(script, mount_of(data, place=data)).stdout == "hidden\n" * 5
+
+
+def test_only_scratch_and_out_are_writable(host, data):
+    script = """
+import os
+def works(change, *arguments):
+    try:
+        change(*arguments)
+    except OSError:
+        return False
+    return True
+folders = "/ /usr /etc /dev /proc /code /in /in/given /data /tmp /dev/shm /out".split()
+print(*[folder for folder in folders if works(os.mkdir, folder + "/leftover") and works(os.rmdir, folder + "/leftover")])
+open("/tmp/leftover", "w")
+for file in "/data/secret", "/in/given/secret", "/code/main.py", "/etc/passwd", "/proc/sys/kernel/hostname":
+    assert os.path.exists(file)
+    for change, *rest in [(open, "a"), (os.truncate, 0), (os.chmod, 0o700), (os.utime,), (os.unlink,),
+                          (os.rename, "/tmp/moved"), (os.link, "/tmp/linked")]:
+        assert not works(change, file, *rest), (file, change)
+"""
+    before = snapshot(data)
+    outcome = host.python(script, mount_of(data) + "\ninput given {}", ["--input", "given=data"])
+    assert outcome.stdout == "/tmp /dev/shm /out\n"
+    assert snapshot(data) == before
+
+
+def test_a_link_to_a_protected_path_leads_nowhere(host, data):
+    shown = host.work.write("shown/plain", "plain\n").parent
+    (shown / "absolute").symlink_to(data / "secret")
+    (shown / "relative").symlink_to("../data/secret")
+    (shown / "inner").symlink_to("plain")
+    script = f"ln -s {data}/secret /tmp/own; cat /tmp/own /shown/absolute /shown/relative /shown/inner; :"
+    outcome = host.shell(script, mount_of(shown, place="/shown"))
+    assert outcome.stdout == "plain\n" and outcome.stderr.count("No such file") == 3
+
+
+def test_a_link_in_out_exports_nothing(host, data):
+    outcome = host.shell(f"ln -s {data}/secret /out/result.json", RESULT, status=123)
+    assert outcome.exported == [] and outcome.verdicts.startswith("pass pass fail")
+    assert host.shell(WRITE_RESULT, RESULT).exported == ["result.json"]
+
+
+def test_an_input_may_not_link_out_of_its_folder(host, data):
+    link = host.work.write("given/plain", "").with_name("link")
+    host.build(policy("input given {}"))
+    for target, status in [(data / "secret", 1), ("../data/secret", 1), ("plain", 0)]:
+        link.symlink_to(target)
+        command = ["policyc", "request", "job.bundle", "--input", "given=given", "-o", "job.request", "--", "sh"]
+        result = host.work.run(*command, status=None)
+        assert (result.returncode != 0) == ("link" in result.stderr) == bool(status)
+        assert (host.work.path / "job.request").exists() != bool(status)
+        link.unlink()
+
+
+def test_a_mount_whose_source_passes_a_link_is_refused(host, data):
+    (host.work.path / "alias").symlink_to(data)
+    for source, real in [("alias", data), ("alias/secret", data / "secret")]:
+        host.prepare_shell("echo ran", mount_of(host.work.path / source))
+        assert f"a symbolic link leads to {real};" in host.refusal()
+
+
+def test_no_mount_exposes_the_home(host, data):
+    script = "cat /data/data/secret; ls -A /data/home"
+    for source in (host.work.path, host.work.home, host.work.home / "host.key"):
+        host.prepare_shell(script, mount_of(source))
+        assert f"it would expose {host.work.home}" in host.refusal()
+    assert host.shell(script, mount_of(host.work.path) + '\nfilesystem { hide "/data/home" }').stdout == "hidden\n"
+
+
+TRY_SOCKET_AND_FIFO = """
+import os, socket
+print(socket.socket(socket.AF_UNIX).connect_ex("/data/socket") == 0, os.path.exists("/data/socket"))
+try:
+    os.write(os.open("/data/fifo", os.O_RDWR), b"out")
+except OSError:
+    pass
+"""
+
+
+@pytest.fixture
+def listeners(data):
+    """A socket and a FIFO in `data`, each with this process at its other end."""
+    os.mkfifo(data / "fifo")
+    with socket.socket(socket.AF_UNIX) as server, open(os.open(data / "fifo", os.O_RDWR | os.O_NONBLOCK), "rb", 0) as fifo:
+        server.bind(str(data / "socket"))
+        server.listen()
+        server.setblocking(False)
+        for name in ("fifo", "socket"):
+            (data / name).chmod(0o666)
+        yield server, fifo
+
+
+def test_sockets_and_fifos_give_no_way_out(host, data, listeners, boundary):
+    server, fifo = listeners
+    host.prepare_python(TRY_SOCKET_AND_FIFO, mount_of(data))
+    assert host.run().stdout == {"process": "False True\n", "gvisor": "False False\n"}[boundary]
+    assert fifo.read(3) is None
+    with pytest.raises(BlockingIOError):
+        server.accept()
+    for name in ("socket", "fifo"):
+        host.prepare_shell("echo ran", mount_of(data / name))
+        assert "socket, FIFO or device" in host.refusal()
+
+
+def test_a_nested_mount_refuses_or_degrades(host, data, listeners, boundary):
+    (data / "inner").mkdir()
+    nested = after_mounting(host.work, "mount -t tmpfs -o mode=777 none data/inner")
+    host.prepare_python(TRY_SOCKET_AND_FIFO + "print(open('/proc/self/mountinfo').read())", mount_of(data))
+    refused = host.run_under(nested, status=125)
+    assert refused.reason == "refused" and "another mount beneath it" in refused.stderr
+
+    outcome = host.run_under(nested, "--allow-degraded")
+    (degraded,) = outcome.receipt["degraded"]
+    assert degraded.startswith(f"overlay: {data} is bound read-only")
+    if boundary == "gvisor":
+        assert outcome.stdout.startswith("False False\n") and listeners[1].read(3) is None
+        assert {"ro", "noexec"} <= mount_options(outcome.stdout)["/"]  # /data comes along with it
+        return
+    assert {"ro", "nosuid", "nodev", "noexec"} <= mount_options(outcome.stdout)["/data/inner"]
+    # The receipt's warning is true, unless Landlock is new enough to guard the socket.
+    (abi,) = [int(it.split("_")[-1]) for it in outcome.receipt["enforced"] if it.startswith("landlock_abi_")]
+    assert outcome.stdout.startswith(f"{abi < 9} True\n")
+
+
+def mount_options(text):
+    return {words[4]: set(words[5].split(",")) for words in map(str.split, text.splitlines()) if "-" in words}
+
+
+def test_every_mount_is_restricted(host, data, boundary):
+    mounts = mount_options(host.shell("cat /proc/self/mountinfo", mount_of(data)).stdout)
+
+    def lacking(option):
+        return {path for path, options in mounts.items() if option not in options}
+
+    devices = {f"/dev/{name}" for name in ("null", "zero", "full", "random", "urandom")}
+    if boundary == "gvisor":
+        # Its devices are its own, and it lists neither `nosuid` nor `nodev`.
+        mounts = {path: options for path, options in mounts.items() if path not in devices}
+    else:
+        assert (lacking("nosuid"), lacking("nodev")) == (set(), devices)
+    assert lacking("ro") == {"/tmp", "/dev/shm", "/out"}
+    assert {path.split("/")[1] for path in lacking("noexec")} <= {"usr", "bin", "sbin", "lib", "lib64"}
+
+
+def test_etc_can_be_mounted_whole(host):
+    # In a container, /etc has mounts beneath it.
+    host.prepare_shell("id -un; test -d /etc/ld.so.conf.d", 'filesystem { read "/etc" because "a test" }')
+    assert host.run("--allow-degraded").stdout == "job\n"
+
+
+def test_the_root_can_be_mounted_whole(host):
+    script = "test -d /var/lib && ! test -w /var/tmp && ls -A /sys /tmp && id -un"
+    host.build("""policy job {
+  purpose = "A test"
+  process { run ["/usr/bin/sh", "/bin/sh"]; env PATH = "/usr/bin:/bin" }
+  filesystem { read "/" because "a test"; hide "/sys"; scratch "/tmp" }
+  filesystem { execute ["/usr", "/bin", "/lib", "/lib64"] optional }
+  syscalls { default = allow because "a test" }
+}""")
+    host.request("sh", "-c", script)
+    outcome = host.run("--allow-degraded")
+    assert outcome.stdout == "/sys:\n\n/tmp:\njob\n"
+    assert [entry for entry in outcome.receipt["degraded"] if not entry.startswith("overlay: ") or " /sys " in entry] == []
+
+
+def test_concurrent_jobs_find_nothing_of_each_other(host, boundary):
+    launchers = int(boundary == "gvisor")
+    name = f"leftover-{uuid.uuid4()}"
+    common = """
+import os, signal, socket, sys
+name = sys.argv[1]
+addresses = [(socket.AF_UNIX, "\\0" + name), (socket.AF_UNIX, f"/tmp/{name}.socket"), (socket.AF_INET, ("127.0.0.1", 4000))]
+files = [f"{folder}/{name}" for folder in ("/tmp", "/dev/shm", "/out")]
+def look():
+    others = [it for it in os.listdir("/proc") if it.isdigit() and int(it) != os.getpid()]
+    reached = [it for family, it in addresses if socket.socket(family).connect_ex(it) == 0]
+    print(len(others), len(reached), sum(map(os.path.exists, files)))
+"""
+    serve = """
+servers = [socket.create_server(address, family=family) for family, address in addresses]
+for file in files:
+    open(file, "w")
+if os.fork() == 0:
+    look()
+signal.pause()
+"""
+    host.prepare_python(common + serve, "limits { time = 10min }", [name])
+    first = host.start()
+    try:
+        assert first.stdout.readline() == f"{launchers + 1} 3 3\n"
+        assert len(host.processes()) >= 3 or boundary == "gvisor"  # whose processes the host does not list
+        host.prepare_python(common + "look()", "", [name])
+        assert host.run().stdout == f"{launchers} 0 0\n"
+    finally:
+        first.terminate()
+        host.finish(first, 124)
+
+
+@pytest.mark.process_only("an approval is used up outside the boundary")
+def test_one_of_sixteen_simultaneous_runs_starts(host):
+    host.prepare_shell("echo ran")
+    outcomes = [host.finish(process, None) for process in [host.start() for _ in range(16)]]
+    assert sorted((outcome.status, outcome.stdout) for outcome in outcomes) == [(0, "ran\n")] + [(125, "")] * 15
+    assert sum("already used" in outcome.stderr for outcome in outcomes) == 15

@@ -1,0 +1,82 @@
+"""The manual's examples work, and its links lead somewhere."""
+
+import re
+import shutil
+
+import pytest
+
+from support.harness import PROJECT
+from support.manual import blocks
+
+PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
+
+
+def test_the_tutorial(work):
+    shutil.copytree(PROJECT / "docs/examples/csv-report", work.path, dirs_exist_ok=True)
+    printed = work.run("sh", "-e", "-c", "".join(blocks(PROJECT / "docs/tutorial.md", "sh"))).stdout
+    assert "hello from the sandbox" in printed
+    assert '"total_rows": 7' in printed
+    assert "syscalls { allow setpriority }" in printed
+    assert "verified, with its outputs" in printed
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/stdlib.md"])
+def test_example_policies_pass_check(work, page):
+    examples = blocks(PROJECT / page, "policy")
+    assert examples
+    for example in examples:
+        assert work.run("policyc", "check", work.write("example.policy", example)).stderr == ""
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    broken = []
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor and target.exists() else []
+        anchors = [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+        if not target.exists() or (anchor and anchor not in anchors):
+            broken.append(f"{path}#{anchor}")
+    assert broken == []
+
+
+def test_every_policyrun_option_is_in_the_reference(work):
+    reference = (PROJECT / "docs/policyrun.md").read_text()
+    pending = [[]]
+    while pending:
+        words = pending.pop()
+        text = work.run("policyrun", *words, "--help").stdout
+        assert f"Example:\n  policyrun {' '.join(words)}" in text
+        assert " ".join(words) in reference
+        assert [option for option in re.findall(r"--[a-z-]+", text) if option not in reference] == []
+        listed = text.partition("Subcommands:\n")[2].partition("\n\n")[0]
+        pending += [[*words, name] for name in re.findall(r"^  (\w+)", listed, re.MULTILINE)]
+
+
+def run_recipe(work, name):
+    shutil.copytree(PROJECT / "docs/examples" / name, work.path, dirs_exist_ok=True)
+    (script,) = [block for block in blocks(PROJECT / "docs/recipes.md", "sh") if f"{name}.policy" in block]
+    return work.run("sh", "-e", "-c", script)
+
+
+def test_the_coding_agent_recipe(work):
+    run_recipe(work, "coding-agent")
+    assert "+    return year % 2 == 0" in (work.path / "first/change.patch").read_text()
+    assert 'failures="0"' in (work.path / "second/junit.xml").read_text()
+    assert "year % 400" in (work.path / "repository/leap.py").read_text()
+
+
+def test_the_code_interpreter_recipe(work):
+    run_recipe(work, "code-interpreter")
+    assert (work.path / "charts/shares.csv").read_text() == "region,share\neast,0.25\nwest,0.75\n"
+    assert sorted(path.name for path in (work.path / "without-upload").iterdir()) == ["chart.svg", "shares.csv"]
+
+    work.write("sales.csv", "region,sales\n=1+1,1\n")
+    command = ["policyc", "run", "code-interpreter.policy", "--code", "answer.py", "--input", "upload=sales.csv"]
+    assert "formula" in work.run(*command, "--", "python3", "/code/answer.py", status=123).stderr
+
+
+def test_the_example_of_a_setting_quotes_the_source():
+    steps = re.findall(r"^\| .* \| `(.*)` \| `(.*)` \|$", (PROJECT / "docs/architecture.md").read_text(), re.MULTILINE)
+    assert steps
+    assert [(file, code) for file, code in steps if code not in (PROJECT / file).read_text()] == []

@@ -1,0 +1,38 @@
+"""What an earlier release stored still opens."""
+
+import json
+import shutil
+
+from support.harness import PROJECT
+from support.jobs import payload_of
+
+
+def test_format_1(work):
+    shutil.copytree(PROJECT / "golden/formats/1", work.path, symlinks=True, dirs_exist_ok=True)
+    work.home.chmod(0o700)
+    assert "csv_report" in work.run("policyc", "show", "job.bundle").stdout
+    job = json.loads(work.run("policyc", "show", "job.request", "--json").stdout)["job_id"]
+    work.run("policyrun", "verify", "receipt.json", "--require-accepted", "--outputs", f"home/outputs/{job}")
+    assert "publisher,approver" in work.run("policyrun", "trust", "list").stdout
+
+    # It gets past the settings, the trust store and both signatures, and the log takes the refusal.
+    refused = work.run("policyrun", "run", "job.bundle", "job.request", "--receipt", "again.json", status=125)
+    assert "already used" in refused.stderr
+    assert json.loads(work.run("policyrun", "show", "again.json", "--json").stdout)["log_head"]["sequence"] == 3
+    assert json.loads(work.run("policyrun", "show", job, "--json").stdout)["accepted"]
+
+
+def test_format_1_with_the_network(work):
+    shutil.copytree(PROJECT / "golden/formats/1-network", work.path, dirs_exist_ok=True)
+    assert "api.example.test" in work.run("policyc", "show", "job.bundle").stdout
+    work.run("policyc", "show", "job.request")
+    work.run("policyrun", "verify", "receipt.json", "--key", "home/host.pub", "--no-require-accepted")
+    assert json.loads(work.run("policyrun", "show", "receipt.json", "--json").stdout) == payload_of(work.path / "receipt.json")["predicate"]
+    shown = work.run("policyrun", "show", "receipt.json").stdout
+    for text in ("token, from command", "/in/list/list.txt", "items?page=1 → 200", "token in stdout", "order", "NXDOMAIN"):
+        assert text in shown
+
+    # The settings are read before the signatures, which this new home does not trust.
+    (work.home / "host.pub").unlink()
+    work.home.chmod(0o700)
+    assert "role `publisher`" in work.run("policyrun", "run", "job.bundle", "job.request", status=125).stderr

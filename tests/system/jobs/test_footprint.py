@@ -1,0 +1,27 @@
+"""policyrun's memory does not grow with a job's inputs."""
+
+import random
+import re
+from hashlib import sha256
+from pathlib import Path
+
+import pytest
+
+from support.harness import BUILD
+
+
+@pytest.fixture(autouse=True)
+def release_build():
+    settings = (BUILD / "CMakeCache.txt").read_text()
+    if "-fsanitize" in settings or "CMAKE_BUILD_TYPE:STRING=Release" not in settings:
+        pytest.skip("only a release build is meant to be small")
+
+
+def test_policyrun_stays_under_8_mb_with_a_large_input(host):
+    content = random.Random(1).randbytes(32_000_001)
+    host.work.write("large.bin", content)
+    host.prepare_shell("sha256sum /in/data/*", 'input data { files = "*"; size = 64MiB }', ["--input", "data=large.bin"])
+    with host.held_before_the_start() as process:
+        kibibytes = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]
+    assert host.finish(process, 0).stdout.split()[0] == sha256(content).hexdigest()
+    assert int(kibibytes) * 1024 < 8_000_000

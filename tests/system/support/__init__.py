@@ -1,0 +1,1 @@
+"""What the system tests of several areas share with each other, the benchmarks and the fuzzers."""

@@ -1,0 +1,188 @@
+"""The long way through the real binaries: keygen, trust, build, request, approve, run."""
+
+import base64
+import fcntl
+import json
+import os
+import re
+import subprocess
+import time
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+
+def policy(body="", use="shell.script"):
+    return (
+        "import std.base\nimport std.python\nimport std.shell\n"
+        f'policy job {{\n  purpose = "A test"\n  use {use}\n{body}\n}}\n'
+    )
+
+
+def payload_of(path):
+    return json.loads(base64.b64decode(json.loads(Path(path).read_text())["payload"]))
+
+
+def wait_until(is_done):
+    deadline = time.monotonic() + 120
+    while not is_done():
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+
+
+def cgroups_of(attempt):
+    """The cgroups that an attempt left, in every hierarchy."""
+    found = []
+    for folder, names, _ in os.walk("/sys/fs/cgroup"):
+        found += [f"{folder}/{name}" for name in names if attempt in name]
+    return found
+
+
+@dataclass
+class Outcome:
+    status: int
+    stdout: str
+    stderr: str
+    receipt: dict
+    out: Path
+
+    @property
+    def reason(self):
+        return self.receipt["termination"]["reason"]
+
+    @property
+    def verdicts(self):
+        names = ("execution", "compliance", "outputs", "postconditions")
+        return " ".join(self.receipt["verdicts"][name] for name in names)
+
+    @property
+    def exported(self):
+        return sorted(str(path.relative_to(self.out)) for path in self.out.rglob("*") if path.is_file())
+
+    def limit(self, name):
+        (event,) = [event for event in self.receipt["limit_events"] if event["limit"] == name]
+        return event
+
+    def denial(self, what):
+        (denial,) = [denial for denial in self.receipt["denials"] if denial["what"] == what]
+        return denial
+
+
+class Host:
+    """A home that trusts one publisher and one approver."""
+
+    def __init__(self, work):
+        self.work = work
+        self.runs = 0
+        self.run_options = []
+        self.add_key("publisher", "publisher")
+        self.add_key("approver", "approver")
+
+    def add_key(self, name, *roles):
+        self.work.run("policyc", "keygen", name)
+        for role in roles:
+            self.work.run("policyrun", "trust", "add", f"{name}.pub", "--role", role)
+
+    def key_id(self, name):
+        listed = self.work.run("policyrun", "trust", "list").stdout.splitlines()
+        (line,) = [line for line in listed if line.endswith(f" {name}.pub")]
+        return line.split()[0]
+
+    def build(self, text, name="job", key="publisher"):
+        if self.work.boundary != "process":
+            # On the same line, so that each rule keeps its number.
+            text = re.sub(r"(?m)^policy \w+ \{", rf"\g<0> boundary = {self.work.boundary};", text)
+        self.work.write(f"{name}.policy", text)
+        self.work.run("policyc", "build", f"{name}.policy", "--key", f"{key}.key", "-o", f"{name}.bundle")
+
+    def request(self, *command, options=(), approvers=("approver",), name="job", bundle="job"):
+        request = f"{name}.request"
+        self.work.run("policyc", "request", f"{bundle}.bundle", *options, "-o", request, "--", *command)
+        for approver in approvers:
+            self.approve(approver, name, bundle)
+
+    def approve(self, key, name="job", bundle="job"):
+        self.work.run(
+            "policyc", "approve", f"{name}.request", "--bundle", f"{bundle}.bundle", "--key", f"{key}.key", "--yes"
+        )  # fmt: skip
+
+    def run_command(self, *options, name="job", bundle="job"):
+        self.runs += 1
+        return [
+            "policyrun", "run", f"{bundle}.bundle", f"{name}.request", *self.run_options, *options,
+            "--out", f"out-{self.runs}", "--receipt", f"receipt-{self.runs}.json",
+        ]  # fmt: skip
+
+    def outcome(self, command, status, stdout="", stderr=""):
+        """Reads the receipt, and checks what must hold after every run."""
+        receipt_file = self.work.path / command[-1]
+        assert receipt_file.exists(), f"exit {status} and no receipt\n{stderr}"
+        self.work.run("policyrun", "verify", receipt_file, "--no-require-accepted")
+        receipt = payload_of(receipt_file)["predicate"]
+        assert receipt["accepted"] == (status == 0), stderr
+        assert receipt["cleanup_confirmed"]
+        if self.work.boundary != "process" and receipt["policy"]:
+            assert receipt["boundary"] == self.work.boundary
+        assert cgroups_of(receipt["attempt"]) == []
+        assert list(self.work.path.rglob(f".policyrun-{receipt['attempt']}")) == []
+        return Outcome(status, stdout, stderr, receipt, self.work.path / command[-3])
+
+    def run(self, *options, status=0, name="job", bundle="job", **process_options):
+        command = self.run_command(*options, name=name, bundle=bundle)
+        result = self.work.run(*command, status=status, **process_options)
+        return self.outcome(command, result.returncode, result.stdout, result.stderr)
+
+    def start(self, *options, name="job", bundle="job", **process_options):
+        """Starts a run in the background; `finish` waits for it."""
+        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        return subprocess.Popen(
+            self.run_command(*options, name=name, bundle=bundle),
+            **{**streams, **self.work.process_options(), **process_options},
+            text=True,
+        )
+
+    def finish(self, process, status):
+        stdout, stderr = process.communicate(timeout=300)
+        assert status in (None, process.returncode), f"exit {process.returncode}\n{stderr}"
+        return self.outcome(process.args, process.returncode, stdout, stderr)
+
+    @contextmanager
+    def held_before_the_start(self):
+        """A run that has staged its files and now waits for the evidence log."""
+        with open(self.work.home / "evidence/head", "r+") as head:
+            fcntl.lockf(head, fcntl.LOCK_EX)
+            process = self.start()
+            wait_until(lambda: re.search(rf"-> POSIX +ADVISORY +WRITE +{process.pid} ", Path("/proc/locks").read_text()))
+            yield process
+
+    def refusal(self, *options, **keywords):
+        """Runs a job that must not start, and returns the cause."""
+        outcome = self.run(*options, status=125, **keywords)
+        assert (outcome.reason, outcome.stdout, outcome.exported) == ("refused", "", [])
+        assert outcome.verdicts == "skipped skipped skipped skipped"
+        assert outcome.receipt["termination"]["detail"] in outcome.stderr
+        return outcome.receipt["termination"]["detail"]
+
+    def prepare_shell(self, script, body="", options=()):
+        self.build(policy(body))
+        self.request("sh", "-c", script, options=options)
+
+    def shell(self, script, body="", options=(), **keywords):
+        self.prepare_shell(script, body, options)
+        return self.run(**keywords)
+
+    def python(self, script, body="", options=(), **keywords):
+        self.build(policy(body, "python.script"))
+        self.work.write("main.py", script)
+        self.request("python3", "/code/main.py", options=["--code", "main.py", *options])
+        return self.run(**keywords)
+
+
+def processes_with(text):
+    found = []
+    for path in Path("/proc").glob("[0-9]*/cmdline"):
+        try:
+            found += [path] if text.encode() in path.read_bytes() else []
+        except OSError:
+            pass
+    return found
