@@ -1,6 +1,5 @@
 """Fixtures for tests that drive the built commands."""
 
-import inspect
 import os
 import shutil
 import tempfile
@@ -8,19 +7,35 @@ from pathlib import Path
 
 import pytest
 
+from support.boundaries import BOUNDARIES, PROCESS, boundaries_for
 from support.harness import BUILD, Workspace
 from support.identities import Identity, unprivileged
-from support.inspecting import contract
+from support.inspecting import contract, inspect
 from support.jobs import Host
 from support.network import private_network
 
+MARKERS = [
+    "identities(*names): run the test as each of `root` and `user`",
+    "boundaries(every_variant=False): run the test behind each boundary of support/boundaries.py",
+    "needs(*abilities): but only behind those that have these",
+    "one_boundary(why): but behind one alone, since the others would show nothing more",
+    "limit(name): the test shows that this field of a bundle's `limits` is enforced",
+    "soak: too many jobs to run under emulation",
+    "emulated: run the test behind a slow boundary even under emulation",
+    "measures_memory: a sanitizer's own memory would spoil the test",
+    *(f"{boundary.name}: the test starts that boundary, which is slow" for boundary in BOUNDARIES if not boundary.is_quick_to_start),
+]
+
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "soak: too many jobs to run under emulation")
-    config.addinivalue_line("markers", "identities(*names): run the test as each of `root` and `user`")
-    config.addinivalue_line("markers", "boundaries(every_variant=False): run the test under gVisor too")
-    config.addinivalue_line("markers", "process_only(why): the test has no meaning under gVisor")
-    config.addinivalue_line("markers", "gvisor: the test runs runsc, which is too slow under emulation")
+    for marker in MARKERS:
+        config.addinivalue_line("markers", marker)
+
+
+def cases_behind(boundary, identities):
+    if not boundary.is_quick_to_start:
+        return [pytest.param("root", boundary, id=boundary.name, marks=getattr(pytest.mark, boundary.name))]
+    return [pytest.param(name, boundary, id="-".join(filter(None, [boundary.name, name]))) for name in identities or [None]]
 
 
 def pytest_generate_tests(metafunc):
@@ -28,24 +43,26 @@ def pytest_generate_tests(metafunc):
     if "identity" not in metafunc.fixturenames:
         return
     names = marker_of("identities").args if marker_of("identities") else ()
-    if marker_of("boundaries") and not marker_of("process_only"):
-        cases = [pytest.param(name, "process", id=name or "process") for name in names or [None]]
-        cases.append(pytest.param("root", "gvisor", id="gvisor", marks=pytest.mark.gvisor))
+    if marker_of("boundaries"):
+        boundaries = boundaries_for(list(metafunc.definition.iter_markers()))
+        assert boundaries, f"no boundary has what {metafunc.function.__name__} needs"
+        cases = [case for boundary in boundaries for case in cases_behind(boundary, names)]
         metafunc.parametrize("identity, boundary", cases, indirect=True)
     elif names:
         metafunc.parametrize("identity", names, indirect=True)
 
 
 def pytest_collection_modifyitems(items):
-    """gVisor is slow to start, so it gets only a test's first variant."""
+    """A boundary that is slow to start gets only a test's first variant."""
     seen = set()
 
     def is_repeat(item):
         marker = item.get_closest_marker("boundaries")
-        if not marker or marker.kwargs.get("every_variant") or not item.get_closest_marker("gvisor"):
+        boundary = item.callspec.params.get("boundary") if marker and hasattr(item, "callspec") else None
+        if not boundary or boundary.is_quick_to_start or marker.kwargs.get("every_variant"):
             return False
-        known = item.function in seen
-        seen.add(item.function)
+        known = (item.function, boundary.name) in seen
+        seen.add((item.function, boundary.name))
         return known
 
     items[:] = [item for item in items if not is_repeat(item)]
@@ -78,10 +95,10 @@ def identity(request):
 @pytest.fixture
 def boundary(request):
     """What `Host.build` gives each policy. It is `process` without a `boundaries` marker."""
-    name = getattr(request, "param", "process")
-    if name == "gvisor" and not shutil.which("runsc"):
-        pytest.skip("runsc is missing")
-    return name
+    boundary = getattr(request, "param", PROCESS)
+    if boundary.program and not shutil.which(boundary.program):
+        pytest.skip(f"{boundary.program} is missing")
+    return boundary
 
 
 @pytest.fixture

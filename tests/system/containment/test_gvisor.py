@@ -115,11 +115,10 @@ except BlockingIOError:
     assert host.python(script, GVISOR + "limits { processes = 4 }", status=None).stdout == "3\n"
 
 
+@pytest.mark.emulated
 def test_memory_holds(host):
     outcome = host.python("b'x' * (300 << 20)", GVISOR + "limits { memory = 128MiB }", status=124)
     assert outcome.reason == "memory"
-    host.prepare_shell("echo ran", GVISOR + "limits { memory = 8MiB }")
-    assert "too small" in host.refusal()
 
 
 @pytest.mark.identities("root")

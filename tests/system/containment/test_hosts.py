@@ -7,6 +7,7 @@ import shutil
 
 import pytest
 
+from support.boundaries import BOUNDARIES
 from support.harness import PROJECT
 from support.hostile import (  # noqa: F401
     FORK,
@@ -16,11 +17,11 @@ from support.hostile import (  # noqa: F401
     with_failing_call,
     x86_64_only,
 )
-from support.inspecting import MIB
 
 pytestmark = pytest.mark.identities("root", "user")
 as_user = pytest.mark.identities("user")
 
+MIB = 1 << 20
 LIMITS = ["memory", "processes", "cpu", "cpu_time"]
 MASK_PROC = "mount --bind /dev/null /proc/uptime"
 
@@ -79,6 +80,16 @@ def test_without_cgroups_a_job_is_refused_with_the_remedy(no_cgroups):
     outcome = host.run()
     assert outcome.stdout == "1\n" and degraded(outcome) == LIMITS
     assert not set(LIMITS) & set(outcome.receipt["enforced"]) and "degraded   memory" in outcome.stderr
+
+
+@as_user
+@pytest.mark.parametrize("boundary", BOUNDARIES, indirect=True, ids=lambda boundary: boundary.name)
+def test_without_cgroups_a_boundary_degrades_openly_or_refuses(no_cgroups, boundary):
+    no_cgroups.prepare_shell("echo ran")
+    if boundary.runs_without_cgroups:
+        assert degraded(no_cgroups.run("--allow-degraded")) == LIMITS
+    else:
+        assert "cgroup" in no_cgroups.refusal("--allow-degraded")
 
 
 @as_user

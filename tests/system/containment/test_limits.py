@@ -6,8 +6,9 @@ from contextlib import suppress
 
 import pytest
 
+from support.boundaries import boundaries_for
 from support.hostile import FORK, RESULT, WRITE_RESULT, host  # noqa: F401
-from support.jobs import wait_until
+from support.jobs import payload_of, policy, wait_until
 
 pytestmark = [pytest.mark.identities("root", "user"), pytest.mark.boundaries(every_variant=True)]
 
@@ -23,6 +24,24 @@ def reached(outcome, limit):
     return event["allowed"], event["peak"], event["unit"]
 
 
+def limits_shown_behind(boundary):
+    tests = [[*(it.mark for it in pytestmark), *test.pytestmark] for test in globals().values() if hasattr(test, "pytestmark")]
+    return {mark.args[0] for marks in tests if boundary in boundaries_for(marks) for mark in marks if mark.name == "limit"}
+
+
+@pytest.mark.identities()
+def test_every_limit_is_enforced_or_refused(host, boundary):
+    """A new limit fails here until a test in this file has its `limit` marker, or the boundary's row refuses it."""
+    host.build(policy())
+    limits = payload_of(host.work.path / "job.bundle")["limits"]
+    assert limits_shown_behind(boundary) | set(boundary.refused_limits) == set(limits)
+    for setting, cause in boundary.refused_limits.values():
+        host.prepare_shell("echo ran", f"limits {{ {setting} }}")
+        assert cause in host.refusal()
+
+
+@pytest.mark.limit("processes")
+@pytest.mark.emulated
 def test_processes(host):
     host.prepare_python(FORK, "limits { processes = 8; grace = 0ms }", ["7"])
     assert host.run().stdout == "7\n"
@@ -34,6 +53,7 @@ def test_processes(host):
     assert (allowed, unit) == (8, "processes") and 0 < peak <= 8
 
 
+@pytest.mark.limit("memory_bytes")
 @pytest.mark.parametrize("target", ["/dev/null bs=48M count=1", "/tmp/leftover bs=1M count=48"], ids=["heap", "scratch"])
 def test_memory(host, target):
     script = f"{WRITE_RESULT}; dd if=/dev/zero of={target}"
@@ -59,7 +79,7 @@ def test_scratch(host, fill, allowed, unit):
 
 
 @pytest.mark.soak
-@pytest.mark.process_only("the folders are the same behind both")
+@pytest.mark.one_boundary("the folders are the same behind each")
 @pytest.mark.parametrize(
     "write", ["head -c 100000 /dev/zero > big", "fallocate -l 100000 big", "touch $(seq 100)"], ids=["write", "fallocate", "files"]
 )
@@ -129,6 +149,7 @@ def test_out(host, fill, unit):
     assert measured == unit and allowed < peak and outcome.reason == "folder"
 
 
+@pytest.mark.limit("log_bytes")
 def test_log(host):
     body = "limits { log = 1KiB }"
     assert host.shell("printf %512s; printf %512s >&2", body).receipt["limit_events"] == []
@@ -137,6 +158,7 @@ def test_log(host):
     assert (outcome.reason, outcome.stdout, allowed, unit) == ("log", "y\n" * 512, 1024, "bytes") and peak > 1024
 
 
+@pytest.mark.limit("cpu_time_ms")
 def test_cpu_time_counts_every_process(host):
     host.shell(":", "limits { cpu_time = 30s }")
     outcome = host.shell("(while :; do :; done) & wait", "limits { cpu_time = 300ms }", status=124)
@@ -144,6 +166,7 @@ def test_cpu_time_counts_every_process(host):
     assert (outcome.reason, allowed, unit) == ("cpu_time", 300, "ms") and peak > 300
 
 
+@pytest.mark.limit("cpu_millicores")
 def test_cpu_slows_a_job_down(host):
     outcome = host.shell("while :; do :; done", "limits { cpu = 0.25; cpu_time = 1500ms; time = 5min }", status=124)
     assert reached(outcome, "cpu_time")
@@ -151,6 +174,24 @@ def test_cpu_slows_a_job_down(host):
     assert outcome.receipt["usage"]["wall_ms"] > 2000
 
 
+@pytest.mark.limit("code_bytes")
+def test_code(host):
+    host.work.write("code/a", "a" * 1024)
+    assert host.shell("wc -c < /code/a", "limits { code = 1KiB }", ["--code", "code"]).stdout == "1024\n"
+    host.work.write("code/b", "b")
+    request = ["policyc", "request", "job.bundle", "--code", "code", "-o", "job.request", "--", "sh"]
+    assert "`limits.code` is 1KiB" in host.work.run(*request, status=1).stderr
+
+    # The runtime does not rely on policyc. This request has the smaller limit, and the code that a larger one took.
+    host.request("sh", "-c", "echo ran", approvers=())
+    host.build(policy("limits { code = 2KiB }"), name="large")
+    host.request("sh", options=["--code", "code"], name="large", bundle="large", approvers=())
+    small, large = (payload_of(host.work.path / f"{name}.request") for name in ("job", "large"))
+    host.sign_with_openssl({**small, "code": large["code"]})
+    assert "the code" in (cause := host.refusal()) and "1KiB" in cause
+
+
+@pytest.mark.limit("open_files")
 def test_open_files(host):
     script = "ulimit -Hn; ulimit -n 9; test -e /proc/self/fd/5 5< /dev/null && echo opened"
     assert host.shell(script, "limits { open_files = 16 }").stdout == "16\nopened\n"
@@ -167,6 +208,7 @@ while :; do wait; done
 """
 
 
+@pytest.mark.limit("time_ms")
 def test_time(host):
     host.shell(WRITE_RESULT, RESULT)
     script = f"trap '' TERM; {WRITE_RESULT}; setsid sleep 600 & sleep 600"
@@ -180,6 +222,7 @@ def close_stdout(process):
     process.stdout = None
 
 
+@pytest.mark.limit("grace_ms")
 @pytest.mark.parametrize(
     "stop, cause",
     [

@@ -3,11 +3,13 @@
 import os
 import socket
 import uuid
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
 from support.hostile import RESULT, WRITE_RESULT, after_mounting, host, mount_of  # noqa: F401
-from support.jobs import policy
+from support.jobs import cgroup_members, policy
 
 pytestmark = [pytest.mark.identities("root", "user"), pytest.mark.boundaries]
 
@@ -39,6 +41,7 @@ def test_a_file_that_was_not_granted_does_not_exist(host, data):
     assert host.shell(script, mount_of(data, place=data)).stdout == "hidden\n" * 5
 
 
+@pytest.mark.emulated
 def test_only_scratch_and_out_are_writable(host, data):
     script = """
 import os
@@ -132,7 +135,7 @@ def listeners(data):
 def test_sockets_and_fifos_give_no_way_out(host, data, listeners, boundary):
     server, fifo = listeners
     host.prepare_python(TRY_SOCKET_AND_FIFO, mount_of(data))
-    assert host.run().stdout == {"process": "False True\n", "gvisor": "False False\n"}[boundary]
+    assert host.run().stdout == f"False {boundary.shares_special_files}\n"
     assert fifo.read(3) is None
     with pytest.raises(BlockingIOError):
         server.accept()
@@ -151,14 +154,16 @@ def test_a_nested_mount_refuses_or_degrades(host, data, listeners, boundary):
     outcome = host.run_under(nested, "--allow-degraded")
     (degraded,) = outcome.receipt["degraded"]
     assert degraded.startswith(f"overlay: {data} is bound read-only")
-    if boundary == "gvisor":
-        assert outcome.stdout.startswith("False False\n") and listeners[1].read(3) is None
+    if boundary.lists_host_mounts:
+        assert {"ro", "nosuid", "nodev", "noexec"} <= mount_options(outcome.stdout)["/data/inner"]
+    else:
         assert {"ro", "noexec"} <= mount_options(outcome.stdout)["/"]  # /data comes along with it
-        return
-    assert {"ro", "nosuid", "nodev", "noexec"} <= mount_options(outcome.stdout)["/data/inner"]
-    # The receipt's warning is true, unless Landlock is new enough to guard the socket.
-    (abi,) = [int(it.split("_")[-1]) for it in outcome.receipt["enforced"] if it.startswith("landlock_abi_")]
-    assert outcome.stdout.startswith(f"{abi < 9} True\n")
+    if boundary.shares_special_files:
+        # The receipt's warning is true, unless Landlock is new enough to guard the socket.
+        (abi,) = [int(it.split("_")[-1]) for it in outcome.receipt["enforced"] if it.startswith("landlock_abi_")]
+        assert outcome.stdout.startswith(f"{abi < 9} True\n")
+    else:
+        assert outcome.stdout.startswith("False False\n") and listeners[1].read(3) is None
 
 
 def mount_options(text):
@@ -172,11 +177,11 @@ def test_every_mount_is_restricted(host, data, boundary):
         return {path for path, options in mounts.items() if option not in options}
 
     devices = {f"/dev/{name}" for name in ("null", "zero", "full", "random", "urandom")}
-    if boundary == "gvisor":
+    if boundary.lists_host_mounts:
+        assert (lacking("nosuid"), lacking("nodev")) == (set(), devices)
+    else:
         # Its devices are its own, and it lists neither `nosuid` nor `nodev`.
         mounts = {path: options for path, options in mounts.items() if path not in devices}
-    else:
-        assert (lacking("nosuid"), lacking("nodev")) == (set(), devices)
     assert lacking("ro") == {"/tmp", "/dev/shm", "/out"}
     assert {path.split("/")[1] for path in lacking("noexec")} <= {"usr", "bin", "sbin", "lib", "lib64"}
 
@@ -202,8 +207,14 @@ def test_the_root_can_be_mounted_whole(host):
     assert [entry for entry in outcome.receipt["degraded"] if not entry.startswith("overlay: ") or " /sys " in entry] == []
 
 
+def program_of(process):
+    """Empty if the process has ended."""
+    with suppress(FileNotFoundError, ProcessLookupError):
+        return Path(Path(f"/proc/{process}/cmdline").read_text().partition("\0")[0]).name
+    return ""
+
+
 def test_concurrent_jobs_find_nothing_of_each_other(host, boundary):
-    launchers = int(boundary == "gvisor")
     name = f"leftover-{uuid.uuid4()}"
     common = """
 import os, signal, socket, sys
@@ -226,16 +237,21 @@ signal.pause()
     host.prepare_python(common + serve, "limits { time = 10min }", [name])
     first = host.start()
     try:
-        assert first.stdout.readline() == f"{launchers + 1} 3 3\n"
-        assert len(host.processes()) >= 3 or boundary == "gvisor"  # whose processes the host does not list
+        assert first.stdout.readline() == f"{boundary.helpers_in_proc + 1} 3 3\n"
+        # The check for leftovers can see them: as themselves, or as the program that holds them.
+        (running,) = (host.work.home / "running").iterdir()
+        programs = {int(member): program_of(member) for member in cgroup_members(running.name)}
+        own = {member for member, program in programs.items() if program == "python3"}
+        assert len(own) == 2 * boundary.host_lists_processes and {first.pid, *own} <= set(host.processes())
+        assert own or any(program.startswith(boundary.program) for program in programs.values())
         host.prepare_python(common + "look()", "", [name])
-        assert host.run().stdout == f"{launchers} 0 0\n"
+        assert host.run().stdout == f"{boundary.helpers_in_proc} 0 0\n"
     finally:
         first.terminate()
         host.finish(first, 124)
 
 
-@pytest.mark.process_only("an approval is used up outside the boundary")
+@pytest.mark.one_boundary("an approval is used up outside the boundary")
 def test_one_of_sixteen_simultaneous_runs_starts(host):
     host.prepare_shell("echo ran")
     outcomes = [host.finish(process, None) for process in [host.start() for _ in range(16)]]

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from support.boundaries import ForeignCall
 from support.hostile import (  # noqa: F401
     LANDLOCK_CREATE_RULESET,
     RESULT,
@@ -73,6 +74,7 @@ def test_a_denied_call_has_no_effect(host):
     assert "Read-only file system" in outcome.stderr and "(job.policy:7: no folders)" in outcome.stderr
 
 
+@pytest.mark.emulated
 def test_a_kill_rule_ends_the_whole_job(host):
     script = f"trap '' TERM; {WRITE_RESULT}; (uname; :); echo survived"
     assert host.shell(script, RESULT).exported == ["result.json"]
@@ -91,7 +93,7 @@ def test_no_signal_takes_back_a_kill_call(host, prepare, route):
 
 
 @pytest.mark.soak
-@pytest.mark.process_only("inside gVisor no call can be taken back")
+@pytest.mark.needs("interrupts_denials")
 @pytest.mark.parametrize("rules", ["kill syslog", 'kill syslog; allow ptrace because "a test"'], ids=["traced", "untraced"])
 def test_a_kill_rule_holds_every_time(host, prepare, rules):
     prepare("timer", rules)
@@ -125,7 +127,7 @@ def test_a_job_s_own_filter_makes_the_count_of_denials_unknown(host, prepare):
     assert outcome.stdout == "filter done\nsurvived\n" and "`denials` is unknown" in outcome.stderr
 
 
-@pytest.mark.process_only("2,000 denials take gVisor seconds")
+@pytest.mark.needs("has_quick_denials", "interrupts_denials")
 def test_interrupted_denials_are_counted(host, prepare):
     prepare("timer-flood", "deny syslog", "expect { denials >= 2000 }")
     receipt = host.run().receipt
@@ -133,7 +135,7 @@ def test_interrupted_denials_are_counted(host, prepare):
     assert 2000 <= sum(denial["count"] for denial in receipt["denials"]) + receipt["unlisted_denials"] < 2020
 
 
-@pytest.mark.process_only("inside gVisor every job is traced")
+@pytest.mark.needs("traces_only_for_kill_rules")
 def test_a_kill_rule_does_not_disturb_signals_or_job_control(host):
     script = """
 trap 'echo trapped' USR1; kill -USR1 $$
@@ -182,28 +184,31 @@ def test_a_foreign_entry_is_killed(host, prepare, forbidden_calls, entry, bounda
         pytest.skip(f"this kernel has no {entry} entry")
     prepare("native")
     assert host.run().stdout == "survived\n"
-    if (boundary, entry) == ("gvisor", "i386"):
-        # gVisor takes it for the x86_64 call of that number, and so does the filter.
+    fate = boundary.foreign_calls[entry]
+    if fate is ForeignCall.TAKEN_AS_NATIVE:
         prepare(entry, "deny writev")
         assert host.run().denial("writev")["count"] == 1
         return
     prepare(entry)
     outcome = host.run(status=123)
     assert (outcome.reason, outcome.stdout, outcome.receipt["denials"]) == ("syscall", "", [])
-    assert outcome.receipt["termination"]["signal"] == signal.SIGSYS or boundary == "gvisor" and "x32" in outcome.stderr
+    if fate is ForeignCall.SIGNALLED:
+        assert outcome.receipt["termination"]["signal"] == signal.SIGSYS
+    else:
+        assert entry in outcome.stderr
 
 
 def test_an_allowed_call_still_has_no_capability(host, prepare, boundary):
     lines = host.shell("grep ^Cap /proc/self/status").stdout.splitlines()
-    assert [int(line.split()[1], 16) for line in lines] == [0] * {"process": 5, "gvisor": 4}[boundary]  # gVisor has no ambient set
+    assert [int(line.split()[1], 16) for line in lines] == [0] * boundary.capability_sets
     prepare("chroot", 'allow chroot because "a test"')
     outcome = host.run()
     assert (outcome.stdout, outcome.receipt["denials"]) == ("chroot EPERM\nsurvived\n", [])
 
 
 def test_a_job_s_own_filter_cannot_let_a_denied_call_through(host, prepare, boundary):
-    if boundary == "gvisor":
-        # It has no listeners, and kills a thread whose filter asks for one.
+    if not boundary.has_filter_listeners:
+        # It kills a thread whose filter asks for one.
         prepare("stack", 'allow seccomp because "a test"; deny mkdirat')
         outcome = host.run(status=123)
         assert (outcome.stdout, outcome.reason, outcome.denial("mkdirat")["count"]) == ("listener EINVAL\n", "syscall", 3)
@@ -218,7 +223,7 @@ def test_a_job_s_own_filter_cannot_let_a_denied_call_through(host, prepare, boun
 
 
 @pytest.mark.soak
-@pytest.mark.process_only("the list is kept outside the boundary, and 4,000 denials take gVisor seconds")
+@pytest.mark.needs("has_quick_denials")
 def test_a_flood_of_denials_is_counted_in_a_short_list(host, prepare):
     prepare("flood")
     outcome = host.run()
@@ -231,8 +236,8 @@ def test_landlock_stops_what_the_filter_and_the_mounts_allow(host, prepare, boun
     rules = 'allow [unshare, mount] because "a test"'
     prepare("mount", rules)
     outcome = host.run()
-    if boundary == "gvisor":
-        # There is no Landlock, and the job cannot even make the namespace.
+    if not boundary.has_landlock:
+        # In its place, the job cannot even make the namespace.
         assert (outcome.stdout, outcome.receipt["denials"]) == ("unshare EPERM\nmount EPERM\nsurvived\n", [])
         return
     assert (outcome.stdout, outcome.receipt["denials"]) == ("unshare done\nmount EPERM\nsurvived\n", [])

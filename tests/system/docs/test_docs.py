@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from support.harness import PROJECT
-from support.manual import blocks
+from support.manual import blocks, help_pages, options_in
 
 PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
 
@@ -42,15 +42,13 @@ def test_links(page):
 
 def test_every_policyrun_option_is_in_the_reference(work):
     reference = (PROJECT / "docs/policyrun.md").read_text()
-    pending = [[]]
-    while pending:
-        words = pending.pop()
-        text = work.run("policyrun", *words, "--help").stdout
-        assert f"Example:\n  policyrun {' '.join(words)}" in text
-        assert " ".join(words) in reference
-        assert [option for option in re.findall(r"--[a-z-]+", text) if option not in reference] == []
-        listed = text.partition("Subcommands:\n")[2].partition("\n\n")[0]
-        pending += [[*words, name] for name in re.findall(r"^  (\w+)", listed, re.MULTILINE)]
+    pages = help_pages(work, "policyrun")
+    assert "--out" in options_in(pages["run",]) and ("trust", "add") in pages
+    for words, text in pages.items():
+        command = " ".join(words)
+        assert f"Example:\n  policyrun {command}" in text
+        assert not words or re.search(rf"(^## |`(policyrun )?){command}\b", reference, re.MULTILINE), command
+        assert options_in(text) - options_in(reference) == set()
 
 
 def run_recipe(work, name):

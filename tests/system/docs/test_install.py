@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from support.harness import BUILD, PROJECT
-from support.manual import blocks
+from support.manual import blocks, help_pages
 
 COMMANDS = ["policyc", "policyrun", "policygate"]
 
@@ -65,15 +65,10 @@ def test_the_man_page_has_all_the_help(user, prefix, command):
     shown = user.run("man", "--warnings", command)
     assert shown.stderr == ""
     page = " ".join(shown.stdout.replace(", -", ",-").split())
-    pending = [[]]
-    while pending:
-        words = pending.pop()
-        text = user.run(command, *words, "--help").stdout
+    for text in help_pages(user, command).values():
         for line in text.replace("`", "").replace(", -", ",-").splitlines():
             if not re.fullmatch(r"\w+:", line):
                 assert " ".join(line.removeprefix("Usage:").split()) in page
-        listed = text.partition("Subcommands:\n")[2].partition("\n\n")[0]
-        pending += [[*words, name] for name in re.findall(r"^  (\w+)", listed, re.MULTILINE)]
 
 
 @pytest.mark.parametrize("command", COMMANDS)

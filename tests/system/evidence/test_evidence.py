@@ -133,7 +133,7 @@ def test_the_quarantine_is_bounded(host):
     assert len(os.listdir(host.work.home / "quarantine")) == 101 and (host.work.home / "quarantine/0").exists()
     place = Path(outcome.receipt["quarantine"])
     assert os.listdir(place / "files/out") == ["\\x2drf"]
-    assert all(entry["findings"] for entry in json.loads((place / "index.json").read_text())["files"])
+    assert [bool(entry["findings"]) for entry in json.loads((place / "index.json").read_text())["files"]] == [True, True]
 
 
 class Alerts:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from support.jobs import cgroups_of, payload_of, policy, processes_with, wait_until
+from support.jobs import cgroup_members, cgroups_of, payload_of, policy, processes_with, wait_until
 
 pytestmark = pytest.mark.identities("root", "user")
 
@@ -91,10 +91,6 @@ def test_the_job_dies_with_the_runtime(host, recover):
     assert (receipt["termination"]["reason"], receipt["accepted"]) == ("uncertain", False)
     assert cgroups_of(receipt["attempt"]) == [] and os.listdir(host.work.path / "out-1") == []
     host.work.run("policyrun", "audit")
-
-
-def cgroup_members(attempt):
-    return [pid for folder in cgroups_of(attempt) for pid in Path(folder, "cgroup.procs").read_text().split()]
 
 
 def nested_pid(pid):

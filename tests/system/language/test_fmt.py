@@ -134,7 +134,7 @@ def test_every_policy_with_its_layout_disturbed(work):
     canonical = format_all(work, "plain", texts)
     assert format_all(work, "spaced", [respace(text, chance) for text in texts]) == canonical
     broken = [rebreak(text, chance) for text in texts]
-    for before, after in zip(texts + broken, canonical + format_all(work, "broken", broken)):
+    for before, after in zip(texts + broken, canonical + format_all(work, "broken", broken), strict=True):
         assert content(after) == content(before)
 
 

@@ -26,6 +26,7 @@ SEVERITIES = {
 
 def policies(*folders):
     found = [path for folder in folders for path in sorted((GOLDEN / folder).glob("*.policy"))]
+    assert found, f"golden/ has no policies in {folders}"
     return [pytest.param(path, id=f"{path.parent.name}/{path.stem}") for path in found]
 
 
@@ -126,5 +127,6 @@ def test_every_back_end_has_a_golden_file():
 
 
 def test_every_expected_file_has_a_policy():
-    expected = GOLDEN.glob("*/*.expected")
+    expected = list(GOLDEN.glob("*/*.expected"))
+    assert expected
     assert [path.name for path in expected if not path.with_suffix(".policy").exists()] == []

@@ -16,6 +16,7 @@ from pathlib import Path
 import pytest
 
 from support.harness import BUILD, PROJECT, shared
+from support.manual import help_pages, options_in
 
 POLICY = """import std.python
 policy job {
@@ -474,6 +475,7 @@ def test_the_reference_example_works(work):
     work.write("count.py", "print(1)\n")
     work.write("sales.csv", "a,b\n")
     commands = re.search(r"```sh\n(.*?)```", text, re.DOTALL)[1].replace("\\\n", "").splitlines()
+    assert commands
     for command in commands:
         work.run(*shlex.split(command))
     assert len(envelope(work, "job.request")["signatures"]) == 1
@@ -481,7 +483,7 @@ def test_the_reference_example_works(work):
 
 def test_the_reference_names_every_option(work):
     text = (PROJECT / "docs/policyc.md").read_text()
-    for name in re.findall(r"^  ([a-z]+)  ", work.run("policyc", "--help").stdout, re.MULTILINE):
-        assert f"\n## {name}\n" in text
-        for option in re.findall(r"--[a-z][a-z-]+", work.run("policyc", name, "--help").stdout):
-            assert option in text or option == "--output"
+    pages = help_pages(work, "policyc")
+    assert {"--out", "--input"} <= options_in(pages["run",])
+    assert [words for words in pages if words and f"\n## {words[0]}\n" not in text] == []
+    assert options_in("".join(pages.values())) - options_in(text) == set()

@@ -163,7 +163,9 @@ def test_standard_profiles_export_to_the_oci_schema(work, module, arch):
     schema = json.loads((folder / "config-linux.json").read_text())["linux"]["properties"]["seccomp"]
     store = {path.name: json.loads(path.read_text()) for path in folder.glob("*.json")}
     validator = jsonschema.Draft4Validator(schema, resolver=jsonschema.RefResolver("", schema, store))
-    for source in PROJECT.glob(f"golden/stdlib/{module}.*.policy"):
+    sources = sorted(PROJECT.glob(f"golden/stdlib/{module}.*.policy"))
+    assert sources
+    for source in sources:
         policy = source.read_text()
         profile = json.loads(exported(work, policy, "--arch", arch).stdout)
         validator.validate(profile)

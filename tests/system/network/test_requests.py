@@ -63,7 +63,7 @@ def test_ambiguous_framing_is_refused(host, api):
     ]
     calls = [f"receive(send(head('POST /items/1', *{headers!r}) + '0\\r\\n\\r\\n'))" for headers in framings]
     outcome, answers = ask(host, grant(*ITEMS), *calls)
-    assert [headers for headers, answer in zip(framings, answers) if answer["status"] not in (400, 403)] == []
+    assert [headers for headers, answer in zip(framings, answers, strict=True) if answer["status"] not in (400, 403)] == []
     assert (api.connections, count(outcome, allowed=False)) == ([], len(framings))
 
 

@@ -338,7 +338,7 @@ def test_a_job_that_leaves_hostile_files_exports_nothing(host, boundary):
         "a\\nb": "control character", "case": "collides", "sparse": "`size`", "bomb": "`expanded`",
         "page": "script", "scanned": "scan rule leaked",
     }  # fmt: skip
-    if boundary == "gvisor":
+    if not boundary.shares_special_files:
         # It keeps these to itself, and they vanish with the job.
         assert not {"/out/fifo", "/out/socket"} & set(held)
         del reasons["fifo"], reasons["socket"]

@@ -181,7 +181,8 @@ def test_accepted_pages_are_passive(network):
 
 @pytest.mark.parametrize("kind", ["html", "svg", "text", "binary"])
 def test_the_pages_that_are_known_to_be_active_are_rejected(kind):
-    assert accepted(kind, [text.encode() for listed, _, text in ACTIVE if listed == kind]) == []
+    pages = [text.encode() for listed, _, text in ACTIVE if listed == kind]
+    assert pages and accepted(kind, pages) == []
 
 
 def test_every_name_for_an_ascii_character_is_decoded():

@@ -141,12 +141,16 @@ def test_a_link_that_is_swapped_in_is_not_followed(repo):
 
     swapper = threading.Thread(target=swap)
     swapper.start()
+    bundles = []
     try:
-        bundles = [repo.run("emit", "job.policy", "--target", "bundle", status=None).stdout for _ in range(100)]
+        # Until the real folder has been read too. Runs that all failed would show nothing.
+        while len(bundles) < 100 or (not any(bundles) and len(bundles) < 2000):
+            bundles.append(repo.run("emit", "job.policy", "--target", "bundle", status=None).stdout)
     finally:
         is_done.set()
         swapper.join()
     assert not any(base64.b64encode(SECRET.encode()).decode() in bundle for bundle in bundles)
+    assert any(base64.b64encode(b"exit 0").decode() in bundle for bundle in bundles)
 
 
 @pytest.mark.parametrize("kind", FROZEN)

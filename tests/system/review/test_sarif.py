@@ -14,7 +14,7 @@ def scan(work, *paths):
 def test_rules_and_results_have_what_github_requires(work):
     run = scan(work, PROJECT / "golden/diagnostics")
     rules = run["tool"]["driver"]["rules"]
-    assert len(rules) > 40
+    assert len(rules) > 40 and len(run["results"]) > 40
     for rule in rules:
         short, full, help_text = (rule[key]["text"] for key in ("shortDescription", "fullDescription", "help"))
         assert short.endswith(".") and full.startswith(short) and help_text.startswith(full) and len(full) <= 1000, rule

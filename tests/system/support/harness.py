@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from support.boundaries import PROCESS
 from support.identities import Identity
 
 PROJECT = Path(__file__).resolve().parents[3]
@@ -32,7 +33,7 @@ def stop(process):
 
 
 class Workspace:
-    def __init__(self, identity=None, boundary="process"):
+    def __init__(self, identity=None, boundary=PROCESS):
         self.boundary = boundary
         self.identity = identity or Identity(BUILD)
         self.path = Path(tempfile.mkdtemp(prefix="policyc-test-"))

@@ -11,6 +11,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from support.boundaries import PROCESS
+
 
 def policy(body="", use="shell.script"):
     return (
@@ -89,9 +91,9 @@ class Host:
         return line.split()[0]
 
     def build(self, text, name="job", key="publisher"):
-        if self.work.boundary != "process":
+        if self.work.boundary is not PROCESS:
             # On the same line, so that each rule keeps its number.
-            text = re.sub(r"(?m)^policy \w+ \{", rf"\g<0> boundary = {self.work.boundary};", text)
+            text = re.sub(r"(?m)^policy \w+ \{", rf"\g<0> boundary = {self.work.boundary.name};", text)
         self.work.write(f"{name}.policy", text)
         self.work.run("policyc", "build", f"{name}.policy", "--key", f"{key}.key", "-o", f"{name}.bundle")
 
@@ -105,6 +107,16 @@ class Host:
         self.work.run(
             "policyc", "approve", f"{name}.request", "--bundle", f"{bundle}.bundle", "--key", f"{key}.key", "--yes"
         )  # fmt: skip
+
+    def sign_with_openssl(self, request):
+        """Puts this payload in job.request with the approver's signature, which `policyc approve` might refuse it."""
+        path = self.work.path / "job.request"
+        envelope = json.loads(path.read_text())
+        kind, payload = envelope["payloadType"].encode(), json.dumps(request, separators=(",", ":")).encode()
+        self.work.write("message", b"DSSEv1 %d %s %d %s" % (len(kind), kind, len(payload), payload))
+        self.work.run("openssl", "pkeyutl", "-sign", "-rawin", "-inkey", "approver.key", "-in", "message", "-out", "signature")
+        signature = base64.b64encode((self.work.path / "signature").read_bytes()).decode()
+        path.write_text(json.dumps({**envelope, "payload": base64.b64encode(payload).decode(), "signatures": [{"sig": signature}]}))
 
     def run_command(self, *options, name="job", bundle="job"):
         self.runs += 1
@@ -121,8 +133,8 @@ class Host:
         receipt = payload_of(receipt_file)["predicate"]
         assert receipt["accepted"] == (status == 0), stderr
         assert receipt["cleanup_confirmed"]
-        if self.work.boundary != "process" and receipt["policy"]:
-            assert receipt["boundary"] == self.work.boundary
+        if self.work.boundary is not PROCESS and receipt["policy"]:
+            assert receipt["boundary"] == self.work.boundary.name
         assert cgroups_of(receipt["attempt"]) == []
         assert list(self.work.path.rglob(f".policyrun-{receipt['attempt']}")) == []
         return Outcome(status, stdout, stderr, receipt, self.work.path / command[-3])
@@ -186,3 +198,7 @@ def processes_with(text):
         except OSError:
             pass
     return found
+
+
+def cgroup_members(attempt):
+    return [pid for folder in cgroups_of(attempt) for pid in Path(folder, "cgroup.procs").read_text().split()]
