@@ -1,2 +1,3 @@
-policyc_library(analysis USES diagnostics model network syscall_analysis)
+# Questions about one policy: assertions, reasons and lints.
+policyc_library(analysis USES model network patterns syscall_analysis)
 policyc_unit_tests(analysis_test analysis)

@@ -11,7 +11,6 @@
 #include "compiler/analysis/startable.h"
 #include "compiler/analysis/syscalls/syscall_analysis.h"
 #include "compiler/analysis/syscalls/syscall_lints.h"
-#include "compiler/analysis/verifiers.h"
 #include "runtime/base/text.h"
 
 namespace policyc::compiler {

@@ -1,14 +1,13 @@
 #include "compiler/analysis/assertions.h"
 
 #include <algorithm>
-#include <map>
 
 #include "compiler/analysis/path_search.h"
-#include "compiler/analysis/syscalls/formulas.h"
 #include "compiler/analysis/syscalls/solver.h"
 #include "compiler/model/evaluate.h"
-#include "runtime/rules/syscalls/syscall_table.h"
+#include "compiler/model/settings.h"
 #include "runtime/base/text.h"
+#include "runtime/rules/syscalls/syscall_table.h"
 
 namespace policyc::compiler {
 namespace {
@@ -73,24 +72,6 @@ struct Limit {
   bool is_sum = false;
 };
 
-Limit limit_of(const Setting<Size>& limit) {
-  return {limit.value.bytes, to_string(limit.value), limit.origin};
-}
-
-Limit limit_of(const Setting<Duration>& limit) {
-  return {static_cast<std::uint64_t>(limit.value.milliseconds), to_string(limit.value),
-          limit.origin};
-}
-
-Limit limit_of(const Setting<std::uint64_t>& limit) {
-  return {limit.value, std::to_string(limit.value), limit.origin};
-}
-
-Limit cores_of(const Setting<std::uint64_t>& millicores) {
-  return {millicores.value, fmt::format("{}", static_cast<double>(millicores.value) / 1000),
-          millicores.origin};
-}
-
 // Of all inputs or outputs together. Its line is that of the largest.
 template <typename T>
 Limit sum_of(const std::vector<T>& blocks, std::uint64_t (*bytes_of)(const T&)) {
@@ -106,21 +87,13 @@ std::uint64_t output_bytes(const OutputBlock& output) {
   return std::min(output.total.value.bytes, output.size.value.bytes * output.count.value.most);
 }
 
-std::map<std::string_view, Limit> limits_by_name(const Policy& policy) {
-  const LimitsBlock& limits = policy.limits;
-  return {
-      {"limits.memory", limit_of(limits.memory)},
-      {"limits.processes", limit_of(limits.processes)},
-      {"limits.cpu", cores_of(limits.cpu_millicores)},
-      {"limits.open_files", limit_of(limits.open_files)},
-      {"limits.code", limit_of(limits.code)},
-      {"limits.time", limit_of(limits.time)},
-      {"limits.cpu_time", limit_of(limits.cpu_time)},
-      {"limits.grace", limit_of(limits.grace)},
-      {"limits.log", limit_of(limits.log)},
-      {"inputs.size", sum_of(policy.inputs, input_bytes)},
-      {"outputs.total", sum_of(policy.outputs, output_bytes)},
-  };
+Limit limit_named(std::string_view name, const Policy& policy) {
+  if (name == "inputs.size") return sum_of(policy.inputs, input_bytes);
+  if (name == "outputs.total") return sum_of(policy.outputs, output_bytes);
+  const SettingInfo* limit = find_setting(Block::limits, split(name, '.').back());
+  if (limit == nullptr) broken_invariant("an assertion names an unknown limit");
+  const auto [amount, origin] = amount_of(*limit, policy);
+  return {amount, quantity_text(*limit, amount), origin};
 }
 
 Diagnostic limit_error(const LimitAssertion& assertion, const Limit& limit) {
@@ -164,33 +137,14 @@ Diagnostics check_path_assertions(const Policy& policy, const Layout& layout, co
 }
 
 bool holds(const LimitAssertion& assertion, std::uint64_t value) {
-  const std::uint64_t bound = assertion.bound;
-  switch (assertion.comparison) {
-    case Comparison::equal:
-      return value == bound;
-    case Comparison::not_equal:
-      return value != bound;
-    case Comparison::less:
-      return value < bound;
-    case Comparison::less_or_equal:
-      return value <= bound;
-    case Comparison::greater:
-      return value > bound;
-    case Comparison::greater_or_equal:
-      return value >= bound;
-  }
-  broken_invariant("unknown comparison");
+  return compare(value, assertion.comparison, assertion.bound);
 }
 
 Diagnostics check_limit_assertions(const Policy& policy) {
-  const auto limits = limits_by_name(policy);
   Diagnostics errors;
   for (const LimitAssertion& assertion : policy.assertions.limits) {
-    const auto limit = limits.find(assertion.limit);
-    if (limit == limits.end()) broken_invariant("an assertion names an unknown limit");
-    if (!holds(assertion, limit->second.value)) {
-      errors.push_back(limit_error(assertion, limit->second));
-    }
+    const Limit limit = limit_named(assertion.limit, policy);
+    if (!holds(assertion, limit.value)) errors.push_back(limit_error(assertion, limit));
   }
   return errors;
 }

@@ -1,3 +1,7 @@
+// The layout starts with what every job has, such as /out and /proc. Each path rule then claims one
+// place, and two rules for one place must agree. Last, each place is held against the nearest one
+// above it: after `link "/lib" to "usr/lib"`, a `read "/lib/x"` is an error, because nothing can be
+// mounted beneath a link.
 #include "compiler/analysis/layout.h"
 
 #include <algorithm>

@@ -3,14 +3,13 @@
 #include <algorithm>
 #include <set>
 
-#include "compiler/analysis/syscalls/formulas.h"
 #include "compiler/analysis/syscalls/solver.h"
 #include "compiler/model/evaluate.h"
+#include "runtime/base/text.h"
 #include "runtime/rules/network/address.h"
 #include "runtime/rules/network/decision.h"
 #include "runtime/rules/patterns/pattern.h"
 #include "runtime/rules/syscalls/syscall_table.h"
-#include "runtime/base/text.h"
 
 namespace policyc::compiler {
 namespace {

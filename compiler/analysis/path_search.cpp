@@ -10,9 +10,9 @@
 #include <set>
 #include <tuple>
 
-#include "runtime/rules/patterns/pattern.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
+#include "runtime/rules/patterns/pattern.h"
 
 namespace policyc::compiler {
 namespace {

@@ -11,10 +11,10 @@
 #include <set>
 #include <span>
 
+#include "runtime/base/text.h"
 #include "runtime/rules/network/decision.h"
 #include "runtime/rules/network/url_path.h"
 #include "runtime/rules/patterns/pattern.h"
-#include "runtime/base/text.h"
 
 namespace policyc::compiler {
 namespace {

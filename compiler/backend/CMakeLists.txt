@@ -1,1 +1,2 @@
-policyc_library(backend USES analysis format model seccomp_backend)
+# Policy to bundle.
+policyc_library(backend USES analysis model seccomp_backend)

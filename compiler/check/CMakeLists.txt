@@ -1,3 +1,4 @@
-policyc_library(check USES syntax diagnostics model format network syscall_table scan schema
+# Syntax trees to a Policy: imports, names, types and merging.
+policyc_library(check USES syntax diagnostics model network patterns scan schema
                       LIBRARIES standard_modules)
 policyc_unit_tests(check_test check)

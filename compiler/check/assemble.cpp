@@ -2,16 +2,45 @@
 
 #include <algorithm>
 
-#include "compiler/check/block_reader.h"
+#include "compiler/check/draft.h"
+#include "compiler/check/evaluate.h"
 #include "compiler/check/expectations.h"
+#include "compiler/check/frozen_files.h"
+#include "compiler/check/merge.h"
 #include "compiler/check/network.h"
-#include "compiler/check/outputs.h"
+#include "compiler/check/profiles.h"
 #include "compiler/check/verifiers.h"
-#include "runtime/rules/confinement/gvisor_devices.h"
 #include "runtime/base/text.h"
 
 namespace policyc::compiler {
 namespace {
+
+struct TypedSetting {
+  std::string_view name;
+  const Origin* origin;
+  bool (*applies_to)(OutputType);
+  std::string_view types;
+};
+
+bool holds_json(OutputType type) { return type == OutputType::json || type == OutputType::jsonl; }
+
+void check_settings_apply(Checker& checker, const OutputBlock& output) {
+  constexpr std::string_view archives = "`zip`, `tar` or `xlsx`";
+  const TypedSetting settings[] = {
+      {"schema", &output.schema.origin, holds_json, "`json` or `jsonl`"},
+      {"entries", &output.entries.origin, is_archive, archives},
+      {"expanded", &output.expanded.origin, is_archive, archives},
+      {"depth", &output.depth.origin, is_archive, archives},
+  };
+  for (const auto& [name, origin, applies_to, types] : settings) {
+    if (!origin->is_written() || std::ranges::any_of(output.types.value, applies_to)) continue;
+    checker.report({Code::setting_needs_type,
+                    origin->span,
+                    fmt::format("`{}` applies to no type of the output `{}`", name, output.name),
+                    fmt::format("remove it, or add the type {}", types),
+                    {{output.types.origin.span, "its types are set here"}}});
+  }
+}
 
 void read_body(BlockReader block, Policy& policy) {
   policy.purpose = block.text("purpose");
@@ -27,13 +56,15 @@ void read_body(BlockReader block, Policy& policy) {
 }
 
 void check_devices(Checker& checker, const Policy& policy) {
-  if (policy.boundary.value != BoundaryKind::gvisor) return;
+  const BoundaryTraits boundary = traits_of(policy.boundary.value);
+  if (!boundary.has_own_kernel) return;
   for (const PathRule& rule : policy.paths) {
-    if (rule.kind != PathRuleKind::device || std::ranges::count(gvisor_devices, rule.path) > 0)
+    if (rule.kind != PathRuleKind::device || std::ranges::count(own_kernel_devices, rule.path) > 0)
       continue;
     checker.report_unsupported(
-        rule.origin.span, "this device under gVisor",
-        "gVisor passes no host device through; remove it, or use `boundary = process`");
+        rule.origin.span, fmt::format("this device under {}", boundary.title),
+        fmt::format("{} passes no host device through; remove it, or use `boundary = process`",
+                    boundary.title));
   }
 }
 
@@ -53,18 +84,13 @@ Setting<Action> read_default_action(BlockReader block) {
 }
 
 LimitsBlock read_limits(BlockReader block) {
-  LimitsBlock limits{.memory = block.number<Size>("memory"),
-                     .processes = block.number<std::uint64_t>("processes"),
-                     .cpu_millicores = block.number<std::uint64_t>("cpu"),
-                     .open_files = block.number<std::uint64_t>("open_files"),
-                     .code = block.number<Size>("code"),
-                     .time = block.number<Duration>("time"),
-                     .cpu_time = block.number<Duration>("cpu_time"),
-                     .grace = block.number<Duration>("grace"),
-                     .log = block.number<Size>("log")};
-  if (!block.is_written("cpu_time")) {
-    const auto millicores = static_cast<std::int64_t>(limits.cpu_millicores.value);
-    limits.cpu_time.value = {(limits.time.value.milliseconds * millicores + 999) / 1000};
+  LimitsBlock limits;
+  for (const SettingInfo& limit : settings_of(Block::limits)) {
+    auto [amount, origin] = block.number<std::uint64_t>(limit.name);
+    if (limit.presence == Presence::derived && !block.is_written(limit.name))
+      amount = limit.grant->derive(limits.values);
+    set_amount(limit, limits.values, amount);
+    limits.origins[limit.name] = std::move(origin);
   }
   return limits;
 }
@@ -143,8 +169,40 @@ VerifierDraft read_verifier(BlockReader block, const std::string& name) {
   return verifier;
 }
 
-}  // namespace
+// Those of std are evaluated only when used: tests check the rest.
+void check_constants(Checker& checker) {
+  for (Module& module : checker.modules()) {
+    if (module.is_standard) continue;
+    for (const Statement& statement : module.tree) {
+      if (statement.keyword.text != "const" || statement.arguments.empty()) continue;
+      const auto constant = module.constants.find(statement.arguments[0].text);
+      if (constant != module.constants.end()) evaluate_constant(checker, module, constant->second);
+    }
+  }
+}
 
+// A file that was emptied by accident must not pass. After an error, it may only seem empty.
+void check_not_empty(Checker& checker, const Module& module) {
+  if (module.policy != nullptr || !module.profiles.empty() || !module.constants.empty()) return;
+  if (has_errors(checker.diagnostics())) return;
+  checker.report({Code::empty_file,
+                  {module.source},
+                  "this file has no policy, profile or constant",
+                  "write `policy NAME { … }`, or remove the file"});
+}
+
+void check_output(Checker& checker, const OutputBlock& output) {
+  // Without types, their error has been reported.
+  if (!output.types.value.empty()) check_settings_apply(checker, output);
+  if (!output.permits.value.empty() && output.permits.origin.reason.empty()) {
+    checker.report(
+        {Code::permit_needs_reason, output.permits.origin.span,
+         fmt::format("the output `{}` may hold content that acts on whoever opens it", output.name),
+         "remove this, or say why it is needed with `because \"…\"`"});
+  }
+}
+
+// The result means nothing if an error was reported.
 Policy assemble_policy(Checker& checker, Draft& draft, const Statement& definition) {
   const auto reader = [&](Block kind) { return BlockReader(checker, draft, kind); };
   Policy policy = std::move(draft.policy);
@@ -170,6 +228,25 @@ Policy assemble_policy(Checker& checker, Draft& draft, const Statement& definiti
   policy.expectations = check_expectations(checker, draft, policy.outputs);
   check_devices(checker, policy);
   policy.verifiers = load_verifiers(checker, policy, verifiers);
+  return policy;
+}
+
+std::optional<Policy> policy_of(Checker& checker, Module& module) {
+  if (module.policy == nullptr) return std::nullopt;
+  Draft draft = expand_policy(checker, module);
+  if (checker.has_stopped()) return std::nullopt;
+  Policy policy = assemble_policy(checker, draft, *module.policy);
+  policy.frozen = list_frozen_files(checker, policy);
+  return policy;
+}
+
+}  // namespace
+
+std::optional<Policy> check_whole_file(Checker& checker, Module& module) {
+  check_constants(checker);
+  std::optional<Policy> policy = policy_of(checker, module);
+  check_remaining_profiles(checker);
+  check_not_empty(checker, module);
   return policy;
 }
 

@@ -1,11 +1,12 @@
-// From a draft to a Policy: settings are decided, and defaults filled in.
+// From a loaded file to its Policy: profiles are expanded, settings decided, and defaults filled
+// in.
 #pragma once
 
-#include "compiler/check/draft.h"
+#include "compiler/check/checker.h"
 
 namespace policyc::compiler {
 
-// The result means nothing if an error was reported.
-Policy assemble_policy(Checker& checker, Draft& draft, const Statement& definition);
+// Empty for a library. The result means nothing if an error was reported.
+std::optional<Policy> check_whole_file(Checker& checker, Module& module);
 
 }  // namespace policyc::compiler

@@ -1,8 +1,7 @@
 #include "compiler/check/assertions.h"
 
-#include "compiler/check/conditions.h"
 #include "compiler/check/evaluate.h"
-#include "compiler/check/request_rules.h"
+#include "compiler/check/network.h"
 #include "compiler/check/setting_values.h"
 #include "compiler/check/syscall_rules.h"
 #include "compiler/check/types.h"
@@ -28,9 +27,7 @@ const SettingInfo* find_limit(const Site& site, const Expression& name) {
   }
   if (const SettingInfo* setting = find_setting(Block::limits, name.text)) return setting;
   std::vector<std::string_view> names;
-  for (const SettingInfo& setting : all_settings()) {
-    if (setting.block == Block::limits) names.push_back(setting.name);
-  }
+  for (const SettingInfo& setting : settings_of(Block::limits)) names.push_back(setting.name);
   site.checker.report({Code::unknown_setting, name.span,
                        fmt::format("there is no limit `{}`", site.checker.quote(name.span)),
                        did_you_mean(name.text, names, "name a setting of the `limits` block")});

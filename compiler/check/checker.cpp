@@ -123,9 +123,9 @@ std::string Checker::quote(Span span) const {
   return shortened(on_one_line(sources().text(span).substr(0, 400)), 60);
 }
 
-Module& Checker::add_module(std::string name, std::string shown_name, std::string text) {
+Module& Checker::add_module(std::string name, std::string_view shown_name, std::string_view text) {
   Module& module = modules_.emplace_back(Module{.name = std::move(name)});
-  module.source = sources().add(std::move(shown_name), std::move(text));
+  module.source = sources().add(shown_name, text);
   by_source_[module.source] = &module;
   return module;
 }

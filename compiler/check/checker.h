@@ -97,7 +97,7 @@ class Checker {
 
   // A place gets each kind of error once, however often its profile is used.
   void report(Diagnostic diagnostic);
-  // For a file that could not be read. A ReadRefusal has a code and a hint of its own.
+  // For a file that could not be read. A refusal has a code and a hint of its own.
   void report_unread(const Error& error, Code code, Span span, std::string hint);
   void report_unsupported(Span span, std::string_view what, std::string hint = "remove it");
   // False once the budget is spent or there are too many errors: the caller should do no more.
@@ -115,7 +115,7 @@ class Checker {
   // The text at `span`, cut to fit a message.
   [[nodiscard]] std::string quote(Span span) const;
 
-  Module& add_module(std::string name, std::string shown_name, std::string text);
+  Module& add_module(std::string name, std::string_view shown_name, std::string_view text);
   [[nodiscard]] const Module& module_of(SourceId source) const { return *by_source_.at(source); }
   [[nodiscard]] std::deque<Module>& modules() { return modules_; }
   // `name` is relative to the compiled file's folder.

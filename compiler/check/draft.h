@@ -6,7 +6,7 @@
 #include <set>
 
 #include "compiler/check/checker.h"
-#include "compiler/check/settings.h"
+#include "compiler/check/setting_values.h"
 
 namespace policyc::compiler {
 

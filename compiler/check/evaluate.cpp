@@ -2,10 +2,10 @@
 
 #include "compiler/check/modules.h"
 #include "compiler/check/numbers.h"
-#include "compiler/check/settings.h"
 #include "compiler/check/types.h"
 #include "compiler/check/vocabulary.h"
 #include "compiler/diagnostics/suggest.h"
+#include "compiler/model/settings.h"
 
 namespace policyc::compiler {
 namespace {

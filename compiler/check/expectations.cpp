@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 
-#include "compiler/check/conditions.h"
 #include "compiler/check/evaluate.h"
+#include "compiler/check/syscall_rules.h"
 #include "compiler/check/types.h"
 #include "compiler/diagnostics/suggest.h"
 #include "compiler/syntax/parse.h"

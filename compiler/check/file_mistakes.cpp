@@ -9,10 +9,10 @@
 #include <span>
 
 #include "compiler/diagnostics/sources.h"
+#include "runtime/base/text.h"
 #include "runtime/rules/scan/scan.h"
 #include "runtime/rules/schema/schema.h"
 #include "runtime/rules/schema/values.h"
-#include "runtime/base/text.h"
 
 namespace policyc::compiler {
 namespace {
@@ -116,7 +116,7 @@ std::string stated_position(std::string_view message, std::string_view opening) 
 std::string position_of(std::string_view text, std::size_t offset) {
   Sources sources;
   const auto begin = static_cast<std::uint32_t>(offset);
-  const auto [line, column] = sources.position({sources.add("", std::string(text)), begin, begin});
+  const auto [line, column] = sources.position({sources.add("", text), begin, begin});
   return fmt::format("line {}, column {}: ", line, column);
 }
 

@@ -1,5 +1,8 @@
-// The files whose bytes go into a bundle: schemas, scan rules and the code of verifiers.
+// The files whose bytes go into a bundle: schemas, scan rules and the code of verifiers. None may
+// hold a private key.
 #pragma once
+
+#include <string>
 
 #include "compiler/check/checker.h"
 

@@ -17,4 +17,50 @@ void propose(const Site& site, BlockDraft& block, const std::string& key, Settin
 const SettingProposal* decide(Checker& checker, const Draft& draft, std::string_view key,
                               const Proposals& proposals);
 
+// The decided settings of one block, in the model's types. A wrong or missing value is empty.
+class BlockReader {
+ public:
+  BlockReader(Checker& checker, Draft& draft, Block kind, const std::string& name = "")
+      : checker_(&checker), draft_(&draft), kind_(kind), block_(&draft.blocks[{kind, name}]) {}
+
+  [[nodiscard]] const Origin& origin() const { return block_->origin; }
+  [[nodiscard]] bool is_written(std::string_view name) const {
+    return block_->settings.contains(name);
+  }
+  // If not, a setting that seems to be missing may be in a statement that has an error.
+  [[nodiscard]] bool is_whole() const {
+    return !block_->has_lost_settings && !draft_->has_lost_blocks;
+  }
+
+  Setting<SettingValue> get(std::string_view name);
+  Setting<std::string> text(std::string_view name);
+  Setting<std::optional<std::string>> optional_text(std::string_view name);
+  Setting<std::vector<std::string>> words(std::string_view name);
+  Setting<CountRange> range(std::string_view name);
+
+  // A quantity, a boolean or an enum.
+  template <typename T>
+  Setting<T> number(std::string_view name) {
+    auto [value, origin] = get(name);
+    return {T(value.number), std::move(origin)};
+  }
+
+  template <typename T>
+  Setting<T> number_or(std::string_view name, T derived) {
+    return is_written(name) ? number<T>(name) : Setting<T>{derived};
+  }
+
+  // The keys that were given to a keyed setting.
+  [[nodiscard]] std::vector<std::string> keys(const std::string& name) const;
+  // Reports, in one error, the required settings that were asked for and not there.
+  void report_missing(Span span) const;
+
+ private:
+  Checker* checker_;
+  Draft* draft_;
+  Block kind_;
+  BlockDraft* block_;
+  std::vector<const SettingInfo*> missing_;
+};
+
 }  // namespace policyc::compiler

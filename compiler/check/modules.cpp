@@ -1,12 +1,16 @@
+// Loading goes depth first: a file is parsed, and each `import` is loaded where it stands. Each
+// file is loaded once, so two files that import `std.base` share one module. Only names are
+// collected here. `const big = 1GiB` records `big` and its expression, and nothing is evaluated
+// until all is loaded.
 #include "compiler/check/modules.h"
 
 #include <algorithm>
 #include <cerrno>
 #include <map>
 
-#include "compiler/check/foreign_words.h"
 #include "compiler/check/numbers.h"
 #include "compiler/check/types.h"
+#include "compiler/check/vocabulary.h"
 #include "compiler/diagnostics/suggest.h"
 #include "compiler/syntax/parse.h"
 #include "runtime/base/path.h"
@@ -47,9 +51,9 @@ class Loader {
  public:
   explicit Loader(Checker& checker) : checker_(&checker) {}
 
-  Module* load(const std::string& name, std::string shown_name, std::string_view saved,
+  Module* load(const std::string& name, std::string_view shown_name, std::string_view saved,
                bool is_standard) {
-    Module& module = checker_->add_module(name, std::move(shown_name), with_plain_line_ends(saved));
+    Module& module = checker_->add_module(name, shown_name, with_plain_line_ends(saved));
     module.is_standard = is_standard;
     total_.bytes += saved.size();
     const std::size_t known_errors = checker_->diagnostics().size();

@@ -5,9 +5,9 @@
 
 #include "compiler/check/types.h"
 #include "compiler/check/vocabulary.h"
+#include "runtime/base/text.h"
 #include "runtime/rules/network/address.h"
 #include "runtime/rules/network/decision.h"
-#include "runtime/base/text.h"
 
 namespace policyc::compiler {
 namespace {

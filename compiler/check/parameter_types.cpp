@@ -4,10 +4,10 @@
 #include <array>
 
 #include "compiler/check/network_types.h"
-#include "compiler/check/settings.h"
 #include "compiler/check/types.h"
 #include "compiler/check/vocabulary.h"
 #include "compiler/diagnostics/suggest.h"
+#include "compiler/model/settings.h"
 #include "runtime/base/text.h"
 
 namespace policyc::compiler {

@@ -1,3 +1,10 @@
+// A `use` runs the profile's body as if it stood in the policy, with the parameters bound. One
+// profile with one set of arguments is an instance, and is expanded once however often it is used:
+//
+//   use python.script; use team(size = 1MiB); use team(size = 1024KiB)
+//
+// makes one instance of `team`, because the arguments mean the same. Its rules go straight into the
+// draft. Its settings are only proposals, which merge.h decides by who uses whom.
 #include "compiler/check/profiles.h"
 
 #include <algorithm>

@@ -11,9 +11,9 @@
 #include "compiler/check/vocabulary.h"
 #include "compiler/diagnostics/suggest.h"
 #include "compiler/syntax/parse.h"
+#include "runtime/base/text.h"
 #include "runtime/format/bundle.h"
 #include "runtime/rules/syscalls/syscall_table.h"
-#include "runtime/base/text.h"
 
 namespace policyc::compiler {
 namespace {

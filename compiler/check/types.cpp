@@ -4,12 +4,12 @@
 
 #include "compiler/check/evaluate.h"
 #include "compiler/check/numbers.h"
-#include "compiler/check/settings.h"
 #include "compiler/check/vocabulary.h"
 #include "compiler/diagnostics/suggest.h"
-#include "runtime/rules/patterns/pattern.h"
+#include "compiler/model/settings.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
+#include "runtime/rules/patterns/pattern.h"
 
 namespace policyc::compiler {
 namespace {

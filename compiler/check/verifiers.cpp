@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "compiler/check/assemble.h"
 #include "compiler/check/frozen_files.h"
 #include "compiler/check/modules.h"
-#include "compiler/check/whole_file.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
 
@@ -74,7 +74,7 @@ class VerifierLoader {
     if (is_new && !draft.policy.value.empty()) policy = read_policy(draft.policy);
     std::vector<FrozenFile> code = read_code(draft.code);
     if (!policy) return std::nullopt;
-    check_code_fits(code, draft.code.origin, policy->limits.code);
+    check_code_fits(code, draft.code.origin, policy->limits.values.code);
     std::map<std::string, std::string> sources;
     for (const std::string& path : draft.code.value) sources[base_name(path)] = path;
     return VerifierBlock{.name = draft.name,
@@ -148,14 +148,13 @@ class VerifierLoader {
     return {};
   }
 
-  void check_code_fits(const std::vector<FrozenFile>& code, const Origin& origin,
-                       const Setting<Size>& limit) {
+  void check_code_fits(const std::vector<FrozenFile>& code, const Origin& origin, Size limit) {
     std::uint64_t bytes = 0;
     for (const FrozenFile& file : code) bytes += file.content.size();
-    if (bytes <= limit.value.bytes) return;
+    if (bytes <= limit.bytes) return;
     refuse(origin,
            fmt::format("this code is {}, and the verifier's `limits.code` is {}",
-                       count_of(bytes, "byte"), to_string(limit.value)),
+                       count_of(bytes, "byte"), to_string(limit)),
            "raise that limit in the verifier's policy");
   }
 

@@ -1,12 +1,17 @@
 #include "compiler/check/vocabulary.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <set>
 
 #include "compiler/check/evaluate.h"
 #include "compiler/check/types.h"
 #include "compiler/diagnostics/suggest.h"
-#include "runtime/rules/syscalls/syscall_table.h"
+#include "compiler/model/settings.h"
 #include "runtime/base/text.h"
+#include "runtime/rules/network/decision.h"
+#include "runtime/rules/syscalls/syscall_table.h"
 
 namespace policyc::compiler {
 namespace {
@@ -31,6 +36,48 @@ std::string hint_for_syscall(const Scope& scope, std::string_view name) {
   return did_you_mean(name, with_declared(scope, syscall_names()),
                       "use the kernel's name, which can differ from the C library's");
 }
+
+struct Translation {
+  std::string_view words;  // in lower case, without `_`, between spaces
+  Block home;
+  std::string_view ours;
+};
+
+constexpr Translation translations[] = {
+    {" description ", Block::policy, "purpose"},
+    {" resources ulimits ", Block::policy, "limits { … }"},
+    {" seccomp seccompprofile ", Block::policy, "syscalls { … }"},
+    {" egress ", Block::policy, "network NAME { … }"},
+    {" mem memlimit ram ", Block::limits, "memory"},
+    {" cpus cores ", Block::limits, "cpu"},
+    {" pids pidslimit nproc ", Block::limits, "processes"},
+    {" nofile ", Block::limits, "open_files"},
+    {" timeout deadline activedeadlineseconds ", Block::limits, "time"},
+    {" stopgraceperiod terminationgraceperiodseconds ", Block::limits, "grace"},
+    {" entrypoint cmd command ", Block::process, "run [\"/usr/bin/program\"]"},
+    {" environment ", Block::process, "env NAME = \"value\""},
+    {" workingdir cwd ", Block::process, "workdir"},
+    {" mount mounts volume volumes volumemounts bind hostpath ", Block::filesystem,
+     R"(read host "/source" as "/path")"},
+    {" tmpfs emptydir ", Block::filesystem, "scratch \"/path\""},
+    {" defaultaction ", Block::syscalls, "default"},
+};
+
+struct Needless {
+  std::string_view words;
+  std::string_view why;
+};
+
+constexpr Needless needless[] = {
+    {" user runasuser runasnonroot privileged capadd capdrop capabilities securitycontext ",
+     "a job always runs unprivileged"},
+    {" readonly readonlyrootfilesystem ", "what a policy mounts is always read-only"},
+    {" expose ports ", "nothing can connect to a job"},
+    {" networkmode ", "a job has no network unless a `network` block grants it"},
+    {" copy ", "a job's files come from `--code` and `--input` when it is run"},
+    {" from ", "a policy takes its base from a profile, as in `use python.script`"},
+    {" apiversion kind ", "a file needs only `policy NAME { … }`"},
+};
 
 }  // namespace
 
@@ -161,6 +208,35 @@ bool check_not_hiding(Checker& checker, const Value& value) {
                   "rename the declaration, so that the rule means what it appears to",
                   {{value.hiding->declaration, "it is declared here"}}});
   return false;
+}
+
+bool is_choice_word(std::string_view word) {
+  static const std::set<std::string_view> words = [] {
+    std::set<std::string_view> all(known_methods().begin(), known_methods().end());
+    for (const SettingInfo& setting : all_settings()) {
+      for (const std::string_view choice : split(setting.choices, ' ')) all.insert(choice);
+    }
+    return all;
+  }();
+  return words.contains(word);
+}
+
+std::optional<std::string> hint_for_foreign_word(std::string_view word,
+                                                 std::optional<Block> place) {
+  std::string key = fmt::format(" {} ", to_lower_ascii(word));
+  std::erase(key, '_');
+  // The blocks that have names have settings of their own that these words may be slips for.
+  const bool is_general = !place || place == Block::policy || place == Block::process ||
+                          place == Block::filesystem || place == Block::limits;
+  for (const auto& [words, home, ours] : translations) {
+    if (!words.contains(key)) continue;
+    if (home == place) return fmt::format("write `{}`", ours);
+    if (is_general) return fmt::format("write `{}` directly in `{}`", ours, to_string(home));
+  }
+  for (const auto& [words, why] : needless) {
+    if (is_general && words.contains(key)) return fmt::format("remove it: {}", why);
+  }
+  return std::nullopt;
 }
 
 }  // namespace policyc::compiler

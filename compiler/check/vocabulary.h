@@ -1,7 +1,13 @@
-// The built-in words of syscall rules: syscalls, errnos and constants.
+// Words that need no declaration: syscalls, errnos, constants and choices. Also what this language
+// calls the settings of Docker, Compose and Kubernetes.
 #pragma once
 
+#include <optional>
+#include <string>
+#include <string_view>
+
 #include "compiler/check/checker.h"
+#include "compiler/model/settings.h"
 
 namespace policyc::compiler {
 
@@ -29,5 +35,10 @@ std::optional<std::uint32_t> as_error_number(Checker& checker, const Scope& scop
                                              const Value& value);
 bool check_syscall(Checker& checker, const Scope& scope, const Value& value);
 bool check_not_hiding(Checker& checker, const Value& value);
+// Does any setting or request rule take this bare word?
+bool is_choice_word(std::string_view word);
+
+// The hint for `word`, which is no keyword in `place`; no place is the top of a file.
+std::optional<std::string> hint_for_foreign_word(std::string_view word, std::optional<Block> place);
 
 }  // namespace policyc::compiler

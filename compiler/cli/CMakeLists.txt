@@ -1,4 +1,5 @@
-policyc_library(policyc_commands USES learn tools lsp proposal)
+# policyc: one file for each subcommand.
+policyc_library(policyc_commands USES client driver home images learn lsp query request review)
 
 add_executable(policyc main.cpp)
 target_link_libraries(policyc PRIVATE policyc_commands)

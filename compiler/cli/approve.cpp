@@ -3,7 +3,7 @@
 
 #include "compiler/cli/commands.h"
 #include "compiler/cli/common.h"
-#include "compiler/describe/review.h"
+#include "compiler/describe/approval_screen.h"
 #include "runtime/base/console.h"
 #include "runtime/base/text.h"
 

@@ -1,9 +1,8 @@
 #include "compiler/cli/commands.h"
 #include "compiler/cli/common.h"
-#include "compiler/prove/prove.h"
 #include "compiler/describe/describe.h"
-#include "runtime/base/digest.h"
 #include "runtime/base/console.h"
+#include "runtime/base/digest.h"
 
 namespace policyc::compiler {
 namespace {
@@ -16,12 +15,12 @@ Result<Status> build(const Arguments& arguments) {
   const auto compiled =
       TRY(compile_and_report(arguments.get("FILE"), chosen_compile_options(arguments)));
   if (!compiled) return Status::finding;
-  const Result<> proved = prove_bundle(compiled->policy, compiled->bundle);
+  const Result<ProvedBundle> proved = compiled->prove();
   if (!proved) return report(proved.error(), Status::finding);
-  Envelope bundle{std::string(bundle_payload_type), encode_bundle(compiled->bundle)};
+  Envelope bundle = proved->envelope();
   bundle.sign(key);
   TRY(write_envelope(output, bundle));
-  print_err(describe_frozen_files(compiled->policy));
+  print_err(describe_frozen_files(compiled->policy()));
   print_out(to_string(digest_of(bundle.payload)) + "\n");
   return Status::fine;
 }

@@ -2,13 +2,12 @@
 #include <cerrno>
 #include <set>
 
-#include "compiler/review/review.h"
 #include "compiler/cli/commands.h"
 #include "compiler/cli/common.h"
-#include "compiler/cli/compared_policy.h"
-#include "compiler/diagnostics/findings.h"
+#include "compiler/diagnostics/report.h"
 #include "compiler/driver/find_policies.h"
-#include "compiler/review/git_revision.h"
+#include "compiler/driver/git_revision.h"
+#include "compiler/review/violations.h"
 #include "runtime/base/console.h"
 #include "runtime/base/file.h"
 #include "runtime/base/path.h"
@@ -67,13 +66,13 @@ class Checker {
       return bytes;
     };
     // What is held against a ceiling is taken for a job.
-    Compilation compilation =
-        TRY(compile_policy(file, watching_reader, {.may_be_ceiling = is_ceiling || !ceiling_}));
+    const PolicyRole role = is_ceiling || !ceiling_ ? PolicyRole::job_or_ceiling : PolicyRole::job;
+    LoadedPolicy checked = TRY(check_policy(file, watching_reader, role));
     // A file that names no other means the same under each of its names, but for its history.
     if (stands_alone && base == nullptr && !checked_alone_.insert(real).second) return {};
-    Diagnostics& found = compilation.diagnostics;
-    if (compilation.compiled) {
-      const Policy& policy = compilation.compiled->policy;
+    Diagnostics& found = checked.diagnostics;
+    if (checked.policy) {
+      const Policy& policy = *checked.policy;
       if (ceiling_) std::ranges::move(check_within(policy, *ceiling_), std::back_inserter(found));
       if (base != nullptr)
         std::ranges::move(TRY(compare_with(*base, file, policy)), std::back_inserter(found));
@@ -82,17 +81,17 @@ class Checker {
       std::erase_if(found, [](const Diagnostic& one) { return one.code == Code::nothing_to_run; });
     }
     if (has_errors(found)) worst_ = std::max(worst_, Status::finding);
-    if (format_ == "text") print_diagnostics(compilation);
-    report_.add(file, found, compilation.sources);
+    if (format_ == "text") print_diagnostics(found, checked.sources);
+    report_.add(file, found, checked.sources);
     return {};
   }
 
   Result<Diagnostics> compare_with(const GitRevision& base, const std::string& file,
                                    const Policy& policy) {
     const auto before =
-        compile_policy(file, reader_for(file, base.root(), base), {.may_be_ceiling = true});
+        check_policy(file, reader_for(file, base.root(), base), PolicyRole::job_or_ceiling);
     if (!before && before.error().system_code != ENOENT) return Failure(before.error());
-    if (before && before->compiled) return check_widenings(before->compiled->policy, policy);
+    if (before && before->policy) return check_widenings(*before->policy, policy);
     std::string message = fmt::format("this policy is new since `{}`", *base_);
     if (before && has_errors(before->diagnostics)) {
       const auto error = std::ranges::find(before->diagnostics, Severity::error,

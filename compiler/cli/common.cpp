@@ -1,27 +1,44 @@
 #include "compiler/cli/common.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include <tuple>
+
 #include "compiler/diagnostics/render.h"
+#include "compiler/review/ceiling_links.h"
 #include "runtime/base/console.h"
 #include "runtime/base/file.h"
+#include "runtime/base/path.h"
 
 namespace policyc::compiler {
+namespace {
+
+Result<Policy> read_compared(const std::string& path, const RootChoice& root,
+                             const std::string& called) {
+  LoadedPolicy checked =
+      TRY(check_policy(path, reader_for(path, root), PolicyRole::job_or_ceiling));
+  if (checked.policy) return std::move(*checked.policy);
+  print_diagnostics(checked.diagnostics, checked.sources);
+  return fail("{} has no policy that compiles", called);
+}
+
+}  // namespace
 
 Status report(const Error& error, Status status) {
-  print_error("policyc", error.message);
+  print_error("policyc", error.text());
   return status;
 }
 
-void print_diagnostics(const Compilation& compilation) {
+void print_diagnostics(const Diagnostics& diagnostics, const Sources& sources) {
   const Colour colour = wants_colour(STDERR_FILENO) ? Colour::on : Colour::off;
-  print_err(render_text(compilation.diagnostics, compilation.sources, colour));
+  print_err(render_text(diagnostics, sources, colour));
 }
 
 Result<std::optional<CompiledPolicy>> compile_and_report(const std::string& path,
                                                          const CompileOptions& options) {
   Compilation compilation = TRY(compile_policy(path, options));
-  print_diagnostics(compilation);
+  print_diagnostics(compilation.diagnostics, compilation.sources);
   if (!compilation.compiled && !has_errors(compilation.diagnostics)) {
     print_error("policyc", fmt::format("{} has no `policy` block; name a file that has one", path));
   }
@@ -87,6 +104,36 @@ Result<> check_not_overwriting(const std::string& output, const std::string& inp
     return fail("writing {} would destroy a file that this command reads; choose another name",
                 output);
   }
+  return {};
+}
+
+Result<Policy> read_ceiling(const std::string& path, const RootChoice& root) {
+  Policy ceiling = TRY(read_compared(path, root, "the ceiling " + path));
+  TRY(check_links_on_this_host(ceiling));
+  return ceiling;
+}
+
+Result<Policy> read_side_of_diff(const std::string& path, const RootChoice& root) {
+  return read_compared(path, root, path);
+}
+
+Result<> rewrite_file(const std::string& path, std::string_view text) {
+  const std::string target = TRY(real_path(path));
+  struct stat old{};
+  if (stat(target.c_str(), &old) != 0 || access(target.c_str(), W_OK) != 0) {
+    return fail_errno("cannot write {}", path);
+  }
+  if (old.st_nlink > 1) {
+    return fail("{} has other hard links, which replacing it would cut off", path);
+  }
+  const mode_t mode = old.st_mode & ACCESSPERMS;
+  TRY(replace_file_durably(target, text, mode));
+  // Only root may give a file away, but a member of its group can keep that.
+  if (lchown(target.c_str(), old.st_uid, old.st_gid) != 0) {
+    std::ignore = lchown(target.c_str(), static_cast<uid_t>(-1), old.st_gid);
+  }
+  // The umask may have narrowed it.
+  if (chmod(target.c_str(), mode) != 0) return fail_errno("cannot keep the mode of {}", path);
   return {};
 }
 

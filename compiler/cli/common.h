@@ -1,12 +1,17 @@
-// What the subcommands share: exit statuses, and telling the user what went wrong.
+// What the subcommands share: exit statuses, options, reading policies and writing the user's
+// files.
 #pragma once
 
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "compiler/driver/compile.h"
-#include "runtime/format/envelope.h"
+#include "compiler/driver/read_root.h"
+#include "compiler/model/policy.h"
 #include "runtime/base/command_line.h"
+#include "runtime/base/result.h"
+#include "runtime/format/envelope.h"
 
 namespace policyc::compiler {
 
@@ -25,7 +30,7 @@ int exit_status_of(const Arguments& arguments) {
   return static_cast<int>(status ? *status : report(status.error(), Status::unusable));
 }
 
-void print_diagnostics(const Compilation& compilation);
+void print_diagnostics(const Diagnostics& diagnostics, const Sources& sources);
 // Prints the diagnostics, and gives nothing if the file has errors or holds no policy.
 Result<std::optional<CompiledPolicy>> compile_and_report(const std::string& path,
                                                          const CompileOptions& options);
@@ -47,5 +52,14 @@ CompileOptions chosen_compile_options(const Arguments& arguments);
 Result<> write_envelope(const std::string& path, const Envelope& envelope);
 // Refuses to let `output` replace a file that the command reads.
 Result<> check_not_overwriting(const std::string& output, const std::string& input);
+
+// These policies are only compared, and so may grant what only a ceiling may.
+// Both print the errors of a file that does not compile. Warnings are left to `check`.
+Result<Policy> read_ceiling(const std::string& path, const RootChoice& root);
+Result<Policy> read_side_of_diff(const std::string& path, const RootChoice& root);
+
+// Replaces a file's text atomically. A symbolic link to it, its mode and, where that is possible,
+// its owner stay.
+Result<> rewrite_file(const std::string& path, std::string_view text);
 
 }  // namespace policyc::compiler

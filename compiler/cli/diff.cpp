@@ -1,6 +1,5 @@
 #include "compiler/cli/commands.h"
 #include "compiler/cli/common.h"
-#include "compiler/cli/compared_policy.h"
 #include "compiler/describe/describe.h"
 #include "compiler/review/diff_report.h"
 #include "runtime/base/console.h"

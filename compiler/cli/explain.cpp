@@ -1,6 +1,6 @@
 #include "compiler/cli/commands.h"
 #include "compiler/cli/common.h"
-#include "compiler/diagnostics/explanations.h"
+#include "compiler/diagnostics/diagnostic.h"
 #include "compiler/diagnostics/render.h"
 #include "compiler/diagnostics/suggest.h"
 #include "runtime/base/console.h"

@@ -4,10 +4,9 @@
 
 #include "compiler/cli/commands.h"
 #include "compiler/cli/common.h"
-#include "compiler/cli/rewrite.h"
+#include "compiler/driver/find_policies.h"
 #include "compiler/syntax/format.h"
 #include "compiler/syntax/parse.h"
-#include "compiler/driver/find_policies.h"
 #include "runtime/base/console.h"
 #include "runtime/base/file.h"
 #include "runtime/base/text.h"
@@ -17,11 +16,12 @@ namespace {
 
 // False if there are none.
 bool print_syntax_errors(const std::string& name, std::string_view saved) {
-  Compilation parsed;
-  const SourceId source = parsed.sources.add(name, with_plain_line_ends(saved));
-  parse_policy_text(parsed.sources.text(source), source, parsed.diagnostics);
-  print_diagnostics(parsed);
-  return !parsed.diagnostics.empty();
+  Sources sources;
+  Diagnostics errors;
+  const SourceId source = sources.add(name, with_plain_line_ends(saved));
+  parse_policy_text(sources.text(source), source, errors);
+  print_diagnostics(errors, sources);
+  return !errors.empty();
 }
 
 Result<Status> format_file(const std::string& path, const Arguments& arguments) {

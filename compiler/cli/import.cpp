@@ -1,5 +1,4 @@
 #include "compiler/profiles/import.h"
-
 #include "compiler/cli/commands.h"
 #include "compiler/cli/common.h"
 #include "runtime/base/console.h"
@@ -28,7 +27,7 @@ Result<> check_compiles(const std::string& policy) {
       compile_policy("imported.policy",
                      [&](const WantedFile& /*wanted*/) -> Result<std::string> { return policy; }));
   if (compilation.compiled) return {};
-  print_diagnostics(compilation);
+  print_diagnostics(compilation.diagnostics, compilation.sources);
   return fail("the policy for this profile does not compile");
 }
 

@@ -1,9 +1,9 @@
 #include "compiler/cli/job_options.h"
 
-#include "runtime/home/home.h"
-#include "runtime/images/store.h"
 #include "runtime/base/console.h"
 #include "runtime/base/text.h"
+#include "runtime/home/home.h"
+#include "runtime/images/store.h"
 
 namespace policyc::compiler {
 namespace {
@@ -17,8 +17,8 @@ Result<std::optional<std::string>> host_of(const Arguments& arguments) {
     return std::nullopt;
   }
   if (!host) {
-    const std::string home = TRY(open_home(arguments.find("--home")));
-    return TRY(read_host_public_key(home)).id();
+    const Home home = TRY(Home::open(arguments.find("--home")));
+    return TRY(home.read_public_key()).id();
   }
   if (host->size() != key_id_length ||
       host->find_first_not_of("0123456789abcdef") != std::string::npos) {
@@ -64,7 +64,7 @@ Result<Proposal> read_proposal(const Arguments& arguments) {
   }
   proposal.home = arguments.find("--home");
   if (const auto image = arguments.find("--image")) {
-    proposal.image = TRY(within("--image", resolve_image(TRY(open_home(proposal.home)), *image)));
+    proposal.image = TRY(within("--image", resolve_image(TRY(Home::open(proposal.home)), *image)));
   }
   proposal.host = TRY(host_of(arguments));
   return proposal;

@@ -3,9 +3,9 @@
 
 #include <vector>
 
+#include "runtime/base/command_line.h"
 #include "runtime/format/envelope.h"
 #include "runtime/request/proposal.h"
-#include "runtime/base/command_line.h"
 
 namespace policyc::compiler {
 

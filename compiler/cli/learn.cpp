@@ -1,5 +1,3 @@
-#include "compiler/learn/learn.h"
-
 #include <unistd.h>
 
 #include <algorithm>
@@ -8,7 +6,7 @@
 #include "compiler/cli/commands.h"
 #include "compiler/cli/common.h"
 #include "compiler/cli/job_options.h"
-#include "compiler/cli/rewrite.h"
+#include "compiler/learn/learn.h"
 #include "runtime/base/console.h"
 #include "runtime/base/text.h"
 
@@ -99,14 +97,13 @@ Result<Status> learn_policy(const Arguments& arguments) {
   Compilation compilation = TRY(file.compile_with({}));
   std::erase_if(compilation.diagnostics,
                 [](const Diagnostic& found) { return found.code == Code::nothing_to_run; });
-  print_diagnostics(compilation);
+  print_diagnostics(compilation.diagnostics, compilation.sources);
   if (has_errors(compilation.diagnostics)) return Status::finding;
   const LoadedPolicy loaded = TRY(load_policy(path, file.reader));
   if (!loaded.policy) return fail("{} has no `policy` block; name a file that has one", path);
 
   SampleJob job{.proposal = TRY(read_proposal(arguments))};
-  if (const auto home = arguments.find("--home")) job.runtime_options = {"--home", *home};
-  if (arguments.has("--allow-degraded")) job.runtime_options.emplace_back("--allow-degraded");
+  job.allow_degraded = arguments.has("--allow-degraded");
   std::size_t round = 0;
   const Lesson lesson = TRY(learn(file, *loaded.policy, job, rounds, [&](const Trial& trial) {
     if (arguments.has("--quiet")) return;

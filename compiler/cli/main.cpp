@@ -3,6 +3,7 @@
 
 int main(int argc, char** argv) {
   using namespace policyc;
+  using namespace policyc::compiler;
   adapt_to_outer_filter();
   const Command program{
       .name = "policyc",

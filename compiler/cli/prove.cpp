@@ -1,5 +1,4 @@
 #include "compiler/prove/prove.h"
-
 #include "compiler/cli/commands.h"
 #include "compiler/cli/common.h"
 #include "runtime/base/console.h"
@@ -19,7 +18,7 @@ Result<Status> prove(const Arguments& arguments) {
       TRY(compile_and_report(arguments.get("FILE"), {.root = chosen_root(arguments)}));
   if (!compiled) return Status::finding;
   const Architecture architecture = chosen_architecture(arguments);
-  const Proof proof = prove_filter(compiled->policy.syscalls, architecture, bytes);
+  const Proof proof = prove_filter(compiled->policy().syscalls, architecture, bytes);
   const std::string details = join(proof.explanation, "\n  ");
   const std::string_view name = to_string(architecture);
   switch (proof.verdict) {

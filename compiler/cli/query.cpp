@@ -1,5 +1,4 @@
 #include "compiler/analysis/query/query.h"
-
 #include "compiler/cli/commands.h"
 #include "compiler/cli/common.h"
 #include "runtime/base/console.h"
@@ -27,14 +26,15 @@ Result<Answer> ask(const Policy& policy, const Arguments& arguments) {
 
 // 1 means "denied", so a policy that does not compile exits 2.
 Result<Status> query(const Arguments& arguments) {
-  const Compilation compilation = TRY(compile_policy(
-      arguments.get("FILE"), {.may_be_ceiling = true, .root = chosen_root(arguments)}));
-  if (!compilation.compiled) {
-    print_diagnostics(compilation);
-    return fail("{} has no policy that compiles", arguments.get("FILE"));
+  const std::string path = arguments.get("FILE");
+  const LoadedPolicy checked =
+      TRY(check_policy(path, reader_for(path, chosen_root(arguments)), PolicyRole::job_or_ceiling));
+  if (!checked.policy) {
+    print_diagnostics(checked.diagnostics, checked.sources);
+    return fail("{} has no policy that compiles", path);
   }
-  const Answer answer = TRY(ask(compilation.compiled->policy, arguments));
-  print_out(answer_text(answer, compilation.sources));
+  const Answer answer = TRY(ask(*checked.policy, arguments));
+  print_out(answer_text(answer, checked.sources));
   return answer.allowed ? Status::fine : Status::finding;
 }
 

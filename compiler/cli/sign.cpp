@@ -1,10 +1,8 @@
-#include "compiler/review/review.h"
 #include "compiler/cli/commands.h"
 #include "compiler/cli/common.h"
-#include "compiler/cli/compared_policy.h"
-#include "compiler/prove/prove.h"
-#include "runtime/base/digest.h"
+#include "compiler/review/violations.h"
 #include "runtime/base/console.h"
+#include "runtime/base/digest.h"
 
 namespace policyc::compiler {
 namespace {
@@ -13,14 +11,13 @@ namespace {
 void print_excess(const Arguments& arguments, const Policy& ceiling) {
   auto again = compile_policy(arguments.get("--source"), chosen_compile_options(arguments));
   if (!again || !again->compiled) return;
-  again->diagnostics = check_within(again->compiled->policy, ceiling);
-  print_diagnostics(*again);
+  print_diagnostics(check_within(again->compiled->policy(), ceiling), again->sources);
 }
 
 // All checks judge one compilation, so the source cannot be swapped between them.
 Result<> check_source(const Arguments& arguments, const CompiledPolicy& compiled,
                       const Envelope& bundle, const std::optional<Policy>& ceiling) {
-  const std::string rebuilt = encode_bundle(compiled.bundle);
+  const std::string rebuilt = TRY(compiled.prove()).envelope().payload;
   if (rebuilt != bundle.payload) {
     return fail(
         "{} builds to {}, but {} is {}; use the same files, file names, policyc release and "
@@ -28,8 +25,7 @@ Result<> check_source(const Arguments& arguments, const CompiledPolicy& compiled
         arguments.get("--source"), to_string(digest_of(rebuilt)), arguments.get("BUNDLE"),
         to_string(digest_of(bundle.payload)));
   }
-  TRY(prove_bundle(compiled.policy, compiled.bundle));
-  if (!ceiling || check_within(compiled.policy, *ceiling).empty()) return {};
+  if (!ceiling || check_within(compiled.policy(), *ceiling).empty()) return {};
   print_excess(arguments, *ceiling);
   return fail("{} is not within the ceiling {}", arguments.get("--source"),
               arguments.get("--within"));

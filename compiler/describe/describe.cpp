@@ -1,8 +1,10 @@
 #include "compiler/describe/describe.h"
 
 #include <algorithm>
+#include <array>
 
 #include "compiler/describe/describe_rules.h"
+#include "compiler/model/settings.h"
 #include "runtime/base/text.h"
 
 namespace policyc::compiler {
@@ -90,13 +92,18 @@ std::string output_line(const OutputContract& output) {
                      output.when == ExportWhen::always ? ", even if the job fails" : "");
 }
 
+// The first line has every limit that the second does not.
 Lines limit_lines(const Limits& limits) {
-  return {fmt::format("memory {}, processes {}, cpu {}, open_files {}", to_string(limits.memory),
-                      limits.processes, static_cast<double>(limits.cpu_millicores) / 1000,
-                      limits.open_files),
-          fmt::format("time {}, cpu_time {}, grace {}, log {}, code {}", to_string(limits.time),
-                      to_string(limits.cpu_time), to_string(limits.grace), to_string(limits.log),
-                      to_string(limits.code))};
+  static constexpr std::array second_line{"time", "cpu_time", "grace", "log", "code"};
+  const auto text_of = [&](std::string_view name) {
+    const SettingInfo& limit = *find_setting(Block::limits, name);
+    return fmt::format("{} {}", name, quantity_text(limit, amount_of(limit, limits)));
+  };
+  Lines first;
+  for (const SettingInfo& limit : settings_of(Block::limits)) {
+    if (std::ranges::count(second_line, limit.name) == 0) first.push_back(text_of(limit.name));
+  }
+  return {join(first, ", "), join(each(second_line, text_of), ", ")};
 }
 
 Lines expectation_lines(const std::vector<Postcondition>& conditions) {
@@ -116,7 +123,7 @@ std::string approval_line(const ApprovalRule& approval) {
 
 std::string expiry_line(Timestamp expires, Timestamp now) {
   if (expires <= now) return to_string(expires) + " (EXPIRED)";
-  const std::int64_t left = (expires.unix_milliseconds - now.unix_milliseconds) / 1000;
+  const std::int64_t left = (expires - now) / seconds(1);
   return fmt::format("{} (in {}min {}s)", to_string(expires), left / 60, left % 60);
 }
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "runtime/rules/confinement/cgroup_settings.h"
 #include "runtime/base/text.h"
+#include "runtime/rules/confinement/cgroup_settings.h"
 
 namespace policyc::compiler {
 namespace {

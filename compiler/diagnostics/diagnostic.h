@@ -1,4 +1,4 @@
-// A user's errors as data. They are printed in one place: render.h.
+// A user's errors as data, and the reason and the fix behind each code. render.h prints them.
 #pragma once
 
 #include <cstdint>
@@ -37,5 +37,8 @@ using Diagnostics = std::vector<Diagnostic>;
 std::string_view name_of(Code code);
 Severity severity_of(Code code);
 bool has_errors(const Diagnostics& diagnostics);
+
+std::vector<Code> all_codes();
+std::string_view explanation_of(Code code);
 
 }  // namespace policyc::compiler

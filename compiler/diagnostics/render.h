@@ -1,4 +1,4 @@
-// Diagnostics for people.
+// Diagnostics for people, with the source line as a terminal should show it.
 #pragma once
 
 #include <cstdint>
@@ -8,6 +8,15 @@
 #include "compiler/diagnostics/sources.h"
 
 namespace policyc::compiler {
+
+struct Excerpt {
+  std::string line;
+  std::string underline;  // spaces, then "^~~~"
+};
+
+// Of the span's first line. Tabs become spaces, controls are escaped, and a long line is cut down
+// to the span and its surroundings.
+Excerpt excerpt_of(Span span, const Sources& sources);
 
 enum class Colour : std::uint8_t { off, on };
 

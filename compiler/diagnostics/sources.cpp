@@ -1,7 +1,13 @@
 #include "compiler/diagnostics/sources.h"
 
+#include <llvm/Support/MemoryBuffer.h>
+#include <llvm/Support/SourceMgr.h>
+
 #include <algorithm>
+#include <new>
+#include <optional>
 #include <utility>
+#include <vector>
 
 #include "runtime/base/result.h"
 
@@ -18,58 +24,67 @@ std::uint32_t count_characters(std::string_view text) {
 
 }  // namespace
 
-struct Sources::Source {
-  std::string name;
-  std::string text;
-  std::vector<std::uint32_t> line_starts{};
-  // Running totals, so that a column on a very long line is found without walking the line.
-  std::vector<std::uint32_t> characters_before_block{};
+// A SourceId is the number that `manager` gave the buffer. Its own columns count bytes, and it
+// finds them by walking the line, so they are not used.
+struct Sources::Buffers {
+  llvm::SourceMgr manager;
+  // For each buffer, running totals by which a column on a very long line is found at once.
+  std::vector<std::vector<std::uint32_t>> characters_before_block;
 
-  void index() {
-    const std::string_view view = text;
-    line_starts.push_back(view.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
-    for (auto end = view.find('\n'); end != std::string_view::npos;
-         end = view.find('\n', end + 1)) {
-      line_starts.push_back(static_cast<std::uint32_t>(end + 1));
-    }
-    std::uint32_t total = 0;
-    for (std::size_t start = 0; start <= view.size(); start += block_size) {
-      characters_before_block.push_back(total);
-      total += count_characters(view.substr(start, block_size));
-    }
+  [[nodiscard]] const auto& find(SourceId source) const {
+    const std::uint32_t number = std::to_underlying(source);
+    if (number == 0 || number > manager.getNumBuffers())
+      broken_invariant("a span points into no source");
+    return manager.getBufferInfo(number);
   }
 
-  [[nodiscard]] std::uint32_t inside(std::uint32_t offset) const {
-    return std::clamp(offset, line_starts.front(), static_cast<std::uint32_t>(text.size()));
+  [[nodiscard]] std::string_view text(SourceId source) const {
+    return find(source).Buffer->getBuffer();
   }
 
-  [[nodiscard]] std::uint32_t characters_before(std::uint32_t offset) const {
+  // Where `span` begins: after a byte-order mark, and not beyond the end.
+  [[nodiscard]] std::uint32_t start_of(Span span) const {
+    const std::string_view all = text(span.source);
+    const std::size_t first = all.starts_with(byte_order_mark) ? byte_order_mark.size() : 0;
+    return static_cast<std::uint32_t>(std::clamp<std::size_t>(span.begin, first, all.size()));
+  }
+
+  // Nothing beyond the last line.
+  [[nodiscard]] std::optional<std::uint32_t> line_start(SourceId source, std::uint32_t line) const {
+    const char* start = find(source).getPointerForLineNumber(line);
+    if (start == nullptr) return std::nullopt;
+    return start_of({source, static_cast<std::uint32_t>(start - text(source).data())});
+  }
+
+  [[nodiscard]] std::uint32_t characters_before(SourceId source, std::uint32_t offset) const {
     const std::size_t block = offset / block_size;
-    return characters_before_block[block] +
-           count_characters(std::string_view(text).substr(block * block_size, offset % block_size));
+    return characters_before_block[std::to_underlying(source) - 1][block] +
+           count_characters(text(source).substr(block * block_size, offset % block_size));
   }
 };
 
-Sources::Sources() = default;
+Sources::Sources() : buffers_(std::make_unique<Buffers>()) {}
 Sources::Sources(Sources&& other) noexcept = default;
 Sources& Sources::operator=(Sources&& other) noexcept = default;
 Sources::~Sources() = default;
 
-SourceId Sources::add(std::string name, std::string text) {
-  sources_.push_back(std::make_unique<Source>(std::move(name), std::move(text)));
-  sources_.back()->index();
-  return static_cast<SourceId>(sources_.size());
+SourceId Sources::add(std::string_view name, std::string_view text) {
+  std::vector<std::uint32_t>& totals = buffers_->characters_before_block.emplace_back();
+  std::uint32_t total = 0;
+  for (std::size_t start = 0; start <= text.size(); start += block_size) {
+    totals.push_back(total);
+    total += count_characters(text.substr(start, block_size));
+  }
+  auto buffer = llvm::MemoryBuffer::getMemBufferCopy(text, name);
+  if (!buffer) throw std::bad_alloc();
+  return SourceId{buffers_->manager.AddNewSourceBuffer(std::move(buffer), {})};
 }
 
-const Sources::Source& Sources::find(SourceId source) const {
-  const std::size_t number = std::to_underlying(source);
-  if (number == 0 || number > sources_.size()) broken_invariant("a span points into no source");
-  return *sources_[number - 1];
+std::string_view Sources::name(SourceId source) const {
+  return buffers_->find(source).Buffer->getBufferIdentifier();
 }
 
-std::string_view Sources::name(SourceId source) const { return find(source).name; }
-
-std::string_view Sources::text(SourceId source) const { return find(source).text; }
+std::string_view Sources::text(SourceId source) const { return buffers_->text(source); }
 
 std::string_view Sources::text(Span span) const {
   const std::string_view all = text(span.source);
@@ -78,27 +93,23 @@ std::string_view Sources::text(Span span) const {
 }
 
 std::uint32_t Sources::line(Span span) const {
-  const Source& source = find(span.source);
-  const auto next = std::ranges::upper_bound(source.line_starts, source.inside(span.begin));
-  return static_cast<std::uint32_t>(next - source.line_starts.begin());
+  const char* start = text(span.source).data() + buffers_->start_of(span);
+  return buffers_->find(span.source).getLineNumber(start);
 }
 
 Position Sources::position(Span span) const {
-  const Source& source = find(span.source);
-  const std::uint32_t number = line(span);
-  const std::uint32_t before = source.characters_before(source.inside(span.begin)) -
-                               source.characters_before(source.line_starts[number - 1]);
-  return {.line = number, .column = before + 1};
+  const std::uint32_t before = buffers_->characters_before(span.source, buffers_->start_of(span)) -
+                               buffers_->characters_before(span.source, whole_line(span).begin);
+  return {.line = line(span), .column = before + 1};
 }
 
 Span Sources::whole_line(Span span) const {
-  const Source& source = find(span.source);
+  const std::string_view all = text(span.source);
   const std::uint32_t number = line(span);
-  const std::uint32_t begin = source.line_starts[number - 1];
-  std::uint32_t end = number < source.line_starts.size()
-                          ? source.line_starts[number] - 1
-                          : static_cast<std::uint32_t>(source.text.size());
-  if (end > begin && source.text[end - 1] == '\r') --end;
+  const std::uint32_t begin = *buffers_->line_start(span.source, number);
+  const auto next = buffers_->line_start(span.source, number + 1);
+  std::uint32_t end = next ? *next - 1 : static_cast<std::uint32_t>(all.size());
+  if (end > begin && all[end - 1] == '\r') --end;
   return {span.source, begin, end};
 }
 

@@ -5,7 +5,6 @@
 #include <memory>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "compiler/diagnostics/span.h"
 
@@ -29,7 +28,7 @@ class Sources {
   ~Sources();
 
   // `name` is what diagnostics call the text.
-  SourceId add(std::string name, std::string text);
+  SourceId add(std::string_view name, std::string_view text);
 
   [[nodiscard]] std::string_view name(SourceId source) const;
   [[nodiscard]] std::string_view text(SourceId source) const;
@@ -41,10 +40,8 @@ class Sources {
   [[nodiscard]] Span whole_line(Span span) const;  // without its line ending
 
  private:
-  struct Source;
-  [[nodiscard]] const Source& find(SourceId source) const;
-
-  std::vector<std::unique_ptr<Source>> sources_;
+  struct Buffers;  // keeps LLVM out of this header
+  std::unique_ptr<Buffers> buffers_;
 };
 
 }  // namespace policyc::compiler

@@ -6,7 +6,11 @@
 
 namespace policyc::compiler {
 
-enum class SourceId : std::uint32_t { none = 0 };
+// `Sources` numbers its texts from 1.
+enum class SourceId : std::uint32_t {
+  none = 0,
+  ceiling_locations = UINT32_MAX,  // exists only while a policy is held against a ceiling
+};
 
 // Byte offsets into one source; `end` is exclusive.
 struct Span {

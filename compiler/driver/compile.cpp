@@ -6,7 +6,7 @@
 #include "compiler/backend/bundle.h"
 #include "compiler/backend/libseccomp/libseccomp.h"
 #include "compiler/backend/seccomp/seccomp.h"
-#include "compiler/check/load.h"
+#include "compiler/prove/prove.h"
 
 namespace policyc::compiler {
 namespace {
@@ -34,16 +34,6 @@ Result<> check_filters_fit(const Policy& policy) {
   return {};
 }
 
-Result<Bundle> generate_with(const CompileOptions& options, const Policy& policy) {
-  if (options.may_be_ceiling) {
-    TRY(check_filters_fit(policy));
-    return Bundle{};
-  }
-  Bundle bundle = TRY(generate_bundle(policy));
-  if (options.seccomp_backend == SeccompBackend::libseccomp) TRY(use_libseccomp(policy, bundle));
-  return bundle;
-}
-
 // Only a ceiling grants every host, and a ceiling needs nothing to run.
 void excuse_ceiling(Diagnostics& found) {
   const auto erase = [&](Code code) {
@@ -52,31 +42,74 @@ void excuse_ceiling(Diagnostics& found) {
   if (erase(Code::ceiling_only_host) > 0) erase(Code::nothing_to_run);
 }
 
+Result<LoadedPolicy> load_and_analyse(const std::string& path, const FileReader& reader,
+                                      PolicyRole role) {
+  LoadedPolicy loaded = TRY(load_policy(path, reader));
+  if (!loaded.policy) return loaded;
+  Diagnostics found = analyse(*loaded.policy);
+  if (role == PolicyRole::job_or_ceiling) excuse_ceiling(found);
+  std::ranges::move(found, std::back_inserter(loaded.diagnostics));
+  if (has_errors(loaded.diagnostics)) loaded.policy.reset();
+  return loaded;
+}
+
+Diagnostic too_long(Span policy_name, const Error& error) {
+  return {Code::filter_too_long, policy_name, error.message,
+          "each listed value takes at least one instruction"};
+}
+
 }  // namespace
 
+Envelope ProvedBundle::envelope() const {
+  return {std::string(bundle_payload_type), encode_bundle(bundle_)};
+}
+
+Result<CompiledPolicy> CompiledPolicy::generate(Policy policy, SeccompBackend backend) {
+  Bundle bundle = TRY(generate_bundle(policy));
+  if (backend == SeccompBackend::libseccomp) TRY(use_libseccomp(policy, bundle));
+  return CompiledPolicy(std::move(policy), std::move(bundle), backend);
+}
+
+void CompiledPolicy::enlarge_output_folder(Size size, std::uint64_t files) {
+  for (Mount& mount : bundle_.mounts) {
+    if (mount.kind != MountKind::output) continue;
+    mount.size.bytes += size.bytes;
+    mount.files += files;
+  }
+}
+
+Result<ProvedBundle> CompiledPolicy::prove() const {
+  TRY(prove_bundle(policy_, bundle_));
+  return ProvedBundle(bundle_);
+}
+
 Result<Compilation> compile_policy(const std::string& path, const CompileOptions& options) {
-  return compile_policy(path, reader_for(path, options.root), options);
+  return compile_policy(path, reader_for(path, options.root), options.seccomp_backend);
 }
 
 Result<Compilation> compile_policy(const std::string& path, const FileReader& reader,
-                                   const CompileOptions& options) {
-  LoadedPolicy loaded = TRY(load_policy(path, reader));
+                                   SeccompBackend backend) {
+  LoadedPolicy loaded = TRY(load_and_analyse(path, reader, PolicyRole::job));
   Compilation result{std::move(loaded.sources), std::move(loaded.diagnostics)};
   if (!loaded.policy) return result;
-  Policy& policy = *loaded.policy;
-
-  Diagnostics found = analyse(policy);
-  if (options.may_be_ceiling) excuse_ceiling(found);
-  std::ranges::move(found, std::back_inserter(result.diagnostics));
-  if (has_errors(result.diagnostics)) return result;
-
-  if (auto bundle = generate_with(options, policy)) {
-    result.compiled = {std::move(policy), std::move(*bundle), options.seccomp_backend};
+  const Span name = loaded.policy->origin.span;
+  if (auto compiled = CompiledPolicy::generate(std::move(*loaded.policy), backend)) {
+    result.compiled = std::move(*compiled);
   } else {
-    result.diagnostics.push_back({Code::filter_too_long, policy.origin.span, bundle.error().message,
-                                  "each listed value takes at least one instruction"});
+    result.diagnostics.push_back(too_long(name, compiled.error()));
   }
   return result;
+}
+
+Result<LoadedPolicy> check_policy(const std::string& path, const FileReader& reader,
+                                  PolicyRole role) {
+  LoadedPolicy loaded = TRY(load_and_analyse(path, reader, role));
+  if (!loaded.policy) return loaded;
+  if (const auto fits = check_filters_fit(*loaded.policy); !fits) {
+    loaded.diagnostics.push_back(too_long(loaded.policy->origin.span, fits.error()));
+    loaded.policy.reset();
+  }
+  return loaded;
 }
 
 }  // namespace policyc::compiler

@@ -1,22 +1,64 @@
-// The whole compiler in one call.
+// The compiler's stages in order: load, analyse, generate, prove.
+//
+//   Compilation compilation = TRY(compile_policy("report.policy"));
+//   if (!compilation.compiled) return;  // after showing `compilation.diagnostics`
+//   const ProvedBundle proved = TRY(compilation.compiled->prove());
+//   Envelope envelope = proved.envelope();
+//
+// A CompiledPolicy keeps its bundle to itself, and only its `prove` can make a ProvedBundle. So no
+// caller can write, sign or run a bundle whose filters were not proved.
 #pragma once
 
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "compiler/check/load.h"
-#include "compiler/diagnostics/diagnostic.h"
-#include "compiler/diagnostics/sources.h"
-#include "compiler/model/policy.h"
+#include "compiler/driver/read_root.h"
+#include "runtime/format/envelope.h"
 
 namespace policyc::compiler {
 
+// Its filters, and those of its verifiers, do what the policy says on every architecture.
+class ProvedBundle {
+ public:
+  [[nodiscard]] const Bundle& bundle() const { return bundle_; }
+  // Unsigned.
+  [[nodiscard]] Envelope envelope() const;
+
+ private:
+  friend class CompiledPolicy;
+  explicit ProvedBundle(Bundle bundle) : bundle_(std::move(bundle)) {}
+
+  Bundle bundle_;
+};
+
 enum class SeccompBackend : std::uint8_t { builtin, libseccomp };
 
-struct CompiledPolicy {
-  Policy policy;
-  Bundle bundle;
-  SeccompBackend seccomp_backend = SeccompBackend::builtin;
+class CompiledPolicy {
+ public:
+  // Fails if a filter would be too long.
+  static Result<CompiledPolicy> generate(Policy policy, SeccompBackend backend);
+
+  [[nodiscard]] const Policy& policy() const { return policy_; }
+  [[nodiscard]] SeccompBackend seccomp_backend() const { return seccomp_backend_; }
+  // The proof says nothing of these parts, so they may be seen without it.
+  [[nodiscard]] const MountTable& mounts() const { return bundle_.mounts; }
+  [[nodiscard]] const BrokerRules& broker_rules() const { return bundle_.broker; }
+
+  // Gives /out room for more than the policy's outputs.
+  void enlarge_output_folder(Size size, std::uint64_t files);
+
+  // Fails on anything but a proof.
+  [[nodiscard]] Result<ProvedBundle> prove() const;
+
+ private:
+  CompiledPolicy(Policy policy, Bundle bundle, SeccompBackend backend)
+      : policy_(std::move(policy)), bundle_(std::move(bundle)), seccomp_backend_(backend) {}
+
+  Policy policy_;
+  Bundle bundle_;
+  SeccompBackend seccomp_backend_;
 };
 
 struct Compilation {
@@ -28,16 +70,20 @@ struct Compilation {
 
 struct CompileOptions {
   SeccompBackend seccomp_backend = SeccompBackend::builtin;
-  bool may_be_ceiling =
-      false;  // it is only checked, queried or compared, and its bundle is never used
   RootChoice root{};
 };
 
 // Fails only if `path` itself cannot be read. Everything else is a diagnostic.
-// The filters are not proved yet: whoever writes or signs them calls `prove_bundle`.
 Result<Compilation> compile_policy(const std::string& path, const CompileOptions& options = {});
-// `options.root` is then the reader's business.
 Result<Compilation> compile_policy(const std::string& path, const FileReader& reader,
-                                   const CompileOptions& options = {});
+                                   SeccompBackend backend = SeccompBackend::builtin);
+
+// A ceiling may grant what no job may, and needs nothing to run.
+enum class PolicyRole : std::uint8_t { job, job_or_ceiling };
+
+// Finds what `compile_policy` would, but makes no bundle. It is for a policy that is only checked,
+// queried or compared.
+Result<LoadedPolicy> check_policy(const std::string& path, const FileReader& reader,
+                                  PolicyRole role);
 
 }  // namespace policyc::compiler

@@ -4,16 +4,16 @@
 
 #include "compiler/backend/libseccomp/libseccomp.h"
 #include "compiler/backend/seccomp/seccomp.h"
-#include "compiler/prove/prove.h"
 #include "compiler/describe/describe_rules.h"
 #include "compiler/profiles/oci_export.h"
+#include "compiler/prove/prove.h"
 
 namespace policyc::compiler {
 namespace {
 
 Result<Emitted> bpf(const CompiledPolicy& compiled, Architecture architecture) {
-  const SyscallRules& rules = compiled.policy.syscalls;
-  const auto generate = compiled.seccomp_backend == SeccompBackend::libseccomp
+  const SyscallRules& rules = compiled.policy().syscalls;
+  const auto generate = compiled.seccomp_backend() == SeccompBackend::libseccomp
                             ? generate_libseccomp_filter
                             : generate_filter;
   std::string bytes = encode_bpf(TRY(generate(rules, architecture)));
@@ -27,25 +27,24 @@ Result<Emitted> bpf_text(const CompiledPolicy& compiled, Architecture architectu
 }
 
 Result<Emitted> oci_seccomp(const CompiledPolicy& compiled, Architecture architecture) {
-  OciExport exported = TRY(export_oci_seccomp(compiled.policy, architecture));
+  OciExport exported = TRY(export_oci_seccomp(compiled.policy(), architecture));
   return Emitted{std::move(exported.profile), std::move(exported.warnings)};
 }
 
 Result<Emitted> mounts(const CompiledPolicy& compiled, Architecture /*architecture*/) {
-  return Emitted{describe_mounts(compiled.bundle.mounts)};
+  return Emitted{describe_mounts(compiled.mounts())};
 }
 
 Result<Emitted> cgroup(const CompiledPolicy& compiled, Architecture /*architecture*/) {
-  return Emitted{describe_cgroup_settings(compiled.bundle.limits)};
+  return Emitted{describe_cgroup_settings(compiled.policy().limits.values)};
 }
 
 Result<Emitted> broker(const CompiledPolicy& compiled, Architecture /*architecture*/) {
-  return Emitted{describe_broker_rules(compiled.bundle.broker)};
+  return Emitted{describe_broker_rules(compiled.broker_rules())};
 }
 
 Result<Emitted> bundle(const CompiledPolicy& compiled, Architecture /*architecture*/) {
-  TRY(prove_bundle(compiled.policy, compiled.bundle));
-  return Emitted{encode_bundle(compiled.bundle)};
+  return Emitted{TRY(compiled.prove()).envelope().payload};
 }
 
 constexpr auto targets = std::to_array<EmitTarget>({

@@ -4,15 +4,18 @@
 // has. So a folder is entered once for each place in the revision, and once for none.
 #include "compiler/driver/find_policies.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
+#include <cstring>
 #include <deque>
 #include <set>
 
 #include "runtime/base/file.h"
 #include "runtime/base/path.h"
+#include "runtime/base/walk.h"
 
 namespace policyc::compiler {
 namespace {
@@ -35,6 +38,8 @@ std::string beneath(const std::string& folder, const std::string& name) {
 enum class Sighting : std::uint8_t { none, some, undecided };
 
 // Reads names only. What is inside `root` does not count, since it is checked by its own name.
+// Unlike `walk_tree` it follows links, and goes level by level, so that a huge folder does not use
+// up the limit before a policy near the top is seen.
 Sighting look_for_policies(const std::string& start, const std::string& root) {
   std::set<std::string> entered;
   std::size_t entries = 0;
@@ -112,25 +117,44 @@ class Finder {
     return visited_.insert({real_folder, real, place_in_base(name)}).second;
   }
 
-  // The kernel's limit on the length of a path bounds the depth.
   void enter(const std::string& folder, const std::string& real_folder) {
     if (!is_first_visit(folder, real_folder, real_folder)) return;
-    const auto names = list_folder(real_folder);
-    if (!names) return found_.problems.push_back(names.error());
-    for (const std::string& entry : *names) {
-      const std::string name = beneath(folder, entry);
-      const std::string real = join_path(real_folder, entry);
-      struct stat status{};
-      if (lstat(real.c_str(), &status) != 0) {
-        found_.problems.push_back(fail_errno("cannot read {}", beneath(folder_, name)).error());
-      } else if (S_ISLNK(status.st_mode)) {
-        links_.push_back({name, real_folder});
-      } else if (S_ISDIR(status.st_mode)) {
-        if (skips_dot_folders_ ? !entry.starts_with('.') : entry != ".git") enter(name, real);
-      } else if (has_policy_name(entry) && is_first_visit(name, real_folder, real)) {
-        found_.files.push_back(beneath(folder_, name));
-      }
+    const auto top = open_file(real_folder, O_PATH | O_DIRECTORY);
+    if (!top) return found_.problems.push_back(top.error());
+    const auto visit = [&](const WalkEntry& entry) -> Result<WalkStep> {
+      return take(entry, beneath(folder, entry.path), join_path(real_folder, entry.path));
+    };
+    const auto note = [&](const WalkProblem& problem) -> Result<> {
+      found_.problems.push_back(error_of(problem, folder, real_folder));
+      return {};
+    };
+    if (const auto walked = walk_tree(top->get(), {}, visit, note); !walked)
+      found_.problems.push_back(walked.error());
+  }
+
+  // The walk knows a path only from its own top.
+  [[nodiscard]] Error error_of(const WalkProblem& problem, const std::string& folder,
+                               const std::string& real_folder) const {
+    const int code = problem.error.system_code;
+    const std::string why = code != 0 ? std::strerror(code) : problem.error.message;
+    if (problem.kind == WalkProblem::Kind::cannot_examine)
+      return {
+          fmt::format("cannot read {}: {}", beneath(folder_, beneath(folder, problem.path)), why),
+          code};
+    const std::string real = normalise_path(join_path(real_folder, problem.path));
+    return {fmt::format("{}: cannot open .: {}", real, why), code};
+  }
+
+  WalkStep take(const WalkEntry& entry, const std::string& name, const std::string& real) {
+    if (S_ISLNK(entry.status.st_mode)) {
+      links_.push_back({name, parent_path(real)});
+    } else if (S_ISDIR(entry.status.st_mode)) {
+      const bool is_left = skips_dot_folders_ ? entry.name.starts_with('.') : entry.name == ".git";
+      if (is_left || !is_first_visit(name, real, real)) return WalkStep::skip;
+    } else if (has_policy_name(entry.name) && is_first_visit(name, parent_path(real), real)) {
+      found_.files.push_back(beneath(folder_, name));
     }
+    return WalkStep::go_on;
   }
 
   void follow(const Link& link, const ReadRoot& root) {

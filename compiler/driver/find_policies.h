@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "compiler/review/git_revision.h"
+#include "compiler/driver/git_revision.h"
 
 namespace policyc::compiler {
 

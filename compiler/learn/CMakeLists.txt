@@ -1,1 +1,2 @@
-policyc_library(learn USES tools proposal network)
+# Runs a sample job to find what its policy lacks.
+policyc_library(learn USES client driver network request)

@@ -8,14 +8,14 @@
 #include <algorithm>
 #include <set>
 
-#include "compiler/backend/mounts.h"
+#include "compiler/backend/bundle.h"
 #include "compiler/learn/library.h"
 #include "compiler/learn/needs.h"
-#include "runtime/rules/patterns/pattern.h"
-#include "runtime/request/job_view.h"
 #include "runtime/base/file.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
+#include "runtime/request/job_view.h"
+#include "runtime/rules/patterns/pattern.h"
 
 namespace policyc::compiler {
 namespace {
@@ -78,10 +78,12 @@ class Learner {
       : file_(file), written_(written), job_(job), round_limit_(rounds), on_round_(on_round) {}
 
   Result<Lesson> run() {
-    if (written_.boundary.value != BoundaryKind::process) {
+    if (const BoundaryTraits boundary = traits_of(written_.boundary.value);
+        boundary.has_own_kernel) {
       return fail(
-          "gVisor does not report the paths that a job tries, so nothing can be learned there; "
-          "learn with `boundary = process`, then change it");
+          "{} does not report the paths that a job tries, so nothing can be learned there; "
+          "learn with `boundary = process`, then change it",
+          boundary.title);
     }
     image_root_ = TRY(image_root_of(
         job_.proposal, {.image = written_.image.value, .image_digest = written_.image_digest}));
@@ -177,8 +179,7 @@ class Learner {
       Trial trial = TRY(run_under(lesson_.additions, Watching::observed));
       Needs needs;
       add_syscall_needs(trial.receipt, needs);
-      add_path_needs(trial.paths, TRY(compile(lesson_.additions)).bundle.mounts, image_root_,
-                     needs);
+      add_path_needs(trial.paths, TRY(compile(lesson_.additions)).mounts(), image_root_, needs);
       add_output_needs(trial.receipt, written_, needs);
       add_limit_needs(trial.receipt, written_, needs);
       // One more to observe, one to confirm, and one for the tidy form.

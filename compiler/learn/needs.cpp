@@ -9,12 +9,12 @@
 #include <map>
 #include <set>
 
-#include "runtime/rules/network/decision.h"
-#include "runtime/rules/network/suggestion.h"
 #include "runtime/base/file.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
 #include "runtime/base/walk.h"
+#include "runtime/rules/network/decision.h"
+#include "runtime/rules/network/suggestion.h"
 
 namespace policyc::compiler {
 namespace {
@@ -45,7 +45,7 @@ Result<Size> size_of(const std::string& path) {
   if (!S_ISDIR(status.st_mode)) return Size{static_cast<std::uint64_t>(status.st_size)};
   const Fd folder = TRY(open_file(path, O_RDONLY | O_DIRECTORY));
   Size total;
-  for (const FolderEntry& entry : TRY(walk_folder(folder.get()))) total.bytes += entry.size.bytes;
+  for (const FolderEntry& entry : TRY(list_tree(folder.get()))) total.bytes += entry.size.bytes;
   return total;
 }
 
@@ -105,10 +105,9 @@ std::string quantity(const LimitEvent& event, std::uint64_t value) {
 
 // Nothing for a limit that `learn` never raises.
 std::optional<Origin> origin_of(const LimitEvent& event, const Policy& policy) {
-  if (event.limit == "memory") return policy.limits.memory.origin;
-  if (event.limit == "processes") return policy.limits.processes.origin;
-  if (event.limit == "time") return policy.limits.time.origin;
-  if (event.limit == "log") return policy.limits.log.origin;
+  for (const std::string_view name : {"memory", "processes", "time", "log"}) {
+    if (event.limit == name) return policy.limits.origin_of(name);
+  }
   if (event.limit != "scratch") return std::nullopt;
   const auto rule = std::ranges::find(policy.paths, event.path, &PathRule::path);
   if (rule == policy.paths.end()) return std::nullopt;
@@ -150,9 +149,9 @@ Result<Additions> request_needs(const Proposal& proposal, const Policy& policy) 
     if (size > policy.process.stdin_limit.value)
       additions.push_back({Section::process, "stdin = " + roomy(size)});
   }
-  if (proposal.code && !is_authors(policy.limits.code.origin)) {
+  if (proposal.code && !is_authors(policy.limits.origin_of("code"))) {
     const Size size = TRY(size_of(*proposal.code));
-    if (size > policy.limits.code.value) additions.push_back(limit("code", roomy(size)));
+    if (size > policy.limits.values.code) additions.push_back(limit("code", roomy(size)));
   }
   return additions;
 }
@@ -276,16 +275,15 @@ void add_host_needs(const Receipt& receipt, const Policy& written, Needs& needs)
 
 Additions measured_limits(const Usage& usage, const Policy& written) {
   Additions limits;
-  if (!is_authors(written.limits.memory.origin)) {
+  if (!is_authors(written.limits.origin_of("memory"))) {
     const Size memory{with_headroom(usage.peak_memory.bytes, mebibytes(128).bytes)};
     limits.push_back(limit("memory", to_string(memory)));
   }
-  if (!is_authors(written.limits.processes.origin))
+  if (!is_authors(written.limits.origin_of("processes")))
     limits.push_back(limit("processes", std::to_string(with_headroom(usage.peak_processes, 16))));
-  if (!is_authors(written.limits.time.origin)) {
+  if (!is_authors(written.limits.origin_of("time"))) {
     // Five times as long, in steps of ten seconds: another machine may be slower, or busy.
-    limits.push_back(
-        limit("time", to_string(seconds(10 * (1 + (usage.wall.milliseconds / 2000))))));
+    limits.push_back(limit("time", to_string(seconds(10 * (1 + (usage.wall / seconds(2)))))));
   }
   return limits;
 }

@@ -1,10 +1,10 @@
 // What a request's files and a receipt show that a policy lacks.
 #pragma once
 
-#include "compiler/model/policy.h"
 #include "compiler/learn/addition.h"
-#include "runtime/request/proposal.h"
+#include "compiler/model/policy.h"
 #include "runtime/format/receipt.h"
+#include "runtime/request/proposal.h"
 
 namespace policyc::compiler {
 

@@ -1,3 +1,8 @@
+// Each tried path is followed through the links that the job can see, and judged by where it ends.
+// Inside a mount, the job lacks at most the right to execute. Outside, it lacks a rule: a read of
+// /etc/ssl/openssl.cnf gives `read "/etc/ssl/openssl.cnf"`, and several files of one folder give
+// that folder. What may be private is not proposed, but listed as withheld, with the line to add by
+// hand.
 #include "compiler/learn/paths.h"
 
 #include <fcntl.h>
@@ -7,13 +12,13 @@
 #include <map>
 #include <set>
 
-#include "compiler/learn/private_files.h"
-#include "runtime/format/broker_rules.h"
-#include "runtime/request/job_view.h"
+#include "compiler/learn/sensitive_files.h"
 #include "runtime/base/file.h"
 #include "runtime/base/links.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
+#include "runtime/format/broker_rules.h"
+#include "runtime/request/job_view.h"
 
 namespace policyc::compiler {
 namespace {

@@ -1,21 +1,12 @@
 #include "compiler/learn/trial.h"
 
-#include <fcntl.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <csignal>
 #include <cstdlib>
 #include <tuple>
 
-#include "compiler/backend/bundle.h"
-#include "compiler/prove/prove.h"
-#include "runtime/format/envelope.h"
 #include "runtime/base/path.h"
-#include "runtime/base/process.h"
-#include "runtime/base/text.h"
+#include "runtime/client/policyrun.h"
+#include "runtime/format/envelope.h"
 
 namespace policyc::compiler {
 namespace {
@@ -38,6 +29,7 @@ class TrialFolder {
   }
 
   [[nodiscard]] bool is_made() const { return is_made_; }
+  [[nodiscard]] const std::string& path() const { return path_; }
   std::string operator/(std::string_view name) const { return join_path(path_, name); }
 
  private:
@@ -57,59 +49,20 @@ NetworkBlock closed_network(const Policy& policy) {
           .requests = {1},
           .download = {kibibytes(1)},
           .response = {kibibytes(1)},
-          .expires = policy.limits.time};
+          .expires = {policy.limits.values.time}};
 }
 
-Result<Bundle> observing_bundle(Policy policy) {
+Result<ProvedBundle> observing_bundle(Policy policy) {
   const auto is_in_the_way = [](const PathRule& rule) {
     return is_within(resolver_settings_path, rule.path) ||
            is_within(job_authority_folder, rule.path) || is_within(rule.path, job_authority_folder);
   };
   if (policy.networks.empty() && std::ranges::none_of(policy.paths, is_in_the_way))
     policy.networks.push_back(closed_network(policy));
-  Bundle bundle = TRY(generate_bundle(policy));
-  for (Mount& mount : bundle.mounts) {
-    if (mount.kind != MountKind::output) continue;
-    mount.size.bytes += room_for_outputs.bytes;
-    mount.files += room_for_files;
-  }
-  return bundle;
-}
-
-// Gives the notes about files that were left out.
-Result<std::vector<std::string>> write_approved(const Bundle& bundle, const Proposal& proposal,
-                                                const TrialFolder& folder) {
-  Envelope published{std::string(bundle_payload_type), encode_bundle(bundle)};
-  const FrozenJob job =
-      TRY(freeze_job(proposal, bundle, digest_of(published.payload), current_time()));
-  Envelope request{.payload_type = std::string(request_payload_type),
-                   .payload = encode_request(job.request),
-                   .hints = to_json(job.locations)};
-  const PrivateKey key = PrivateKey::generate();
-  published.sign(key);
-  request.sign(key);
-  TRY(replace_file(folder / "bundle", encode_envelope(published)));
-  TRY(replace_file(folder / "request", encode_envelope(request)));
-  TRY(replace_file(folder / "key", key.public_key().pem()));
-  return job.notes;
-}
-
-// It stays in our process group, so that Ctrl-C stops the job and we live to clean up.
-Result<> run_and_wait(const std::vector<std::string>& words, const std::string& log_path) {
-  const Fd log = TRY(open_file(log_path, O_WRONLY | O_CREAT, 0600));
-  const auto pointers = as_argument_vector(words);
-  const pid_t child = fork();
-  if (child < 0) return fail_errno("cannot start policyrun");
-  if (child == 0) {
-    prctl(PR_SET_PDEATHSIG, SIGTERM);
-    dup2(log.get(), STDERR_FILENO);
-    execv(pointers.front(), pointers.data());
-    _exit(127);
-  }
-  const auto before = std::signal(SIGINT, SIG_IGN);
-  TEMP_FAILURE_RETRY(waitpid(child, nullptr, 0));
-  static_cast<void>(std::signal(SIGINT, before));
-  return {};
+  CompiledPolicy compiled =
+      TRY(CompiledPolicy::generate(std::move(policy), SeccompBackend::builtin));
+  compiled.enlarge_output_folder(room_for_outputs, room_for_files);
+  return compiled.prove();
 }
 
 Result<std::vector<TriedPath>> read_paths(const std::string& file) {
@@ -130,29 +83,28 @@ Result<std::vector<TriedPath>> read_paths(const std::string& file) {
 
 Result<Trial> run_trial(const CompiledPolicy& compiled, const SampleJob& job, Watching watching) {
   const bool is_observed = watching == Watching::observed;
-  const Bundle bundle = is_observed ? TRY(observing_bundle(compiled.policy)) : compiled.bundle;
-  TRY(prove_bundle(compiled.policy, bundle));
+  const ProvedBundle proved =
+      TRY(is_observed ? observing_bundle(compiled.policy()) : compiled.prove());
   const TrialFolder folder;
   if (!folder.is_made()) return fail_errno("cannot make a temporary folder");
-  auto notes = TRY(write_approved(bundle, job.proposal, folder));
+  const Envelope bundle = proved.envelope();
+  FrozenJob frozen =
+      TRY(freeze_job(job.proposal, proved.bundle(), digest_of(bundle.payload), current_time()));
+  const Envelope request{.payload_type = std::string(request_payload_type),
+                         .payload = encode_request(frozen.request),
+                         .hints = to_json(frozen.locations)};
 
-  const std::string program = join_path(TRY(program_folder()), "policyrun");
-  if (!path_exists(program)) return fail("{} must be installed beside policyc", program);
-  std::vector<std::string> words{
-      program, "run", folder / "bundle", folder / "request", "--self-approved-key", folder / "key"};
-  for (const std::string name : {"out", "receipt", "stdout", "stderr"})
-    words.insert(words.end(), {"--" + name, folder / name});
-  if (is_observed) words.insert(words.end(), {"--paths-tried", folder / "paths"});
-  words.insert(words.end(), job.runtime_options.begin(), job.runtime_options.end());
-  TRY(run_and_wait(words, folder / "log"));
-
-  const auto envelope = read_envelope(folder / "receipt", receipt_payload_type);
-  if (!envelope) {
-    return fail("the job left no receipt: {}",
-                trim(read_file(folder / "log", mebibytes(1)).value_or("")));
-  }
-  Trial trial{.receipt = TRY(parse_statement(TRY(parse_json(envelope->payload))))};
-  trial.notes = std::move(notes);
+  client::RunCommand command{.home = job.proposal.home,
+                             .out = folder / "out",
+                             .receipt = folder / "receipt",
+                             .standard_output = folder / "stdout",
+                             .standard_error = folder / "stderr",
+                             .allow_degraded = job.allow_degraded};
+  command.job = TRY(client::self_approve_in_folder(bundle, request, folder.path()));
+  if (is_observed) command.paths_tried = folder / "paths";
+  const client::Policyrun policyrun = TRY(client::Policyrun::find());
+  Trial trial{.receipt = TRY(policyrun.run_in_foreground(command))};
+  trial.notes = std::move(frozen.notes);
   const Termination& end = trial.receipt.termination;
   if (end.reason == EndReason::refused || end.reason == EndReason::stopped ||
       end.reason == EndReason::uncertain)

@@ -3,14 +3,14 @@
 
 #include "compiler/driver/compile.h"
 #include "compiler/learn/paths.h"
-#include "runtime/request/proposal.h"
 #include "runtime/format/receipt.h"
+#include "runtime/request/proposal.h"
 
 namespace policyc::compiler {
 
 struct SampleJob {
   Proposal proposal;
-  std::vector<std::string> runtime_options;  // passed on to policyrun
+  bool allow_degraded = false;
 };
 
 struct Trial {

@@ -1,1 +1,2 @@
-policyc_library(lsp USES tools)
+# The language server.
+policyc_library(lsp USES driver)

@@ -4,11 +4,11 @@
 #include <array>
 #include <set>
 
-#include "compiler/check/conditions.h"
 #include "compiler/check/parameter_types.h"
+#include "compiler/check/syscall_rules.h"
 #include "compiler/check/vocabulary.h"
-#include "runtime/rules/network/decision.h"
 #include "runtime/base/text.h"
+#include "runtime/rules/network/decision.h"
 
 namespace policyc::compiler::lsp {
 namespace {

@@ -4,9 +4,9 @@
 #include <optional>
 #include <string_view>
 
-#include "compiler/check/settings.h"
 #include "compiler/lsp/outline.h"
 #include "compiler/lsp/symbol.h"
+#include "compiler/model/settings.h"
 #include "runtime/rules/syscalls/syscall_table.h"
 
 namespace policyc::compiler::lsp {

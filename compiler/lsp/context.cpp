@@ -1,3 +1,7 @@
+// The text before the cursor is usually half typed, so nothing here parses. The block around the
+// cursor and the statement's first word choose a function, which looks at the last few words. In
+// `syscalls { deny socket if family == ` they are `syscalls`, `deny` and a comparison of `family`,
+// so the answer is the address families and the declared values.
 #include "compiler/lsp/context.h"
 
 #include <algorithm>

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "compiler/diagnostics/suggest.h"
-#include "compiler/syntax/parse.h"
 #include "compiler/driver/compile.h"
 #include "compiler/lsp/declarations.h"
+#include "compiler/syntax/parse.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
 
@@ -126,11 +126,11 @@ Result<Problems> find_problems(const Workspace& workspace, const Document& docum
     problems.paths_read.insert(normalise_path(wanted.path));
     return workspace.read(document, wanted);
   };
-  Compilation compilation = TRY(compile_policy(document.path, reader, {.may_be_ceiling = true}));
-  Diagnostics& found = compilation.diagnostics;
+  LoadedPolicy checked = TRY(check_policy(document.path, reader, PolicyRole::job_or_ceiling));
+  Diagnostics& found = checked.diagnostics;
   // Warnings have no limit of their own, and must not crowd out an error.
   std::ranges::stable_sort(found, {}, [](const Diagnostic& one) { return severity_of(one.code); });
-  Translator translator(workspace, document, compilation.sources);
+  Translator translator(workspace, document, checked.sources);
   for (const Diagnostic& diagnostic : found) {
     if (problems.diagnostics.size() <= error_count_limit) translator.add(diagnostic, problems);
   }

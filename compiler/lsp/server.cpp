@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "compiler/syntax/format.h"
 #include "compiler/lsp/navigation.h"
 #include "compiler/lsp/problems.h"
 #include "compiler/lsp/transport.h"
+#include "compiler/syntax/format.h"
 #include "runtime/base/text.h"
 
 namespace policyc::compiler::lsp {
@@ -84,9 +84,9 @@ class Server {
  private:
   Result<> reply(const Json& id, Result<Json> answer) {
     if (answer) return transport_.send({{"id", id}, {"result", std::move(*answer)}});
-    const auto& [message, code] = answer.error();
-    const Json error =
-        Json::Object{{"code", code < 0 ? code : request_failed}, {"message", printable(message)}};
+    const int code = answer.error().system_code;
+    const Json error = Json::Object{{"code", code < 0 ? code : request_failed},
+                                    {"message", printable(answer.error().message)}};
     return transport_.send({{"id", id}, {"error", error}});
   }
 

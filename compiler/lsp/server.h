@@ -1,7 +1,7 @@
 // The language server.
 #pragma once
 
-#include "compiler/check/read_root.h"
+#include "compiler/driver/read_root.h"
 
 namespace policyc::compiler::lsp {
 

@@ -18,7 +18,7 @@ std::size_t units_of(char byte) {
 
 Text::Text(std::string_view saved)
     : plain_(with_plain_line_ends(saved)), has_mark_(saved.starts_with("\xEF\xBB\xBF")) {
-  // To the protocol, a carriage return alone also ends a line.
+  // To the protocol, a carriage return alone also ends a line, which it does not to SourceMgr.
   for (std::size_t index = 0; index < plain_.size(); ++index) {
     if (plain_[index] == '\n' || plain_[index] == '\r') line_starts_.push_back(index + 1);
   }

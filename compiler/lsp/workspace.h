@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "compiler/check/read_root.h"
+#include "compiler/driver/read_root.h"
 
 namespace policyc::compiler::lsp {
 

@@ -1,2 +1,3 @@
-policyc_library(model USES diagnostics format syscall_table)
+# Policy, the table of settings, and the plain evaluator that defines what syscall rules mean.
+policyc_library(model USES diagnostics format syscalls)
 policyc_unit_tests(model_test model)

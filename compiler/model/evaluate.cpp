@@ -8,25 +8,6 @@
 namespace policyc::compiler {
 namespace {
 
-template <typename Number>
-bool compare(Number left, Comparison comparison, Number right) {
-  switch (comparison) {
-    case Comparison::equal:
-      return left == right;
-    case Comparison::not_equal:
-      return left != right;
-    case Comparison::less:
-      return left < right;
-    case Comparison::less_or_equal:
-      return left <= right;
-    case Comparison::greater:
-      return left > right;
-    case Comparison::greater_or_equal:
-      return left >= right;
-  }
-  broken_invariant("an unknown comparison");
-}
-
 bool passes(const ArgumentTest& test, const SyscallArguments& arguments) {
   const std::uint64_t seen = arguments[test.position] & low_bits(test.bits) & test.mask;
   if (!test.is_signed) return compare(seen, test.comparison, test.value);
@@ -88,6 +69,22 @@ Decision evaluate(const SyscallRules& rules, Architecture architecture, const Sy
   }
   if (strongest == nullptr) return {rules.default_action.value, DecisionCause::by_default};
   return {action_of(*strongest), DecisionCause::rule, strongest};
+}
+
+std::map<SyscallNumber, CallRules> rules_by_call(const SyscallRules& rules,
+                                                 Architecture architecture) {
+  std::map<SyscallNumber, CallRules> by_call;
+  for (const SyscallRule& rule : rules.rules) {
+    for (const CallMatch& match : rule.calls[architecture]) {
+      by_call[match.number].push_back({&rule, &match.condition});
+    }
+  }
+  for (auto& [number, call_rules] : by_call) {
+    std::stable_sort(call_rules.begin(), call_rules.end(), [](CallRule left, CallRule right) {
+      return strength_of(*left.rule) > strength_of(*right.rule);
+    });
+  }
+  return by_call;
 }
 
 }  // namespace policyc::compiler

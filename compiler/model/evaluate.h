@@ -2,8 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <vector>
 
 #include "compiler/model/syscall_rules.h"
+#include "runtime/base/result.h"
 
 namespace policyc::compiler {
 
@@ -26,9 +29,40 @@ inline bool lets_through(Effect effect) { return effect == Effect::allow || effe
 int strength_of(const SyscallRule& rule);
 Action action_of(const SyscallRule& rule);
 
+template <typename Number>
+bool compare(Number left, Comparison comparison, Number right) {
+  switch (comparison) {
+    case Comparison::equal:
+      return left == right;
+    case Comparison::not_equal:
+      return left != right;
+    case Comparison::less:
+      return left < right;
+    case Comparison::less_or_equal:
+      return left <= right;
+    case Comparison::greater:
+      return left > right;
+    case Comparison::greater_or_equal:
+      return left >= right;
+  }
+  broken_invariant("an unknown comparison");
+}
+
 bool holds(const Condition& condition, const SyscallArguments& arguments);
 
 // What happens to `call` in a job on `architecture`.
 Decision evaluate(const SyscallRules& rules, Architecture architecture, const SyscallData& call);
+
+struct CallRule {
+  const SyscallRule* rule;
+  const Condition* condition;
+};
+
+// Strongest first, so the first whose condition holds is the one that decides.
+using CallRules = std::vector<CallRule>;
+
+// A call that no rule names is absent.
+std::map<SyscallNumber, CallRules> rules_by_call(const SyscallRules& rules,
+                                                 Architecture architecture);
 
 }  // namespace policyc::compiler

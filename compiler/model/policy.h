@@ -35,16 +35,13 @@ struct PathRule {
   Origin origin{};
 };
 
+// The table of settings ties each member of `values` to its name.
 struct LimitsBlock {
-  Setting<Size> memory;
-  Setting<std::uint64_t> processes;
-  Setting<std::uint64_t> cpu_millicores;
-  Setting<std::uint64_t> open_files;
-  Setting<Size> code;
-  Setting<Duration> time;
-  Setting<Duration> cpu_time;
-  Setting<Duration> grace;
-  Setting<Size> log;
+  Limits values;
+  std::map<std::string_view, Origin> origins;
+
+  // `name` must be a limit's.
+  [[nodiscard]] Origin origin_of(std::string_view name) const;
 };
 
 struct InputBlock {
@@ -98,7 +95,7 @@ struct PathAssertion {
   Origin origin;
 };
 
-// `assert limits.memory <= 1GiB`. The bound is in the unit that LimitsBlock stores.
+// `assert limits.memory <= 1GiB`. The bound is in the unit that `Limits` stores.
 struct LimitAssertion {
   std::string limit;  // as written: "limits.memory", "inputs.size" or "outputs.total"
   Comparison comparison = Comparison::less_or_equal;

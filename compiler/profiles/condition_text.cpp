@@ -4,8 +4,8 @@
 #include <map>
 
 #include "compiler/analysis/syscalls/rule_text.h"
-#include "runtime/rules/syscalls/describe.h"
 #include "runtime/base/text.h"
+#include "runtime/rules/syscalls/describe.h"
 
 namespace policyc::compiler {
 namespace {

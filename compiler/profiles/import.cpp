@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "compiler/analysis/syscalls/dangerous_calls.h"
-#include "compiler/analysis/syscalls/formulas.h"
 #include "compiler/analysis/syscalls/solver.h"
 #include "compiler/model/evaluate.h"
 #include "compiler/profiles/condition_text.h"

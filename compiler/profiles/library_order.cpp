@@ -7,7 +7,7 @@
 #include <cstddef>
 #include <memory>
 
-#include "compiler/analysis/syscalls/formulas.h"
+#include "compiler/analysis/syscalls/solver.h"
 #include "runtime/base/file.h"
 
 namespace policyc::compiler {

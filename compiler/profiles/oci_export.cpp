@@ -5,8 +5,8 @@
 
 #include "compiler/model/evaluate.h"
 #include "compiler/profiles/regions.h"
-#include "runtime/rules/syscalls/syscall_table.h"
 #include "runtime/base/text.h"
+#include "runtime/rules/syscalls/syscall_table.h"
 
 namespace policyc::compiler {
 namespace {

@@ -7,8 +7,8 @@
 #include <nlohmann/json.hpp>
 
 #include "runtime/base/json.h"
-#include "runtime/rules/syscalls/syscall_table.h"
 #include "runtime/base/text.h"
+#include "runtime/rules/syscalls/syscall_table.h"
 
 namespace policyc::compiler {
 namespace {

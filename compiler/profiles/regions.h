@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "compiler/model/call_rules.h"
+#include "compiler/model/evaluate.h"
 #include "runtime/base/result.h"
 
 namespace policyc::compiler {

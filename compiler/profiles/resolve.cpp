@@ -13,7 +13,6 @@
 #include <map>
 #include <set>
 
-#include "compiler/analysis/syscalls/formulas.h"
 #include "compiler/analysis/syscalls/solver.h"
 #include "compiler/model/evaluate.h"
 #include "compiler/profiles/library_order.h"

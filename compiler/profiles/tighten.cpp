@@ -4,10 +4,10 @@
 
 #include "compiler/analysis/syscalls/dodges.h"
 #include "compiler/analysis/syscalls/flag_masks.h"
-#include "compiler/analysis/syscalls/formulas.h"
 #include "compiler/analysis/syscalls/rule_text.h"
-#include "runtime/rules/syscalls/describe.h"
+#include "compiler/analysis/syscalls/solver.h"
 #include "runtime/base/text.h"
+#include "runtime/rules/syscalls/describe.h"
 
 namespace policyc::compiler {
 namespace {

@@ -1,3 +1,8 @@
+// All possible calls are cut into regions by architecture and number, and each region gets a list
+// in which the first match decides. For `allow socket` and `deny socket if family == AF_PACKET`,
+// the region of `socket` demands a denial if the family is AF_PACKET, and otherwise the allowing
+// value. When the search narrows a region to a smaller box of arguments, the tests that the box
+// settles drop out of the list.
 #include "compiler/prove/demands.h"
 
 #include <bit>

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "compiler/prove/results.h"
-#include "runtime/rules/syscalls/describe.h"
 #include "runtime/base/text.h"
+#include "runtime/rules/syscalls/describe.h"
 
 namespace policyc::compiler {
 namespace {

@@ -1,2 +1,3 @@
-policyc_library(compare USES analysis check)
-policyc_unit_tests(compare_test compare backend inspector)
+# Questions about two policies: the diff, ceilings, and their reports.
+policyc_library(review USES analysis backend postconditions)
+policyc_unit_tests(review_test review check inspector)

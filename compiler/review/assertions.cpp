@@ -2,12 +2,12 @@
 #include <algorithm>
 
 #include "compiler/analysis/assertions.h"
-#include "compiler/review/domains.h"
 #include "compiler/analysis/grant_search.h"
 #include "compiler/analysis/path_search.h"
 #include "compiler/analysis/pattern_search.h"
 #include "compiler/analysis/request_spellings.h"
-#include "compiler/analysis/syscalls/formulas.h"
+#include "compiler/analysis/syscalls/solver.h"
+#include "compiler/review/domains.h"
 #include "runtime/rules/syscalls/syscall_table.h"
 
 namespace policyc::compiler {

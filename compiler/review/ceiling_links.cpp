@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "compiler/review/job_files.h"
+#include "compiler/analysis/job_tree.h"
 #include "compiler/analysis/path_search.h"
-#include "compiler/backend/mounts.h"
+#include "compiler/backend/bundle.h"
 #include "runtime/base/file.h"
 #include "runtime/base/links.h"
 #include "runtime/base/path.h"

@@ -1,8 +1,8 @@
 // What a change to a policy grants and removes.
 #pragma once
 
-#include "compiler/review/change.h"
 #include "compiler/model/policy.h"
+#include "compiler/review/change.h"
 
 namespace policyc::compiler {
 

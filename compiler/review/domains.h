@@ -2,9 +2,9 @@
 // the same question with the sides swapped, and a ceiling is a `before` whose defaults do not bind.
 #pragma once
 
-#include "compiler/review/change.h"
 #include "compiler/analysis/syscalls/solver.h"
 #include "compiler/model/policy.h"
+#include "compiler/review/change.h"
 
 namespace policyc::compiler {
 

@@ -11,6 +11,7 @@
 #include <set>
 
 #include "runtime/base/text.h"
+#include "runtime/rules/postconditions/judge.h"
 
 namespace policyc::compiler {
 namespace {

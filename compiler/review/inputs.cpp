@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <span>
 
-#include "compiler/review/domains.h"
 #include "compiler/analysis/pattern_search.h"
-#include "runtime/rules/patterns/pattern.h"
+#include "compiler/review/domains.h"
 #include "runtime/base/text.h"
+#include "runtime/rules/patterns/pattern.h"
 
 namespace policyc::compiler {
 namespace {

@@ -10,10 +10,10 @@
 #include <set>
 #include <tuple>
 
-#include "compiler/review/domains.h"
-#include "compiler/review/job_files.h"
+#include "compiler/analysis/job_tree.h"
 #include "compiler/analysis/path_search.h"
 #include "compiler/analysis/pattern_search.h"
+#include "compiler/review/domains.h"
 #include "runtime/base/path.h"
 
 namespace policyc::compiler {

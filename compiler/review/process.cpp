@@ -1,6 +1,6 @@
 // The entry program, and the environment that it starts in.
-#include "compiler/review/domains.h"
 #include "compiler/analysis/pattern_search.h"
+#include "compiler/review/domains.h"
 
 namespace policyc::compiler {
 

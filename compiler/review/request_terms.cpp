@@ -4,8 +4,8 @@
 #include <limits>
 
 #include "compiler/review/requests.h"
-#include "runtime/rules/network/address.h"
 #include "runtime/base/text.h"
+#include "runtime/rules/network/address.h"
 
 namespace policyc::compiler {
 namespace {

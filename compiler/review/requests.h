@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "compiler/review/domains.h"
 #include "compiler/analysis/grant_search.h"
+#include "compiler/review/domains.h"
 
 namespace policyc::compiler {
 

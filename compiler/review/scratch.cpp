@@ -1,6 +1,6 @@
 // How much scratch folders hold. Where they are, and whether they execute, is a matter of paths.
+#include "compiler/analysis/job_tree.h"
 #include "compiler/review/domains.h"
-#include "compiler/review/job_files.h"
 
 namespace policyc::compiler {
 namespace {

@@ -5,12 +5,12 @@
 #include <set>
 #include <tuple>
 
-#include "compiler/review/domains.h"
-#include "compiler/analysis/syscalls/formulas.h"
+#include "compiler/analysis/syscalls/solver.h"
 #include "compiler/model/evaluate.h"
+#include "compiler/review/domains.h"
+#include "runtime/base/text.h"
 #include "runtime/rules/syscalls/describe.h"
 #include "runtime/rules/syscalls/syscall_table.h"
-#include "runtime/base/text.h"
 
 namespace policyc::compiler {
 namespace {

@@ -1,1 +1,2 @@
-policyc_library(syntax USES diagnostics support LIBRARIES grammar)
+# Text to syntax tree, and the formatter.
+policyc_library(syntax USES base diagnostics LIBRARIES grammar)

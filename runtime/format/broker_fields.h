@@ -1,8 +1,8 @@
 // The JSON form of the broker's rules and decisions.
 #pragma once
 
-#include "runtime/format/broker_rules.h"
 #include "runtime/base/json_fields.h"
+#include "runtime/format/broker_rules.h"
 #include "runtime/format/receipt.h"
 
 namespace policyc {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
+#include "runtime/base/path.h"
 #include "runtime/format/broker_fields.h"
 #include "runtime/rules/patterns/pattern.h"
-#include "runtime/base/path.h"
 
 namespace policyc {
 namespace {

@@ -20,7 +20,7 @@ struct SecretRule {
   std::string purpose;
   std::string header{};                     // "Authorization: Bearer {}"; or else
   std::optional<std::string> basic_user{};  // Basic authentication, with the secret as password
-  Duration lifetime{};                        // from its issue
+  Duration lifetime{};                      // from its issue
   std::string rule{};
   bool operator==(const SecretRule&) const = default;
 };

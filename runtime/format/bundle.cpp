@@ -4,10 +4,10 @@
 #include <set>
 
 #include "runtime/base/base64.h"
+#include "runtime/base/path.h"
 #include "runtime/format/broker_fields.h"
 #include "runtime/format/contract_fields.h"
 #include "runtime/rules/patterns/pattern.h"
-#include "runtime/base/path.h"
 
 namespace policyc {
 

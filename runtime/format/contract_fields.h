@@ -1,8 +1,8 @@
 // The JSON form of the parts that bundles, requests and inspections share.
 #pragma once
 
-#include "runtime/format/contracts.h"
 #include "runtime/base/json_fields.h"
+#include "runtime/format/contracts.h"
 #include "runtime/format/postcondition.h"
 
 namespace policyc {

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "runtime/base/json.h"
-#include "runtime/format/keys.h"
 #include "runtime/base/units.h"
+#include "runtime/format/keys.h"
 
 namespace policyc {
 

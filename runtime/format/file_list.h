@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "runtime/base/digest.h"
-#include "runtime/base/json.h"
 #include "runtime/base/file.h"
+#include "runtime/base/json.h"
 
 namespace policyc {
 

@@ -6,11 +6,11 @@
 #include <string>
 #include <vector>
 
-#include "runtime/format/boundary_kind.h"
 #include "runtime/base/digest.h"
+#include "runtime/base/json.h"
+#include "runtime/format/boundary_kind.h"
 #include "runtime/format/contracts.h"
 #include "runtime/format/postcondition.h"
-#include "runtime/base/json.h"
 
 namespace policyc {
 

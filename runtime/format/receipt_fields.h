@@ -1,4 +1,5 @@
-// The JSON form of an inspected file and of a leak, which the inspector's reports and receipts share.
+// The JSON form of an inspected file and of a leak, which the inspector's reports and receipts
+// share.
 #pragma once
 
 #include "runtime/format/contract_fields.h"

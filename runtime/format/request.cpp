@@ -1,9 +1,9 @@
 #include "runtime/format/request.h"
 
-#include "runtime/format/contract_fields.h"
-#include "runtime/rules/patterns/pattern.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
+#include "runtime/format/contract_fields.h"
+#include "runtime/rules/patterns/pattern.h"
 
 namespace policyc {
 

@@ -1,8 +1,8 @@
 #include "compiler/analysis/analyse.h"
 #include "compiler/backend/bundle.h"
 #include "compiler/check/load.h"
-#include "compiler/diagnostics/findings.h"
 #include "compiler/diagnostics/render.h"
+#include "compiler/diagnostics/report.h"
 #include "compiler/syntax/format.h"
 #include "compiler/syntax/parse.h"
 #include "runtime/base/text.h"
@@ -11,7 +11,8 @@
 namespace policyc {
 namespace {
 
-void require_safe_report(const compiler::Diagnostics& diagnostics, const compiler::Sources& sources) {
+void require_safe_report(const compiler::Diagnostics& diagnostics,
+                         const compiler::Sources& sources) {
   const std::string text = compiler::render_text(diagnostics, sources);
   require(printable_lines(text) == text, "diagnostics cannot control a terminal");
   compiler::Report report;
@@ -22,13 +23,14 @@ void require_safe_report(const compiler::Diagnostics& diagnostics, const compile
 void require_stable_layout(std::string_view input) {
   const auto formatted = compiler::format_policy_text(input);
   if (formatted) {
-    require(
-        required(compiler::format_policy_text(*formatted), "formatted text can be formatted") == *formatted,
-        "formatting twice changes nothing");
+    require(required(compiler::format_policy_text(*formatted), "formatted text can be formatted") ==
+                *formatted,
+            "formatting twice changes nothing");
     return;
   }
   compiler::Diagnostics errors;
-  compiler::parse_policy_text(compiler::with_plain_line_ends(input), compiler::SourceId::none, errors);
+  compiler::parse_policy_text(compiler::with_plain_line_ends(input), compiler::SourceId::none,
+                              errors);
   require(!errors.empty(), "only a syntax error keeps a short text from being formatted");
 }
 
@@ -41,7 +43,8 @@ void fuzz(std::string_view input) {
     if (path.ends_with(".json")) return R"({"type": "object"})";
     return std::string(path.ends_with("main.policy") ? input : "const imported = 1\n");
   };
-  const compiler::LoadedPolicy loaded = required(compiler::load_policy("main.policy", reader), "any text loads");
+  const compiler::LoadedPolicy loaded =
+      required(compiler::load_policy("main.policy", reader), "any text loads");
   require_safe_report(loaded.diagnostics, loaded.sources);
   if (!loaded.policy) return;
   require(!compiler::has_errors(loaded.diagnostics), "text with errors gives no policy");

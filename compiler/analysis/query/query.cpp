@@ -5,14 +5,14 @@
 #include <charconv>
 
 #include "compiler/analysis/request_search.h"
-#include "compiler/backend/broker.h"
+#include "compiler/backend/bundle.h"
 #include "compiler/diagnostics/suggest.h"
 #include "compiler/model/evaluate.h"
+#include "runtime/base/text.h"
 #include "runtime/rules/network/address_kinds.h"
 #include "runtime/rules/network/decision.h"
 #include "runtime/rules/syscalls/describe.h"
 #include "runtime/rules/syscalls/syscall_table.h"
-#include "runtime/base/text.h"
 
 namespace policyc::compiler {
 namespace {

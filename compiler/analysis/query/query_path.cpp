@@ -5,12 +5,12 @@
 
 #include <algorithm>
 
-#include "compiler/review/job_files.h"
+#include "compiler/analysis/job_tree.h"
 #include "compiler/analysis/query/query.h"
-#include "runtime/rules/patterns/pattern.h"
 #include "runtime/base/file.h"
 #include "runtime/base/links.h"
 #include "runtime/base/path.h"
+#include "runtime/rules/patterns/pattern.h"
 
 namespace policyc::compiler {
 namespace {
@@ -126,8 +126,8 @@ class PathQuery {
     answer_.cause = is_emptied ? "the runtime hides it" : "the runtime provides /proc, read-only";
     if (depends_on_processes(path))
       depends_on("the job", "on its processes, and what they have open");
-    if (policy_.boundary.value == BoundaryKind::gvisor)
-      depends_on("gVisor", "it has a /proc of its own");
+    if (const BoundaryTraits boundary = traits_of(policy_.boundary.value); boundary.has_own_kernel)
+      depends_on(boundary.title, "it has a /proc of its own");
   }
 
   const Policy& policy_;

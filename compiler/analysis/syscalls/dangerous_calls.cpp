@@ -4,10 +4,10 @@
 
 #include <initializer_list>
 
-#include "compiler/analysis/syscalls/formulas.h"
+#include "compiler/analysis/syscalls/solver.h"
 #include "compiler/model/kernel_reading.h"
-#include "runtime/rules/syscalls/syscall_table.h"
 #include "runtime/base/text.h"
+#include "runtime/rules/syscalls/syscall_table.h"
 
 namespace policyc::compiler {
 namespace {

@@ -8,8 +8,8 @@
 #include <map>
 
 #include "compiler/analysis/syscalls/flag_masks.h"
-#include "compiler/analysis/syscalls/formulas.h"
 #include "compiler/analysis/syscalls/rule_text.h"
+#include "compiler/analysis/syscalls/solver.h"
 #include "compiler/model/evaluate.h"
 #include "runtime/base/json.h"
 #include "runtime/base/text.h"

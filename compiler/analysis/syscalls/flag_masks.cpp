@@ -13,7 +13,7 @@
 #include <bit>
 #include <map>
 
-#include "compiler/analysis/syscalls/formulas.h"
+#include "compiler/analysis/syscalls/solver.h"
 #include "runtime/base/text.h"
 
 namespace policyc::compiler {

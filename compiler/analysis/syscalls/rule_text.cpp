@@ -4,9 +4,9 @@
 #include <bit>
 #include <utility>
 
-#include "compiler/analysis/syscalls/formulas.h"
-#include "runtime/rules/syscalls/describe.h"
+#include "compiler/analysis/syscalls/solver.h"
 #include "runtime/base/text.h"
+#include "runtime/rules/syscalls/describe.h"
 
 namespace policyc::compiler {
 namespace {

@@ -8,7 +8,6 @@
 
 #include "compiler/analysis/syscalls/dangerous_calls.h"
 #include "compiler/analysis/syscalls/dodges.h"
-#include "compiler/analysis/syscalls/formulas.h"
 #include "compiler/analysis/syscalls/solver.h"
 #include "compiler/model/evaluate.h"
 #include "runtime/rules/syscalls/describe.h"

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 
-#include "compiler/analysis/syscalls/formulas.h"
 #include "compiler/analysis/syscalls/solver.h"
 #include "compiler/model/evaluate.h"
 #include "runtime/rules/syscalls/syscall_table.h"

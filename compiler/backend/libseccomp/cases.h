@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "compiler/model/call_rules.h"
+#include "compiler/model/evaluate.h"
 
 namespace policyc::compiler {
 

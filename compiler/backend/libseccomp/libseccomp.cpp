@@ -15,8 +15,8 @@
 
 #include "compiler/backend/libseccomp/cases.h"
 #include "compiler/model/evaluate.h"
-#include "runtime/rules/syscalls/syscall_table.h"
 #include "runtime/base/file.h"
+#include "runtime/rules/syscalls/syscall_table.h"
 
 namespace policyc::compiler {
 namespace {

@@ -1,3 +1,9 @@
+// Every test becomes "this masked argument is in this set of ranges". A negation is then the
+// complement of the set, and tests of one argument merge into one set:
+//
+//   not (fd < 3) and fd != 7    →    fd in {3..6, 8..largest}
+//
+// so the generator can search the ranges with one load of the argument.
 #include "compiler/backend/seccomp/formula.h"
 
 #include <algorithm>

@@ -13,7 +13,6 @@
 
 #include "compiler/backend/seccomp/arguments.h"
 #include "compiler/backend/seccomp/search_tree.h"
-#include "compiler/model/call_rules.h"
 #include "compiler/model/evaluate.h"
 #include "runtime/rules/syscalls/syscall_table.h"
 

@@ -4,9 +4,9 @@
 #include <string>
 
 #include "compiler/model/syscall_rules.h"
-#include "runtime/rules/syscalls/bpf.h"
-#include "runtime/format/syscall_filter.h"
 #include "runtime/base/result.h"
+#include "runtime/format/syscall_filter.h"
+#include "runtime/rules/syscalls/bpf.h"
 
 namespace policyc::compiler {
 

@@ -10,8 +10,8 @@
 
 #include "runtime/format/contracts.h"
 #include "runtime/format/receipt.h"
-#include "runtime/rules/redaction/secret_prints.h"
 #include "runtime/rules/postconditions/judge.h"
+#include "runtime/rules/redaction/secret_prints.h"
 
 namespace policyc {
 

@@ -1,10 +1,9 @@
 // The search is checked against the obvious method: try every short path.
-#include "compiler/analysis/path_search.h"
-
 #include <random>
 
-#include "runtime/rules/patterns/pattern.h"
+#include "compiler/analysis/path_search.h"
 #include "runtime/base/path.h"
+#include "runtime/rules/patterns/pattern.h"
 #include "tests/unit/support.h"
 
 namespace policyc::compiler {

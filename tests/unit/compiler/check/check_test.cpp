@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "compiler/check/modules.h"
-#include "compiler/check/settings.h"
+#include "compiler/model/settings.h"
 #include "runtime/base/file.h"
 #include "tests/unit/compiler/check/loading.h"
 
@@ -50,9 +50,9 @@ TEST_CASE("defaults are filled in") {
     limits { cpu = 0.5 })");
   CHECK(policy.version.value == "0");
   CHECK(policy.process.workdir.value == "/tmp");
-  CHECK(policy.limits.memory.value == mebibytes(512));
-  CHECK_FALSE(policy.limits.memory.origin.is_written());
-  CHECK(policy.limits.cpu_time.value == seconds(30));
+  CHECK(policy.limits.values.memory == mebibytes(512));
+  CHECK_FALSE(policy.limits.origin_of("memory").is_written());
+  CHECK(policy.limits.values.cpu_time == seconds(30));
   CHECK(policy.syscalls.default_action.value == Action{Effect::deny, EPERM});
   CHECK(policy.inputs.at(0).count.value == CountRange{1, 10'000});
   CHECK(policy.inputs.at(0).files.value.at(0) == "**");
@@ -67,9 +67,9 @@ TEST_CASE("literals are exact") {
   const std::map<std::string, std::uint64_t> sizes{
       {"512B", 512}, {"1.5 KiB", 1536}, {"2kB", 2000}, {"1_0MB", 10'000'000}, {"2GiB", 1ULL << 31}};
   for (const auto& [text, bytes] : sizes) {
-    CHECK(policy_with("limits { log = " + text + " }").limits.log.value.bytes == bytes);
+    CHECK(policy_with("limits { log = " + text + " }").limits.values.log.bytes == bytes);
   }
-  CHECK(policy_with("limits { open_files = 0o20 | 0xF }").limits.open_files.value == 31);
+  CHECK(policy_with("limits { open_files = 0o20 | 0xF }").limits.values.open_files == 31);
   CHECK(policy_with(R"(version = "\u00e9\ud83d\ude00\"#")").version.value == "é😀\"#");
   CHECK(errors_in(R"(version = "\ud83d")") == "bad-string");
   CHECK(errors_in("limits { processes = 18446744073709551617 }") == "out-of-range");
@@ -87,7 +87,7 @@ TEST_CASE("keywords are contextual") {
                   "const with = 1MiB\nprofile profile(not: int) { limits { cpu = not } }");
   CHECK(policy.inputs.size() == 2);
   CHECK(policy.approval.require.at("because").value == 2);
-  CHECK(policy.limits.cpu_millicores.value == 2000);
+  CHECK(policy.limits.values.cpu_millicores == 2000);
 }
 
 TEST_CASE("a user beats its profiles, in any order") {
@@ -96,13 +96,13 @@ TEST_CASE("a user beats its profiles, in any order") {
     profile b { use base }
     profile c { limits { time = 2s } })";
   for (const char* body : {"use a; use b", "use b; use a", "use base; use a"}) {
-    CHECK(policy_with(body, profiles).limits.time.value == seconds(1));
+    CHECK(policy_with(body, profiles).limits.values.time == seconds(1));
   }
   CHECK(errors_in("use a; use c", profiles) == "conflicting-settings");
   CHECK(errors_in("use c; use b", profiles) == "conflicting-settings");
-  CHECK(policy_with("limits { time = 3s }; use a; use c", profiles).limits.time.value ==
+  CHECK(policy_with("limits { time = 3s }; use a; use c", profiles).limits.values.time ==
         seconds(3));
-  CHECK(policy_with("limits { time = 60s; time = 1min }").limits.time.value == seconds(60));
+  CHECK(policy_with("limits { time = 60s; time = 1min }").limits.values.time == seconds(60));
 }
 
 TEST_CASE("a profile counts once for each set of arguments") {
@@ -135,7 +135,7 @@ TEST_CASE("locations and schemas are relative to their files") {
        {"x/lib/s.json", "\xef\xbb\xbf{\r\n}"}},
       "x/main.policy"));
   CHECK(policy.purpose.origin.location == "main.policy:3");
-  CHECK(policy.limits.cpu_millicores.origin.location == "lib/team.policy:2");
+  CHECK(policy.limits.origin_of("cpu").location == "lib/team.policy:2");
   CHECK(policy.outputs.at(0).schema.value.value_or("") == "{\n}");
 }
 

@@ -1,4 +1,3 @@
-#include "compiler/diagnostics/excerpt.h"
 #include "compiler/diagnostics/render.h"
 #include "compiler/diagnostics/suggest.h"
 #include "tests/unit/support.h"
@@ -28,6 +27,21 @@ TEST_CASE("a position counts characters, whatever the line ending or byte-order 
   CHECK(first.excerpt() == "one\n^~~");
   const Marked later("one\r\n\té two", "two");
   CHECK(later.sources.position(later.span) == Position{2, 4});
+}
+
+TEST_CASE("a place at or beyond the end is on the last line") {
+  // LLVM's line table has a form for each size of text.
+  for (const std::uint32_t size : {1U, 255U, 256U, 65'535U, 65'536U}) {
+    Sources sources;
+    const SourceId source = sources.add("a.policy", std::string(size - 1, 'x') + "\n");
+    CHECK(sources.position({source, size - 1}) == Position{1, size});
+    CHECK(sources.whole_line({source, size - 1}) == Span{source, 0, size - 1});
+    CHECK(sources.position({source, size + 9}) == Position{2, 1});
+    CHECK(sources.whole_line({source, size}) == Span{source, size, size});
+  }
+  Sources sources;
+  const SourceId empty = sources.add("", "");
+  CHECK(sources.whole_line({empty}) == Span{empty, 0, 0});
 }
 
 TEST_CASE("a column is right far along a line") {

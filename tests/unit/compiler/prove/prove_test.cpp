@@ -1,5 +1,3 @@
-#include "compiler/prove/prove.h"
-
 #include <linux/audit.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -15,6 +13,7 @@
 #include "compiler/backend/bundle.h"
 #include "compiler/backend/libseccomp/libseccomp.h"
 #include "compiler/backend/seccomp/seccomp.h"
+#include "compiler/prove/prove.h"
 #include "tests/unit/compiler/check/loading.h"
 #include "tests/unit/compiler/model/sample_rules.h"
 

@@ -1,10 +1,10 @@
 #include <algorithm>
 
-#include "compiler/review/diff.h"
-#include "compiler/review/job_files.h"
-#include "compiler/review/review.h"
-#include "compiler/check/settings.h"
+#include "compiler/analysis/job_tree.h"
 #include "compiler/model/evaluate.h"
+#include "compiler/model/settings.h"
+#include "compiler/review/diff.h"
+#include "compiler/review/violations.h"
 #include "runtime/rules/syscalls/syscall_table.h"
 #include "tests/unit/compiler/review/comparing.h"
 #include "tests/unit/compiler/review/output_texts.h"

@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <deque>
 
+#include "compiler/backend/bundle.h"
 #include "compiler/review/domains.h"
 #include "compiler/review/output_index.h"
 #include "compiler/review/output_types.h"
-#include "compiler/backend/contracts.h"
+#include "runtime/base/file.h"
 #include "runtime/inspector/content.h"
 #include "runtime/inspector/inspect.h"
-#include "runtime/base/file.h"
 #include "tests/unit/compiler/review/comparing.h"
 #include "tests/unit/compiler/review/output_texts.h"
 
@@ -72,7 +72,8 @@ class TypeTrials {
     for (const OutputContract& contract : generate_output_contracts(policy.outputs)) {
       const inspector::ContentRules rules = must(inspector::prepare_content_rules(contract));
       for (std::size_t index = 0; index < samples.size(); ++index) {
-        passed[index] = passed[index] && inspector::check_content("f", samples[index], rules).findings.empty();
+        passed[index] =
+            passed[index] && inspector::check_content("f", samples[index], rules).findings.empty();
       }
     }
     return passed;
@@ -158,11 +159,11 @@ TEST_CASE("random types, permits and schemas: what is no widening accepts no oth
 InspectionReport inspected(const Policy& policy, const TemporaryFolder& folder, bool job_failed) {
   const Fd opened = must(open_file(folder.path(), O_RDONLY | O_DIRECTORY));
   return inspector::inspect_outputs({generate_output_contracts(policy.outputs),
-                          policy.undeclared_outputs.value,
-                          generate_postconditions(policy.expectations),
-                          {},
-                          job_failed},
-                         opened.get());
+                                     policy.undeclared_outputs.value,
+                                     generate_postconditions(policy.expectations),
+                                     {},
+                                     job_failed},
+                                    opened.get());
 }
 
 bool accepts(const Policy& policy, const TemporaryFolder& folder) {

@@ -1,8 +1,7 @@
-#include "compiler/analysis/pattern_search.h"
-
 #include <algorithm>
 
 #include "compiler/analysis/pattern_automaton.h"
+#include "compiler/analysis/pattern_search.h"
 #include "runtime/rules/patterns/pattern.h"
 #include "tests/unit/compiler/review/comparing.h"
 

@@ -3,7 +3,7 @@
 
 #include "compiler/analysis/request_checks.h"
 #include "compiler/analysis/request_spellings.h"
-#include "compiler/backend/broker.h"
+#include "compiler/backend/bundle.h"
 #include "runtime/rules/network/address.h"
 #include "runtime/rules/network/decision.h"
 #include "runtime/rules/network/url_path.h"

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "compiler/review/review.h"
 #include "compiler/analysis/request_checks.h"
+#include "compiler/review/violations.h"
 #include "tests/unit/compiler/review/request_texts.h"
 
 namespace policyc::compiler {

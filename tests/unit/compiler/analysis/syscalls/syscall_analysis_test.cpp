@@ -1,12 +1,11 @@
-#include "compiler/analysis/syscalls/syscall_analysis.h"
-
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
 #include <cerrno>
 
-#include "compiler/analysis/syscalls/formulas.h"
+#include "compiler/analysis/syscalls/solver.h"
+#include "compiler/analysis/syscalls/syscall_analysis.h"
 #include "compiler/analysis/syscalls/z3_search.h"
 #include "tests/unit/compiler/model/sample_rules.h"
 #include "tests/unit/support.h"

@@ -1,5 +1,3 @@
-#include "compiler/backend/seccomp/seccomp.h"
-
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sys/mman.h>
@@ -12,6 +10,7 @@
 #include <csignal>
 #include <utility>
 
+#include "compiler/backend/seccomp/seccomp.h"
 #include "tests/unit/compiler/model/sample_rules.h"
 #include "tests/unit/support.h"
 

@@ -1,15 +1,17 @@
-#include "compiler/learn/private_files.h"
+#include "compiler/learn/sensitive_files.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <functional>
 
 #include "runtime/base/file.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
+#include "runtime/base/walk.h"
 
 namespace policyc::compiler {
 namespace {
@@ -82,19 +84,26 @@ bool is_telling_name(std::string_view written) {
 // Is `test` true of the path, or of anything beneath it? Links are not followed.
 Result<bool> any_entry(const std::string& top,
                        const std::function<bool(const std::string&, mode_t)>& test) {
-  std::vector<std::string> pending{top};
-  for (std::size_t seen = 0; !pending.empty(); ++seen) {
-    if (seen + pending.size() > folder_entry_limit)
+  struct stat status{};
+  if (lstat(top.c_str(), &status) != 0) return fail_errno("cannot examine {}", top);
+  bool is_found = test(top, status.st_mode);
+  if (is_found || !S_ISDIR(status.st_mode)) return is_found;
+  const auto visit = [&](const WalkEntry& entry) -> Result<WalkStep> {
+    is_found = test(join_path(top, entry.path), entry.status.st_mode);
+    return is_found ? WalkStep::stop : WalkStep::go_on;
+  };
+  const auto give_up = [&](const WalkProblem& problem) -> Result<> {
+    using enum WalkProblem::Kind;
+    if (problem.kind == too_deep || problem.kind == too_many_entries)
       return fail("it holds too much to look through");
-    const std::string path = std::move(pending.back());
-    pending.pop_back();
-    struct stat status{};
-    if (lstat(path.c_str(), &status) != 0) return fail_errno("cannot examine {}", path);
-    if (test(path, status.st_mode)) return true;
-    if (!S_ISDIR(status.st_mode)) continue;
-    for (const std::string& name : TRY(list_folder(path))) pending.push_back(join_path(path, name));
-  }
-  return false;
+    const std::string path = normalise_path(join_path(top, problem.path));
+    const char* why = std::strerror(problem.error.system_code);
+    if (problem.kind == cannot_examine) return fail("cannot examine {}: {}", path, why);
+    return fail("{}: cannot open .: {}", path, why);
+  };
+  const Fd folder = TRY(open_file(top, O_PATH | O_DIRECTORY | O_NOFOLLOW));
+  TRY(walk_tree(folder.get(), {.entries = folder_entry_limit}, visit, give_up));
+  return is_found;
 }
 
 }  // namespace

@@ -1,6 +1,5 @@
-#include "compiler/diagnostics/line_hashes.h"
-
-#include "compiler/diagnostics/explanations.h"
+#include "compiler/diagnostics/report.h"
+#include "compiler/diagnostics/diagnostic.h"
 #include "runtime/base/text.h"
 #include "tests/unit/support.h"
 

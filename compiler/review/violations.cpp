@@ -1,10 +1,10 @@
-#include "compiler/review/review.h"
+#include "compiler/review/violations.h"
 
 #include "compiler/analysis/assertions.h"
-#include "compiler/review/diff.h"
 #include "compiler/analysis/request_checks.h"
+#include "compiler/analysis/startable.h"
 #include "compiler/analysis/syscalls/syscall_analysis.h"
-#include "compiler/analysis/verifiers.h"
+#include "compiler/review/diff.h"
 
 namespace policyc::compiler {
 namespace {
@@ -20,25 +20,38 @@ Diagnostic diagnostic_of(Code code, const Change& change, const Policy& policy,
   return {code, cause.span, std::move(message), change.remedy.empty() ? hint : change.remedy};
 }
 
-// The ceiling's spans mean nothing among the policy's sources. Each becomes an index into the
-// returned locations, by which a failure is traced back to its assertion.
-std::vector<std::string> number_assertions(Assertions& assertions) {
-  std::vector<std::string> locations;
-  const auto number_one = [&](Origin& origin) {
-    const auto index = static_cast<std::uint32_t>(locations.size());
-    locations.push_back(origin.location);
-    origin.span = {SourceId::none, index, index};
-  };
-  const auto number = [&](auto& list) {
-    for (auto& assertion : list) number_one(assertion.origin);
-  };
-  number(assertions.syscalls);
-  number(assertions.paths);
-  number(assertions.limits);
-  number(assertions.requests);
-  for (Origin& origin : assertions.never_network) number_one(origin);
-  return locations;
-}
+// A diagnostic names its assertion only by a span, and the ceiling's own spans would be mistaken
+// for places in the policy. So this is one more source, whose text is the locations of the
+// ceiling's assertions, one after another: "ceiling.policy:4ceiling.policy:9".
+class CeilingLocations {
+ public:
+  // Makes each assertion's span point at its location here.
+  explicit CeilingLocations(Assertions& assertions) {
+    const auto adopt_all = [&](auto& list) {
+      for (auto& assertion : list) adopt(assertion.origin);
+    };
+    adopt_all(assertions.syscalls);
+    adopt_all(assertions.paths);
+    adopt_all(assertions.limits);
+    adopt_all(assertions.requests);
+    for (Origin& origin : assertions.never_network) adopt(origin);
+  }
+
+  // Nothing for a place in the policy.
+  [[nodiscard]] std::optional<std::string> at(Span span) const {
+    if (span.source != SourceId::ceiling_locations) return std::nullopt;
+    return text_.substr(span.begin, span.end - span.begin);
+  }
+
+ private:
+  void adopt(Origin& origin) {
+    const auto begin = static_cast<std::uint32_t>(text_.size());
+    text_ += origin.location;
+    origin.span = {SourceId::ceiling_locations, begin, static_cast<std::uint32_t>(text_.size())};
+  }
+
+  std::string text_;
+};
 
 Diagnostics false_assertions(const Policy& policy) {
   const Layout layout = lay_out(policy);
@@ -58,12 +71,12 @@ Diagnostics false_assertions(const Policy& policy) {
 Diagnostics check_assertions_of(const Policy& ceiling, Policy policy) {
   static constexpr std::string_view own_opening = "this assertion is false: ";
   policy.assertions = ceiling.assertions;
-  const std::vector<std::string> locations = number_assertions(policy.assertions);
+  const CeilingLocations locations(policy.assertions);
   Diagnostics errors;
   for (Diagnostic& found : false_assertions(policy)) {
     if (found.message.starts_with(own_opening)) found.message.erase(0, own_opening.size());
-    const bool is_traced = found.span.source == SourceId::none;
-    const std::string place = is_traced ? " at " + locations.at(found.span.begin) : "";
+    const auto location = locations.at(found.span);
+    const std::string place = location ? " at " + *location : "";
     errors.push_back(
         {Code::ceiling_assertion_false,
          found.notes.empty() ? policy.origin.span : found.notes.front().span,

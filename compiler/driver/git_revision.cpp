@@ -1,4 +1,4 @@
-#include "compiler/review/git_revision.h"
+#include "compiler/driver/git_revision.h"
 
 #include <cerrno>
 #include <climits>

@@ -1,11 +1,17 @@
-// The one table of settings. The checker, the defaults and the reference all follow it.
+// The one table of settings. The checker, the defaults, the language server and the reference all
+// follow it. A limit's row also names its member of the bundle's `Limits`, and is all that the
+// compiler knows of it: assertions, `diff`, ceilings and `show` loop over the rows.
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
+
+#include "compiler/model/policy.h"
 
 namespace policyc::compiler {
 
@@ -63,6 +69,26 @@ enum class Presence : std::uint8_t {
   keyed,  // written as `name KEY …`, once for each key
 };
 
+// In bytes, milliseconds or thousandths of a core; or a count, or the index of a choice.
+using Amount = Setting<std::uint64_t>;
+
+enum class Wider : std::uint8_t { if_larger, if_smaller };
+
+// Of a setting that a policy has once, and whose values are in order, so that of any two values one
+// grants more.
+struct Grant {
+  // A limit's member, or how to read any other setting.
+  std::variant<Size Limits::*, Duration Limits::*, std::uint64_t Limits::*,
+               Amount (*)(const Policy&)>
+      field;
+  std::string_view example;  // what a job may do with the wider value, which is {}
+  Wider wider = Wider::if_larger;
+  // Of a derived limit: its default, and the names of the earlier limits that it is made from. A
+  // ceiling bounds a setting that it writes, and also one whose sources it all writes.
+  std::uint64_t (*derive)(const Limits&) = nullptr;
+  std::string_view sources{};
+};
+
 struct SettingInfo {
   Block block;
   std::string_view name;
@@ -74,22 +100,21 @@ struct SettingInfo {
   std::uint64_t most = 0;
   // Words between spaces. The first list is in the order of the setting's enum.
   std::string_view choices{};
-};
-
-// A setting's checked value, in a form that is equal exactly when the meaning is.
-struct SettingValue {
-  std::uint64_t number = 0;  // a quantity, a boolean, a range's start, an errno or a choice's index
-  std::uint64_t most = 0;    // a range's end
-  std::vector<std::string> words{};  // text, choices, patterns, names or a file's text
-  bool operator==(const SettingValue&) const = default;
+  std::optional<Grant> grant{};
 };
 
 std::span<const SettingInfo> all_settings();
+std::span<const SettingInfo> settings_of(Block block);
 const SettingInfo* find_setting(Block block, std::string_view name);
+using policyc::to_string;  // which the next line would hide
 std::string_view to_string(Block block);
 // A quantity of this setting's type, as a policy would write it.
 std::string quantity_text(const SettingInfo& setting, std::uint64_t quantity);
-// Does any setting or request rule take this bare word?
-bool is_choice_word(std::string_view word);
+
+// `setting` must have a `grant`.
+Amount amount_of(const SettingInfo& setting, const Policy& policy);
+// `limit` must be a row of the `limits` block.
+std::uint64_t amount_of(const SettingInfo& limit, const Limits& limits);
+void set_amount(const SettingInfo& limit, Limits& limits, std::uint64_t amount);
 
 }  // namespace policyc::compiler

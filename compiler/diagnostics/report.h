@@ -1,8 +1,10 @@
-// Diagnostics for programs: cut loose from their sources, so that many files can share one report.
+// Diagnostics for programs, as JSON, SARIF or GitHub annotations. They are cut loose from their
+// sources, so that many files can share one report.
 #pragma once
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "compiler/diagnostics/diagnostic.h"
@@ -10,6 +12,10 @@
 #include "runtime/base/json.h"
 
 namespace policyc::compiler {
+
+// One for each line, and so never none. They are the ones that GitHub's upload action would
+// compute, since it warns of any others.
+std::vector<std::string> line_hashes(std::string_view text);
 
 struct SourcePlace {
   std::string file;

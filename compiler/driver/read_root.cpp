@@ -2,7 +2,7 @@
 // outside is even looked at. With `data` a link to `.cache`, "data/token" resolves to
 // ".cache/token", and the rules on names judge that. The file is then opened by its resolved path
 // with links forbidden, so a link that is swapped in after the judgement only makes the open fail.
-#include "compiler/check/read_root.h"
+#include "compiler/driver/read_root.h"
 
 #include <fcntl.h>
 #include <linux/openat2.h>
@@ -13,7 +13,6 @@
 #include <cstring>
 #include <utility>
 
-#include "compiler/syntax/parse.h"
 #include "runtime/base/file.h"
 #include "runtime/base/links.h"
 #include "runtime/base/path.h"
@@ -82,9 +81,9 @@ Result<std::vector<Step>> steps_to(const std::string& folder, Links links) {
       next = TRY(real_path(next));
       const auto repository = repository_around(from);
       if (links == Links::stay_in_their_repository && repository && !is_within(next, *repository)) {
-        return refusal_of(ReadRefusal::link_out_of_repository,
-                          fmt::format("the folder {} is behind a link that leaves its repository",
-                                      printable(folder)));
+        return of_kind(
+            ErrorKind::link_out_of_repository,
+            fail("the folder {} is behind a link that leaves its repository", printable(folder)));
       }
     }
     steps.push_back({next, rest.substr(std::min(rest.find_first_not_of('/', end), rest.size()))});
@@ -99,38 +98,6 @@ Result<std::string> chosen_root(const std::string& folder) {
 }
 
 }  // namespace
-
-WantedFile policy_file_at(const std::string& path) {
-  return {.name = base_name(path), .path = path, .limit = policy_size_limit};
-}
-
-Failure refusal_of(ReadRefusal refusal, std::string message) {
-  return Failure(Error{std::move(message), std::to_underlying(refusal)});
-}
-
-std::optional<Diagnostic> refusal_at(Span span, const Error& error) {
-  if (error.system_code >= 0) return std::nullopt;
-  const auto with = [&](Code code, std::string hint) {
-    return Diagnostic{code, span, error.message, std::move(hint)};
-  };
-  switch (static_cast<ReadRefusal>(error.system_code)) {
-    case ReadRefusal::outside_root:
-      return with(Code::outside_root,
-                  "move the file inside, or give `--root DIR` a folder that holds both it and the "
-                  "policy");
-    case ReadRefusal::link_out_of_repository:
-      return with(Code::outside_root, "name the folder by its real path");
-    case ReadRefusal::not_a_policy:
-      return with(Code::not_a_policy, "if it is a policy, rename it to NAME.policy");
-    case ReadRefusal::dot_file:
-      return with(Code::private_file,
-                  "if it holds no secret, move it to a path where no name starts with a dot");
-    case ReadRefusal::private_key:
-      return with(Code::private_file,
-                  "whoever gets the bundle could read it; take the key out of the file");
-  }
-  return std::nullopt;
-}
 
 const FileTree& disk() {
   static const Disk tree;
@@ -162,8 +129,8 @@ Failure ReadRoot::outside(const std::string& what) const {
   std::string_view root = "the policy's folder, as there is no git repository";
   if (source_ == Source::option) root = "the folder given as `--root`";
   if (source_ == Source::repository) root = "the git repository";
-  return refusal_of(ReadRefusal::outside_root,
-                    fmt::format("{} leads out of the root, which is {}", what, root));
+  return of_kind(ErrorKind::outside_root,
+                 fail("{} leads out of the root, which is {}", what, root));
 }
 
 Result<std::string> ReadRoot::resolve(const std::string& name, const FileTree& tree) const {
@@ -196,7 +163,7 @@ Result<std::string> ReadRoot::resolve(const std::string& name, const FileTree& t
   }
   // `check` does not look there, and git keeps its credentials there.
   if (has_part(reached.substr(path_.size()), is_git_name))
-    return refusal_of(ReadRefusal::dot_file, fmt::format("{} is inside `.git`", printable(name)));
+    return of_kind(ErrorKind::dot_file, fail("{} is inside `.git`", printable(name)));
   return reached;
 }
 
@@ -204,19 +171,18 @@ Result<std::string> ReadRoot::admit(const WantedFile& wanted, const FileTree& tr
   std::string resolved = TRY(resolve(wanted.name, tree));
   if (wanted.frozen_by.empty() && !resolved.ends_with(".policy")) {
     const bool is_link = wanted.name.ends_with(".policy");
-    return refusal_of(ReadRefusal::not_a_policy,
-                      fmt::format("{} {} does not end in `.policy`", printable(wanted.path),
-                                  is_link ? "is a link to a file whose name" : "has a name that"));
+    return of_kind(ErrorKind::not_a_policy,
+                   fail("{} {} does not end in `.policy`", printable(wanted.path),
+                        is_link ? "is a link to a file whose name" : "has a name that"));
   }
   for (const std::string& policy : wanted.frozen_by) {
     const std::string way = relative_path(TRY(resolve(parent_path(policy), tree)), resolved);
     if (!has_part(way, is_dot_name)) continue;
     const bool is_plain = has_part(wanted.name, is_dot_name);
-    return refusal_of(
-        ReadRefusal::dot_file,
-        fmt::format("{} {} a dot-file or in a dot-folder, so it cannot be frozen into a bundle",
-                    printable(wanted.path),
-                    is_plain ? "is" : "leads to " + printable(way) + ", which is"));
+    return of_kind(ErrorKind::dot_file,
+                   fail("{} {} a dot-file or in a dot-folder, so it cannot be frozen into a bundle",
+                        printable(wanted.path),
+                        is_plain ? "is" : "leads to " + printable(way) + ", which is"));
   }
   return resolved;
 }
@@ -228,8 +194,7 @@ FileReader reader_for(const std::string& path, const RootChoice& choice, const F
     const auto resolved = root->admit(wanted, tree);
     if (resolved) return tree.read(*resolved, wanted);
     // A mistyped name is better called missing.
-    const bool is_misnamed =
-        resolved.error().system_code == std::to_underlying(ReadRefusal::not_a_policy);
+    const bool is_misnamed = resolved.error().kind == ErrorKind::not_a_policy;
     if (is_misnamed && !path_exists(wanted.path)) return unreadable(wanted.path, ENOENT);
     return Failure(resolved.error());
   };

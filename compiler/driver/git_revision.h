@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "compiler/check/read_root.h"
+#include "compiler/driver/read_root.h"
 
 namespace policyc::compiler {
 

@@ -1,17 +1,15 @@
-#include "compiler/check/settings.h"
+#include "compiler/model/settings.h"
 
 #include <algorithm>
 #include <array>
-#include <set>
 
-#include "runtime/rules/network/decision.h"
-#include "runtime/base/text.h"
 #include "runtime/base/units.h"
 
 namespace policyc::compiler {
 namespace {
 
 using Type = SettingType;
+using Reader = Amount (*)(const Policy&);
 using enum Presence;
 
 constexpr std::uint64_t mebibyte = 1ULL << 20;
@@ -21,22 +19,47 @@ constexpr std::uint64_t hour = 3'600'000;
 constexpr std::uint64_t year = 8760 * hour;
 constexpr std::string_view redirect_choices = "none same_host granted";
 
+#define POLICYC_WORD(name, ...) " " #name
+constexpr auto boundary_choices = std::string_view(POLICYC_BOUNDARY_KINDS(POLICYC_WORD)).substr(1);
+#undef POLICYC_WORD
+
+template <typename T>
+std::uint64_t number_of(T value) {
+  return static_cast<std::uint64_t>(value);
+}
+std::uint64_t number_of(Size size) { return size.bytes; }
+std::uint64_t number_of(Duration duration) { return number_of(duration.count()); }
+
+// Reads the setting at the end of a chain of members.
+template <auto... members>
+Amount read(const Policy& policy) {
+  const auto& setting = (policy.*....*members);
+  return {number_of(setting.value), setting.origin};
+}
+
+std::uint64_t time_on_all_cores(const Limits& limits) {
+  return ((number_of(limits.time) * limits.cpu_millicores) + 999) / 1000;
+}
+
 // clang-format off
 constexpr SettingInfo settings[] = {
     {Block::policy, "purpose", Type::text, required, "", "The one effect the job may have"},
     {Block::policy, "version", Type::text, defaulted, "\"0\"", "Recorded in requests and receipts"},
     {Block::policy, "boundary", Type::choice, defaulted, "process",
-     "What separates the job from the host", 0, 0, "process gvisor"},
+     "What separates the job from the host", 0, 0, boundary_choices,
+     Grant{read<&Policy::boundary>, "run behind the {} boundary", Wider::if_smaller}},
     {Block::policy, "image", Type::image, defaulted, "host",
      "Where `read` and `execute` find their files. Or one image's digest, `\"sha256:…\"`",
      0, 0, "host pinned"},
     {Block::policy, "undeclared_outputs", Type::choice, defaulted, "reject",
      "Whether a file in `/out` that no output declares rejects the export, or is dropped and listed",
-     0, 0, "reject discard"},
+     0, 0, "reject discard",
+     Grant{read<&Policy::undeclared_outputs>, "be accepted with an undeclared file in /out"}},
 
     {Block::process, "env", Type::variable, keyed, "none", "A variable of the job's environment"},
     {Block::process, "stdin", Type::size, defaulted, "0B",
-     "The most that a request may supply on standard input", 0, tebibyte},
+     "The most that a request may supply on standard input", 0, tebibyte, "",
+     Grant{read<&Policy::process, &ProcessBlock::stdin_limit>, "read {} from standard input"}},
     {Block::process, "workdir", Type::path, defaulted, "\"/tmp\"", "The folder that the job starts in"},
 
     {Block::scratch, "size", Type::size, defaulted, "64MiB", "All its files together", 1, 64 * tebibyte},
@@ -48,21 +71,32 @@ constexpr SettingInfo settings[] = {
      "What happens to a call that no rule matches", 0, 0, "kill log allow"},
 
     {Block::limits, "memory", Type::size, defaulted, "512MiB",
-     "Memory, with no swap. Scratch folders and `/out` count toward it", mebibyte, 64 * tebibyte},
-    {Block::limits, "processes", Type::count, defaulted, "64", "Processes and threads at one time",
-     1, 4'000'000},
-    {Block::limits, "cpu", Type::cores, defaulted, "2", "Cores. A job that wants more is slowed down",
-     10, 4'096'000},
-    {Block::limits, "open_files", Type::count, defaulted, "1024", "Open descriptors in each process",
-     4, 1'048'576},
-    {Block::limits, "code", Type::size, defaulted, "16MiB", "All the files in `/code` together",
-     1, tebibyte},
-    {Block::limits, "time", Type::duration, defaulted, "60s", "Time by the clock", 1, year},
+     "Memory, with no swap. Scratch folders and `/out` count toward it", mebibyte, 64 * tebibyte, "",
+     Grant{&Limits::memory, "use {} of memory"}},
+    {Block::limits, "processes", Type::count, defaulted, "64",
+     "Processes and threads at one time", 1, 4'000'000, "",
+     Grant{&Limits::processes, "have {} processes"}},
+    {Block::limits, "cpu", Type::cores, defaulted, "2",
+     "Cores. A job that wants more is slowed down", 10, 4'096'000, "",
+     Grant{&Limits::cpu_millicores, "use {} cores"}},
+    {Block::limits, "open_files", Type::count, defaulted, "1024",
+     "Open descriptors in each process", 4, 1'048'576, "",
+     Grant{&Limits::open_files, "hold {} files open"}},
+    {Block::limits, "code", Type::size, defaulted, "16MiB",
+     "All the files in `/code` together", 1, tebibyte, "",
+     Grant{&Limits::code, "bring {} of code"}},
+    {Block::limits, "time", Type::duration, defaulted, "60s",
+     "Time by the clock", 1, year, "",
+     Grant{&Limits::time, "run for {}"}},
     {Block::limits, "cpu_time", Type::duration, derived, "`time` × `cpu`",
-     "Processor time of all processes together", 1, 4096 * year},
-    {Block::limits, "grace", Type::duration, defaulted, "2s", "From SIGTERM, or from the first process's end, to SIGKILL", 0, hour},
-    {Block::limits, "log", Type::size, defaulted, "1MiB", "Standard output and error together",
-     1, 64 * gibibyte},
+     "Processor time of all processes together", 1, 4096 * year, "",
+     Grant{&Limits::cpu_time, "use {} of processor time", Wider::if_larger, time_on_all_cores, "time cpu"}},
+    {Block::limits, "grace", Type::duration, defaulted, "2s",
+     "From SIGTERM, or from the first process's end, to SIGKILL", 0, hour, "",
+     Grant{&Limits::grace, "run for {} after SIGTERM"}},
+    {Block::limits, "log", Type::size, defaulted, "1MiB",
+     "Standard output and error together", 1, 64 * gibibyte, "",
+     Grant{&Limits::log, "print {}"}},
 
     {Block::input, "files", Type::patterns, defaulted, "\"**\"",
      "Which files are taken. The extension's letter case is ignored"},
@@ -150,19 +184,50 @@ constexpr SettingInfo settings[] = {
     {Block::approval, "require", Type::count, keyed, "`require 1 approver`",
      "How many distinct keys with a role must approve", 1, 64},
     {Block::approval, "valid", Type::duration, defaulted, "15min",
-     "The longest that a request may wait to start", 1, year},
+     "The longest that a request may wait to start", 1, year, "",
+     Grant{read<&Policy::approval, &ApprovalBlock::valid>, "start {} after the request was made"}},
 };
 // clang-format on
+
+constexpr bool is_whole_limit(const SettingInfo& row) {
+  if (!row.grant || (row.presence == derived) == row.grant->sources.empty()) return false;
+  const auto& field = row.grant->field;
+  if (row.type == Type::size) return std::holds_alternative<Size Limits::*>(field);
+  if (row.type == Type::duration) return std::holds_alternative<Duration Limits::*>(field);
+  return std::holds_alternative<std::uint64_t Limits::*>(field);
+}
+
+static_assert(std::ranges::is_sorted(settings, {}, &SettingInfo::block));
+static_assert(std::ranges::all_of(settings,
+                                  [](const SettingInfo& row) {
+                                    return row.block != Block::limits || is_whole_limit(row);
+                                  }),
+              "a limit needs a member of its own type, and a derived one needs its sources");
+
+void with_member(const SettingInfo& limit, auto use) {
+  std::visit(
+      [&]<typename Field>(Field field) {
+        if constexpr (std::is_member_pointer_v<Field>) {
+          use(field);
+        } else {
+          broken_invariant("a setting is taken for a limit");
+        }
+      },
+      limit.grant->field);
+}
 
 }  // namespace
 
 std::span<const SettingInfo> all_settings() { return settings; }
 
+std::span<const SettingInfo> settings_of(Block block) {
+  return std::ranges::equal_range(settings, block, {}, &SettingInfo::block);
+}
+
 const SettingInfo* find_setting(Block block, std::string_view name) {
-  const auto* found = std::ranges::find_if(settings, [&](const SettingInfo& setting) {
-    return setting.block == block && setting.name == name;
-  });
-  return found == std::end(settings) ? nullptr : found;
+  const auto rows = settings_of(block);
+  const auto found = std::ranges::find(rows, name, &SettingInfo::name);
+  return found == rows.end() ? nullptr : &*found;
 }
 
 std::string_view to_string(Block block) {
@@ -185,15 +250,25 @@ std::string quantity_text(const SettingInfo& setting, std::uint64_t quantity) {
   }
 }
 
-bool is_choice_word(std::string_view word) {
-  static const std::set<std::string_view> words = [] {
-    std::set<std::string_view> all(known_methods().begin(), known_methods().end());
-    for (const SettingInfo& setting : settings) {
-      for (const std::string_view choice : split(setting.choices, ' ')) all.insert(choice);
-    }
-    return all;
-  }();
-  return words.contains(word);
+Amount amount_of(const SettingInfo& setting, const Policy& policy) {
+  if (const auto* read = std::get_if<Reader>(&setting.grant->field)) return (*read)(policy);
+  return {amount_of(setting, policy.limits.values), policy.limits.origin_of(setting.name)};
+}
+
+std::uint64_t amount_of(const SettingInfo& limit, const Limits& limits) {
+  std::uint64_t amount = 0;
+  with_member(limit, [&](auto member) { amount = number_of(limits.*member); });
+  return amount;
+}
+
+void set_amount(const SettingInfo& limit, Limits& limits, std::uint64_t amount) {
+  with_member(limit, [&]<typename T>(T Limits::* member) { limits.*member = T(amount); });
+}
+
+Origin LimitsBlock::origin_of(std::string_view name) const {
+  if (find_setting(Block::limits, name) == nullptr) broken_invariant("an unknown limit");
+  const auto found = origins.find(name);
+  return found == origins.end() ? Origin{} : found->second;
 }
 
 }  // namespace policyc::compiler

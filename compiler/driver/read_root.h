@@ -2,44 +2,13 @@
 // repository, so every file comes from inside one folder, the root.
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string>
-#include <vector>
 
-#include "compiler/diagnostics/diagnostic.h"
+#include "compiler/check/load.h"
 #include "runtime/base/result.h"
-#include "runtime/base/units.h"
 
 namespace policyc::compiler {
-
-struct WantedFile {
-  std::string name;  // relative to the compiled file's folder
-  std::string path;  // what messages call it
-  Size limit;
-  // The names of the policy files that would put it into the bundle. Empty for a policy.
-  std::vector<std::string> frozen_by{};
-};
-
-// Gives a file's bytes. It fails with system_code EFBIG beyond the limit.
-using FileReader = std::function<Result<std::string>(const WantedFile&)>;
-
-// The compiled file itself.
-WantedFile policy_file_at(const std::string& path);
-
-// Why a file that may exist is not taken. An Error carries one as its system_code: no errno is
-// negative.
-enum class ReadRefusal : std::int8_t {
-  outside_root = -1,
-  link_out_of_repository = -2,
-  not_a_policy = -3,
-  dot_file = -4,
-  private_key = -5,
-};
-
-Failure refusal_of(ReadRefusal refusal, std::string message);
-// With its fix. Nothing, if `error` is no refusal.
-std::optional<Diagnostic> refusal_at(Span span, const Error& error);
 
 // The disk, or a git revision. Paths are absolute, and have no link before their last part.
 class FileTree {

@@ -1,4 +1,4 @@
-#include "compiler/describe/review.h"
+#include "compiler/describe/approval_screen.h"
 
 #include <cerrno>
 

@@ -1,0 +1,2 @@
+# Bundles and requests for people, and the approval screen.
+policyc_library(describe USES confinement model)
