@@ -77,10 +77,11 @@ Result<> lower_limit(int resource, std::uint64_t most) {
   return {};
 }
 
-std::vector<std::string> job_limit_names() {
+std::vector<std::string> job_limit_names(const Limits& limits) {
   std::vector<std::string> names;
-  names.reserve(job_limits.size());
-  for (const JobLimit& limit : job_limits) names.emplace_back(limit.name);
+  for (const JobLimit& limit : job_limits) {
+    if (limits.*limit.value != 0) names.emplace_back(limit.name);
+  }
   return names;
 }
 
@@ -91,7 +92,8 @@ Result<> check_job_limits(const Limits& limits) {
 
 bool set_job_limits(const Limits& limits) {
   return std::ranges::all_of(job_limits, [&](const JobLimit& limit) {
-    return lower_limit(limit.resource, limits.*limit.value).has_value();
+    const std::uint64_t most = limits.*limit.value;
+    return most == 0 || lower_limit(limit.resource, most);
   });
 }
 

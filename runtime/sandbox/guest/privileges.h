@@ -22,8 +22,9 @@ Result<> protect_first_process();
 
 // A hard limit that is already lower stays.
 Result<> lower_limit(int resource, std::uint64_t most);
-// The policy's limits that are resource limits of the job's processes alone, by their names.
-std::vector<std::string> job_limit_names();
+// The policy's limits that are resource limits of the job's processes alone, by their names. A
+// limit of zero comes from a bundle that was built before the limit existed, and is left out.
+std::vector<std::string> job_limit_names(const Limits& limits);
 Result<> check_job_limits(const Limits& limits);
 // False with errno set on failure.
 bool set_job_limits(const Limits& limits);

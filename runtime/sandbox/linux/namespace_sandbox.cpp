@@ -94,7 +94,7 @@ Result<> NamespaceSandbox::prepare(const std::string& first_program) {
   TRY(check_needed_calls());
   identity_ = TRY(choose_identity());
   protections_.enforced = {"namespaces", "mounts", "no_capabilities", "seccomp"};
-  std::ranges::move(job_limit_names(), std::back_inserter(protections_.enforced));
+  std::ranges::move(job_limit_names(bundle().limits), std::back_inserter(protections_.enforced));
   const Fd program = TRY(open_file(first_program, O_PATH));
 
   // On v1 the set-up joins by itself after `mapped`, so it can make its network in the meantime.

@@ -78,3 +78,13 @@ def test_the_example_of_a_setting_quotes_the_source():
     steps = re.findall(r"^\| .* \| `(.*)` \| `(.*)` \|$", (PROJECT / "docs/architecture.md").read_text(), re.MULTILINE)
     assert steps
     assert [(file, code) for file, code in steps if code not in (PROJECT / file).read_text()] == []
+
+
+def test_the_architecture_page_names_every_folder_and_only_real_files():
+    page = (PROJECT / "docs/architecture.md").read_text()
+    folders = {f"{path.parent.relative_to(PROJECT)}/" for top in ("compiler", "runtime") for path in (PROJECT / top).rglob("*.cpp")}
+    assert set(re.findall(r"^\| `([a-z/]+/)` \|", page, re.MULTILINE)) == folders
+    sources = [f"/{path.relative_to(PROJECT)}" for top in ("compiler", "runtime") for path in (PROJECT / top).rglob("*.*")]
+    named = set(re.findall(r"`([\w/]+\.(?:h|cpp))`", page))
+    assert len(named) > 20
+    assert [name for name in named if not any(source.endswith(f"/{name}") for source in sources)] == []
