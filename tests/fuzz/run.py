@@ -119,7 +119,7 @@ def packets():
         return struct.pack("=ii", signal, value) + text + b"\n"
 
     every = [packet(signal, 9, b"12") + packet(signal, 256, bytes(64)) + packet(signal, 0, b"a \x1b") for signal in range(32)]
-    return every + [b"".join(packet(signal, 0, b"%d" % number) for number in range(110)) for signal in range(16, 28)]
+    return every + [b"".join(packet(signal, 0, b"%d" % number) for number in range(110)) for signal in range(6, 15)]
 
 
 def processes():

@@ -22,9 +22,16 @@ MARKERS = [
     "limit(name): the test shows that this field of a bundle's `limits` is enforced",
     "soak: too many jobs to run under emulation",
     "emulated: run the test behind a slow boundary even under emulation",
-    "measures_memory: a sanitizer's own memory would spoil the test",
+    "unsanitized(why): `./dev sanitize` leaves the test out",
     *(f"{boundary.name}: the test starts that boundary, which is slow" for boundary in BOUNDARIES if not boundary.is_quick_to_start),
 ]
+# Each worker takes a whole file. These take the longest, so they start first and no worker ends long after the others.
+LONGEST_FILES = """
+    test_differential test_admission test_limits test_mcp test_proxy test_stdlib_runtimes test_quotas test_recovery
+    test_learn test_secrets test_review_root test_review_paths test_secret_leaks test_destinations test_private_files
+    test_gateway_upkeep test_surviving_processes test_gateway_evidence test_syscalls test_images test_patches_in_git
+    test_gateway_http test_prove test_review_syscalls test_requests test_gvisor test_pages_in_browser
+""".split()
 
 
 def pytest_configure(config):
@@ -53,7 +60,7 @@ def pytest_generate_tests(metafunc):
 
 
 def pytest_collection_modifyitems(items):
-    """A boundary that is slow to start gets only a test's first variant."""
+    """Gives a boundary that is slow to start only a test's first variant, and puts the longest files first."""
     seen = set()
 
     def is_repeat(item):
@@ -66,6 +73,8 @@ def pytest_collection_modifyitems(items):
         return known
 
     items[:] = [item for item in items if not is_repeat(item)]
+    places = {name: place for place, name in enumerate(LONGEST_FILES)}
+    items.sort(key=lambda item: places.get(item.path.stem, len(places)))
 
 
 @pytest.fixture(scope="session")

@@ -177,6 +177,8 @@ def install_alone(work, folder):
 
 def test_doctor_without_the_helpers(work):
     install_alone(work, "bin")
+    helpers = shutil.ignore_patterns("*inspector*", "*broker*", "*unpacker*")
+    shutil.copytree(work.identity.programs / "libexec", work.path / "libexec", ignore=helpers)
     report = doctor(work, status=1)
     assert having(report, "missing") == ["inspector"] and "libexec/policyc" in report["inspector"]["remedy"]
     for helper in ("broker", "unpacker"):

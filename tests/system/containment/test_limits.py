@@ -187,7 +187,7 @@ def test_code(host):
     host.build(policy("limits { code = 2KiB }"), name="large")
     host.request("sh", options=["--code", "code"], name="large", bundle="large", approvers=())
     small, large = (payload_of(host.work.path / f"{name}.request") for name in ("job", "large"))
-    host.sign_with_openssl({**small, "code": large["code"]})
+    host.sign_without_policyc({**small, "code": large["code"]})
     assert "the code" in (cause := host.refusal()) and "1KiB" in cause
 
 

@@ -7,6 +7,7 @@ import random
 import re
 import signal
 import time
+import uuid
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -231,9 +232,12 @@ def test_200_kills_at_random_moments(host):
 def test_2000_jobs_16_at_a_time(host):
     marker = f"marker-{host.work.path.name}"
     host.build(policy("limits { time = 10min }"))
+    host.request("sh")
+    first = payload_of(host.work.path / "job.request")
 
     def run(number):
-        host.request("sh", "-c", f": {marker}; echo {number}", name=f"job-{number}")
+        command = ["sh", "-c", f": {marker}; echo {number}"]
+        host.sign_without_policyc({**first, "job_id": uuid.uuid4().hex, "command": command}, f"job-{number}")
         return host.work.run("policyrun", "run", "job.bundle", f"job-{number}.request").stdout
 
     with ThreadPoolExecutor(16) as pool:

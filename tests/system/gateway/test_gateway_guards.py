@@ -47,6 +47,7 @@ def test_empty_files_cannot_fill_the_disk_with_folders(gate):
         assert agent.send({**proposal(""), "command": ["python3", "-V"], "code": shared})["result"]["accepted"]
 
 
+@pytest.mark.unsanitized("it measures memory")
 def test_a_body_of_tiny_values_takes_little_memory(gate):
     with agent_of(gate) as agent:
         reply = agent.send({**proposal(""), "command": [0] * 2_700_000})

@@ -77,6 +77,7 @@ def test_health_and_doctor_find_a_damaged_log(gate):
         assert_well(gate, agent)
 
 
+@pytest.mark.unsanitized("too much work without optimisation")
 def test_health_finds_an_edit_in_a_long_log(gate):
     log = gate.home / "evidence/log.jsonl"
     with agent_of(gate) as agent:
@@ -222,6 +223,7 @@ def test_a_job_whose_id_was_used_before_is_kept_by_its_own_age(gate):
         assert code_of(agent.get(jobs[0])) == "not_found" and [agent.get(job) for job in jobs[1:]] == jobs[1:]
 
 
+@pytest.mark.unsanitized("it replaces a function that sanitizers intercept")
 def test_a_clock_jump_deletes_no_result(gate):
     gate.offer("held", python_policy("require 1 reviewer"))
     gate.work.run("cc", "-shared", "-fPIC", "-o", "clock.so", gate.work.write("clock.c", JUMPING_CLOCK))

@@ -52,6 +52,7 @@ def start_sleeper(gate, session):
     "client, version",
     [("sdk1", "2025-11-25"), *(("sdk2", each) for each in ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", "2026-07-28"))],
 )
+@pytest.mark.unsanitized("its time goes to the client")
 def test_the_official_sdk(work, gate, client, version):
     gate.offer_csv("reviewed", "require 2 reviewer")
     gate.key("alice", "reviewer")
@@ -189,6 +190,7 @@ def peak_kib(session):
     return int(re.search(r"VmHWM:\s+(\d+) kB", Path(f"/proc/{session.process.pid}/status").read_text())[1])
 
 
+@pytest.mark.unsanitized("it measures memory")
 def test_an_oversized_message_is_refused_without_being_held(session):
     session.write(b'{"jsonrpc":"2.0","method":"tools/call","params":{"id":1,"text":"')
     for _ in range(128):
@@ -200,6 +202,7 @@ def test_an_oversized_message_is_refused_without_being_held(session):
     session.assert_responsive()
 
 
+@pytest.mark.unsanitized("it measures memory")
 def test_a_message_of_tiny_values_is_refused_without_being_parsed(session):
     session.write(b'{"jsonrpc":"2.0","method":"ping","params":{"a":[' + b"0," * 4_000_000 + b'0]},"id":"many"}\n')
     answer = session.receive()
@@ -327,6 +330,7 @@ def test_the_python_client(work, gate):
         check_example_client(work, sys.executable, CLIENTS / "client.py", "gateway.sock")
 
 
+@pytest.mark.unsanitized("its time goes to the client")
 def test_the_typescript_client(work, gate):
     compiler = BUILD / "node/node_modules/typescript/bin/tsc"
     if not compiler.exists() or not shutil.which("node"):

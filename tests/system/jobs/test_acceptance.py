@@ -162,6 +162,7 @@ def test_outputs_that_cannot_be_delivered_are_kept_and_the_receipt_says_so(host)
     assert json.loads(host.work.run("policyrun", "show", receipt["job_id"], "--json").stdout) == receipt
 
 
+@pytest.mark.unsanitized("too much work without optimisation")
 def test_ten_thousand_outputs(host):
     script = f"for n in range(10_000): open(f'/out/{'x' * 100}{{n}}.json', 'w').write('1')"
     outcome = host.python(script, 'output many { path = "*.json"; type = json; count = 10_000; size = 1KiB }')

@@ -7,16 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from support.harness import BUILD
 
-
-@pytest.fixture(autouse=True)
-def release_build():
-    settings = (BUILD / "CMakeCache.txt").read_text()
-    if "-fsanitize" in settings or "CMAKE_BUILD_TYPE:STRING=Release" not in settings:
-        pytest.skip("only a release build is meant to be small")
-
-
+@pytest.mark.unsanitized("it measures memory")
 def test_policyrun_stays_under_8_mb_with_a_large_input(host):
     content = random.Random(1).randbytes(32_000_001)
     host.work.write("large.bin", content)

@@ -6,16 +6,16 @@ import resource
 
 import pytest
 
-from support.harness import BUILD, PROJECT, shared
+from support.harness import PROJECT, shared
 
 EXAMPLES = re.findall(r"```policy\n(.*?)```", (PROJECT / "docs/language.md").read_text(), re.DOTALL)
 MEMORY = 200_000_000
 
+pytestmark = pytest.mark.unsanitized("sanitizers reserve far more address space than they use")
+
 
 def limit_memory():
-    # Sanitizers reserve far more address space than they use.
-    if "-fsanitize" not in (BUILD / "CMakeCache.txt").read_text():
-        resource.setrlimit(resource.RLIMIT_AS, (MEMORY, MEMORY))
+    resource.setrlimit(resource.RLIMIT_AS, (MEMORY, MEMORY))
 
 
 def errors_of(work, name="a.policy"):

@@ -1,6 +1,7 @@
 """Where secrets come from, who may use them, and that each issued credential is revoked."""
 
 import base64
+import errno
 import json
 import os
 import re
@@ -41,6 +42,23 @@ def family_of(process):
     return [process, *(member for child in children for member in family_of(child))]
 
 
+def content_of(path):
+    """A file without its holes, which hold only zeros. gVisor keeps a job's memory in a sparse file of a gigabyte."""
+    with open(path, "rb") as file:
+        status = os.fstat(file.fileno())
+        if status.st_blocks * 512 >= status.st_size:
+            return file.read()
+        pieces, end = [], 0
+        try:
+            while True:
+                start = os.lseek(file.fileno(), end, os.SEEK_DATA)
+                end = os.lseek(file.fileno(), start, os.SEEK_HOLE)
+                pieces.append(os.pread(file.fileno(), end - start, start))
+        except OSError as error:
+            assert error.errno == errno.ENXIO  # no data follows
+        return b"\0".join(pieces)
+
+
 def last_receipt(host):
     records = [it for it in json_lines(host, "evidence/log.jsonl") if it["event"] == "receipt"]
     return records[-1]["data"]["statement"]["predicate"]
@@ -77,7 +95,7 @@ def test_no_process_has_the_value_in_its_environment_arguments_or_files(host, ne
                     assert_absent(Path(f"/proc/{member}/{name}").read_bytes(), (member, name))
                 for path in Path(f"/proc/{member}/fd").iterdir():
                     with suppress(FileNotFoundError):
-                        assert_absent(path.read_bytes() if path.is_file() else "", path)
+                        assert_absent(content_of(path) if path.is_file() else "", path)
         assert_no_trace(host)
     finally:
         process.terminate()
@@ -87,7 +105,7 @@ def test_no_process_has_the_value_in_its_environment_arguments_or_files(host, ne
 
 @pytest.mark.identities("root", "user")
 @pytest.mark.boundaries
-def test_a_job_cannot_read_the_memory_of_its_init_which_is_a_copy_of_the_runtime(host, network, api):
+def test_a_job_cannot_read_the_memory_of_its_init(host, network, api):
     supply(host, network)
     script = "for who in self 1; do head -c 0 /proc/$who/mem && echo $who; done; true"
     assert host.shell(script, BODY).stdout == "self\n"

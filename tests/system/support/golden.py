@@ -3,7 +3,7 @@
 import os
 import subprocess
 
-from support.harness import BUILD, PROJECT
+from support.harness import BUILD, PROJECT, SANITIZER_SETTINGS
 
 GOLDEN = PROJECT / "golden"
 
@@ -12,7 +12,7 @@ def policyc(policy, *words):
     result = subprocess.run(
         [BUILD / "bin/policyc", *words, policy.name],
         cwd=policy.parent,
-        env={},
+        env=SANITIZER_SETTINGS,
         capture_output=True,
         timeout=300,
     )

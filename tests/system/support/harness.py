@@ -13,6 +13,8 @@ from support.identities import Identity
 
 PROJECT = Path(__file__).resolve().parents[3]
 BUILD = Path(os.environ.get("POLICYC_BUILD", PROJECT / "build")).resolve()
+# Commands get nothing else of pytest's environment. These tell a sanitized program where its reports go.
+SANITIZER_SETTINGS = {name: value for name, value in os.environ.items() if name.startswith(("ASAN_", "UBSAN_", "TSAN_"))}
 
 
 def shared(name):
@@ -43,6 +45,7 @@ class Workspace:
             "PATH": f"{self.identity.programs / 'bin'}:/usr/bin:/bin",
             "POLICYC_HOME": str(self.home),
             "LANG": "C.UTF-8",
+            **SANITIZER_SETTINGS,
         }
 
     def __enter__(self):

@@ -11,7 +11,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from cryptography.hazmat.primitives.serialization import load_pem_private_key
+
 from support.boundaries import PROCESS
+
+REQUEST_TYPE = "application/vnd.policyc.request.v1+json"
+# Most tests begin alike, so a worker makes each key and builds each policy only once. A build depends only on
+# the text and the key, unless the policy names another file.
+KEY_PAIRS, BUNDLES = {}, {}
+NAMES_A_FILE = re.compile(r'import\s*"|verify|schema|scan')
 
 
 def policy(body="", use="shell.script"):
@@ -81,7 +89,12 @@ class Host:
         self.add_key("approver", "approver")
 
     def add_key(self, name, *roles):
-        self.work.run("policyc", "keygen", name)
+        if name in KEY_PAIRS:
+            self.work.write(f"{name}.key", KEY_PAIRS[name][0]).chmod(0o600)
+            self.work.write(f"{name}.pub", KEY_PAIRS[name][1])
+        else:
+            self.work.run("policyc", "keygen", name)
+            KEY_PAIRS[name] = [(self.work.path / f"{name}.{kind}").read_bytes() for kind in ("key", "pub")]
         for role in roles:
             self.work.run("policyrun", "trust", "add", f"{name}.pub", "--role", role)
 
@@ -95,7 +108,12 @@ class Host:
             # On the same line, so that each rule keeps its number.
             text = re.sub(r"(?m)^policy \w+ \{", rf"\g<0> boundary = {self.work.boundary.name};", text)
         self.work.write(f"{name}.policy", text)
-        self.work.run("policyc", "build", f"{name}.policy", "--key", f"{key}.key", "-o", f"{name}.bundle")
+        recipe = name, text, (self.work.path / f"{key}.key").read_bytes()
+        if recipe in BUNDLES and not NAMES_A_FILE.search(text):
+            self.work.write(f"{name}.bundle", BUNDLES[recipe])
+        else:
+            self.work.run("policyc", "build", f"{name}.policy", "--key", f"{key}.key", "-o", f"{name}.bundle")
+            BUNDLES[recipe] = (self.work.path / f"{name}.bundle").read_bytes()
 
     def request(self, *command, options=(), approvers=("approver",), name="job", bundle="job"):
         request = f"{name}.request"
@@ -108,15 +126,14 @@ class Host:
             "policyc", "approve", f"{name}.request", "--bundle", f"{bundle}.bundle", "--key", f"{key}.key", "--yes"
         )  # fmt: skip
 
-    def sign_with_openssl(self, request):
-        """Puts this payload in job.request with the approver's signature, which `policyc approve` might refuse it."""
-        path = self.work.path / "job.request"
-        envelope = json.loads(path.read_text())
-        kind, payload = envelope["payloadType"].encode(), json.dumps(request, separators=(",", ":")).encode()
-        self.work.write("message", b"DSSEv1 %d %s %d %s" % (len(kind), kind, len(payload), payload))
-        self.work.run("openssl", "pkeyutl", "-sign", "-rawin", "-inkey", "approver.key", "-in", "message", "-out", "signature")
-        signature = base64.b64encode((self.work.path / "signature").read_bytes()).decode()
-        path.write_text(json.dumps({**envelope, "payload": base64.b64encode(payload).decode(), "signatures": [{"sig": signature}]}))
+    def sign_without_policyc(self, request, name="job"):
+        """Writes a request with this payload and the approver's signature. It is quick, and checks nothing."""
+        kind, payload = REQUEST_TYPE.encode(), json.dumps(request, separators=(",", ":")).encode()
+        key = load_pem_private_key((self.work.path / "approver.key").read_bytes(), None)
+        signature = key.sign(b"DSSEv1 %d %s %d %s" % (len(kind), kind, len(payload), payload))
+        payload, signature = (base64.b64encode(data).decode() for data in (payload, signature))
+        envelope = {"payloadType": REQUEST_TYPE, "payload": payload, "signatures": [{"sig": signature}]}
+        self.work.write(f"{name}.request", json.dumps(envelope))
 
     def run_command(self, *options, name="job", bundle="job"):
         self.runs += 1
