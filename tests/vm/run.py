@@ -20,7 +20,7 @@ BUILD = Path(os.environ.get("POLICYC_BUILD", PROJECT / "build")).resolve()
 PATIENCE_SECONDS = 30 * 60
 SWAP_BYTES = 1 << 30
 SYSTEM_TESTS = [
-    *(f"containment/test_{name}" for name in ("reach", "hosts", "limits", "neighbours", "outer_filter", "syscalls")),
+    *(f"containment/test_{name}" for name in ("reach", "hosts", "limits", "neighbours", "outer_filter", "syscalls", "gvisor")),
     "evidence/test_recovery",
 ]
 KERNEL_LINE = (
@@ -36,7 +36,7 @@ def default_tests():
     for pattern in patterns:
         found = sorted(str(path.relative_to(PROJECT)) for path in PROJECT.glob(pattern))
         files += found or sys.exit(f"vm: there is no {pattern}")
-    return ["-m", "not soak and not gvisor", *files]
+    return ["-m", "not soak and (not gvisor or emulated)", *files]
 
 
 def make_initramfs(scratch, kernel, arguments):
