@@ -59,7 +59,7 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("identity", names, indirect=True)
 
 
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     """Gives a boundary that is slow to start only a test's first variant, and puts the longest files first."""
     seen = set()
 
@@ -73,8 +73,9 @@ def pytest_collection_modifyitems(items):
         return known
 
     items[:] = [item for item in items if not is_repeat(item)]
-    places = {name: place for place, name in enumerate(LONGEST_FILES)}
-    items.sort(key=lambda item: places.get(item.path.stem, len(places)))
+    if hasattr(config, "workerinput"):  # only xdist's workers have it
+        places = {name: place for place, name in enumerate(LONGEST_FILES)}
+        items.sort(key=lambda item: places.get(item.path.stem, len(places)))
 
 
 @pytest.fixture(scope="session")
