@@ -60,7 +60,7 @@ InspectionTask inspection_task(const EndedJob& job, const Verdicts& verdicts) {
           .postconditions = bundle.postconditions,
           .facts = facts,
           .job_failed = verdicts.execution != Verdict::pass,
-          .prints = prints_of(job.redactor)};
+          .prints = fingerprints_of(job.redactor)};
 }
 
 void distrust_denial_counts(std::vector<PostconditionResult>& results, const Bundle& bundle) {

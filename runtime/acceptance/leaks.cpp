@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstring>
 #include <set>
 
 #include "runtime/base/file.h"
@@ -81,7 +82,8 @@ Result<std::vector<Leak>> search_folder(const Redactor& redactor, int folder) {
   const Fd readable = TRY(open_at(folder, ".", O_RDONLY | O_DIRECTORY));
   LeakSearch search(redactor, readable.get());
   std::vector<Leak> leaks;
-  for (const FolderEntry& entry : TRY(list_tree(readable.get(), Folders::listed))) {
+  for (const FolderEntry& entry :
+       TRY(list_tree(readable.get(), Folders::listed, PathInError::left_out))) {
     for (const std::string& secret : TRY(search.search(entry)))
       leaks.push_back({secret, "/out/" + printable(redactor.masked(entry.path))});
     if (leaks.size() < leak_limit) continue;
@@ -97,11 +99,10 @@ Result<std::vector<Leak>> find_leaks(const Redactor& redactor, int output_folder
   if (redactor.is_idle()) return {};
   auto leaks = search_folder(redactor, output_folder);
   if (leaks) return leaks;
-  // Before the cause comes a path, which may be cut off in the middle of a secret.
-  const std::string_view message = leaks.error().message;
-  const std::size_t colon = message.rfind(": ");
+  // The message of a failed system call names a path, which may hold a secret.
+  const Error& error = leaks.error();
   return fail("/out cannot be searched for secrets: {}",
-              colon == std::string_view::npos ? message : message.substr(colon + 2));
+              error.system_code != 0 ? std::strerror(error.system_code) : error.message);
 }
 
 }  // namespace policyc::acceptance

@@ -89,7 +89,8 @@ Result<FileLocations> locations_of(const Envelope& envelope, const Request& requ
   return locations;
 }
 
-Result<std::vector<SecretHost>> places_given(const BrokerRules& rules, std::string_view secret) {
+Result<std::vector<SecretHost>> hosts_given_secret(const BrokerRules& rules,
+                                                   std::string_view secret) {
   std::vector<SecretHost> places;
   for (const NetworkRule& network : rules.networks) {
     if (network.credential == secret)
@@ -186,7 +187,7 @@ Decision admit(const Home& home, const HostSettings& settings, const Submission&
 Result<> check_secret_grants(const HostSettings& settings, const BrokerRules& rules,
                              const JobIdentity& job) {
   for (const SecretRule& rule : rules.secrets) {
-    const std::vector<SecretHost> places = TRY(places_given(rules, rule.name));
+    const std::vector<SecretHost> places = TRY(hosts_given_secret(rules, rule.name));
     if (places.empty()) continue;
     const auto secret = settings.secrets.find(rule.name);
     if (secret == settings.secrets.end())

@@ -233,7 +233,7 @@ Result<std::string> real_path(const std::string& path) {
 }
 
 Result<Fd> memory_file(std::string_view content) {
-  Fd file(memfd_create("policyc", MFD_CLOEXEC));
+  Fd file(memfd_create("policyc", MFD_CLOEXEC | MFD_ALLOW_SEALING));
   if (!file) return fail_errno("cannot make a file in memory");
   TRY(write_all(file.get(), content));
   lseek(file.get(), 0, SEEK_SET);

@@ -64,17 +64,24 @@ class Walker {
 
 std::string shown(const std::string& path) { return printable(shortened(path, 200)); }
 
-Result<> refuse_output_tree(const WalkProblem& problem) {
+Failure failure_at(const std::string& place, std::string_view cause, PathInError path_in_error) {
+  return path_in_error == PathInError::shown ? fail("{}: {}", place, cause) : fail("{}", cause);
+}
+
+Result<> refuse_output_tree(const WalkProblem& problem, PathInError path_in_error) {
   const std::string folder = problem.path.empty() ? "" : problem.path + '/';
+  const char* reason = std::strerror(problem.error.system_code);
   switch (problem.kind) {
     case Kind::cannot_examine:
     case Kind::cannot_open:
-      return fail("{}: cannot be examined: {}", shown(problem.path),
-                  std::strerror(problem.error.system_code));
+      return failure_at(shown(problem.path) + ": cannot be examined", reason, path_in_error);
     case Kind::cannot_list:
+      if (path_in_error == PathInError::left_out) return fail("{}", reason);
       return within("/out/" + shown(folder), Result<>(Failure(problem.error)));
     case Kind::too_deep:
-      return fail("{}: folders nest more than {} deep", shown(folder), output_depth_limit);
+      return failure_at(shown(folder),
+                        fmt::format("folders nest more than {} deep", output_depth_limit),
+                        path_in_error);
     case Kind::too_many_entries:
       return Failure(problem.error);
   }
@@ -88,11 +95,14 @@ Result<> walk_tree(int top, const WalkLimits& limits, const WalkVisitor& visit,
   return Walker(limits, visit, on_problem).visit_folder(top, "", 0);
 }
 
-Result<std::vector<FolderEntry>> list_tree(int top, Folders folders) {
+Result<std::vector<FolderEntry>> list_tree(int top, Folders folders, PathInError path_in_error) {
   std::vector<FolderEntry> entries;
   const auto add = [&](const WalkEntry& entry) -> Result<WalkStep> {
-    if (entry.path.size() > output_path_limit)
-      return fail("{}: the path is longer than {} bytes", shown(entry.path), output_path_limit);
+    if (entry.path.size() > output_path_limit) {
+      return failure_at(shown(entry.path),
+                        fmt::format("the path is longer than {} bytes", output_path_limit),
+                        path_in_error);
+    }
     const struct stat& status = entry.status;
     if (!S_ISDIR(status.st_mode)) {
       const Size size{std::min(static_cast<std::uint64_t>(status.st_size), largest_quantity)};
@@ -102,7 +112,9 @@ Result<std::vector<FolderEntry>> list_tree(int top, Folders folders) {
     }
     return WalkStep::go_on;
   };
-  TRY(walk_tree(top, {output_depth_limit, output_entry_limit}, add, refuse_output_tree));
+  TRY(walk_tree(
+      top, {output_depth_limit, output_entry_limit}, add,
+      [&](const WalkProblem& problem) { return refuse_output_tree(problem, path_in_error); }));
   return entries;
 }
 

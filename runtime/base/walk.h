@@ -76,8 +76,11 @@ struct FolderEntry {
 };
 
 enum class Folders : std::uint8_t { unlisted, listed };
+// A path in an error is shortened, and could then end in the middle of a secret, past all masking.
+enum class PathInError : std::uint8_t { shown, left_out };
 
 // The walk as a list, within the limits on a job's outputs. Fails unless it has seen everything.
-Result<std::vector<FolderEntry>> list_tree(int top, Folders folders = Folders::unlisted);
+Result<std::vector<FolderEntry>> list_tree(int top, Folders folders = Folders::unlisted,
+                                           PathInError path_in_error = PathInError::shown);
 
 }  // namespace policyc

@@ -152,7 +152,13 @@ Result<Audit> audit_log(const Home& home, const std::vector<Receipt>& kept) {
 
 Result<Audit> audit_home(const Home& home, const std::vector<Receipt>& kept) {
   const PublicKey host = TRY(home.read_public_key());
-  return audit_with(home, kept, TRY(ExpectedRecords::gather(home, host)));
+  auto expected = ExpectedRecords::gather(home, host);
+  if (expected) return audit_with(home, kept, std::move(*expected));
+  // The log can still be judged by itself.
+  Audit audit = TRY(audit_log(home, kept));
+  audit.findings.push_back("the log cannot be compared with the rest of the home: " +
+                           expected.error().text());
+  return audit;
 }
 
 Result<> accept_lost_records(const Home& home) {

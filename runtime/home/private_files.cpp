@@ -37,11 +37,12 @@ std::string resolved(const std::string& path) {
       .value_or(normalise_path(path));
 }
 
-// It has gone, or is closed to this user. Nearly every system tree has such a folder, so these
-// cannot fail a search.
+// It has gone, is closed to this user, or is a mount whose server is gone. Nearly every system tree
+// has such a folder, so these cannot fail a search.
 bool is_out_of_reach(const Error& error) {
   const int code = error.system_code;
-  return code == ENOENT || code == ENOTDIR || code == ESRCH || code == EACCES || code == EPERM;
+  return code == ENOENT || code == ENOTDIR || code == ESRCH || code == EACCES || code == EPERM ||
+         code == ENOTCONN || code == ESTALE;
 }
 
 // `policyrun` checks these files in full. Only one member of each matters here.
@@ -74,8 +75,10 @@ bool visit_files(const std::string& root, const std::set<std::string>& skipped, 
   const Result<> walked = walk_tree(
       top->get(), {},
       [&](const WalkEntry& entry) { return take(join_path(root, entry.path), entry.status); },
-      [](const WalkProblem& problem) {
-        return is_out_of_reach(problem.error) ? Result<>() : Failure(problem.error);
+      [&](const WalkProblem& problem) {
+        const bool is_skipped =
+            !problem.path.empty() && skipped.contains(join_path(root, problem.path));
+        return is_skipped || is_out_of_reach(problem.error) ? Result<>() : Failure(problem.error);
       });
   return walked && is_complete;
 }

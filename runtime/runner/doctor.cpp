@@ -118,7 +118,7 @@ class Examination {
  private:
   Result<> run_probe() {
     if (!folder_) return Failure(folder_.error());
-    TRY(stop_requests_.hold());
+    TRY(stop_requests_.defer_signals());
     const auto session = TRY(supervisor_.open_job({.bundle = bundle_}));
     const supervisor::LoadedCommand command =
         TRY(session->load({.arguments = {"policyrun", "--version"},

@@ -14,7 +14,8 @@ namespace policyc::runner {
 namespace {
 
 // What is still asked of a job whose signatures and dates are in order.
-Result<admission::JobImages> check_host(const RunOptions& options, const Admitted& admitted) {
+Result<admission::JobImages> open_images_if_runnable(const RunOptions& options,
+                                                     const Admitted& admitted) {
   const admission::AdmittedJob& job = *admitted.job;
   TRY(evidence::check_log_quota(options.home, admitted.settings.evidence_bytes));
   if (options.paths_file && !admitted.identity.self_approved)
@@ -34,7 +35,7 @@ Admitted admit(Attempt& attempt) {
   auto [identity, job] = admission::admit(options.home, *settings, options.submission);
   Admitted admitted{std::move(*settings), std::move(identity), std::move(job)};
   if (!admitted.job) return admitted;
-  if (auto images = check_host(options, admitted)) {
+  if (auto images = open_images_if_runnable(options, admitted)) {
     admitted.images = std::move(*images);
     admitted.job->bundle = supervisor::with_network_variables(std::move(admitted.job->bundle));
   } else {
@@ -72,7 +73,8 @@ Cleanup clean_up(Attempt& attempt, const Admitted& admitted, const Supervised& r
 
   const auto place = acceptance::quarantine_job(
       attempt.options.home,
-      {.receipt = masked(receipt_of(run.admitted, run.observed, judged, cleanup), run.redactor),
+      {.receipt =
+           masked(receipt_of(run.receipt_at_start, run.observed, judged, cleanup), run.redactor),
        .mounts = admitted.job->bundle.mounts,
        .sandbox = sandboxes->job->sandbox(),
        .redactor = run.redactor,

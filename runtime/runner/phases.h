@@ -46,7 +46,7 @@ struct Sandboxes {
 };
 
 struct Supervised {
-  Receipt admitted{};  // see `admitted_receipt`
+  Receipt receipt_at_start{};  // see `admitted_receipt`
   bool has_used_approval = false;
   acceptance::Observed observed{};
   Cleanup cleanup{};                       // of the job, its broker and its credentials

@@ -112,7 +112,7 @@ class Recorder {
   }
 
   [[nodiscard]] Receipt receipt() const {
-    return masked(receipt_of(run_.admitted, observed_, judged_, cleanup_), run_.redactor);
+    return masked(receipt_of(run_.receipt_at_start, observed_, judged_, cleanup_), run_.redactor);
   }
 
   Attempt& attempt_;

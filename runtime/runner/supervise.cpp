@@ -75,7 +75,7 @@ class Supervision {
 
   Supervised run() && {
     auto seen = prepare_and_watch();
-    run_.admitted = receipt_so_far();
+    run_.receipt_at_start = receipt_so_far();
     run_.observed.job = seen ? std::move(*seen) : refusal(seen.error());
     run_.observed.printed_leaks = printed_leaks(attempt_.destinations);
     end();
@@ -100,7 +100,7 @@ class Supervision {
     credentials_ = TRY(secrets::Credentials::prepare(home(), admitted_.settings, job_.bundle));
     TRY(attempt_.destinations.open(job_.request.job_id, attempt_.id));
     if (!job_.bundle.outputs.empty()) TRY(sandboxes_->inspector.find());
-    TRY(attempt_.stop_requests.hold());
+    TRY(attempt_.stop_requests.defer_signals());
     const LoadedCommand command = TRY(build_sandbox());
     controls_.enforced = sandbox().protections().enforced;
     controls_.unobserved = sandbox::boundary_of(job_.bundle.boundary).abilities().unobserved;
@@ -165,7 +165,7 @@ class Supervision {
     if (!broker_) return;
     disconnect();
     note_cleanup(sandboxes_->supervisor.cleanup());
-    secrets::Outcome revoked = credentials_.revoke(*attempt_.journal, run_.admitted);
+    secrets::Outcome revoked = credentials_.revoke(*attempt_.journal, run_.receipt_at_start);
     run_.cleanup.credentials = std::move(revoked.records);
     note_cleanup(revoked.result);
   }
@@ -210,7 +210,7 @@ class Supervision {
 
 Supervised supervise(Attempt& attempt, const Admitted& admitted) {
   if (admitted.job) return Supervision(attempt, admitted).run();
-  return {.admitted = admitted_receipt(attempt.id, attempt.started, admitted.identity),
+  return {.receipt_at_start = admitted_receipt(attempt.id, attempt.started, admitted.identity),
           .observed = {.job = refusal(admitted.job.error())}};
 }
 

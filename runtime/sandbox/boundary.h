@@ -115,7 +115,7 @@ class Sandbox {
   // SIGTERM to every process.
   virtual void terminate() = 0;
   // SIGKILL to every process, from inside, so that the sandbox can still tell how the job ended.
-  virtual void clear(bool list_survivors) = 0;
+  virtual void kill_from_inside(bool list_survivors) = 0;
   // SIGKILL to whatever is left. Succeeds only once no process remains.
   virtual Result<> kill() = 0;
   // A folder on the host with what the job left in the writable mount at `path`. Ask after `kill`,

@@ -1,5 +1,6 @@
 #include "runtime/supervisor/session.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -119,6 +120,9 @@ Result<> Session::close() {
 
 Result<LoadedCommand> Helper::load_into(Session& session, std::string_view task, int shared) const {
   const Fd input = TRY(memory_file(task));
+  // Otherwise a helper that was taken over could fill the host's memory through it.
+  if (fcntl(input.get(), F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SEAL) != 0)
+    return fail_errno("cannot make a helper's task read-only");
   return session.load(
       {.arguments = {base_name(program)},
        .program = program,

@@ -15,7 +15,7 @@ StopRequests::StopRequests() {
   static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
 }
 
-Result<> StopRequests::hold() {
+Result<> StopRequests::defer_signals() {
   sigset_t signals;
   sigemptyset(&signals);
   for (const int held : {SIGINT, SIGTERM, SIGQUIT, stop_signal, stop_and_preserve_signal}) {

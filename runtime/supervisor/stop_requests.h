@@ -19,7 +19,7 @@ class StopRequests {
 
   // Before this there is nothing to clean up, and after `release` nothing is left to, so a signal
   // may then simply end a runtime that is blocked on some pipe.
-  Result<> hold();
+  Result<> defer_signals();
   void release();
 
   [[nodiscard]] int descriptor() const { return signals_.get(); }

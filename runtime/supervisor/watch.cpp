@@ -105,7 +105,7 @@ class Watch {
       return is_done();
     };
     const auto is_counted = [this] { return !is_counting_missed_calls_; };
-    if (!state_.is_over()) sandbox_.clear(state_.first_end.has_value());
+    if (!state_.is_over()) sandbox_.kill_from_inside(state_.first_end.has_value());
     if (!wait_until([this] { return state_.is_empty; }) || !wait_until(is_counted)) return false;
     count_missed_calls();
     return wait_until(is_counted);

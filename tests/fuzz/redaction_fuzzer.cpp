@@ -12,7 +12,7 @@ void require_masked(Redactor stream, std::string_view around, std::string_view s
                     std::size_t step) {
   const std::size_t middle = around.size() / 2;
   const std::string text = std::string(around).insert(middle, secret);
-  const SecretPrints prints = prints_of(stream);
+  const SecretPrints prints = fingerprints_of(stream);
   PrintSearch search(prints);
   std::string clean;
   std::string tail;

@@ -32,7 +32,7 @@ Digest salted_digest(std::string salt, std::string_view text) {
 
 }  // namespace
 
-SecretPrints prints_of(const Redactor& redactor) {
+SecretPrints fingerprints_of(const Redactor& redactor) {
   if (redactor.is_idle()) return {};
   SecretPrints all{.salt = random_hex(16)};
   const std::uint64_t multiplier = multiplier_of(all.salt);

@@ -29,7 +29,7 @@ struct SecretPrints {
   [[nodiscard]] bool empty() const { return prints.empty(); }
 };
 
-SecretPrints prints_of(const Redactor& redactor);
+SecretPrints fingerprints_of(const Redactor& redactor);
 
 // `prints` must outlive it.
 class PrintSearch {

@@ -142,7 +142,7 @@ Result<> JobRoot::attach_scratch(const PreparedMount& prepared) {
 }
 
 Result<> JobRoot::attach_proc(const Mount& mount) {
-  // Init cannot be traced, so this hides it, and with it the runtime's command line.
+  // The job cannot trace init, so this hides it.
   auto mounted = new_mount("proc", {{"hidepid", "ptraceable"}}, {});
   if (!mounted) {
     return protections_.do_without(

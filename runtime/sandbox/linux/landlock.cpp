@@ -1,5 +1,6 @@
 #include "runtime/sandbox/linux/landlock.h"
 
+#include <fcntl.h>
 #include <linux/landlock.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -91,9 +92,11 @@ Result<Landlock> Landlock::create() {
   return landlock;
 }
 
-Landlock Landlock::inherit(int descriptor) {
+Result<Landlock> Landlock::inherit(int descriptor) {
   Landlock landlock;
   landlock.abi_ = landlock_abi();
+  if ((landlock.abi_ > 0) != (fcntl(descriptor, F_GETFD) >= 0))
+    return fail("the Landlock rules did not reach the sandbox's init");
   if (landlock.abi_ == 0) return landlock;
   landlock.handled_ = rights_in(landlock.abi_);
   landlock.ruleset_.reset(descriptor);

@@ -19,8 +19,8 @@ std::vector<std::string> landlock_gaps(int abi);
 class Landlock {
  public:
   static Result<Landlock> create();
-  // The ruleset that `create` made before an exec. Without Landlock, `descriptor` is not looked at.
-  static Landlock inherit(int descriptor);
+  // The ruleset that `create` made before an exec. Without Landlock, `descriptor` is closed.
+  static Result<Landlock> inherit(int descriptor);
 
   [[nodiscard]] int abi() const { return abi_; }
   [[nodiscard]] int descriptor() const { return ruleset_.get(); }

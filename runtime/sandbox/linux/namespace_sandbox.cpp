@@ -354,7 +354,7 @@ Result<std::vector<FolderUsage>> NamespaceSandbox::folder_usage() {
 
 void NamespaceSandbox::terminate() { std::ignore = guest_.send(GuestSignal::terminate); }
 
-void NamespaceSandbox::clear(bool list_survivors) {
+void NamespaceSandbox::kill_from_inside(bool list_survivors) {
   std::ignore = guest_.send(GuestSignal::clear, list_survivors ? 1 : 0);
   cgroup_.lift_cpu_limit();
 }

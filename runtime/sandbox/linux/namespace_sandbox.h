@@ -41,7 +41,7 @@ class NamespaceSandbox : public Sandbox {
   ResourceUsage usage() override;
   Result<std::vector<FolderUsage>> folder_usage() final;
   void terminate() final;
-  void clear(bool list_survivors) final;
+  void kill_from_inside(bool list_survivors) final;
   Result<> kill() final;
   Result<Fd> snapshot(const std::string& path) final;
   Result<> destroy() final;

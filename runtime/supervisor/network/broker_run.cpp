@@ -61,7 +61,8 @@ std::map<std::string, std::string> resolver_files() {
 }
 
 // The broker's own bundle, with time enough for this job and a place for each of `files`.
-Bundle fitted(Bundle bundle, const Limits& job, const std::map<std::string, std::string>& files) {
+Bundle fitted_to_job(Bundle bundle, const Limits& job,
+                     const std::map<std::string, std::string>& files) {
   bundle.limits.time = fetch_patience + job.time + job.grace + 2 * answer_patience;
   bundle.limits.cpu_time = 2 * bundle.limits.time;
   for (const auto& [path, content] : files) {
@@ -90,7 +91,7 @@ Result<> BrokerRun::prepare() {
   auto [ours, theirs] = TRY(make_packet_sockets());
   link_ = std::move(ours);
   const auto files = resolver_files();
-  helper_.bundle = fitted(std::move(helper_.bundle), job_.limits, files);
+  helper_.bundle = fitted_to_job(std::move(helper_.bundle), job_.limits, files);
   const sandbox::SandboxSpec spec{
       .bundle = helper_.bundle, .generated = files, .host_network = true};
   session_ = TRY(within("the broker", supervisor_.open_helper(spec)));

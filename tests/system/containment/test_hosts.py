@@ -196,7 +196,7 @@ def test_doctor_names_certificates_that_the_broker_cannot_use(host):
 def test_the_apparmor_profile_names_the_real_program(work):
     program = install_alone(work, "my bin")
     os.symlink(program, work.path / "link")
-    shipped = (PROJECT / "runtime/sandbox/policyrun.apparmor").read_text()
+    shipped = (PROJECT / "runtime/sandbox/linux/policyrun.apparmor").read_text()
     printed = work.run("./link", "doctor", "--apparmor-profile").stdout
     assert printed == shipped.replace("/usr/local/bin/policyrun", str(program)) != shipped
     install_alone(work, "b*n")

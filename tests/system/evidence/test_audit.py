@@ -164,3 +164,17 @@ def test_a_backup_that_belongs_to_another_user(host):
     work.run("chown", "-R", "1234", "backup")
     assert "the log is whole" in work.run("policyrun", "audit", "--home", "backup").stdout
     assert "another user" in work.run("policyrun", "prune", "--home", "backup", status=2).stderr
+
+
+@pytest.mark.identities("user")
+def test_a_folder_that_cannot_be_listed_is_a_finding_beside_those_of_the_log(host):
+    host.shell("true")
+    home = host.work.home
+    (home / "evidence/log.jsonl").write_text((home / "evidence/log.jsonl").read_text().replace("started", "stopped", 1))
+    (home / "used").chmod(0)
+    try:
+        found = findings(host.work).splitlines()
+    finally:
+        (home / "used").chmod(0o700)
+    assert any("cannot be compared with the rest of the home" in line and "used" in line for line in found)
+    assert any("record" in line and "cannot be compared" not in line for line in found)

@@ -116,7 +116,7 @@ def declared(headers):
 
 def table():
     """For each call, its numbers and its arguments."""
-    text = (PROJECT / "runtime/format/syscalls/syscall_text.h").read_text()
+    text = (PROJECT / "runtime/rules/syscalls/syscall_text.h").read_text()
     rows = re.search(r'R"\(\n(.*)\n\)"', text, re.DOTALL)[1].replace("\n    ", " ").splitlines()
     return {name: (numbers.split("/"), arguments) for name, numbers, *arguments in map(str.split, rows)}
 

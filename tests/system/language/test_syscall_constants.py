@@ -9,7 +9,7 @@ import pytest
 
 from support.harness import PROJECT
 
-TABLE = PROJECT / "runtime/format/syscalls/constant_text.h"
+TABLE = PROJECT / "runtime/rules/syscalls/constant_text.h"
 ARCHITECTURES = ["x86_64", "aarch64"]
 
 KERNEL_HEADERS = ["stddef.h", "asm/termbits.h", "asm/ioctls.h", "asm/signal.h"] + [

@@ -32,7 +32,7 @@ Result<> place_lent_descriptors(std::map<int, Fd> descriptors, const Landlock& l
 Result<> serve(const GuestChannel& supervisor) {
   TRY(protect_first_process());
   const int proc = fcntl(proc_descriptor, F_GETFD) < 0 ? -1 : proc_descriptor;
-  const Landlock landlock = Landlock::inherit(landlock_descriptor);
+  const Landlock landlock = TRY(Landlock::inherit(landlock_descriptor));
   const Fd children = TRY(watch_children());
 
   ReceivedTask received = TRY(receive_task(supervisor));

@@ -1,4 +1,5 @@
-// Indexes that git writes are in tests/system/test_credential_files.py. These are damaged ones.
+// Indexes that git writes are in tests/system/jobs/test_credential_files.py. These are damaged
+// ones.
 #include "runtime/request/git_repository.h"
 
 #include <random>

@@ -12,7 +12,9 @@ using Names = std::set<std::string>;
 
 constexpr const char* token = "tok/4f9c2e71+d8b35a60";
 
-SecretPrints two_prints() { return prints_of(Redactor({{"token", token}, {"short", "12345678"}})); }
+SecretPrints two_prints() {
+  return fingerprints_of(Redactor({{"token", token}, {"short", "12345678"}}));
+}
 
 Names found_in(const std::string& text) {
   const SecretPrints prints = two_prints();
@@ -52,7 +54,7 @@ TEST_CASE("the inspector is told no spelling of a secret, and no print that anot
   for (const SecretValue& spelling : Redactor({SecretValue{"token", token}}).spellings())
     CHECK(!task.contains(spelling.value));
   CHECK(two_prints().prints.front().digest != two_prints().prints.front().digest);
-  CHECK(prints_of(Redactor()).empty());
+  CHECK(fingerprints_of(Redactor()).empty());
 }
 
 }  // namespace
