@@ -163,6 +163,7 @@ Result<ChildProcess> start_process(const ProcessSpec& spec) {
   pthread_sigmask(SIG_SETMASK, &all, &launch.blocked);
   const pid_t id = fork_and_execute(launch);
   pthread_sigmask(SIG_SETMASK, &launch.blocked, nullptr);
+  launch.streams = {};  // which leaves room for the pidfd
 
   errno = launch.reason;
   Result<Fd> pidfd = launch.reason == 0 ? open_process(id) : fail_errno("cannot start {}", program);

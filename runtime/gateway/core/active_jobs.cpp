@@ -142,6 +142,11 @@ JobHandle ActiveJobs::take_next() {
   return job;
 }
 
+void ActiveJobs::leave_queue(const JobHandle& job) {
+  const std::scoped_lock lock(mutex_);
+  std::erase(queue_, job);
+}
+
 void ActiveJobs::abandon(const JobHandle& job) {
   const std::scoped_lock lock(mutex_);
   free_slot(*job);

@@ -60,6 +60,8 @@ class ActiveJobs {
   void publish(const JobHandle& job, const JobRecord& record);
   // Gives a slot to the first queued job whose caller is within its own `concurrency`, or is null.
   JobHandle take_next();
+  // Keeps a queued job from being given a slot while its end is written.
+  void leave_queue(const JobHandle& job);
   // Frees the slot of a job that stays running, for the next gateway to find.
   void abandon(const JobHandle& job);
 

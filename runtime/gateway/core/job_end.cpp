@@ -58,16 +58,18 @@ bool lacks_receipt(const Offers& offers, const JobRecord& record) {
 
 // False if another process is still at work on the job. Any `policyrun` may have begun to
 // reconcile it.
-bool clean_up(const Offers& offers, const client::Policyrun& policyrun, const JobRecord& record) {
+bool clean_up(const Offers& offers, const client::Policyrun& policyrun, const JobRecord& record,
+              Instant since) {
   const Home& home = offers.config.home;
   const auto is_alone = [&] { return is_left_alone(home, record.id); };
-  for (int tries = 0; wait_until(patience, is_alone); ++tries) {
+  for (int tries = 0; wait_until(time_until(since + patience), is_alone); ++tries) {
     const auto attempts = observe_attempts(home, record.id);
     const bool has_journal = attempts && !attempts->empty();
     if (tries == 2 || !(has_journal || lacks_receipt(offers, record))) return is_alone();
     // Reading the whole log is needed only where a power cut took the journal.
     warn_if_failed(has_journal ? policyrun.stop(home.path(), record.id)
                                : policyrun.reconcile(home.path()));
+    since = monotonic_time();
   }
   return false;
 }
@@ -135,9 +137,9 @@ std::optional<JobEnd> end_from_receipt_copy(const Offers& offers, const JobRecor
 
 std::optional<JobEnd> end_from_evidence(const Offers& offers, const client::Policyrun& policyrun,
                                         const JobRecord& record, Interruption interruption,
-                                        const std::string& last_message) {
+                                        const std::string& last_message, Instant since) {
   const auto copy = read_receipt_copy(offers, record);
-  if (!clean_up(offers, policyrun, record)) return std::nullopt;
+  if (!clean_up(offers, policyrun, record, since)) return std::nullopt;
   const auto attempt = admission::attempt_that_used(offers.config.home, record.id);
   if (!attempt) {
     // `prune` forgets the approval of a job that ended long before the gateway came back.

@@ -38,10 +38,11 @@ std::optional<JobEnd> end_from_receipt_copy(const Offers& offers, const JobRecor
                                             Interruption interruption);
 // Any other case. It has another `policyrun` finish what the runner left undone, which may take
 // long. Nothing while another process is still at work on the job. `last_message` is the runner's,
-// or says how it died.
+// or says how it died. It waits for that process only until a second after `since`, so that jobs
+// which stand in line for this call share one wait.
 std::optional<JobEnd> end_from_evidence(const Offers& offers, const client::Policyrun& policyrun,
                                         const JobRecord& record, Interruption interruption,
-                                        const std::string& last_message);
+                                        const std::string& last_message, Instant since);
 
 // The runner that an earlier gateway started for the job, if that is still alive.
 std::optional<client::Runner> find_runner(const Home& home, const std::string& id);

@@ -7,6 +7,9 @@
 #include <chrono>
 #include <utility>
 
+#include "runtime/evidence/journal.h"
+#include "runtime/gateway/store/warnings.h"
+
 namespace policyc::gateway {
 namespace {
 
@@ -65,6 +68,8 @@ struct Runners::Run {
   JobRecord record;
   bool is_taken_over = false;
   std::string last_message = "the gateway was killed";  // until our own runner has left one
+  Interruption interruption = Interruption::crash;      // as it stood when the runner ended
+  bool has_warned = false;
 
   std::optional<client::Runner> runner{};
   std::optional<Instant> kill_at{};  // once it has been told to stop
@@ -109,8 +114,11 @@ void Runners::notice_interruptions() const { eventfd_write(wakeup_.get(), 1); }
 
 void Runners::launch(const RunPointer& run) {
   auto runner = policyrun_.start_in_background(command_for(offers_.config, run->record));
-  if (!runner) return on_end_(run->job, {not_started(runner.error().message)});
-  watch(run, std::move(*runner));
+  if (runner) return watch(run, std::move(*runner));
+  // A runner that could not be watched was killed, and may have used the approval by then.
+  run->last_message = runner.error().message;
+  run->interruption = active_.interruption_of(run->job);
+  conclude(run);
 }
 
 void Runners::find_runner_of(const RunPointer& run) {
@@ -130,17 +138,28 @@ void Runners::conclude(const RunPointer& run) {
   if (run->runner) run->last_message = run->runner->reap().value_or(run->last_message);
   run->runner.reset();
   run->kill_at.reset();
-  const auto end = end_from_receipt_copy(offers_, run->record, active_.interruption_of(run->job));
+  const auto end = end_from_receipt_copy(offers_, run->record, interruption_of(*run));
   if (end) return on_end_(run->job, *end);
-  reconciler_.post([this, run] { reconcile(run); });
+  reconciler_.post([this, run, since = monotonic_time()] { reconcile(run, since); });
+}
+
+// A shutdown that came after the runner had ended is not why it ended. A cancel still counts.
+Interruption Runners::interruption_of(const Run& run) {
+  const bool is_cancelled = active_.interruption_of(run.job) == Interruption::cancel;
+  return is_cancelled ? Interruption::cancel : run.interruption;
 }
 
 // A job has no answer while any process could still add to its evidence.
-void Runners::reconcile(const RunPointer& run) {
+void Runners::reconcile(const RunPointer& run, Instant since) {
   const bool is_last_look = active_.is_stopping();
-  const auto end = end_from_evidence(offers_, policyrun_, run->record,
-                                     active_.interruption_of(run->job), run->last_message);
+  const auto end = end_from_evidence(offers_, policyrun_, run->record, interruption_of(*run),
+                                     run->last_message, since);
   if (end) return on_end_(run->job, *end);
+  if (const auto journals = evidence::observe_running(offers_.config.home);
+      !journals && !std::exchange(run->has_warned, true)) {
+    warn(fmt::format("job {} counts as running until the home's running jobs can be listed: {}",
+                     run->record.id, journals.error().text()));
+  }
   if (is_last_look) return active_.abandon(run->job);
   workers_.post([this, run] { run->is_taken_over ? find_runner_of(run) : conclude(run); });
 }
@@ -169,6 +188,7 @@ void Runners::loop() {
     for (auto next = watched.begin(); next != watched.end(); ++polled) {
       const auto place = next++;
       if (polled->revents == 0) continue;
+      (*place)->interruption = active_.interruption_of((*place)->job);
       workers_.post([this, run = std::move(*place)] { conclude(run); });
       watched.erase(place);
     }

@@ -79,7 +79,8 @@ class Runners {
   void find_runner_of(const RunPointer& run);
   void watch(const RunPointer& run, client::Runner runner);
   void conclude(const RunPointer& run);
-  void reconcile(const RunPointer& run);
+  void reconcile(const RunPointer& run, Instant since);
+  Interruption interruption_of(const Run& run);
 
   void loop();
   std::optional<Instant> stop_if_interrupted(Run& run);

@@ -113,6 +113,8 @@ Scheduler::LockedJob Scheduler::lock(const JobHandle& handle) {
 
 void Scheduler::advance(LockedJob& job, const StateChange& change) {
   const bool was_waiting = job.record.state == JobState::waiting;
+  // Whoever gave it a slot meanwhile would wait for its lock, and so for the disk.
+  if (job.record.state == JobState::queued) active_.leave_queue(job.handle);
   const Result<> saved = store_.advance(job.lock, job.record, change);
   warn_if_failed(saved);
   active_.publish(job.handle, job.record);

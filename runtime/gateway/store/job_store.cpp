@@ -116,6 +116,12 @@ JobLock JobStore::lock(std::string id) {
   return {*this, std::move(id)};
 }
 
+std::optional<JobLock> JobStore::try_lock(std::string id) {
+  const std::scoped_lock guard(mutex_);
+  if (!locked_.insert(id).second) return std::nullopt;
+  return JobLock(*this, std::move(id));
+}
+
 Result<std::optional<JobRecord>> JobStore::load(const JobLock& lock) {
   const std::string& id = lock.id();
   drop_if_surplus(lock);
@@ -221,7 +227,9 @@ void JobStore::drop_surplus() {
   surplus_.merge(kept_.take_surplus(age_clock_.now()));
   const std::set<std::string> ids = surplus_;
   guard.unlock();
-  for (const std::string& id : ids) drop_if_surplus(lock(id));
+  for (const std::string& id : ids) {
+    if (const auto job_lock = try_lock(id)) drop_if_surplus(*job_lock);
+  }
 }
 
 void JobStore::drop_if_surplus(const JobLock& lock) {

@@ -82,15 +82,17 @@ class JobStore {
   Result<> check_room(const std::string& tenant);
   [[nodiscard]] std::size_t damaged_count();
 
-  // These two take jobs' locks, so their caller must hold none.
-  // Discards the ended jobs that are beyond `keep_jobs` or `keep_for`.
+  // Discards the ended jobs that are beyond `keep_jobs` or `keep_for`. One that is locked is left
+  // for `load` or the next call.
   void drop_surplus();
   // Saves the age clock, and the ends that the disk has refused. False if it still refuses one.
+  // It waits for jobs' locks, so its caller must hold none.
   bool save();
 
  private:
   friend JobLock;
 
+  std::optional<JobLock> try_lock(std::string id);
   Result<> write_end(const JobFolder& folder, JobRecord& record, Durability durability);
   void recover_ended(JobRecord& record);
   void discard_staged_copy(const JobFolder& folder);

@@ -44,6 +44,16 @@ TEST_CASE_FIXTURE(Fixture, "turns go by arrival, past a caller that is at its ow
   CHECK(!active.take_next());
 }
 
+TEST_CASE_FIXTURE(Fixture, "a job whose end is being written loses its turn") {
+  const JobHandle ending = enqueue("a", "two");
+  const JobHandle next = enqueue("b", "two");
+  active.leave_queue(ending);
+  CHECK((active.take_next() == next));
+  CHECK(!active.take_next());
+  publish(ending, JobState::cancelled);
+  CHECK(!active.find("a"));
+}
+
 TEST_CASE_FIXTURE(Fixture, "a job that is still being frozen has a place but no turn") {
   const JobHandle first = reserve("a", "two").value();
   for (const char* id : {"b", "c", "d"}) REQUIRE(reserve(id, "two").has_value());

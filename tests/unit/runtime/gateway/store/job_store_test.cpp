@@ -93,6 +93,17 @@ TEST_CASE_FIXTURE(Fixture, "a job that is pushed out is gone as soon as the newe
   CHECK(must(list_folder(state.jobs())).size() == 2);
 }
 
+TEST_CASE_FIXTURE(Fixture, "a surplus job that is locked is left for the next time") {
+  std::vector<JobRecord> jobs{create("a", queued), create("b", queued), create("c", queued)};
+  for (JobRecord& job : jobs) must(advance(job, cancelled));
+  JobLock held = store.lock(jobs[0].id);
+  store.drop_surplus();
+  CHECK(path_exists(state.job(jobs[0].id).path));
+  held.release();
+  store.drop_surplus();
+  CHECK(!path_exists(state.job(jobs[0].id).path));
+}
+
 TEST_CASE_FIXTURE(Fixture, "an end that the disk refuses is held until it can be saved") {
   JobRecord job = create("a", queued);
   const std::string record = state.job(job.id).record();
