@@ -62,5 +62,15 @@ TEST_CASE("a folder that becomes a link during a walk is not entered") {
   CHECK(error_of(walk_tree(tree.top.get(), {}, replace_by_link)).starts_with("cannot open a:"));
 }
 
+TEST_CASE("a listing can leave the path out of its error") {
+  const Tree tree;
+  std::string deep = "token";
+  for (std::size_t level = 0; level < output_depth_limit; ++level) deep += "/d";
+  must(make_folders_beneath(tree.top.get(), deep, 0755));
+  CHECK(error_of(list_tree(tree.top.get())).starts_with("token/d/"));
+  CHECK(error_of(list_tree(tree.top.get(), Folders::listed, PathInError::left_out)) ==
+        "folders nest more than 32 deep");
+}
+
 }  // namespace
 }  // namespace policyc
