@@ -10,6 +10,11 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 
+# Most of a compiler's time goes into the same headers and templates for each file. So a folder is
+# compiled as one file, and the private names of its files must differ.
+option(CMAKE_UNITY_BUILD "Compile each folder as one file" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
 include(.cmake/targets.cmake)
 
 # Each folder of compiler/ and runtime/ is found by its CMakeLists.txt, and their order is free.

@@ -17,7 +17,16 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-TOOL = "clang-tidy-19"
+# Earlier versions also match their checks against all of the system's headers, which takes three times as long.
+TOOL = "clang-tidy-22"
+COMPILER = "clang++-22"
+# Nearly every file includes these, so they are parsed once.
+COMMON_HEADERS = """
+    algorithm array charconv chrono compare cstdint cstring expected functional map memory optional ranges set span
+    string string_view tuple utility variant vector fmt/core.h
+""".split()
+# A precompiled header fits only the options that it was made with, so these come last for every file.
+SHARED_OPTIONS = ["-std=gnu++23", "-O0", "-fPIC", "-fstack-protector-strong", "-D_GLIBCXX_ASSERTIONS"]
 JOBS = 2
 ROOT = Path(__file__).resolve().parent.parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "policyc" / "tidy"
@@ -67,12 +76,21 @@ def record_of_pass(unit: Unit, build: Path) -> Path:
     return CACHE / hashlib.sha256(portable.encode()).hexdigest()
 
 
-def check(unit: Unit, build: Path) -> str:
+def precompile_common_headers(build: Path) -> Path:
+    source, result = build / "tidy-headers.h", build / "tidy-headers.pch"
+    source.write_text("".join(f"#include <{name}>\n" for name in COMMON_HEADERS))
+    options = [*SHARED_OPTIONS, "-fpch-instantiate-templates", "-x", "c++-header"]
+    subprocess.run([COMPILER, *options, source, "-o", result], check=True)
+    return result
+
+
+def check(unit: Unit, build: Path, headers: Path) -> str:
     record = record_of_pass(unit, build)
     if record.exists():
         return "unchanged"
+    extra = [f"--extra-arg={option}" for option in (*SHARED_OPTIONS, "-include-pch", headers)]
     run = subprocess.run(
-        [TOOL, "-p", build, "--quiet", unit.source], capture_output=True, text=True, check=False
+        [TOOL, "-p", build, "--quiet", *extra, unit.source], capture_output=True, text=True, check=False
     )
     if run.returncode != 0:
         print(run.stdout + run.stderr, flush=True)
@@ -90,8 +108,9 @@ def main(build_name: str, *names: str) -> int:
         print("tidy: no target builds", *strays, file=sys.stderr)
         return 1
     CACHE.mkdir(parents=True, exist_ok=True)
+    headers = precompile_common_headers(build)
     with ThreadPoolExecutor(JOBS) as pool:
-        outcomes = list(pool.map(lambda source: check(units[source], build), sources))
+        outcomes = list(pool.map(lambda source: check(units[source], build, headers), sources))
     print("tidy:", ", ".join(f"{outcomes.count(kind)} {kind}" for kind in sorted(set(outcomes))))
     return 1 if "with findings" in outcomes else 0
 

@@ -10,9 +10,10 @@ include(${CMAKE_CURRENT_LIST_DIR}/sanitize.cmake)
 
 add_library(policyc_options INTERFACE)
 target_include_directories(policyc_options INTERFACE ${PROJECT_SOURCE_DIR})
-# A designated initialiser may leave members at their defaults.
+# A designated initialiser may leave members at their defaults. GCC takes a file that is compiled
+# with others for a header, and would warn of its private types.
 target_compile_options(policyc_options INTERFACE
-  -Wall -Wextra -Wconversion -Werror -Wno-missing-field-initializers
+  -Wall -Wextra -Wconversion -Werror -Wno-missing-field-initializers -Wno-subobject-linkage
   -fstack-protector-strong -ffunction-sections -fdata-sections)
 target_compile_definitions(policyc_options INTERFACE _GLIBCXX_ASSERTIONS)
 target_link_options(policyc_options INTERFACE -Wl,--gc-sections -Wl,-z,relro,-z,now)
@@ -27,7 +28,7 @@ function(policyc_library name)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC policyc_options ${ARG_USES} PRIVATE ${ARG_LIBRARIES})
-  if(ARG_SMALL)
+  if(ARG_SMALL AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
     target_compile_options(${name} PRIVATE -Os)
   endif()
 
