@@ -53,8 +53,8 @@ Diagnostic assertion_error(const RequestAssertion& assertion, const UrlPattern& 
   return error;
 }
 
-std::optional<Diagnostic> refute(const RequestAssertion& assertion, const UrlPattern& url,
-                                 const RequestSearch& search, const HostExamples& hosts) {
+std::optional<Diagnostic> refute_request(const RequestAssertion& assertion, const UrlPattern& url,
+                                         const RequestSearch& search, const HostExamples& hosts) {
   for (const auto* grants : {&search.networks(), &search.fetches()}) {
     for (const RequestGrant& grant : *grants) {
       if (grant.protocol.value != url.protocol || (url.port && *url.port != grant.port.value)) {
@@ -122,7 +122,7 @@ Diagnostics check_request_assertions(const Policy& policy) {
   hosts.add(policy);
   for (const RequestAssertion& assertion : policy.assertions.requests) {
     for (const UrlPattern& url : assertion.urls) {
-      auto error = refute(assertion, url, search, hosts);
+      auto error = refute_request(assertion, url, search, hosts);
       if (!error) continue;
       errors.push_back(std::move(*error));
       // Giving up takes the whole budget, and one such error is enough.

@@ -19,7 +19,7 @@
 namespace policyc::compiler {
 namespace {
 
-using Segments = std::vector<std::string>;
+using UrlSegments = std::vector<std::string>;
 
 constexpr char32_t private_letters = 0xe000;
 // Pairs of a pattern's segment and a run of a reading's segments, for one example.
@@ -34,8 +34,8 @@ std::string letters_of(std::string_view bytes) {
   return letters;
 }
 
-Segments segments_of(std::string_view path) {
-  Segments segments;
+UrlSegments segments_of(std::string_view path) {
+  UrlSegments segments;
   for (const std::string_view segment : split(path, '/')) {
     if (!segment.empty()) segments.emplace_back(segment);
   }
@@ -45,7 +45,7 @@ Segments segments_of(std::string_view path) {
 // Each segment with a star becomes its start and then anything. The start ends before a "%25",
 // which the star could complete to an escape.
 std::string with_stars_opened(const std::string& pattern) {
-  Segments segments = segments_of(pattern);
+  UrlSegments segments = segments_of(pattern);
   for (std::string& segment : segments) {
     if (segment == "**" || !has_wildcard(segment)) continue;
     segment = segment.substr(0, std::min(segment.find('*'), segment.find("%25"))) + "*/**";
@@ -55,7 +55,7 @@ std::string with_stars_opened(const std::string& pattern) {
 
 // A last segment that is all parameters is read as none, as "/a/;x" is "/a".
 std::string with_last_star_optional(const std::string& pattern) {
-  Segments segments = segments_of(pattern);
+  UrlSegments segments = segments_of(pattern);
   const auto last = std::find_if(segments.rbegin(), segments.rend(),
                                  [](const std::string& segment) { return segment != "**"; });
   if (last != segments.rend() && *last == "*") segments.erase(std::prev(last.base()));
@@ -76,7 +76,7 @@ std::string escaped(std::string_view segment) {
 // What to send in the place of one segment of a pattern, so that it is read as `names`.
 std::optional<std::string> spelling_of_run(const std::string& segment,
                                            std::span<const std::string> names) {
-  const Segments run(names.begin(), names.end());
+  const UrlSegments run(names.begin(), names.end());
   if (segment == "**") return run.empty() ? "" : "/" + join(run, "/");
   std::string filled = segment;
   std::erase(filled, '*');
@@ -113,7 +113,7 @@ Patterns readings_of(const std::string& pattern) {
 }
 
 std::optional<std::string> spelling_within(const std::string& pattern, const std::string& reading) {
-  Segments names = segments_of(bytes_of_reading(reading));
+  UrlSegments names = segments_of(bytes_of_reading(reading));
   for (std::string& name : names) name = escaped(name);
   // For each number of names, how the pattern's segments so far can be read as that many.
   std::vector<std::optional<std::string>> sent(names.size() + 1);

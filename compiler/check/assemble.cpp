@@ -182,7 +182,7 @@ void check_constants(Checker& checker) {
 }
 
 // A file that was emptied by accident must not pass. After an error, it may only seem empty.
-void check_not_empty(Checker& checker, const Module& module) {
+void check_file_declares_something(Checker& checker, const Module& module) {
   if (module.policy != nullptr || !module.profiles.empty() || !module.constants.empty()) return;
   if (has_errors(checker.diagnostics())) return;
   checker.report({Code::empty_file,
@@ -246,7 +246,7 @@ std::optional<Policy> check_whole_file(Checker& checker, Module& module) {
   check_constants(checker);
   std::optional<Policy> policy = policy_of(checker, module);
   check_remaining_profiles(checker);
-  check_not_empty(checker, module);
+  check_file_declares_something(checker, module);
   return policy;
 }
 

@@ -19,7 +19,7 @@
 namespace policyc::compiler {
 namespace {
 
-using Kind = Expression::Kind;
+using Syntax = Expression::Kind;
 
 constexpr int language_version = 1;
 
@@ -80,7 +80,7 @@ class Loader {
         continue;
       }
       const Expression& written = statement.arguments[0];
-      const Value version = written.kind == Kind::number
+      const Value version = written.kind == Syntax::number
                                 ? parse_number(written.text, written.span).value_or(Value{})
                                 : Value{};
       if (version.kind != Value::Kind::integer || version.number == 0) {
@@ -197,15 +197,15 @@ class Loader {
     }
     const Expression& target = words[0];
     Module* imported =
-        target.kind == Kind::string ? import_file(module, target) : import_standard(target);
+        target.kind == Syntax::string ? import_file(module, target) : import_standard(target);
     module.has_lost_imports |= imported == nullptr;
     const Expression& name = words.back();
     add_name(module.imports, stem_of(name.text), Import{name.span, imported});
   }
 
   Module* import_standard(const Expression& target) {
-    if (target.kind == Kind::broken) return nullptr;
-    const bool is_standard = target.kind == Kind::member && target.operands[0].is_name("std");
+    if (target.kind == Syntax::broken) return nullptr;
+    const bool is_standard = target.kind == Syntax::member && target.operands[0].is_name("std");
     std::vector<std::string> names;
     for (const auto& [name, text] : standard_modules()) {
       names.push_back(fmt::format("std.{}", name));

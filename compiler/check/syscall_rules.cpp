@@ -20,7 +20,7 @@ namespace {
 using Syntax = Expression::Kind;
 
 // The left side of a comparison.
-struct Subject {
+struct TestedArgument {
   SyscallArgument argument;
   bool is_raw = false;  // named by its position
   std::uint64_t mask = 0;
@@ -92,7 +92,7 @@ class ConditionChecker {
     return joined(Condition::Kind::any_of, std::move(alternatives));
   }
 
-  Condition within_range(const Subject& subject, const Value& range) {
+  Condition within_range(const TestedArgument& subject, const Value& range) {
     const Value& least = range.parts->front();
     const Value& most = range.parts->back();
     const auto low = number_for(subject, least);
@@ -105,7 +105,7 @@ class ConditionChecker {
                                             compare(subject, Comparison::less_or_equal, most)});
   }
 
-  std::optional<Subject> find_subject(const Expression& expression) {
+  std::optional<TestedArgument> find_subject(const Expression& expression) {
     if (expression.kind == Syntax::name) return find_argument(expression);
     if (expression.kind != Syntax::bit_and) {
       refuse({Code::bad_condition, expression.span, "a comparison must start with an argument",
@@ -133,22 +133,23 @@ class ConditionChecker {
     return subject;
   }
 
-  std::optional<Subject> find_argument(const Expression& name) {
+  std::optional<TestedArgument> find_argument(const Expression& name) {
     const auto* raw = std::ranges::find(raw_argument_names, name.text);
     if (raw != raw_argument_names.end()) {
       return subject_at(static_cast<std::uint8_t>(raw - raw_argument_names.begin()));
     }
     for (const SyscallArgument& argument : call_->arguments) {
-      if (argument.name == name.text) return Subject{argument, false, low_bits(argument.bits)};
+      if (argument.name == name.text)
+        return TestedArgument{argument, false, low_bits(argument.bits)};
     }
     report_unknown_argument(name);
     return std::nullopt;
   }
 
-  [[nodiscard]] Subject subject_at(std::uint8_t position) const {
+  [[nodiscard]] TestedArgument subject_at(std::uint8_t position) const {
     const SyscallArgument* read = argument_at(*call_, position);
     const std::uint8_t bits = read != nullptr ? read->bits : 64;
-    return Subject{{raw_argument_names.at(position), position, bits}, true, low_bits(bits)};
+    return TestedArgument{{raw_argument_names.at(position), position, bits}, true, low_bits(bits)};
   }
 
   [[nodiscard]] std::vector<std::string> argument_names() const {
@@ -170,14 +171,14 @@ class ConditionChecker {
             did_you_mean(name.text, argument_names(), hint)});
   }
 
-  Condition refuse_pointer(const Subject& subject, Span span) {
+  Condition refuse_pointer(const TestedArgument& subject, Span span) {
     return refuse({Code::bad_condition, span,
                    fmt::format("`{}` is a pointer, and a filter cannot see what it points to",
                                subject.argument.name),
                    "compare it only with `== null` or `!= null`; paths belong in `filesystem`"});
   }
 
-  std::optional<Flags> flags_for(const Subject& subject, const Value& value) {
+  std::optional<Flags> flags_for(const TestedArgument& subject, const Value& value) {
     const auto flags = as_flags(*checker_, *scope_, value);
     const std::string_view family = subject.argument.family;
     if (!flags || flags->family.empty() || subject.is_raw || flags->family == family) return flags;
@@ -194,14 +195,14 @@ class ConditionChecker {
   }
 
   // None after an error, and for a constant that this architecture lacks.
-  std::optional<Integer> number_for(const Subject& subject, const Value& value) {
+  std::optional<Integer> number_for(const TestedArgument& subject, const Value& value) {
     if (subject.argument.is_pointer) return std::nullopt;
     const auto flags = flags_for(subject, value);
     return flags ? flags->value[architecture_] : std::nullopt;
   }
 
   // `arg0 == AT_FDCWD` and `arg0 == 0xffffffffffffff9c` both name the 32 bits of -100.
-  [[nodiscard]] bool spells_negative(const Subject& subject, Integer number) const {
+  [[nodiscard]] bool spells_negative(const TestedArgument& subject, Integer number) const {
     const SyscallArgument* read = argument_at(*call_, subject.argument.position);
     if (!subject.is_raw || read == nullptr || number > UINT64_MAX) return false;
     if (number < 0 && !read->is_signed) return false;
@@ -210,7 +211,7 @@ class ConditionChecker {
   }
 
   // Where only the bits matter, a signed argument also takes their unsigned spelling.
-  bool fits(const Subject& subject, Integer number, Span span, bool is_ordered) {
+  bool fits(const TestedArgument& subject, Integer number, Span span, bool is_ordered) {
     const SyscallArgument& argument = subject.argument;
     const Integer half = Integer{1} << (argument.bits - 1);
     const Integer least = argument.is_signed ? -half : 0;
@@ -224,7 +225,7 @@ class ConditionChecker {
     return false;
   }
 
-  Condition compare(const Subject& subject, Comparison comparison, const Value& value) {
+  Condition compare(const TestedArgument& subject, Comparison comparison, const Value& value) {
     if (value.is_unknown()) return never();
     const bool is_ordered = comparison != Comparison::equal && comparison != Comparison::not_equal;
     const bool is_null = value.kind == Value::Kind::null && !is_ordered;
@@ -256,7 +257,7 @@ class ConditionChecker {
     return test(subject, comparison, bits);
   }
 
-  static Condition test(const Subject& subject, Comparison comparison, std::uint64_t value) {
+  static Condition test(const TestedArgument& subject, Comparison comparison, std::uint64_t value) {
     const SyscallArgument& argument = subject.argument;
     return {
         Condition::Kind::test,

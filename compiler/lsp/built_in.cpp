@@ -158,7 +158,7 @@ Symbols constants_of(std::string_view family) {
   return symbols;
 }
 
-Symbol describe(const SettingInfo& setting) {
+Symbol describe_setting(const SettingInfo& setting) {
   std::string documentation = fmt::format("{}.\n", setting.documentation);
   documentation += setting.presence == Presence::required
                        ? "Required"
@@ -202,14 +202,14 @@ Symbols clauses(std::initializer_list<std::string_view> names) {
 Symbols settings_in(Block block) {
   Symbols symbols;
   for (const SettingInfo& setting : all_settings()) {
-    if (setting.block == block) symbols.push_back(describe(setting));
+    if (setting.block == block) symbols.push_back(describe_setting(setting));
   }
   return symbols;
 }
 
 Symbols choices_of(const SettingInfo& setting) {
   if (setting.type == SettingType::boolean) return words_of_type("bool");
-  const Symbol whole = describe(setting);
+  const Symbol whole = describe_setting(setting);
   Symbols symbols = plain_words(split(setting.choices, ' '), SymbolKind::choice, whole.detail);
   for (Symbol& symbol : symbols) symbol.documentation = whole.documentation;
   if (setting.type == SettingType::action) {

@@ -63,7 +63,7 @@ std::vector<Alias> list_aliases() {
   return aliases;
 }
 
-bool passes(const ArgumentTest& test, std::uint64_t value) {
+bool value_passes(const ArgumentTest& test, std::uint64_t value) {
   SyscallArguments arguments{};
   arguments[test.position] = value;
   return holds({Kind::test, test}, arguments);
@@ -142,7 +142,8 @@ class Reader {
     if (test.comparison != Comparison::equal && !(alias.is_disguise && whole_refuses_))
       return false;
     const std::uint64_t other_bits = test.value & ~spelled.mask;
-    return passes(test, alias.meant | other_bits) && !passes(test, spelled.value | other_bits) &&
+    return value_passes(test, alias.meant | other_bits) &&
+           !value_passes(test, spelled.value | other_bits) &&
            std::ranges::count(alias.calls, call_.syscall.name) != 0;
   }
 

@@ -9,7 +9,7 @@ namespace policyc::compiler {
 namespace {
 
 using Type = SettingType;
-using Reader = Amount (*)(const Policy&);
+using AmountReader = Amount (*)(const Policy&);
 using enum Presence;
 
 constexpr std::uint64_t mebibyte = 1ULL << 20;
@@ -251,7 +251,7 @@ std::string quantity_text(const SettingInfo& setting, std::uint64_t quantity) {
 }
 
 Amount amount_of(const SettingInfo& setting, const Policy& policy) {
-  if (const auto* read = std::get_if<Reader>(&setting.grant->field)) return (*read)(policy);
+  if (const auto* read = std::get_if<AmountReader>(&setting.grant->field)) return (*read)(policy);
   return {amount_of(setting, policy.limits.values), policy.limits.origin_of(setting.name)};
 }
 

@@ -28,7 +28,7 @@ std::vector<AssertedPath> hidden_sources(const JobFiles& files) {
   return sources;
 }
 
-bool grants(const JobFiles& files, const std::string& source, Access access) {
+bool grants_access(const JobFiles& files, const std::string& source, Access access) {
   return std::ranges::any_of(files.placements(), [&](const Placement& placement) {
     return !files.is_in_pinned_image(placement.mount) &&
            find_source_path(files.tree(), placement, with_all_beneath(source), access);
@@ -44,7 +44,7 @@ Result<> check_links_on_this_host(const Policy& ceiling) {
   std::ranges::move(generate_asserted_paths(ceiling.assertions), std::back_inserter(named));
   for (const auto& [path, access, rule] : named) {
     const auto real = follow_links(path, root.get());
-    if (!real || is_as_compiled(path, *real) || !grants(files, *real, access)) continue;
+    if (!real || is_as_compiled(path, *real) || !grants_access(files, *real, access)) continue;
     return fail(
         "{} is about {}, but on this machine a symbolic link leads from there to {}, which "
         "the ceiling grants; name that path in the rule",

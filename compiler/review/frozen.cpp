@@ -42,7 +42,7 @@ class KnownContent {
   std::map<std::string, std::vector<const FrozenUse*>> schemas_;  // by outline
 };
 
-Stance stance_of(const FrozenUse& file) {
+Stance stance_of_file(const FrozenUse& file) {
   return {fmt::format("{}, {}, {}", file.use, count_of(file.content.size(), "byte"),
                       to_string(digest_of(file.content))),
           file.origin};
@@ -58,10 +58,11 @@ Changes wider_frozen(const Sides& sides) {
   for (const FrozenUse& file : sides.after.frozen) {
     if (known.has(file) || !listed.insert(file.name).second) continue;
     const auto namesake = std::ranges::find(old, file.name, &FrozenUse::name);
-    changes.push_back({.subject = file.name,
-                       .before = namesake != old.end() ? stance_of(*namesake) : Stance{"absent"},
-                       .after = stance_of(file),
-                       .example = "read this file's content from the bundle"});
+    changes.push_back(
+        {.subject = file.name,
+         .before = namesake != old.end() ? stance_of_file(*namesake) : Stance{"absent"},
+         .after = stance_of_file(file),
+         .example = "read this file's content from the bundle"});
   }
   return changes;
 }

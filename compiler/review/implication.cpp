@@ -57,7 +57,7 @@ bool contains(const Term& whole, const Term& part) {
          });
 }
 
-Json json_of(long double number) {
+Json json_number(long double number) {
   const bool fits = number >= -0x1p63L && number < 0x1p63L;
   if (fits && number == std::floor(number)) return static_cast<std::int64_t>(number);
   const long double largest = std::numeric_limits<double>::max();
@@ -95,7 +95,7 @@ struct Variable {
     for (const long double number : numbers()) {
       const bool is_count = number >= 0 && number == std::floor(number) &&
                             (operation != Operation::exit || number <= largest_exit);
-      if (is_any_json || is_count) found.emplace_back(json_of(number));
+      if (is_any_json || is_count) found.emplace_back(json_number(number));
     }
     if (is_any_json) {
       std::string other = "x";

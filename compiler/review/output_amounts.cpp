@@ -15,7 +15,7 @@ namespace policyc::compiler {
 namespace {
 
 // What an output lets out if it has only so many names for its files.
-using Amount = std::uint64_t (*)(const OutputBlock&, std::uint64_t names);
+using OutputMeasure = std::uint64_t (*)(const OutputBlock&, std::uint64_t names);
 
 std::uint64_t files_in(const OutputBlock& output, std::uint64_t names) {
   return std::min(most_files(output), names);
@@ -30,7 +30,7 @@ std::uint64_t sum(std::uint64_t one, std::uint64_t other) {
 }
 
 // Every file of the old output is under some heir, and may all be under one.
-std::uint64_t bound_on(const Heirs& heirs, Amount amount, std::uint64_t enough) {
+std::uint64_t bound_on(const Heirs& heirs, OutputMeasure amount, std::uint64_t enough) {
   const auto amount_of = [&](const OutputBlock* heir) { return amount(*heir, largest_quantity); };
   std::uint64_t bound = 0;
   if (const Outputs covers = heirs.covering(); !covers.empty()) {
@@ -75,7 +75,7 @@ std::uint64_t names_for(const Heirs& heirs, const OutputBlock& heir, const Outpu
 
 // What some job reaches. It tries each heir alone, where outputs with as much room do not hinder
 // it, and the heirs together, each with names that no other output has.
-std::uint64_t reach(const Heirs& heirs, Amount amount, std::uint64_t limit) {
+std::uint64_t reach(const Heirs& heirs, OutputMeasure amount, std::uint64_t limit) {
   std::uint64_t together = 0;
   std::uint64_t alone = 0;
   heirs.find([&](const OutputBlock& heir) {
@@ -94,7 +94,7 @@ std::uint64_t reach(const Heirs& heirs, Amount amount, std::uint64_t limit) {
   return std::max(alone, together);
 }
 
-std::optional<Excess> excess_over(std::uint64_t limit, const Heirs& heirs, Amount amount,
+std::optional<Excess> excess_over(std::uint64_t limit, const Heirs& heirs, OutputMeasure amount,
                                   std::uint64_t most) {
   if (most <= limit) return std::nullopt;
   const std::uint64_t bound = std::min(bound_on(heirs, amount, limit), most);

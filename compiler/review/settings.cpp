@@ -9,7 +9,7 @@
 namespace policyc::compiler {
 namespace {
 
-std::string text_of(const SettingInfo& setting, std::uint64_t value) {
+std::string setting_text(const SettingInfo& setting, std::uint64_t value) {
   if (setting.type != SettingType::choice) return quantity_text(setting, value);
   return std::string(split(setting.choices, ' ').at(value));
 }
@@ -35,9 +35,9 @@ Changes wider_grants(const Sides& sides, Block block) {
     const bool follows_others = setting.presence == Presence::derived &&
                                 !before.origin.is_written() && !after.origin.is_written();
     if (!is_wider || follows_others || !binds(sides, setting, before)) continue;
-    const std::string value = text_of(setting, after.value);
+    const std::string value = setting_text(setting, after.value);
     changes.push_back({std::string(setting.name),
-                       {text_of(setting, before.value), before.origin},
+                       {setting_text(setting, before.value), before.origin},
                        {value, after.origin},
                        fmt::format(fmt::runtime(setting.grant->example), value)});
   }

@@ -27,7 +27,7 @@ Freedom freedom_of(Action action) {
   return action.effect == Effect::kill ? Freedom::killed : Freedom::denied;
 }
 
-std::string text_of(Action action) {
+std::string action_text(Action action) {
   if (action.effect == Effect::deny) {
     return fmt::format("denied with {}", error_name(action.error_number));
   }
@@ -64,7 +64,7 @@ struct Treatment {
   }
 
   [[nodiscard]] Stance stance_of(const Decision& decision) const {
-    return {text_of(decision.action),
+    return {action_text(decision.action),
             decision.rule != nullptr ? decision.rule->origin : all.default_action.origin};
   }
 

@@ -20,7 +20,7 @@ Result<Size> parse_max_size(std::string_view text) {
   return fail("--max-size takes a whole number of KiB, MiB or GiB, such as 20GiB");
 }
 
-Result<int> add(const Arguments& arguments) {
+Result<int> add_image_in_store(const Arguments& arguments) {
   const ImportOptions options{.path = arguments.get("PATH"),
                               .reference = arguments.get("--ref"),
                               .name = arguments.find("--name"),
@@ -34,7 +34,7 @@ Result<ImageRecord> record_of(const Home& home, const Digest& digest) {
   return read_image_record(folder.get());
 }
 
-Result<int> list(const Arguments& arguments) {
+Result<int> list_images_in_store(const Arguments& arguments) {
   const Home home = TRY(home_of(arguments));
   const ImageNames all_names = TRY(read_image_names(home));
   Json::Array images;
@@ -75,7 +75,7 @@ Result<int> remove(const Arguments& arguments) {
   return 0;
 }
 
-Result<int> verify(const Arguments& arguments) {
+Result<int> verify_image_in_store(const Arguments& arguments) {
   const Home home = TRY(Home::open_existing(arguments.find("--home")));
   const auto image = arguments.find("IMAGE");
   const auto digests =
@@ -113,12 +113,12 @@ Command image_command() {
                            {"--max-size", Arity::optional, "SIZE",
                             "The most it may unpack to; by default 10GiB"},
                            home_option()},
-               .run = reporting<add>},
+               .run = reporting<add_image_in_store>},
               {.name = "list",
                .summary = "List the stored images",
                .example = "policyrun image list",
                .options = {{"--json", Arity::flag, "", "Print JSON"}, home_option()},
-               .run = reporting<list>},
+               .run = reporting<list_images_in_store>},
               {.name = "remove",
                .summary = "Delete an image that no job is using, and its names",
                .example = "policyrun image remove python",
@@ -129,7 +129,7 @@ Command image_command() {
                .example = "policyrun image verify",
                .options = {{"IMAGE", Arity::optional, "", "A name or a digest; by default all"},
                            home_option()},
-               .run = reporting<verify>}}};
+               .run = reporting<verify_image_in_store>}}};
 }
 
 }  // namespace policyc

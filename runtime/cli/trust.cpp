@@ -8,7 +8,7 @@
 namespace policyc {
 namespace {
 
-Result<int> add(const Arguments& arguments) {
+Result<int> add_key(const Arguments& arguments) {
   const std::string path = arguments.get("KEY.pub");
   const PublicKey key = TRY(read_public_key(path));
   const auto roles = arguments.all("--role");
@@ -17,7 +17,7 @@ Result<int> add(const Arguments& arguments) {
   return 0;
 }
 
-Result<int> list(const Arguments& arguments) {
+Result<int> list_keys(const Arguments& arguments) {
   const TrustStore store = TRY(read_trust(TRY(home_of(arguments))));
   for (const auto& [id, key] : store.keys) {
     const std::string standing =
@@ -58,12 +58,12 @@ Command trust_command() {
                            {"--role", Arity::at_least_one, "ROLE",
                             "`publisher`, `approver`, or any role that a policy requires"},
                            home_option()},
-               .run = reporting<add>},
+               .run = reporting<add_key>},
               {.name = "list",
                .summary = "List the keys and the revoked bundles",
                .example = "policyrun trust list",
                .options = {home_option()},
-               .run = reporting<list>},
+               .run = reporting<list_keys>},
               {.name = "revoke",
                .summary = "Refuse later jobs that rest on a key or a bundle",
                .example = "policyrun trust revoke 3f9a01c27be4",

@@ -25,7 +25,7 @@ std::optional<Timestamp> written_at(const std::string& path) {
          std::chrono::floor<Duration>(std::chrono::nanoseconds(status.st_mtim.tv_nsec));
 }
 
-std::string text_of(const Json* value) {
+std::string string_in(const Json* value) {
   return value != nullptr && value->if_string() != nullptr ? *value->if_string() : "";
 }
 
@@ -47,14 +47,14 @@ std::map<std::string, Timestamp> dated_trust_entries(const Home& home) {
   if (const Json* keys = store.find("keys"); keys != nullptr && keys->if_object() != nullptr) {
     for (const auto& [id, key] : *keys->if_object()) {
       entries.try_emplace("add " + id);
-      if (const auto revoked = parse_timestamp(text_of(key.find("revoked"))))
+      if (const auto revoked = parse_timestamp(string_in(key.find("revoked"))))
         entries.emplace("revoke " + id, *revoked);
     }
   }
   const Json* bundles = store.find("revoked_bundles");
   if (bundles == nullptr || bundles->if_array() == nullptr) return entries;
   for (const Json& bundle : *bundles->if_array())
-    entries.try_emplace("revoke_bundle " + text_of(&bundle));
+    entries.try_emplace("revoke_bundle " + string_in(&bundle));
   return entries;
 }
 
@@ -154,17 +154,17 @@ void ExpectedRecords::note_receipt(const Receipt& receipt) {
 void ExpectedRecords::note_event(const Record& record) {
   const Json* found = record.data.find("found");
   if (found != nullptr && found->if_array() != nullptr) {
-    for (const Json& entry : *found->if_array()) lasting_.erase(text_of(&entry));
+    for (const Json& entry : *found->if_array()) lasting_.erase(string_in(&entry));
   }
   if (record.event == Event::pruned) {
     pruned_ = record.time;
     has_pruned_list_ = found != nullptr;
   }
   if (record.event == Event::invalidated)
-    lasting_.erase("invalidate " + text_of(record.data.find("job_id")));
+    lasting_.erase("invalidate " + string_in(record.data.find("job_id")));
   if (record.event != Event::trust) return;
   for (const std::string_view change : {"add", "revoke", "revoke_bundle"})
-    lasting_.erase(fmt::format("{} {}", change, text_of(record.data.find(change))));
+    lasting_.erase(fmt::format("{} {}", change, string_in(record.data.find(change))));
 }
 
 // Pruning drops the records of traces that stay. It audits first, and what a rollback takes is

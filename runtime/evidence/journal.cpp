@@ -64,9 +64,9 @@ bool is_unlinked(const Fd& file) {
 }
 
 // The journal grows with a job's requests, so it is never held whole.
-class Lines {
+class JournalLines {
  public:
-  explicit Lines(const Fd& file) : descriptor_(file.get()) {}
+  explicit JournalLines(const Fd& file) : descriptor_(file.get()) {}
 
   [[nodiscard]] bool is_at_end() const { return is_at_end_; }
 
@@ -104,7 +104,7 @@ void replace_or_add(std::vector<JournaledCredential>& credentials, JournaledCred
   (earlier == credentials.end() ? credentials.emplace_back() : *earlier) = std::move(latest);
 }
 
-void read_entries(Lines& lines, RunningJob& job) {
+void read_entries(JournalLines& lines, RunningJob& job) {
   std::map<std::uint64_t, UncertainEffect> unanswered;
   while (!lines.is_at_end()) {
     const auto line = lines.next();
@@ -117,7 +117,7 @@ void read_entries(Lines& lines, RunningJob& job) {
   for (auto& [number, effect] : unanswered) job.unanswered.push_back(std::move(effect));
 }
 
-Result<RunningJob> read_job(Lines& lines) {
+Result<RunningJob> read_job(JournalLines& lines) {
   const Json json = TRY(parse_json(TRY(lines.next())));
   TRY(check_format(json, journal_format));
   auto stored = TRY(decode<StoredJob>(json));
@@ -153,7 +153,7 @@ std::optional<Journal> Journal::claim_abandoned(const Home& home, const std::str
 }
 
 Result<RunningJob> Journal::read() const {
-  Lines lines(file_);
+  JournalLines lines(file_);
   RunningJob job = TRY(within(path_, read_job(lines)));
   read_entries(lines, job);
   return job;
@@ -198,7 +198,7 @@ Result<std::vector<ObservedJob>> observe_running(const Home& home) {
   for (const std::string& attempt : TRY(running_attempts(home))) {
     const auto file = open_file(home.journal(attempt), O_RDONLY);
     if (!file) continue;
-    Lines lines(*file);
+    JournalLines lines(*file);
     if (auto job = read_job(lines)) observed.push_back({std::move(*job), lock_holder(file->get())});
   }
   return observed;

@@ -141,7 +141,7 @@ Result<> check_mode(mode_t mode) {
   return {};
 }
 
-Result<> check_kind(archive_entry* entry) {
+Result<> check_member_kind(archive_entry* entry) {
   if (archive_entry_hardlink(entry) != nullptr) return fail("it is a hard link");
   if (archive_entry_is_encrypted(entry) != 0) return fail("it is encrypted");
   if (archive_entry_sparse_count(entry) != 0) return fail("it is a sparse file");
@@ -193,7 +193,7 @@ class MemberWalk {
 
  private:
   Result<> judge(const Member& member) {
-    TRY(check_kind(member.entry));
+    TRY(check_member_kind(member.entry));
     const bool is_folder = archive_entry_filetype(member.entry) == AE_IFDIR;
     TRY(names_.add(member.name, is_folder));
     if (is_folder && member.size != 0) return fail("it is a folder with content");

@@ -20,7 +20,7 @@ namespace {
 // A file replaced by a pipe or a terminal after we looked at it must not hold us up.
 constexpr int reading_flags = O_RDONLY | O_NONBLOCK | O_NOCTTY;
 
-Result<struct stat> status_of(int folder, const std::string& name, int flags,
+Result<struct stat> status_at(int folder, const std::string& name, int flags,
                               const std::string& shown) {
   struct stat status{};
   if (fstatat(folder, name.c_str(), &status, flags) != 0)
@@ -54,7 +54,7 @@ class Gatherer {
       : rules_(&rules), credentials_(rules.patterns, rules.private_files) {}
 
   Result<> add_path(const std::string& path) {
-    const struct stat status = TRY(status_of(AT_FDCWD, path, 0, path));
+    const struct stat status = TRY(status_at(AT_FDCWD, path, 0, path));
     if (S_ISDIR(status.st_mode)) {
       const std::string real = TRY(real_path(path));
       gathered_.locations.push_back(real);
@@ -165,7 +165,7 @@ class Gatherer {
   Result<> add_file(const Fd& file, const Entry& entry) {
     const std::string& name = entry.listed_name;
     const std::string& shown = entry.shown;
-    const struct stat status = TRY(status_of(file.get(), "", AT_EMPTY_PATH, shown));
+    const struct stat status = TRY(status_at(file.get(), "", AT_EMPTY_PATH, shown));
     if (!S_ISREG(status.st_mode)) return not_regular(shown);
     if (!TRY(is_taken(file, status, entry))) return {};
     TRY(claim_name(name, shown));
@@ -228,7 +228,7 @@ Result<Gathered> gather_files(const std::vector<std::string>& paths, const Gathe
 
 Result<Gathered> gather_one_file(const std::string& path, Size limit, std::string_view setting,
                                  PrivateFiles* private_files) {
-  const struct stat status = TRY(status_of(AT_FDCWD, path, 0, path));
+  const struct stat status = TRY(status_at(AT_FDCWD, path, 0, path));
   if (S_ISDIR(status.st_mode)) return fail("{} is a folder, not a file", path);
   if (!S_ISREG(status.st_mode)) return not_regular(path);
   return gather_files({TRY(real_path(path))}, {.patterns = {"*"},

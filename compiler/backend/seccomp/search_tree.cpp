@@ -65,7 +65,7 @@ void list_exceptions(Run run, NodeId background, std::vector<Piece>& exceptions)
   }
 }
 
-std::uint64_t weight_of(Run run) {
+std::uint64_t weight_of_run(Run run) {
   std::uint64_t weight = 0;
   for (const Piece& piece : run) weight += piece.weight;
   return weight;
@@ -148,7 +148,7 @@ class OptimalTree {
 };
 
 std::size_t middle_by_weight(Run run) {
-  const std::uint64_t half = weight_of(run) / 2;
+  const std::uint64_t half = weight_of_run(run) / 2;
   std::size_t middle = 1;
   for (std::uint64_t below = run[0].weight; below < half && middle + 1 < run.size(); ++middle) {
     below += run[middle].weight;

@@ -16,7 +16,7 @@
 namespace policyc::gateway {
 namespace {
 
-constexpr Duration patience = seconds(1);
+constexpr Duration journal_patience = seconds(1);
 
 StateChange uncertain(std::string_view cause) {
   return {JobState::uncertain,
@@ -62,7 +62,7 @@ bool clean_up(const Offers& offers, const client::Policyrun& policyrun, const Jo
               Instant since) {
   const Home& home = offers.config.home;
   const auto is_alone = [&] { return is_left_alone(home, record.id); };
-  for (int tries = 0; wait_until(time_until(since + patience), is_alone); ++tries) {
+  for (int tries = 0; wait_until(time_until(since + journal_patience), is_alone); ++tries) {
     const auto attempts = observe_attempts(home, record.id);
     const bool has_journal = attempts && !attempts->empty();
     if (tries == 2 || !(has_journal || lacks_receipt(offers, record))) return is_alone();

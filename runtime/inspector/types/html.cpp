@@ -34,7 +34,7 @@ struct PrefixedName {
   std::string_view local;
 };
 
-PrefixedName split_name(std::string_view name) {
+PrefixedName split_prefix(std::string_view name) {
   const std::size_t colon = name.find(':');
   if (colon == std::string_view::npos) return {{}, name};
   return {name.substr(0, colon), name.substr(colon + 1)};
@@ -42,7 +42,7 @@ PrefixedName split_name(std::string_view name) {
 
 void judge_attributes(const HtmlTag& tag, Findings& findings) {
   for (const auto& [name, value] : tag.attributes) {
-    const auto [prefix, local] = split_name(name);
+    const auto [prefix, local] = split_prefix(name);
     if (prefix != "xmlns") {
       judge_attribute(tag.name, {local, value, !prefix.empty()}, findings);
     } else if (is_among(local, metadata_prefixes) && is_browser_namespace(value)) {
@@ -79,7 +79,7 @@ Result<Findings> check_html(std::string_view bytes, const Permits& permits) {
   if (permits.active_content || !findings.empty()) return findings;
   if (bytes.size() > max_html_bytes) return fail("it is over {} MiB", max_html_bytes >> 20);
   return judge_page(bytes, [](std::string_view element) {
-    return !is_among(split_name(element).prefix, metadata_prefixes);
+    return !is_among(split_prefix(element).prefix, metadata_prefixes);
   });
 }
 

@@ -16,9 +16,9 @@ namespace policyc::inspector {
 namespace {
 
 struct PdfEntry {
-  enum class Kind : std::uint8_t { free, in_file, packed };
+  enum class EntryKind : std::uint8_t { free, in_file, packed };
   std::uint64_t number = 0;
-  Kind kind = Kind::free;
+  EntryKind kind = EntryKind::free;
   std::uint64_t place = 0;  // an offset in the file, or the number of an object stream
   std::uint64_t index = 0;  // in that stream
 };
@@ -29,7 +29,7 @@ struct PdfSection {
   PdfValue trailer;
 };
 
-using Kind = PdfEntry::Kind;
+using EntryKind = PdfEntry::Kind;
 
 // The standard's limit. Readers cut a larger number to 32 bits, or drop it.
 constexpr std::uint64_t max_objects = 8'388'608;
@@ -64,7 +64,7 @@ Result<PdfEntry> take_entry(std::string_view& text, std::uint64_t number) {
     return fail("the entry of object {} is not valid", number);
   }
   // macOS writes an unused number as in use at offset 0.
-  return PdfEntry{number, in_use && *offset != 0 ? Kind::in_file : Kind::free, *offset};
+  return PdfEntry{number, in_use && *offset != 0 ? EntryKind::in_file : EntryKind::free, *offset};
 }
 
 Result<PdfSection> section_of(std::vector<PdfEntry> entries, PdfValue trailer) {
@@ -111,8 +111,8 @@ Result<PdfEntry> take_row(std::string_view& rows, const FieldWidths& widths, std
   }
   if (fields[0] > 2) return fail("the entry of object {} is not valid", number);
   const bool is_unused = fields[0] == 1 && fields[1] == 0;
-  return PdfEntry{number, is_unused ? Kind::free : static_cast<Kind>(fields[0]), fields[1],
-                  fields[2]};
+  return PdfEntry{number, is_unused ? EntryKind::free : static_cast<EntryKind>(fields[0]),
+                  fields[1], fields[2]};
 }
 
 // `text` follows the keyword `xref`.
@@ -286,7 +286,8 @@ class LayoutReader {
     if (!sections_.empty()) return fail("nothing leads to byte {}", sections_.begin()->first);
     for (const auto& [start, definition] : definitions_) {
       const auto entry = latest_.find(definition.number);
-      if (!definition.is_listed && entry != latest_.end() && entry->second.kind != Kind::free) {
+      if (!definition.is_listed && entry != latest_.end() &&
+          entry->second.kind != EntryKind::free) {
         return fail("object {} is defined again, at byte {}", definition.number, start);
       }
     }
@@ -323,9 +324,9 @@ class LayoutReader {
 
   Result<> add_entries(const PdfSection& section, bool free_ones) {
     for (const PdfEntry& entry : section.entries) {
-      if ((entry.kind == Kind::free) != free_ones) continue;
+      if ((entry.kind == EntryKind::free) != free_ones) continue;
       PdfEntry& latest = latest_.try_emplace(entry.number, entry).first->second;
-      if (entry.kind != Kind::in_file) continue;
+      if (entry.kind != EntryKind::in_file) continue;
       const auto found = find_at(definitions_, entry.place);
       if (found == definitions_.end() || found->second.number != entry.number) {
         return fail(
@@ -334,14 +335,15 @@ class LayoutReader {
       }
       found->second.is_listed = true;
       layout_.numbers[found->second.keyword] = entry.number;
-      if (latest.kind == Kind::in_file) keywords_.try_emplace(entry.number, found->second.keyword);
+      if (latest.kind == EntryKind::in_file)
+        keywords_.try_emplace(entry.number, found->second.keyword);
     }
     return {};
   }
 
   Result<> place_packed_objects() {
     for (const auto& [number, entry] : latest_) {
-      if (entry.kind != Kind::packed) continue;
+      if (entry.kind != EntryKind::packed) continue;
       const auto stream = keywords_.find(entry.place);
       if (stream == keywords_.end()) return fail("the stream of object {} is missing", number);
       layout_.packed.push_back({number, stream->second, entry.index});

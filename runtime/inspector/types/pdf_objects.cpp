@@ -14,7 +14,7 @@ namespace {
 using Kind = PdfValue::Kind;
 using namespace std::string_view_literals;
 
-constexpr std::string_view spaces = "\0\t\n\f\r "sv;
+constexpr std::string_view pdf_spaces = "\0\t\n\f\r "sv;
 constexpr std::string_view delimiters = "\0\t\n\f\r ()<>[]{}/%"sv;
 constexpr std::size_t max_depth = 64;
 constexpr std::size_t max_values = 1'000'000;  // in one object
@@ -53,7 +53,7 @@ Result<PdfValue> take_string(std::string_view& text) {
 
 Result<PdfValue> take_hex_string(std::string_view& text) {
   std::string digits;
-  while (take_while(text, spaces), !skip(text, ">")) {
+  while (take_while(text, pdf_spaces), !skip(text, ">")) {
     const std::string_view run = take_while(text, "0123456789abcdefABCDEF");
     if (run.empty()) return fail("a hexadecimal string is not valid");
     digits += run;
@@ -182,7 +182,7 @@ std::optional<std::uint64_t> PdfValue::integer(std::string_view key) const {
 }
 
 void skip_pdf_space(std::string_view& text) {
-  while (take_while(text, spaces), text.starts_with('%')) take_until(text, "\r\n");
+  while (take_while(text, pdf_spaces), text.starts_with('%')) take_until(text, "\r\n");
 }
 
 Result<PdfValue> take_pdf_value(std::string_view& text) {

@@ -20,9 +20,11 @@
 namespace policyc {
 namespace {
 
-constexpr std::size_t shown_limit = 64;
+constexpr std::size_t shown_address_limit = 64;
 
-std::string shown(std::string_view text) { return printable(shortened(text, shown_limit)); }
+std::string shown_address(std::string_view text) {
+  return printable(shortened(text, shown_address_limit));
+}
 int family_of(const Address& address) { return address.is_v6 ? AF_INET6 : AF_INET; }
 
 constexpr std::size_t shown_ranges_limit = 200;
@@ -133,7 +135,7 @@ Result<Address> parse_address(std::string_view text) {
   const std::string bare(bracketed ? text.substr(1, text.size() - 2) : text);
   // Unlike inet_aton, this takes no octal, hexadecimal or shortened IPv4.
   if (bare.contains('\0') || inet_pton(family_of(address), bare.c_str(), address.bytes.data()) != 1)
-    return fail("`{}` is not an IP address such as 192.0.2.1 or 2001:db8::1", shown(text));
+    return fail("`{}` is not an IP address such as 192.0.2.1 or 2001:db8::1", shown_address(text));
   return address;
 }
 
@@ -143,11 +145,12 @@ Result<AddressRange> parse_address_range(std::string_view text) {
   if (slash == std::string_view::npos) return alone(address);
   const auto length = parse_unsigned(text.substr(slash + 1));
   if (!length || *length > bit_count(address))
-    return fail("the prefix length of `{}` must be 0 to {}", shown(text), bit_count(address));
+    return fail("the prefix length of `{}` must be 0 to {}", shown_address(text),
+                bit_count(address));
   AddressRange range{.first = address, .prefix_length = static_cast<unsigned>(*length)};
   range.first = with_prefix(range, {.is_v6 = address.is_v6});
   if (range.first != address) {
-    return fail("`{}` has bits set beyond its prefix: the range is {}", shown(text),
+    return fail("`{}` has bits set beyond its prefix: the range is {}", shown_address(text),
                 to_string(range));
   }
   return range;

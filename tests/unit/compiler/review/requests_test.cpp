@@ -13,7 +13,7 @@ std::string get(const std::string& path, const std::string& more = "") {
 
 std::string all(const std::string& more = "") { return network(get("/**", more)); }
 
-std::string pinned(char digit) {
+std::string pinned_to(char digit) {
   return fetch("size = 1MiB; digest = \"sha256:" + std::string(64, digit) + "\"");
 }
 
@@ -173,7 +173,7 @@ TEST_CASE("a diff knows a fetch by its name, and sees what a dropped credential 
       {fetch(), fetch("size = 1MiB", "g"), "fetch g"},
       {fetch() + fetch("size = 1MiB", "g", "/x/f"),
        fetch("size = 1MiB", "f", "/x/f") + fetch("size = 1MiB", "g"), "fetch f; fetch g"},
-      {pinned('a') + fetch("size = 1MiB", "g"),
+      {pinned_to('a') + fetch("size = 1MiB", "g"),
        fetch() + fetch("size = 1MiB; digest = \"sha256:" + std::string(64, 'a') + "\"", "g"),
        "digest of fetch f"},
       {fetch() + fetch("size = 1MiB", "g"), fetch(), ""},
@@ -181,7 +181,7 @@ TEST_CASE("a diff knows a fetch by its name, and sees what a dropped credential 
       {with_s + other, other, "secret s?"},
       {with_s + other + far, secret("s") + other + far, "hosts of secret s?"},
       {with_s + fetch(), fetch(), "secret s?"},
-      {with_s + pinned('a'), pinned('a'), ""},
+      {with_s + pinned_to('a'), pinned_to('a'), ""},
       {with_s + far + fetch(), secret("s") + far + fetch(), "hosts of secret s?"},
       {with_s + network(get("/b"), "m", "b.test"), network(get("/b"), "m", "b.test"), ""},
       {with_s, "", ""},
@@ -230,9 +230,9 @@ TEST_CASE("a diff finds each way in which requests widen") {
       {fetch(), fetch("size = 1MiB", "f", "/g"), "fetch f"},
       {fetch(), fetch() + fetch("size = 1MiB", "g"), "fetch g"},
       {fetch(), fetch("size = 2MiB; redirects = granted"), "redirects of fetch f; size of fetch f"},
-      {pinned('a'), pinned('b'), "digest of fetch f"},
-      {pinned('a'), fetch(), "digest of fetch f"},
-      {fetch(), pinned('a'), ""},
+      {pinned_to('a'), pinned_to('b'), "digest of fetch f"},
+      {pinned_to('a'), fetch(), "digest of fetch f"},
+      {fetch(), pinned_to('a'), ""},
       {fetch(follows) + network(get("/a", deny_key)), fetch(follows) + network(get("/a")),
        "GET https://a.test/k/**, by fetch f"},
   };
@@ -283,11 +283,11 @@ TEST_CASE("a ceiling bounds requests, fetches and secrets") {
       {network(get("/f", "query = any")), fetch(follows), "GET https://a.test/**, by fetch f"},
       {all(R"(query = any; deny GET "/k/**")"), fetch(follows),
        "GET https://a.test/k/**, by fetch f"},
-      {pinned('a'), fetch(), "digest of fetch f"},
-      {pinned('a') + all(), fetch(), "digest of fetch f"},
-      {pinned('a') + all(), fetch("size = 1MiB", "g"), ""},
-      {pinned('a') + all(), fetch("size = 1MiB", "f", "/g"), "fetch f"},
-      {pinned('a'), fetch("size = 1MiB", "g"), "digest of fetch g"},
+      {pinned_to('a'), fetch(), "digest of fetch f"},
+      {pinned_to('a') + all(), fetch(), "digest of fetch f"},
+      {pinned_to('a') + all(), fetch("size = 1MiB", "g"), ""},
+      {pinned_to('a') + all(), fetch("size = 1MiB", "f", "/g"), "fetch f"},
+      {pinned_to('a'), fetch("size = 1MiB", "g"), "digest of fetch g"},
       {fetch(), fetch("size = 1MiB", "g"), ""},
       {fetch(), fetch() + fetch("size = 1MiB", "e"), "GET https://a.test/f, by fetch e"},
       {all() + R"(input f { files = "*.csv" })", fetch(), "fetch f"},
