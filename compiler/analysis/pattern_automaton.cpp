@@ -38,7 +38,7 @@ Name name_after(Name name, char32_t letter) {
   return name == Name::empty ? Name::dot : Name::two_dots;
 }
 
-using Places = std::vector<std::size_t>;  // in order, each once
+using PlaceSet = std::vector<std::size_t>;  // in order, each once
 
 class Automaton {
  public:
@@ -50,10 +50,10 @@ class Automaton {
   }
 
   // Every path is read with a leading slash.
-  [[nodiscard]] Places start() const { return after(start_, '/'); }
+  [[nodiscard]] PlaceSet start() const { return after(start_, '/'); }
 
-  [[nodiscard]] Places after(const Places& places, char32_t letter) const {
-    Places next;
+  [[nodiscard]] PlaceSet after(const PlaceSet& places, char32_t letter) const {
+    PlaceSet next;
     next.reserve(places.size() + 2);
     for (const std::size_t place : places) {
       const Step& step = steps_[place];
@@ -67,7 +67,7 @@ class Automaton {
     return next;
   }
 
-  [[nodiscard]] std::vector<char32_t> moves(const Places& places) const {
+  [[nodiscard]] std::vector<char32_t> moves(const PlaceSet& places) const {
     std::set<char32_t> awaited{'/'};
     for (const std::size_t place : places) awaited.insert(steps_[place].letter);
     awaited.erase(0);
@@ -82,7 +82,7 @@ class Automaton {
     return letters;
   }
 
-  [[nodiscard]] bool is_alive(const Places& places) const {
+  [[nodiscard]] bool is_alive(const PlaceSet& places) const {
     std::size_t next_set = 0;
     for (const std::size_t place : places) {
       if (steps_[place].set == next_set) ++next_set;
@@ -90,7 +90,7 @@ class Automaton {
     return next_set >= outside_;
   }
 
-  [[nodiscard]] bool accepts(const Places& places) const {
+  [[nodiscard]] bool accepts(const PlaceSet& places) const {
     std::size_t next_set = 0;
     for (const std::size_t place : places) {
       if (steps_[place].kind == Step::Kind::end && steps_[place].set == next_set) ++next_set;
@@ -124,7 +124,7 @@ class Automaton {
   }
 
   // Adds a place, and those that follow it when wildcards match nothing.
-  void enter(Places& places, std::size_t place) const {
+  void enter(PlaceSet& places, std::size_t place) const {
     while (places.empty() || places.back() != place) {
       places.push_back(place);
       const Step::Kind kind = steps_[place].kind;
@@ -135,12 +135,12 @@ class Automaton {
 
   std::size_t outside_;
   std::vector<Step> steps_;
-  Places start_;
+  PlaceSet start_;
 };
 
 // Breadth first. The path has no leading slash.
 std::optional<FoundPath> search(const Automaton& automaton, std::size_t& budget) {
-  using State = std::pair<Places, Name>;
+  using State = std::pair<PlaceSet, Name>;
   std::set<State> seen{{automaton.start(), Name::empty}};
   std::vector<std::pair<const State*, std::string>> queue{{&*seen.begin(), ""}};
   for (std::size_t index = 0; index < queue.size(); ++index) {
@@ -151,7 +151,7 @@ std::optional<FoundPath> search(const Automaton& automaton, std::size_t& budget)
       if (letter == '/' && name != Name::valid) continue;
       if (budget < places.size()) return FoundPath{.certain = false};
       budget -= places.size();
-      Places next = automaton.after(places, letter);
+      PlaceSet next = automaton.after(places, letter);
       if (!automaton.is_alive(next)) continue;
       const auto [state, is_new] = seen.emplace(std::move(next), name_after(name, letter));
       if (is_new) append_utf8(queue.emplace_back(&*state, path).second, letter);

@@ -34,7 +34,7 @@ std::string letters_of(std::string_view bytes) {
   return letters;
 }
 
-UrlSegments segments_of(std::string_view path) {
+UrlSegments url_segments_of(std::string_view path) {
   UrlSegments segments;
   for (const std::string_view segment : split(path, '/')) {
     if (!segment.empty()) segments.emplace_back(segment);
@@ -45,7 +45,7 @@ UrlSegments segments_of(std::string_view path) {
 // Each segment with a star becomes its start and then anything. The start ends before a "%25",
 // which the star could complete to an escape.
 std::string with_stars_opened(const std::string& pattern) {
-  UrlSegments segments = segments_of(pattern);
+  UrlSegments segments = url_segments_of(pattern);
   for (std::string& segment : segments) {
     if (segment == "**" || !has_wildcard(segment)) continue;
     segment = segment.substr(0, std::min(segment.find('*'), segment.find("%25"))) + "*/**";
@@ -55,7 +55,7 @@ std::string with_stars_opened(const std::string& pattern) {
 
 // A last segment that is all parameters is read as none, as "/a/;x" is "/a".
 std::string with_last_star_optional(const std::string& pattern) {
-  UrlSegments segments = segments_of(pattern);
+  UrlSegments segments = url_segments_of(pattern);
   const auto last = std::find_if(segments.rbegin(), segments.rend(),
                                  [](const std::string& segment) { return segment != "**"; });
   if (last != segments.rend() && *last == "*") segments.erase(std::prev(last.base()));
@@ -98,7 +98,9 @@ std::optional<std::string> spelling_of_run(const std::string& segment,
 
 Patterns spellings_of(const std::string& pattern) {
   Patterns all = path_readings(pattern, Parameters::kept).value_or(Patterns{pattern});
-  for (std::string& spelling : all) spelling = letters_of("/" + join(segments_of(spelling), "/"));
+  for (std::string& spelling : all) {
+    spelling = letters_of("/" + join(url_segments_of(spelling), "/"));
+  }
   return all;
 }
 
@@ -113,13 +115,13 @@ Patterns readings_of(const std::string& pattern) {
 }
 
 std::optional<std::string> spelling_within(const std::string& pattern, const std::string& reading) {
-  UrlSegments names = segments_of(bytes_of_reading(reading));
+  UrlSegments names = url_segments_of(bytes_of_reading(reading));
   for (std::string& name : names) name = escaped(name);
   // For each number of names, how the pattern's segments so far can be read as that many.
   std::vector<std::optional<std::string>> sent(names.size() + 1);
   sent.front() = "";
   std::size_t trials = 0;
-  for (const std::string& segment : segments_of(pattern)) {
+  for (const std::string& segment : url_segments_of(pattern)) {
     std::vector<std::optional<std::string>> next(sent.size());
     for (std::size_t end = 0; end < sent.size(); ++end) {
       // A segment that is read as none comes last, so it is tried last.

@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::size_t key_id_length = 64;
 
-Result<std::optional<std::string>> host_of(const Arguments& arguments) {
+Result<std::optional<std::string>> host_option(const Arguments& arguments) {
   auto host = arguments.find("--host");
   if (arguments.has("--any-host")) {
     if (host) return fail("give --host or --any-host, not both");
@@ -66,7 +66,7 @@ Result<Proposal> read_proposal(const Arguments& arguments) {
   if (const auto image = arguments.find("--image")) {
     proposal.image = TRY(within("--image", resolve_image(TRY(Home::open(proposal.home)), *image)));
   }
-  proposal.host = TRY(host_of(arguments));
+  proposal.host = TRY(host_option(arguments));
   return proposal;
 }
 

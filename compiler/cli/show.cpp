@@ -16,7 +16,7 @@ std::string as_json(const Payload& payload, const Envelope& envelope) {
   return pretty_json(json);
 }
 
-Result<std::string> describe(const Envelope& envelope, bool wants_json) {
+Result<std::string> envelope_text(const Envelope& envelope, bool wants_json) {
   if (envelope.payload_type == bundle_payload_type) {
     const Bundle bundle = TRY(parse_bundle(envelope.payload));
     if (wants_json) return as_json(bundle, envelope);
@@ -39,7 +39,7 @@ Result<Status> show(const Arguments& arguments) {
     return Status::fine;
   }
   const Envelope envelope = TRY(read_envelope(path));
-  print_out(TRY(within(path, describe(envelope, wants_json))));
+  print_out(TRY(within(path, envelope_text(envelope, wants_json))));
   return Status::fine;
 }
 

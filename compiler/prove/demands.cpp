@@ -97,14 +97,14 @@ std::optional<bool> constant_value(const Condition& condition) {
   return condition.kind == Kind::all_of;
 }
 
-Condition narrowed(const Condition& condition, const Box& box) {
+Condition narrowed_condition(const Condition& condition, const Box& box) {
   if (condition.kind == Kind::test) {
     const auto answer = settle(condition.test, box);
     return answer ? constant(*answer) : condition;
   }
   Condition rest{condition.kind};
   for (const Condition& operand : condition.operands) {
-    Condition part = narrowed(operand, box);
+    Condition part = narrowed_condition(operand, box);
     const auto answer = constant_value(part);
     if (!answer) {
       rest.operands.push_back(std::move(part));
@@ -148,7 +148,7 @@ std::vector<Region> regions_of(const SyscallRules& rules, Architecture architect
 Demands narrowed(const Demands& demands, const Box& box) {
   Demands rest;
   for (const Demand& demand : demands) {
-    Condition condition = narrowed(demand.condition, box);
+    Condition condition = narrowed_condition(demand.condition, box);
     const auto answer = constant_value(condition);
     if (answer != false) rest.push_back({std::move(condition), demand.results});
     if (answer == true) break;

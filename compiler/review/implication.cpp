@@ -32,7 +32,7 @@ std::string text_of(const Json& value) {
   return value.if_integer() ? std::to_string(*value.if_integer()) : canonical_json(value);
 }
 
-std::string name_of(const Term& term) {
+std::string variable_name(const Term& term) {
   switch (term.operation) {
     case Operation::output:
       return "output." + *term.value.if_string();
@@ -43,9 +43,9 @@ std::string name_of(const Term& term) {
     case Operation::network_requests:
       return "network.requests";
     case Operation::length:
-      return "length(" + name_of(term.operands[0]) + ")";
+      return "length(" + variable_name(term.operands[0]) + ")";
     case Operation::member:
-      return name_of(term.operands[0]) + "[" + name_of(term.operands[1]) + "]";
+      return variable_name(term.operands[0]) + "[" + variable_name(term.operands[1]) + "]";
     default:
       return text_of(term.value);
   }
@@ -183,7 +183,7 @@ class Problem {
     std::vector<std::string> parts;
     for (const std::size_t variable : used) {
       const auto value = values.find(std::to_string(variable));
-      parts.push_back(fmt::format("{} is {}", name_of(variables_[variable].term),
+      parts.push_back(fmt::format("{} is {}", variable_name(variables_[variable].term),
                                   value == values.end() ? "missing" : text_of(value->second)));
     }
     return join(parts, " and ");

@@ -38,7 +38,7 @@ Recipients recipients_of(const RequestSearch& search) {
   return recipients;
 }
 
-std::vector<std::string> hosts_given(const Recipients& recipients, const std::string& secret) {
+std::vector<std::string> hosts_receiving(const Recipients& recipients, const std::string& secret) {
   std::vector<std::string> hosts;
   for (const auto& [host, name] : recipients) {
     if (name == secret) hosts.push_back(host);
@@ -50,7 +50,7 @@ std::vector<std::string> hosts_given(const Recipients& recipients, const std::st
 // somewhere, and searches ranges and codings strictly only for hosts that get a secret.
 std::optional<std::string> host_that_may_echo(const RequestSearch& now, const Recipients& kept,
                                               const std::string& secret, const std::string& given) {
-  const bool is_masked = !hosts_given(kept, secret).empty();
+  const bool is_masked = !hosts_receiving(kept, secret).empty();
   for (const auto* grants : {&now.networks(), &now.fetches()}) {
     for (const RequestGrant& grant : *grants) {
       const std::string& own = grant.host.value;
@@ -70,7 +70,7 @@ Changes unmasked_secrets(const RequestSides& sides) {
   const Recipients after = recipients_of(sides.now);
   Changes changes;
   for (const SecretBlock& old : sides.before.secrets) {
-    const std::vector<std::string> given = hosts_given(before, old.name);
+    const std::vector<std::string> given = hosts_receiving(before, old.name);
     std::optional<std::string> host;
     for (const std::string& each : given) {
       if (!host) host = host_that_may_echo(sides.now, after, old.name, each);
@@ -83,7 +83,7 @@ Changes unmasked_secrets(const RequestSides& sides) {
                   .certain = false};
     const auto now = std::ranges::find(sides.after.secrets, old.name, &SecretBlock::name);
     if (now != sides.after.secrets.end()) {
-      const std::vector<std::string> kept = hosts_given(after, old.name);
+      const std::vector<std::string> kept = hosts_receiving(after, old.name);
       change.subject.insert(0, "hosts of ");
       change.before.value = join(given, ", ");
       change.after = {kept.empty() ? "none" : join(kept, ", "), now->origin};

@@ -17,7 +17,7 @@ std::string verify(const std::string& name, const std::string& policy,
   return fmt::format("verify {} {{ policy = \"{}.policy\"; {} }}\n", name, policy, program);
 }
 
-constexpr const char* fetch = "fetch a { url = \"https://a.test/a\" }\n";
+constexpr const char* fetch_a = "fetch a { url = \"https://a.test/a\" }\n";
 constexpr const char* pinned = "image = pinned\n";
 std::string one_image(int number) { return fmt::format("image = \"sha256:{:064}\"\n", number); }
 
@@ -85,7 +85,7 @@ TEST_CASE("each domain finds its widenings, and nothing else") {
       {verify("v", "a"), verify("v", "b"), "chroot of verifier v"},
       {verify("v", "b"), verify("v", "a"), "chroot of verifier v?"},
       {"input a {}\n" + verify("v", "a"), verify("v", "a"), "/in/a of verifier v?"},
-      {fetch + verify("v", "a"), verify("v", "a"), "/in/a of verifier v?"},
+      {fetch_a + verify("v", "a"), verify("v", "a"), "/in/a of verifier v?"},
       {"assert never network\n", "assert never network\n" + verify("v", "a"), ""},
       {verify("v", "env"), verify("v", "a"), "env A of verifier v"},
       {verify("v", "a"), verify("v", "a", R"(command = ["x", "-q"]; code = "a.json")"),
@@ -158,8 +158,8 @@ TEST_CASE("a ceiling binds what it grants and what it sets") {
       {two_inputs, "input other { executable = true }", ""},
       {"input a { count = 2..3 }", "input a { count = 1..3 }", "count of input a"},
       {"input a { count = 2..3 }", "input b { count = 1..3 }", ""},
-      {fetch, "input a {}", "input a"},
-      {fetch, "input b {}", ""},
+      {fetch_a, "input a {}", "input a"},
+      {fetch_a, "input b {}", ""},
       {verify("v", "b"), "", "verifier v"},
       {verify("v", "b"), verify("w", "b"), ""},
       {"input any { count = 0..99999 }\n" + verify("v", "a"), verify("v", "a"), ""},
@@ -375,7 +375,7 @@ TEST_CASE("random syscall rules: examples are true, and sampling finds nothing m
   CHECK(examples > 100);
 }
 
-bool gives(const JobFiles& files, const std::string& verb, const std::string& path) {
+bool permits_access(const JobFiles& files, const std::string& verb, const std::string& path) {
   const Access access = verb == "read"    ? Access::read
                         : verb == "write" ? Access::write
                                           : Access::execute;
@@ -406,7 +406,7 @@ TEST_CASE("random path rules: examples are true, and sampling finds nothing more
     const JobFiles old_files(before);
     const JobFiles new_files(after);
     const auto is_new = [&](const std::string& verb, const std::string& path) {
-      return gives(new_files, verb, path) && !gives(old_files, verb, path);
+      return permits_access(new_files, verb, path) && !permits_access(old_files, verb, path);
     };
     const Changes changes = find_widenings(before, after);
     for (const Change& change : changes) {
