@@ -33,7 +33,7 @@ std::string without_escapes(std::string_view formula) {
       plain += code < 0x80 ? static_cast<char>(code) : '?';
       formula = rest;
     } else {
-      plain += take_front(formula, 1);
+      plain += take(formula, 1);
     }
   }
   return plain;
@@ -43,7 +43,7 @@ std::string without_escapes(std::string_view formula) {
 std::string_view active_part_of_name(std::string_view name, std::string_view rest) {
   take_while(rest, markup_spaces);
   if (!skip(name, "_xleta.") && !skip(rest, "(")) return "";
-  while (name.starts_with("_xl") && name.contains('.')) take_front(name, name.find('.') + 1);
+  while (name.starts_with("_xl") && name.contains('.')) take(name, name.find('.') + 1);
   skip(name, "com.microsoft.");
   if (name == "dde") return "a DDE formula";
   if (is_among(name, fetching_functions)) return "a formula that fetches data";
@@ -71,7 +71,7 @@ std::string_view active_part_of(std::string_view code, bool is_open_document) {
       }
       continue;
     }
-    const char sign = take_front(code, 1)[0];
+    const char sign = take(code, 1)[0];
     if (sign == '|' && !is_open_document) return "a DDE formula";
     if (sign == '[' && !is_open_document) {
       ++open_brackets;
@@ -99,8 +99,8 @@ std::string_view take_field(std::string_view& record) {
   while (end != std::string_view::npos && record.substr(end).starts_with(";;")) {
     end = record.find(';', end + 2);
   }
-  const std::string_view field = take_front(record, end);
-  take_front(record, 1);
+  const std::string_view field = take(record, end);
+  take(record, 1);
   return field;
 }
 
@@ -115,7 +115,7 @@ std::string_view active_part_of_formula(std::string_view formula, bool is_open_d
 // A line is a record. In a cell's or a name's, the field E holds a formula:   C;X1;Y1;K3;E1+2
 Result<> check_sylk(std::string_view bytes, const Permits& permits) {
   if (permits.active_content || !bytes.starts_with("ID;")) return {};
-  for (; !bytes.empty(); take_front(bytes, 1)) {
+  for (; !bytes.empty(); take(bytes, 1)) {
     std::string_view record = take_until(bytes, "\r\n");
     if (!skip(record, "C;") && !skip(record, "NN;")) continue;
     while (!record.empty()) {

@@ -35,7 +35,7 @@ struct Directory {
   std::uint64_t offset = 0;
 };
 
-Result<std::string_view> take(std::string_view& bytes, std::uint64_t count) {
+Result<std::string_view> take_bytes(std::string_view& bytes, std::uint64_t count) {
   if (count > bytes.size()) return fail("a part of it is cut short or overlaps the next");
   const std::string_view taken = bytes.substr(0, count);
   bytes.remove_prefix(count);
@@ -90,15 +90,15 @@ Result<Directory> find_directory(std::string_view bytes) {
 
 Result<> read_extra_fields(std::string_view fields, ZipEntry& entry) {
   while (fields.size() >= 4) {
-    const std::string_view header = TRY(take(fields, 4));
-    std::string_view value = TRY(take(fields, number_at(header, 2, 2)));
+    const std::string_view header = TRY(take_bytes(fields, 4));
+    std::string_view value = TRY(take_bytes(fields, number_at(header, 2, 2)));
     const std::uint64_t kind = number_at(header, 0, 2);
     if (kind == unicode_name_field && (value.size() < 5 || value.substr(5) != entry.name)) {
       return fail("it has two different names");
     }
     if (kind != zip64_field) continue;
     for (std::uint64_t* number : {&entry.size, &entry.packed_size, &entry.offset}) {
-      if (*number == see_zip64) *number = number_at(TRY(take(value, 8)), 0, 8);
+      if (*number == see_zip64) *number = number_at(TRY(take_bytes(value, 8)), 0, 8);
     }
   }
   return {};
@@ -111,18 +111,18 @@ Result<ZipEntry> read_description(std::string_view fields, std::string_view& res
   entry.checksum = number_at(fields, 8, 4);
   entry.packed_size = number_at(fields, 12, 4);
   entry.size = number_at(fields, 16, 4);
-  entry.name = TRY(take(rest, number_at(fields, 20, 2)));
-  TRY(read_extra_fields(TRY(take(rest, number_at(fields, 22, 2))), entry));
+  entry.name = TRY(take_bytes(rest, number_at(fields, 20, 2)));
+  TRY(read_extra_fields(TRY(take_bytes(rest, number_at(fields, 22, 2))), entry));
   return entry;
 }
 
 Result<ZipEntry> read_directory_entry(std::string_view& rest) {
-  const std::string_view header = TRY(take(rest, directory_entry_size));
+  const std::string_view header = TRY(take_bytes(rest, directory_entry_size));
   if (!header.starts_with("PK\1\2")) return fail("its central directory is damaged");
   const ZipEntry place{.offset = number_at(header, 42, 4),
                        .mode = static_cast<std::uint32_t>(number_at(header, 40, 2))};
   const ZipEntry entry = TRY(read_description(header.substr(8), rest, place));
-  TRY(take(rest, number_at(header, 32, 2)));
+  TRY(take_bytes(rest, number_at(header, 32, 2)));
   return entry;
 }
 
@@ -142,7 +142,7 @@ Result<> check_member(std::string_view rest, const ZipEntry& entry) {
   if (entry.method != stored && entry.method != deflated) {
     return fail("it uses compression method {}, not store or deflate", entry.method);
   }
-  const std::string_view header = TRY(take(rest, local_header_size));
+  const std::string_view header = TRY(take_bytes(rest, local_header_size));
   if (!header.starts_with("PK\3\4")) return fail("it has no local header");
   const ZipEntry local = TRY(read_description(header.substr(6), rest, {}));
   const bool deferred = (local.flags & descriptor_flag) != 0;
@@ -153,7 +153,7 @@ Result<> check_member(std::string_view rest, const ZipEntry& entry) {
       !agrees(&ZipEntry::checksum) || !agrees(&ZipEntry::packed_size) || !agrees(&ZipEntry::size)) {
     return fail("its local header and the central directory disagree");
   }
-  TRY(take(rest, entry.packed_size));
+  TRY(take_bytes(rest, entry.packed_size));
   if (deferred ? descriptor_agrees(rest, entry) : rest.empty()) return {};
   return fail("it is followed by data that the central directory does not describe");
 }
@@ -186,7 +186,7 @@ Result<std::vector<ZipEntry>> read_zip_layout(std::string_view bytes) {
     const std::uint64_t next =
         index + 1 < entries.size() ? entries[index + 1].offset : directory.offset;
     TRY(within("member " + printable(shortened(entry.name, 100)),
-               check_member(TRY(take(members, next - entry.offset)), entry)));
+               check_member(TRY(take_bytes(members, next - entry.offset)), entry)));
   }
   return entries;
 }

@@ -1,6 +1,5 @@
 #include "runtime/inspector/types/inflate.h"
 
-#define ZLIB_CONST
 #include <zlib.h>
 
 #include <algorithm>

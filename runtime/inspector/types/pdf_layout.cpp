@@ -16,9 +16,9 @@ namespace policyc::inspector {
 namespace {
 
 struct PdfEntry {
-  enum class EntryKind : std::uint8_t { free, in_file, packed };
+  enum class Kind : std::uint8_t { free, in_file, packed };
   std::uint64_t number = 0;
-  EntryKind kind = EntryKind::free;
+  Kind kind = EntryKind::free;
   std::uint64_t place = 0;  // an offset in the file, or the number of an object stream
   std::uint64_t index = 0;  // in that stream
 };
