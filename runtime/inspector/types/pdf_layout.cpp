@@ -18,7 +18,7 @@ namespace {
 struct PdfEntry {
   enum class Kind : std::uint8_t { free, in_file, packed };
   std::uint64_t number = 0;
-  Kind kind = EntryKind::free;
+  Kind kind = Kind::free;
   std::uint64_t place = 0;  // an offset in the file, or the number of an object stream
   std::uint64_t index = 0;  // in that stream
 };
