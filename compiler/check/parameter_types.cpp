@@ -85,6 +85,7 @@ constexpr std::array<ParameterType, 19> parameter_types{{
 }};
 
 const Expression& item_type(const Expression& type) {
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): either is part of the syntax tree
   return type.kind == Expression::Kind::list && type.operands.size() == 1 ? type.operands[0] : type;
 }
 

@@ -3,5 +3,8 @@ policyc_library(policyc_commands USES client driver home images learn lsp query 
 
 add_executable(policyc main.cpp)
 target_link_libraries(policyc PRIVATE policyc_commands)
-# Each shared library slows every start. Only the C library and Z3 remain.
-target_link_options(policyc PRIVATE -static-libstdc++ -static-libgcc -Wl,--exclude-libs,ALL)
+# Each shared library slows every start. Only the C library and Z3 remain. These options would hide
+# a sanitizer's allocator from Z3.
+if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  target_link_options(policyc PRIVATE -static-libstdc++ -static-libgcc -Wl,--exclude-libs,ALL)
+endif()

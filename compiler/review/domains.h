@@ -22,7 +22,7 @@ struct Sides {
 };
 
 // The line of a setting, or of its block if it is a default.
-inline const Origin& written_or(const Origin& setting, const Origin& block) {
+inline Origin written_or(const Origin& setting, const Origin& block) {
   return setting.is_written() ? setting : block;
 }
 

@@ -192,6 +192,7 @@ class Problem {
   // `length(x)` and `x[0]` cannot take their values freely.
   [[nodiscard]] bool are_independent(const std::set<std::size_t>& used) const {
     const auto base_of = [](const Term& term) -> const Term& {
+      // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): either is part of a variable
       return term.operation == Operation::length ? term.operands[0] : term;
     };
     return std::ranges::all_of(used, [&](std::size_t index) {

@@ -11,7 +11,7 @@
 
 namespace policyc {
 
-// What a caller may branch on. Nothing branches on a message's wording.
+// What a caller may branch on, so that a message's wording can change freely.
 enum class ErrorKind : std::uint8_t {
   other,
   invalid_proposal,  // a mistake in what a gateway's caller sent

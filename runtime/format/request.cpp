@@ -151,7 +151,7 @@ Result<> check_inputs(const Request& request, const Bundle& bundle) {
 
 }  // namespace
 
-void repeat_bundle(Request& request, const Bundle& bundle) {
+void copy_bundle_terms(Request& request, const Bundle& bundle) {
   request.policy_name = bundle.name;
   request.policy_version = bundle.version;
   request.boundary = bundle.boundary;

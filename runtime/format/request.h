@@ -42,7 +42,7 @@ struct Request {
 };
 
 // Sets the fields that a request repeats.
-void repeat_bundle(Request& request, const Bundle& bundle);
+void copy_bundle_terms(Request& request, const Bundle& bundle);
 // May a job of this bundle run on `image`, or with none on the host's files?
 Result<> check_image(const std::optional<Digest>& image, const Bundle& bundle);
 // Does the request repeat the bundle truly, and stay inside its programs, inputs, code and stdin

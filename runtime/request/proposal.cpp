@@ -149,7 +149,7 @@ Result<FrozenJob> freeze_job(const Proposal& proposal, const Bundle& bundle,
   request.host = proposal.host;
   request.created = now;
   request.expires = TRY(expiry_of(proposal, bundle.approval, now));
-  repeat_bundle(request, bundle);
+  copy_bundle_terms(request, bundle);
   PrivateFiles known = TRY(private_files_for(proposal));
   PrivateFiles* private_files = proposal.is_examined ? nullptr : &known;
   if (proposal.code)

@@ -1,5 +1,5 @@
-#include "runtime/images/record.h"
 #include "runtime/base/json.h"
+#include "runtime/images/record.h"
 #include "runtime/images/unpacker/unpack.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/scratch.h"

@@ -1,5 +1,5 @@
-#include "runtime/rules/patterns/pattern.h"
 #include "runtime/base/text.h"
+#include "runtime/rules/patterns/pattern.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace policyc {

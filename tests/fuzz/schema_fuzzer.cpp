@@ -1,5 +1,5 @@
-#include "runtime/rules/schema/schema.h"
 #include "runtime/base/text.h"
+#include "runtime/rules/schema/schema.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace policyc {

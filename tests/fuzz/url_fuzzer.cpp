@@ -1,8 +1,8 @@
 #include <tuple>
 
+#include "runtime/base/text.h"
 #include "runtime/rules/network/address.h"
 #include "runtime/rules/network/decision.h"
-#include "runtime/base/text.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace policyc {

@@ -57,7 +57,7 @@ struct Gateway::Parts {
 
   Reply reply(RecordOrRefusal record) {
     if (!record) return std::move(record.error());
-    return {Outcome::ok, reporter.report(std::move(*record))};
+    return {Outcome::ok, reporter.report(*record)};
   }
 
   [[nodiscard]] std::string for_callers(const Error& error) const {

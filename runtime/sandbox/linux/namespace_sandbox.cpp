@@ -317,7 +317,7 @@ void NamespaceSandbox::hear_guest(std::size_t most_messages) {
 
 ResourceUsage NamespaceSandbox::usage() {
   const Size in_sockets = sockets_ && first_process_ ? sockets_->sample() : Size{};
-  cgroup_.measure(usage_, in_sockets);
+  if (!is_usage_final_) cgroup_.measure(usage_, in_sockets);
   if (proc_) add_process_sample(in_sockets);
   return usage_;
 }
@@ -365,6 +365,12 @@ Result<> NamespaceSandbox::kill() {
   if (!wait_readable(first_process_.get(), {})) {
     TRY(send_signal(first_process_.get(), SIGKILL));
     cgroup_.lift_cpu_limit();
+    // Once the job's processes are gone its usage is final, so reading it can overlap with this
+    // end.
+    if (state_.is_empty) {
+      cgroup_.measure(usage_, {});
+      is_usage_final_ = true;
+    }
     if (!wait_readable(first_process_.get(), kill_patience))
       return fail("a process of the job is still there {} after SIGKILL", to_string(kill_patience));
   }

@@ -100,6 +100,7 @@ class NamespaceSandbox : public Sandbox {
 
   JobState state_;
   ResourceUsage usage_;
+  bool is_usage_final_ = false;
   std::optional<SocketGauge> sockets_;
   Fd proc_;  // kept only to stand in for a missing controller
 };

@@ -103,9 +103,7 @@ class ProcessSandbox final : public NamespaceSandbox {
 
 class ProcessBoundary final : public Boundary {
  public:
-  [[nodiscard]] Abilities abilities() const override {
-    return {.observes_paths = true};
-  }
+  [[nodiscard]] Abilities abilities() const override { return {.observes_paths = true}; }
 
   [[nodiscard]] Result<std::string> examine_host() const override {
     return find_first_program("init");
