@@ -95,17 +95,22 @@ function(policyc_static_program name)
   endif()
 endfunction()
 
-# policyc_unit_tests(NAME targets…): the tests in tests/unit/<this folder>, as the program NAME.
+# policyc_unit_tests(NAME [LONG] targets…): the tests in tests/unit/<this folder>, as the program NAME.
+# LONG is for property tests that run for longer than it takes to optimise them.
 function(policyc_unit_tests name)
+  cmake_parse_arguments(ARG "LONG" "" "" ${ARGN})
   file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
   file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/unit/${folder}/*.cpp)
   if(NOT sources)
     return()
   endif()
   add_executable(${name} EXCLUDE_FROM_ALL ${sources})
-  target_link_libraries(${name} PRIVATE unit_test_support ${ARGN})
-  # Tests are run once, so compile time matters more than their speed.
-  target_compile_options(${name} PRIVATE -O0)
+  target_link_libraries(${name} PRIVATE unit_test_support ${ARG_UNPARSED_ARGUMENTS})
+  if(ARG_LONG AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+    target_compile_options(${name} PRIVATE -O1)
+  else()
+    target_compile_options(${name} PRIVATE -O0)
+  endif()
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/unit)
   add_dependencies(unit_tests ${name})
 endfunction()

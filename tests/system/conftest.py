@@ -1,5 +1,6 @@
 """Fixtures for tests that drive the built commands."""
 
+import gc
 import os
 import shutil
 import tempfile
@@ -76,6 +77,11 @@ def pytest_collection_modifyitems(config, items):
     if hasattr(config, "workerinput"):  # only xdist's workers have it
         places = {name: place for place, name in enumerate(LONGEST_FILES)}
         items.sort(key=lambda item: places.get(item.path.stem, len(places)))
+
+
+def pytest_collection_finish():
+    """The collected tests live until the end, so the garbage collector need not visit them again."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
