@@ -4,7 +4,7 @@
 find_program(PYTHON python3 HINTS /usr/bin REQUIRED)
 set(commands policyc policyrun policygate)
 set(helpers policyc-broker policyc-differ policyc-explainer policyc-init policyc-inspector
-            policyc-launcher policyc-unpacker)
+            policyc-launcher policyc-probe policyc-unpacker)
 set(share ${PROJECT_BINARY_DIR}/share)
 
 # Adds to `linked` the static libraries of others that the targets link, however indirectly.

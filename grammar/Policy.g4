@@ -14,7 +14,9 @@ grammar Policy;
 tokens {
   START, END,                   // around each statement
   PROFILE, EXPECT, ASSERT,      // as the first word
-  IF, WITH, BECAUSE, AND, OR, NOT, IN,
+  FINAL,                        // before the first word
+  IF, WITH, BECAUSE, UNTIL, AND, OR, NOT, IN,
+  GUARD,                        // the `if` of `assert never network if secret`
   UNIT,                         // a word after a number
   LABEL,                        // a word before `=`, in parentheses
   CALL, INDEX,                  // `(` after a name; `[` after a value, in `expect`
@@ -22,9 +24,10 @@ tokens {
 }
 
 file        : statement* EOF ;
-statement   : START (entry | profile | expect | bound) reason? END ;
+statement   : START FINAL? (entry | profile | expect | bound) guard? reason? END ;
 block       : OPEN_BRACE statement* CLOSE_BRACE ;
-reason      : BECAUSE STRING ;
+guard       : GUARD operand+ ;
+reason      : BECAUSE STRING (UNTIL DATE)? ;
 
 entry       : NAME operand* (ASSIGN value=expression)?
               (IF condition=expression)? (WITH refusal=operand)? block? ;
@@ -50,6 +53,7 @@ argument    : (LABEL ASSIGN)? expression ;
 
 NAME          : [a-zA-Z_] WORD* ;
 NUMBER        : [0-9] WORD* ('.' [0-9] WORD*)? ;
+DATE          : [0-9]+ '-' [0-9]+ '-' [0-9]+ ;
 STRING        : '"' CHARACTER* '"' ;
 COMPARE       : '==' | '!=' | '<' | '<=' | '>' | '>=' ;
 ASSIGN        : '=' ;

@@ -6,6 +6,7 @@
 
 #include "compiler/analysis/assertions.h"
 #include "compiler/analysis/dangerous_mounts.h"
+#include "compiler/analysis/guards.h"
 #include "compiler/analysis/network_lints.h"
 #include "compiler/analysis/request_checks.h"
 #include "compiler/analysis/startable.h"
@@ -19,9 +20,13 @@ namespace {
 // Each question may look at every rule, so bounding them keeps the time linear in the rules.
 constexpr std::size_t question_limit = 1000;
 
-std::size_t count_questions(const Policy& policy) {
-  std::size_t count = policy.process.run.size() + policy.assertions.syscalls.size();
-  for (const PathAssertion& assertion : policy.assertions.paths) count += assertion.patterns.size();
+std::size_t count_questions(const Assertions& assertions) {
+  std::size_t count = assertions.syscalls.size();
+  for (const auto* paths : {&assertions.paths, &assertions.always_paths}) {
+    for (const PathAssertion& assertion : *paths) count += assertion.patterns.size();
+  }
+  for (const GuardedAssertion& guarded : assertions.guarded)
+    count += count_questions(guarded.claim) + count_questions(guarded.unless);
   return count;
 }
 
@@ -61,10 +66,16 @@ Diagnostics check_volume_like_paths(const Policy& policy) {
 // Each is held against every `network` and `fetch` block.
 constexpr std::size_t asserted_url_limit = 200;
 
+std::size_t count_urls(const Assertions& assertions) {
+  std::size_t count = 0;
+  for (const RequestAssertion& one : assertions.requests) count += one.urls.size();
+  for (const GuardedAssertion& guarded : assertions.guarded)
+    count += count_urls(guarded.claim) + count_urls(guarded.unless);
+  return count;
+}
+
 Diagnostics analyse_requests(const Policy& policy) {
-  std::size_t asserted = 0;
-  for (const RequestAssertion& one : policy.assertions.requests) asserted += one.urls.size();
-  if (asserted > asserted_url_limit) {
+  if (count_urls(policy.assertions) > asserted_url_limit) {
     return {{Code::compiler_limit, policy.origin.span,
              fmt::format("a policy's assertions name at most {} URLs", asserted_url_limit),
              "join them with wildcards"}};
@@ -74,8 +85,8 @@ Diagnostics analyse_requests(const Policy& policy) {
   return all;
 }
 
-Diagnostics analyse_sandbox(const Policy& policy) {
-  if (count_questions(policy) > question_limit) {
+Diagnostics analyse_sandbox(const Policy& policy, JudgedAs role) {
+  if (policy.process.run.size() + count_questions(policy.assertions) > question_limit) {
     return {{Code::compiler_limit, policy.origin.span,
              fmt::format("this policy has more than {} syscall assertions, asserted paths and "
                          "`run` patterns",
@@ -92,7 +103,18 @@ Diagnostics analyse_sandbox(const Policy& policy) {
   if (layout.diagnostics.empty()) add(check_startable(policy, tree));
   add(check_dangerous_mounts(layout, tree));
   add(check_path_assertions(policy, layout, tree));
-  add(check_limit_assertions(policy));
+  add(check_setting_assertions(policy, role));
+  add(check_secret_assertions(policy));
+  // A ceiling may grant both of two things that no one policy may have together.
+  const auto& guarded = policy.assertions.guarded;
+  if (role == JudgedAs::job && !guarded.empty() &&
+      count_urls(policy.assertions) <= asserted_url_limit)
+    add(refute_assertions(policy, {.guarded = guarded}, policy));
+  if (role == JudgedAs::job && policy.unwritten.origin.is_written()) {
+    all.push_back({Code::ceiling_only_setting, policy.unwritten.origin.span,
+                   "only a ceiling may set `unwritten`",
+                   "remove it; a ceiling is given as `--within`, and is never built"});
+  }
   add(check_hosts_are_named(policy));
   add(analyse_requests(policy));
   add(analyse_syscalls(policy));
@@ -105,13 +127,27 @@ Diagnostics analyse_sandbox(const Policy& policy) {
 
 }  // namespace
 
-Diagnostics analyse(const Policy& policy) {
-  Diagnostics all = analyse_sandbox(policy);
+Diagnostics check_endings(const Policy& policy, Timestamp now) {
+  constexpr std::chrono::days notice{30};
+  Diagnostics found;
+  for (const auto& [time, origin] : policy.endings) {
+    if (now + notice < time) break;
+    const bool is_over = now >= time;
+    found.push_back({is_over ? Code::grant_ended : Code::grant_ends_soon, origin.span,
+                     fmt::format("the last day of this grant {} {}", is_over ? "was" : "is",
+                                 last_day_before(time)),
+                     "remove the grant, or have a later date reviewed"});
+  }
+  return found;
+}
+
+Diagnostics analyse(const Policy& policy, JudgedAs role) {
+  Diagnostics all = analyse_sandbox(policy, role);
   // Verifiers may share a policy.
   std::set<std::tuple<Span, Code, std::string>> reported;
   for (const VerifierBlock& verifier : policy.verifiers) {
     for (Diagnostic& found : check_command(verifier)) all.push_back(std::move(found));
-    for (Diagnostic& found : analyse_sandbox(with_inputs_of(policy, verifier))) {
+    for (Diagnostic& found : analyse_sandbox(with_inputs_of(policy, verifier), JudgedAs::job)) {
       if (reported.emplace(found.span, found.code, found.message).second)
         all.push_back(std::move(found));
     }

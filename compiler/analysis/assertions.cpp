@@ -5,8 +5,6 @@
 #include "compiler/analysis/path_search.h"
 #include "compiler/analysis/syscalls/solver.h"
 #include "compiler/model/evaluate.h"
-#include "compiler/model/settings.h"
-#include "runtime/base/text.h"
 #include "runtime/rules/syscalls/syscall_table.h"
 
 namespace policyc::compiler {
@@ -65,55 +63,36 @@ Diagnostic memory_file_error(const PathAssertion& assertion, const Origin& grant
   return error;
 }
 
-struct Limit {
-  std::uint64_t value;
-  std::string text;
-  Origin origin;
-  bool is_sum = false;
-};
-
-// Of all inputs or outputs together. Its line is that of the largest.
-template <typename T>
-Limit sum_of(const std::vector<T>& blocks, std::uint64_t (*bytes_of)(const T&)) {
-  Size sum;
-  for (const T& block : blocks) sum.bytes = std::min(sum.bytes + bytes_of(block), largest_quantity);
-  const auto largest = std::ranges::max_element(blocks, {}, bytes_of);
-  return {sum.bytes, to_string(sum), largest == blocks.end() ? Origin{} : largest->origin, true};
-}
-
-std::uint64_t input_bytes(const InputBlock& input) { return input.size.value.bytes; }
-
-std::uint64_t output_bytes(const OutputBlock& output) {
-  return std::min(output.total.value.bytes, output.size.value.bytes * output.count.value.most);
-}
-
-Limit limit_named(std::string_view name, const Policy& policy) {
-  if (name == "inputs.size") return sum_of(policy.inputs, input_bytes);
-  if (name == "outputs.total") return sum_of(policy.outputs, output_bytes);
-  const SettingInfo* limit = find_setting(Block::limits, split(name, '.').back());
-  if (limit == nullptr) broken_invariant("an assertion names an unknown limit");
-  const auto [amount, origin] = amount_of(*limit, policy);
-  return {amount, quantity_text(*limit, amount), origin};
-}
-
-Diagnostic limit_error(const LimitAssertion& assertion, const Limit& limit) {
-  const auto words = split(assertion.limit, '.');
-  Diagnostic error{
-      Code::limit_assertion_false, assertion.origin.span,
-      fmt::format("`{}` is {}", assertion.limit, limit.text),
-      fmt::format("set `{}` in a `limits` block to a value that the assertion allows", words[1])};
-  if (limit.is_sum) {
-    error.hint = fmt::format("it is the sum of all {}; change the `{}` of one, or the bound",
-                             words[0], words[1]);
-    if (limit.origin.is_written())
-      error.notes.push_back({limit.origin.span, "this is the largest"});
-    return error;
+// An optional mount may be missing, and then what lies under it shows. Gives the reason for doubt.
+std::optional<Note> find_doubt(const JobTree& tree, JobTree::Place place, Access access) {
+  const JobTree::Node& node = tree.node(place.node);
+  if (node.visible.empty()) return Note{{}, "nothing is mounted there"};
+  for (const Placement* shown : node.visible) {
+    if (tree.grant(place, access, shown) == nullptr)
+      return Note{shown->origin.span, fmt::format("`{}` does not allow it", shown->mount.path)};
   }
-  if (limit.origin.is_written()) {
-    error.notes.push_back({limit.origin.span, "set here"});
-  } else {
-    error.message += ", by default";
+  if (const Placement* last = node.visible.back(); last->mount.optional)
+    return Note{last->origin.span, fmt::format("`{}` is optional", last->mount.path)};
+  if (place.depth > 0) return std::nullopt;
+  for (const auto& [name, child] : node.children) {
+    const Placement* own = tree.node(child).own;
+    if (own != nullptr && own->mount.kind == MountKind::link) continue;
+    if (auto doubt = find_doubt(tree, {child}, access)) return doubt;
   }
+  return std::nullopt;
+}
+
+std::optional<Diagnostic> refute_always(const PathAssertion& assertion, const std::string& path,
+                                        const JobTree& tree) {
+  const auto place = tree.follow(path, {});
+  const auto doubt =
+      place ? find_doubt(tree, *place, assertion.access) : Note{{}, "its links loop"};
+  if (!doubt) return std::nullopt;
+  Diagnostic error{Code::path_assertion_false, assertion.origin.span,
+                   fmt::format("the job cannot always {} all of `{}`: {}",
+                               to_string(assertion.access), path, doubt->message),
+                   "mount it without `optional`, and cover no part of it"};
+  if (doubt->span.source != SourceId::none) error.notes.push_back({doubt->span, "by this rule"});
   return error;
 }
 
@@ -133,18 +112,10 @@ Diagnostics check_path_assertions(const Policy& policy, const Layout& layout, co
     if (memory_files && assertion.access == Access::execute)
       errors.push_back(memory_file_error(assertion, *memory_files));
   }
-  return errors;
-}
-
-bool holds(const LimitAssertion& assertion, std::uint64_t value) {
-  return compare(value, assertion.comparison, assertion.bound);
-}
-
-Diagnostics check_limit_assertions(const Policy& policy) {
-  Diagnostics errors;
-  for (const LimitAssertion& assertion : policy.assertions.limits) {
-    const Limit limit = limit_named(assertion.limit, policy);
-    if (!holds(assertion, limit.value)) errors.push_back(limit_error(assertion, limit));
+  for (const PathAssertion& assertion : policy.assertions.always_paths) {
+    for (const std::string& path : assertion.patterns) {
+      if (auto error = refute_always(assertion, path, tree)) errors.push_back(std::move(*error));
+    }
   }
   return errors;
 }

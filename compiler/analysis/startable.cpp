@@ -3,9 +3,8 @@
 #include <algorithm>
 
 #include "compiler/analysis/path_search.h"
-#include "runtime/base/path.h"
 #include "runtime/base/text.h"
-#include "runtime/rules/patterns/pattern.h"
+#include "runtime/format/commands.h"
 
 namespace policyc::compiler {
 namespace {
@@ -25,7 +24,7 @@ std::string hint_to_execute(const Mount& mount) {
   }
 }
 
-Diagnostic run_error(const Setting<std::string>& program, const JobTree& tree) {
+Diagnostic run_error(const RunRule& program, const JobTree& tree) {
   Diagnostic error{Code::run_not_executable, program.origin.span,
                    fmt::format("no `execute` rule covers `{}`", program.value),
                    "mount its folder with `execute` in a `filesystem` block, and do not hide it"};
@@ -72,28 +71,12 @@ std::optional<Diagnostic> check_workdir(const Policy& policy, const JobTree& tre
       "add `use base.system` or a `scratch` for it, or set `workdir` in a `process` block"};
 }
 
-// The folders in which a request looks for the word, relative to the working folder.
-std::vector<std::string_view> folders_for(const std::string& word, const ProcessBlock& process) {
-  if (word.contains('/')) return {"."};
-  const auto search_path = process.environment.find("PATH");
-  if (search_path == process.environment.end()) return {};
-  return split(search_path->second.value, ':');
-}
-
-bool may_run(const std::string& path, const ProcessBlock& process) {
-  return std::ranges::any_of(process.run, [&](const Setting<std::string>& pattern) {
-    return pattern_matches(pattern.value, path);
-  });
-}
-
 std::string hint_for(const ProcessBlock& process, bool can_be_found) {
   if (process.run.empty())
     return "name the program in its policy: `process { run \"/usr/bin/…\" }`";
   if (!can_be_found) return "its policy sets no PATH, so give the program's full path";
-  std::vector<std::string> patterns;
-  patterns.reserve(process.run.size());
-  for (const auto& pattern : process.run) patterns.push_back(pattern.value);
-  return "its `run` rules allow " + shortened(join(patterns, ", "), 200);
+  return "its `run` rules allow " +
+         shortened(join(command_lines(process_rules_of(process)), ", "), 200);
 }
 
 }  // namespace
@@ -105,7 +88,7 @@ Diagnostics check_startable(const Policy& policy, const JobTree& tree) {
                      fmt::format("policy `{}` has nothing to run", policy.name),
                      "name the entry program: `process { run \"/usr/bin/…\" }`"});
   }
-  for (const Setting<std::string>& program : policy.process.run) {
+  for (const RunRule& program : policy.process.run) {
     if (!find_job_path(tree, program.value, Access::execute)) {
       found.push_back(run_error(program, tree));
     }
@@ -128,16 +111,16 @@ Policy with_inputs_of(const Policy& job, const VerifierBlock& verifier) {
 Diagnostics check_command(const VerifierBlock& verifier) {
   const ProcessBlock& process = verifier.policy.process;
   const std::string& word = verifier.command.value.front();
-  const auto folders = folders_for(word, process);
-  const auto leads_to_program = [&](std::string_view folder) {
-    return may_run(normalise_path(join_path(join_path(process.workdir.value, folder), word)),
-                   process);
+  const ProcessRules rules = process_rules_of(process);
+  const std::vector<std::string> paths = paths_named_by(word, rules);
+  const auto is_allowed = [&](const std::string& path) {
+    return check_command_rules(verifier.command.value, path, rules).has_value();
   };
-  if (!word.empty() && std::ranges::any_of(folders, leads_to_program)) return {};
+  if (!word.empty() && std::ranges::any_of(paths, is_allowed)) return {};
   return {
       {Code::bad_verifier, verifier.command.origin.span,
        fmt::format("the verifier's policy does not let it start with `{}`", shortened(word, 60)),
-       hint_for(process, !folders.empty())}};
+       hint_for(process, !paths.empty())}};
 }
 
 }  // namespace policyc::compiler

@@ -1,8 +1,8 @@
 #include "compiler/backend/bundle.h"
 
 #include <algorithm>
-#include <set>
 
+#include "compiler/analysis/guards.h"
 #include "compiler/analysis/layout.h"
 #include "compiler/analysis/syscalls/dangerous_calls.h"
 #include "compiler/backend/seccomp/seccomp.h"
@@ -130,16 +130,6 @@ Result<std::vector<Verifier>> generate_verifiers(const std::vector<VerifierBlock
   return verifiers;
 }
 
-ProcessRules generate_process_rules(const ProcessBlock& process) {
-  std::set<std::string> programs;
-  for (const auto& program : process.run) programs.insert(program.value);
-  ProcessRules rules{.run = {programs.begin(), programs.end()},
-                     .stdin_limit = process.stdin_limit.value,
-                     .workdir = process.workdir.value};
-  for (const auto& [name, setting] : process.environment) rules.environment[name] = setting.value;
-  return rules;
-}
-
 std::vector<InputContract> generate_input_contracts(const std::vector<InputBlock>& inputs) {
   std::vector<InputContract> contracts;
   contracts.reserve(inputs.size());
@@ -174,9 +164,9 @@ MountTable generate_mounts(const Policy& policy) {
   return table;
 }
 
-std::vector<AssertedPath> generate_asserted_paths(const Assertions& assertions) {
+std::vector<AssertedPath> generate_asserted_paths(const std::vector<PathAssertion>& assertions) {
   std::vector<AssertedPath> paths;
-  for (const PathAssertion& assertion : assertions.paths) {
+  for (const PathAssertion& assertion : assertions) {
     for (const std::string& pattern : assertion.patterns) {
       const std::size_t star = pattern.find('*');
       paths.push_back({star == std::string::npos ? pattern : parent_path(pattern.substr(0, star)),
@@ -243,9 +233,9 @@ Result<Bundle> generate_bundle(const Policy& policy) {
                 .boundary = policy.boundary.value,
                 .image = policy.image.value,
                 .image_digest = policy.image_digest,
-                .process = generate_process_rules(policy.process),
+                .process = process_rules_of(policy.process),
                 .mounts = generate_mounts(policy),
-                .asserted_paths = generate_asserted_paths(policy.assertions),
+                .asserted_paths = generate_asserted_paths(relied_on_paths(policy)),
                 .filters = std::move(filters),
                 .limits = policy.limits.values,
                 .broker = generate_broker_rules(policy),
@@ -255,7 +245,9 @@ Result<Bundle> generate_bundle(const Policy& policy) {
                 .approval = generate_approval_rule(policy.approval),
                 .postconditions = generate_postconditions(policy.expectations),
                 .reasons = policy.reasons,
-                .verifiers = std::move(verifiers)};
+                .verifiers = std::move(verifiers),
+                .expires = policy.endings.empty() ? std::nullopt
+                                                  : std::optional(policy.endings.front().time)};
 }
 
 }  // namespace policyc::compiler

@@ -11,7 +11,7 @@ namespace policyc::compiler {
 
 // Complete: it includes what every job has.
 MountTable generate_mounts(const Policy& policy);
-std::vector<AssertedPath> generate_asserted_paths(const Assertions& assertions);
+std::vector<AssertedPath> generate_asserted_paths(const std::vector<PathAssertion>& assertions);
 
 BrokerRules generate_broker_rules(const Policy& policy);
 

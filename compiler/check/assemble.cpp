@@ -4,11 +4,13 @@
 
 #include "compiler/check/contracts.h"
 #include "compiler/check/draft.h"
+#include "compiler/check/endings.h"
 #include "compiler/check/evaluate.h"
 #include "compiler/check/expectations.h"
 #include "compiler/check/frozen_files.h"
 #include "compiler/check/merge.h"
 #include "compiler/check/network.h"
+#include "compiler/check/process.h"
 #include "compiler/check/profiles.h"
 #include "compiler/check/verifiers.h"
 #include "runtime/base/text.h"
@@ -26,6 +28,7 @@ void read_body(BlockReader block, Policy& policy) {
     if (const auto digest = parse_digest(word)) policy.image_digest = *digest;
   }
   policy.undeclared_outputs = block.number<UndeclaredOutputs>("undeclared_outputs");
+  policy.unwritten = block.number<Unwritten>("unwritten");
   block.report_missing(policy.origin.span);
 }
 
@@ -42,13 +45,6 @@ void check_devices(Checker& checker, const Policy& policy) {
   }
 }
 
-void read_process(BlockReader block, ProcessBlock& process) {
-  for (const std::string& name : block.keys("env"))
-    process.environment[name] = block.text("env " + name);
-  process.stdin_limit = block.number<Size>("stdin");
-  process.workdir = block.text("workdir");
-}
-
 Setting<Action> read_default_action(BlockReader block) {
   auto [value, origin] = block.get("default");
   if (value.words.empty())
@@ -60,9 +56,9 @@ Setting<Action> read_default_action(BlockReader block) {
 LimitsBlock read_limits(BlockReader block) {
   LimitsBlock limits;
   for (const SettingInfo& limit : settings_of(Block::limits)) {
-    auto [amount, origin] = block.number<std::uint64_t>(limit.name);
-    if (limit.presence == Presence::derived && !block.is_written(limit.name))
-      amount = limit.grant->derive(limits.values);
+    auto [amount, origin] = limit.presence == Presence::derived
+                                ? block.number_or(limit.name, limit.grant->derive(limits.values))
+                                : block.number<std::uint64_t>(limit.name);
     set_amount(limit, limits.values, amount);
     limits.origins[limit.name] = std::move(origin);
   }
@@ -75,7 +71,8 @@ ApprovalBlock read_approval(BlockReader block) {
   for (const std::string& role : block.keys("require")) {
     approval.require[role] = block.number<std::uint64_t>("require " + role);
   }
-  if (approval.require.empty()) approval.require["approver"] = {1};
+  if (approval.require.empty())
+    approval.require["approver"] = block.number_or<std::uint64_t>("require approver", 1);
   return approval;
 }
 
@@ -112,12 +109,37 @@ void check_constants(Checker& checker) {
 
 // A file that was emptied by accident must not pass. After an error, it may only seem empty.
 void check_file_declares_something(Checker& checker, const Module& module) {
-  if (module.policy != nullptr || !module.profiles.empty() || !module.constants.empty()) return;
+  if (module.policy != nullptr || !module.profiles.empty() || !module.constants.empty() ||
+      !module.tests.empty())
+    return;
   if (has_errors(checker.diagnostics())) return;
   checker.report({Code::empty_file,
                   {module.source},
                   "this file has no policy, profile or constant",
                   "write `policy NAME { … }`, or remove the file"});
+}
+
+// A file's name says where it was read, which is no part of the meaning. Its content is.
+void settle_recorded_settings(Policy& policy) {
+  const auto name_by_content = [&](const SettingKey& key, const std::vector<FrozenFile>& code) {
+    DecidedSetting& decided = policy.settings.at(key);
+    if (!decided.value) return;
+    decided.value->words.clear();
+    for (const FrozenFile& file : code)
+      decided.value->words.push_back(to_string(digest_of(file.content)) + "/" + file.name);
+    if (decided.final_bound) decided.final_bound->value = *decided.value;
+  };
+  name_by_content({Block::process, "", "code"}, policy.process.code.value);
+  for (const VerifierBlock& verifier : policy.verifiers) {
+    name_by_content({Block::verify, verifier.name, "code"}, verifier.code.value);
+    DecidedSetting& file = policy.settings.at({Block::verify, verifier.name, "policy"});
+    file.value = {.words = {verifier.name + ".policy"}};
+    if (file.final_bound) file.final_bound->value = *file.value;
+  }
+  // These belong to their rules.
+  std::erase_if(policy.settings, [](const auto& entry) {
+    return entry.first.block == Block::run || entry.first.block == Block::allow;
+  });
 }
 
 // The result means nothing if an error was reported.
@@ -128,9 +150,9 @@ Policy assemble_policy(Checker& checker, Draft& draft, const Statement& definiti
   policy.origin = checker.origin_of(definition);
   policy.origin.span = definition.arguments[0].span;
   read_body(reader(Block::policy), policy);
-  read_process(reader(Block::process), policy.process);
   policy.syscalls.default_action = read_default_action(reader(Block::syscalls));
   policy.limits = read_limits(reader(Block::limits));
+  policy.process = assemble_process(checker, draft, policy.limits.values);
   policy.approval = read_approval(reader(Block::approval));
   std::vector<VerifierDraft> verifiers;
   for (const auto& entry : draft.blocks) {
@@ -143,7 +165,12 @@ Policy assemble_policy(Checker& checker, Draft& draft, const Statement& definiti
   assemble_network(checker, draft, policy);
   policy.expectations = check_expectations(checker, draft, policy.outputs);
   check_devices(checker, policy);
+  policy.settings = std::move(draft.decided);
   policy.verifiers = load_verifiers(checker, policy, verifiers);
+  settle_recorded_settings(policy);
+  for (const VerifierBlock& verifier : policy.verifiers)
+    std::ranges::copy(verifier.policy.endings, std::back_inserter(policy.endings));
+  std::ranges::stable_sort(policy.endings, {}, &Ending::time);
   return policy;
 }
 
@@ -162,6 +189,8 @@ std::optional<Policy> check_whole_file(Checker& checker, Module& module) {
   check_constants(checker);
   std::optional<Policy> policy = policy_of(checker, module);
   check_remaining_profiles(checker);
+  if (policy && !checker.is_of_verifier)
+    add_later_policies(checker, *policy, [&] { return policy_of(checker, module); });
   check_file_declares_something(checker, module);
   return policy;
 }

@@ -3,11 +3,14 @@
 #include <algorithm>
 
 #include "compiler/check/assertions.h"
+#include "compiler/check/endings.h"
 #include "compiler/check/evaluate.h"
 #include "compiler/check/merge.h"
 #include "compiler/check/network.h"
 #include "compiler/check/numbers.h"
 #include "compiler/check/path_rules.h"
+#include "compiler/check/process.h"
+#include "compiler/check/questions.h"
 #include "compiler/check/setting_values.h"
 #include "compiler/check/syscall_rules.h"
 #include "compiler/check/types.h"
@@ -64,27 +67,6 @@ void add_expect(const Site& site, const Statement& statement) {
   }
 }
 
-void add_run(const Site& site, const Statement& statement) {
-  const std::string example = "run " + (statement.value ? site.checker.quote(statement.value->span)
-                                                        : "[\"/usr/bin/program\"]");
-  if (!site.checker.has_form(statement, {.example = example, .least_arguments = 1})) return;
-  const Value programs = evaluate(site.checker, site.scope(), statement.arguments[0]);
-  for (const Value& program : programs.items()) {
-    if (!pay_for_rule(site, statement)) return;
-    if (program.kind == Value::Kind::string && !program.text.empty() && program.text.size() <= 60 &&
-        program.text.find_first_of("/ ") == std::string_view::npos) {
-      site.checker.report({Code::bad_path, program.span, "this path must be absolute",
-                           fmt::format("write it in full, as in `\"/usr/bin/{}\"`; `run` lists "
-                                       "programs, and their arguments come with the job",
-                                       program.text)});
-    } else if (auto pattern =
-                   as_path(site.checker, site.scope(), program, PathStyle::absolute_pattern)) {
-      site.draft.policy.process.run.push_back(
-          {std::move(*pattern), site.checker.origin_of(statement)});
-    }
-  }
-}
-
 // Docker's megabytes, Kubernetes' thousandths of a core, or minutes: the setting tells which.
 std::optional<Diagnostic> explain_lone_m(const SettingInfo& setting, const Expression& value) {
   if (value.kind != Expression::Kind::number || !value.text.ends_with('m')) return std::nullopt;
@@ -120,7 +102,8 @@ void propose_value(const Site& site, BlockDraft& block, const Statement& stateme
     origin = {chosen, site.checker.origin_of(Statement{.span = chosen}).location,
               std::move(origin.reason)};
   propose(site, block, key,
-          {check_setting(site.checker, site.scope(), setting, given), std::move(origin)});
+          {check_setting(site.checker, site.scope(), setting, given), std::move(origin),
+           statement.is_final});
 }
 
 void add_variable(const Site& site, const Statement& statement) {
@@ -131,7 +114,8 @@ void add_variable(const Site& site, const Statement& statement) {
       example = fmt::format("env {} = \"{}\"", pair.substr(0, sign), pair.substr(sign + 1));
     }
   }
-  const Form form{.example = example, .least_arguments = 1, .needs_value = true};
+  const Form form{
+      .example = example, .least_arguments = 1, .needs_value = true, .allows_final = true};
   if (!site.checker.has_form(statement, form) ||
       !site.checker.is_plain_name(statement.arguments[0])) {
     return;
@@ -142,13 +126,26 @@ void add_variable(const Site& site, const Statement& statement) {
 }
 
 void add_requirement(const Site& site, const Statement& statement) {
-  if (!site.checker.has_form(statement, {.example = "require 2 reviewer", .least_arguments = 2}) ||
+  if (!site.checker.has_form(
+          statement,
+          {.example = "require 2 reviewer", .least_arguments = 2, .allows_final = true}) ||
       !site.checker.is_plain_name(statement.arguments[1])) {
     return;
   }
   propose_value(site, site.draft.blocks[{Block::approval, ""}], statement,
                 *find_setting(Block::approval, "require"), "require " + statement.arguments[1].text,
                 statement.arguments[0]);
+}
+
+void add_test_input(const Site& site, const Statement& statement) {
+  const Form form{.example = "input NAME = \"path\"", .least_arguments = 1, .needs_value = true};
+  if (!site.checker.has_form(statement, form) ||
+      !site.checker.is_plain_name(statement.arguments[0])) {
+    return;
+  }
+  propose_value(site, site.draft.blocks[{Block::test, ""}], statement,
+                *find_setting(Block::test, "input"), "input " + statement.arguments[0].text,
+                *statement.value);
 }
 
 // Every statement that is not of the form `name = value`.
@@ -186,6 +183,9 @@ constexpr Rule rules[] = {
     {Block::network, "allow", add_request_rule<Effect::allow>},
     {Block::network, "deny", add_request_rule<Effect::deny>},
     {Block::approval, "require", add_requirement},
+    {Block::test, "allowed", add_question},
+    {Block::test, "denied", add_question},
+    {Block::test, "input", add_test_input},
 };
 
 std::vector<std::string_view> keywords_of(Block block) {
@@ -203,12 +203,15 @@ std::vector<std::string_view> keywords_of(Block block) {
 }
 
 std::string hint_for_keyword(Block block, const std::string& keyword) {
-  if (keyword == "const" || keyword == "import" || keyword == "profile" || keyword == "language") {
+  if (keyword == "const" || keyword == "import" || keyword == "profile" || keyword == "language" ||
+      keyword == "test") {
     return "move it to the top of the file, outside all braces";
   }
   if (block == Block::filesystem && keyword == "write") {
     return "a job never writes to the host: use `scratch \"/path\"`, or declare an `output`";
   }
+  if (block == Block::test && (keyword == "allow" || keyword == "deny"))
+    return "a test grants nothing: write `allowed` or `denied`";
   if (auto hint = hint_for_foreign_word(keyword, block)) return std::move(*hint);
   std::vector<std::string> homes;
   for (int index = 0; index <= static_cast<int>(Block::approval); ++index) {
@@ -228,7 +231,11 @@ void add_setting(const Site& site, BlockDraft& block, const Statement& statement
   const std::string example =
       key + " = " +
       (statement.arguments.size() == 1 ? site.checker.quote(statement.arguments[0].span) : "value");
-  if (site.checker.has_form(statement, {.example = example, .needs_value = true})) {
+  // The blocks of rules and tests never merge, so nothing could overrule their settings.
+  const bool merges =
+      setting.block != Block::run && setting.block != Block::allow && setting.block != Block::test;
+  if (site.checker.has_form(statement,
+                            {.example = example, .needs_value = true, .allows_final = merges})) {
     propose_value(site, block, statement, setting, key, *statement.value);
   } else {
     propose(site, block, key, {std::nullopt, site.checker.origin_of(statement)});
@@ -266,6 +273,7 @@ bool begin_statement(const Site& site, const Statement& statement) {
     site.draft.policy.reasons.push_back({std::move(origin.location),
                                          on_one_line(site.checker.sources().text(statement.span)),
                                          std::move(origin.reason)});
+    if (statement.until) add_ending(site, statement);
   }
   return true;
 }
@@ -278,6 +286,7 @@ void add_to_body(const Site& site, const Statement& statement) {
 }
 
 void add_block(const Site& site, const Statement& statement, Block block, const std::string& name) {
+  if (loses_required_setting(site.checker, statement, block)) return;
   BlockDraft& merged = site.draft.blocks[{block, name}];
   if (!merged.origin.is_written() || (statement.reason && merged.origin.reason.empty())) {
     merged.origin = site.checker.origin_of(statement);
@@ -286,6 +295,7 @@ void add_block(const Site& site, const Statement& statement, Block block, const 
   if (!statement.body) return;
   const Site inside{site.checker, site.draft, site.instance, name};
   for (const Statement& inner : *statement.body) {
+    if (has_ended(site.checker, inner)) continue;
     if (!begin_statement(site, inner)) return;
     merged.has_lost_settings |= !add_statement(inside, block, merged, inner);
   }

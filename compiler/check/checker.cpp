@@ -19,6 +19,8 @@ struct Flaw {
 
 std::optional<Flaw> find_flaw(const Statement& statement, const Form& form) {
   const Span keyword = statement.keyword.span;
+  if (!form.allows_final && statement.is_final)
+    return Flaw{statement.span, "cannot be `final`; the settings of a policy or profile can"};
   if (form.needs_value && !statement.value) return Flaw{statement.span, "needs `=` and a value"};
   if (!form.needs_value && statement.value) return Flaw{keyword, "takes no `=`"};
   if (statement.arguments.size() < form.least_arguments) return Flaw{keyword, "is incomplete"};
@@ -47,6 +49,7 @@ Checker::Checker(LoadedPolicy& result, const FileReader& reader, std::string fol
 Checker Checker::for_verifier() const {
   Checker checker(*result_, *reader_, folder_);
   checker.is_of_verifier = true;
+  checker.as_of = as_of;
   return checker;
 }
 

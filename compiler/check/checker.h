@@ -59,6 +59,7 @@ struct Module {
   ByName<Constant> constants{};
   ByName<DeclaredProfile> profiles{};
   const Statement* policy = nullptr;
+  std::vector<const Statement*> tests{};
   bool has_lost_names = false;  // a statement that may have declared one has an error
   bool has_lost_imports = false;
 };
@@ -80,6 +81,7 @@ struct Form {
   bool allows_condition = false;
   bool allows_refusal = false;
   bool allows_reason = true;
+  bool allows_final = false;
 };
 
 struct FrozenSource {
@@ -130,6 +132,7 @@ class Checker {
   // The modules that name each file of code.
   std::map<std::string, std::set<std::string>> code_named_by;
   bool is_of_verifier = false;
+  std::optional<Timestamp> as_of;  // the grants that have ended by then are left out
 
  private:
   LoadedPolicy* result_;

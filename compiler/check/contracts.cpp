@@ -41,7 +41,6 @@ OutputBlock read_output(BlockReader block, const std::string& name) {
                      .types = read_choices<OutputType>(block, "type"),
                      .count = block.range("count"),
                      .size = block.number<Size>("size"),
-                     .total = block.number<Size>("total"),
                      .when = block.number<ExportWhen>("when"),
                      .origin = block.origin(),
                      .permits = read_choices<Permit>(block, "permit"),
@@ -52,10 +51,9 @@ OutputBlock read_output(BlockReader block, const std::string& name) {
                      .changes = block.text("changes")};
   output.schema = block.optional_text("schema");
   output.scan = block.optional_text("scan");
-  if (!block.is_written("total")) {
-    output.total.value = {std::min(output.size.value.bytes * output.count.value.most,
-                                   find_setting(Block::output, "total")->most)};
-  }
+  output.total =
+      block.number_or("total", Size{std::min(output.size.value.bytes * output.count.value.most,
+                                             find_setting(Block::output, "total")->most)});
   block.report_missing(block.origin().span);
   return output;
 }

@@ -21,6 +21,7 @@ struct Instance {
 struct SettingProposal {
   std::optional<SettingValue> value;  // none if it is wrong
   Origin origin;
+  bool is_final = false;
 };
 
 using Proposals = std::map<std::size_t, SettingProposal>;  // by instance
@@ -44,12 +45,21 @@ struct RequestDraft {
   std::optional<std::string> allow_block{};  // of an `allow`: the name of its Block::allow
 };
 
+struct RunDraft {
+  RunRule rule;
+  std::size_t instance = 0;
+  std::optional<std::string> block{};  // the name of its Block::run
+};
+
 struct Draft {
   Policy policy;  // its rules, assertions and reasons
   std::map<std::pair<Block, std::string>, BlockDraft> blocks;
   std::deque<Instance> instances;
   std::vector<PendingExpectation> expectations;  // they need the merged outputs
   std::map<std::string, std::vector<RequestDraft>, std::less<>> requests;  // by network block
+  std::vector<RunDraft> runs;
+  std::vector<TestedQuestion> questions;  // of a test
+  DecidedSettings decided;
   std::set<Span> stated_reasons;
   bool has_lost_blocks = false;
 };

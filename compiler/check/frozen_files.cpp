@@ -13,9 +13,11 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <cerrno>
 #include <charconv>
 
 #include "runtime/base/base64.h"
+#include "runtime/base/path.h"
 #include "runtime/base/text.h"
 
 namespace policyc::compiler {
@@ -246,6 +248,29 @@ Result<std::string> read_to_freeze(const Checker& checker, const std::string& na
                       checker.shown_name(name)));
 }
 
+Result<std::vector<FrozenFile>> freeze_code(const Checker& checker,
+                                            const std::vector<std::string>& paths, Size& room,
+                                            std::string_view whose) {
+  constexpr std::size_t file_limit = 256;
+  if (paths.size() > file_limit) return fail("`code` names at most {} files", file_limit);
+  std::vector<FrozenFile> files;
+  for (const std::string& path : paths) {
+    const std::string name = base_name(path);
+    if (std::ranges::count(files, name, &FrozenFile::name) > 0)
+      return fail("two of these files would both be /code/{}", name);
+    const std::set<std::string>& modules = checker.code_named_by.at(path);
+    Result<std::string> content =
+        read_to_freeze(checker, path, room, {modules.begin(), modules.end()});
+    if (!content && content.error().system_code != EFBIG) return Failure(content.error());
+    if (!content || content->size() > room.bytes)
+      return fail("the code of {} passes the limit of {}", whose, to_string(frozen_code_limit));
+    room.bytes -= content->size();
+    files.push_back({name, std::move(*content)});
+  }
+  std::ranges::sort(files, {}, &FrozenFile::name);
+  return files;
+}
+
 std::vector<FrozenUse> list_frozen_files(const Checker& checker, const Policy& policy) {
   std::vector<FrozenUse> files;
   const auto add = [&](const Setting<std::optional<std::string>>& text, bool is_schema,
@@ -253,6 +278,10 @@ std::vector<FrozenUse> list_frozen_files(const Checker& checker, const Policy& p
     if (!text.value) return;
     files.push_back({name_of_text(checker, text), use, *text.value, is_schema, text.origin});
   };
+  for (const FrozenFile& file : policy.process.code.value) {
+    files.push_back({policy.process.code_sources.at(file.name), "code of the job", file.content,
+                     false, policy.process.code.origin});
+  }
   for (const OutputBlock& output : policy.outputs) {
     add(output.schema, true, "schema of output " + output.name);
     add(output.scan, false, "scan rules of output " + output.name);

@@ -4,6 +4,7 @@
 
 #include "compiler/check/assemble.h"
 #include "compiler/check/modules.h"
+#include "compiler/check/tests.h"
 #include "compiler/syntax/parse.h"
 #include "runtime/base/path.h"
 
@@ -59,6 +60,7 @@ Result<LoadedPolicy> load_policy(const std::string& path, const FileReader& read
     checker.report(std::move(*refusal));
   } else if (*module != nullptr) {
     result.policy = check_whole_file(checker, **module);
+    result.tests = check_tests(checker, **module);
   }
   put_in_order(result.diagnostics);
   if (has_errors(result.diagnostics)) result.policy.reset();

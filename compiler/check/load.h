@@ -9,6 +9,7 @@
 #include "compiler/diagnostics/diagnostic.h"
 #include "compiler/diagnostics/sources.h"
 #include "compiler/model/policy.h"
+#include "compiler/model/policy_test.h"
 #include "runtime/base/result.h"
 
 namespace policyc::compiler {
@@ -37,6 +38,7 @@ struct LoadedPolicy {
   Diagnostics diagnostics;  // in the order of their places
   // Empty when there are errors, and for a library: a file of constants and profiles only.
   std::optional<Policy> policy;
+  std::vector<PolicyTest> tests{};  // of this file, and not of its imports
 };
 
 // Fails only if `path` itself cannot be read. Everything else, a refusal too, is a diagnostic.

@@ -1,28 +1,10 @@
 #include "compiler/check/merge.h"
 
-#include <unordered_set>
-
 #include "compiler/check/setting_values.h"
 #include "runtime/base/text.h"
 
 namespace policyc::compiler {
 namespace {
-
-std::unordered_set<std::size_t> find_overruled(Checker& checker, const Draft& draft,
-                                               const Proposals& proposals) {
-  std::unordered_set<std::size_t> overruled;
-  std::vector<std::size_t> pending;
-  for (const auto& proposal : proposals) pending.push_back(proposal.first);
-  while (!pending.empty()) {
-    const Instance& user = draft.instances[pending.back()];
-    pending.pop_back();
-    if (!checker.spend(user.uses.size(), proposals.begin()->second.origin.span)) break;
-    for (const std::size_t used : user.uses) {
-      if (overruled.insert(used).second) pending.push_back(used);
-    }
-  }
-  return overruled;
-}
 
 // Of two that agree, the one with a reason is kept, whichever was written first.
 bool explains_more(const SettingProposal& proposal, const SettingProposal& other) {
@@ -41,6 +23,20 @@ std::string_view noun_for(Block kind) {
 
 }  // namespace
 
+std::unordered_set<std::size_t> used_by(Checker& checker, const Draft& draft,
+                                        std::vector<std::size_t> users, Span span) {
+  std::unordered_set<std::size_t> reached;
+  while (!users.empty()) {
+    const Instance& user = draft.instances[users.back()];
+    users.pop_back();
+    if (!checker.spend(user.uses.size(), span)) break;
+    for (const std::size_t used : user.uses) {
+      if (reached.insert(used).second) users.push_back(used);
+    }
+  }
+  return reached;
+}
+
 void propose(const Site& site, BlockDraft& block, const std::string& key,
              SettingProposal proposal) {
   const auto [entry, is_new] = block.settings[key].try_emplace(site.instance, proposal);
@@ -52,9 +48,11 @@ void propose(const Site& site, BlockDraft& block, const std::string& key,
                          fmt::format("`{}` is set twice, to different values", key),
                          "remove one; the later does not replace the earlier",
                          {{earlier.origin.span, "it is also set here"}}});
-  } else if (explains_more(proposal, earlier)) {
-    earlier = std::move(proposal);
+    return;
   }
+  const bool is_final = earlier.is_final || proposal.is_final;
+  if (explains_more(proposal, earlier)) earlier = std::move(proposal);
+  earlier.is_final = is_final;
 }
 
 const SettingProposal* decide(Checker& checker, const Draft& draft, std::string_view key,
@@ -63,7 +61,9 @@ const SettingProposal* decide(Checker& checker, const Draft& draft, std::string_
   const auto& [first_instance, first] = *proposals.begin();
   if (first_instance == 0 || proposals.size() == 1) return first.value ? &first : nullptr;
 
-  const auto overruled = find_overruled(checker, draft, proposals);
+  std::vector<std::size_t> proposers;
+  for (const auto& proposal : proposals) proposers.push_back(proposal.first);
+  const auto overruled = used_by(checker, draft, std::move(proposers), first.origin.span);
   const SettingProposal* chosen = nullptr;
   for (const auto& [instance, proposal] : proposals) {
     if (overruled.contains(instance)) continue;
@@ -84,16 +84,61 @@ const SettingProposal* decide(Checker& checker, const Draft& draft, std::string_
   return chosen;
 }
 
-Setting<SettingValue> BlockReader::get(std::string_view name) {
-  if (is_written(name)) {
-    const SettingProposal* chosen =
-        decide(*checker_, *draft_, name, block_->settings.find(name)->second);
-    return chosen != nullptr ? Setting{*chosen->value, chosen->origin} : Setting<SettingValue>{};
+DecidedSetting& BlockReader::record(std::string_view name) {
+  DecidedSetting& decided = draft_->decided[{kind_, name_, std::string(name)}];
+  decided.info = find_setting(kind_, name.substr(0, name.find(' ')));
+  return decided;
+}
+
+void BlockReader::forget(std::string_view name) {
+  draft_->decided.erase({kind_, name_, std::string(name)});
+}
+
+// Every `final` line binds, however the instances use each other.
+void BlockReader::check_final(std::string_view name, const SettingProposal& chosen) {
+  DecidedSetting& decided = record(name);
+  const SettingInfo& setting = *decided.info;
+  for (const auto& [instance, proposal] : block_->settings.find(name)->second) {
+    if (!proposal.is_final || !proposal.value) continue;
+    const SettingValue bound = as_decided(setting, *proposal.value);
+    if (!decided.final_bound || is_no_wider(setting, bound, decided.final_bound->value))
+      decided.final_bound = {bound, proposal.origin};
+    if (is_no_wider(setting, *chosen.value, *proposal.value)) continue;
+    checker_->report(
+        {Code::final_setting,
+         chosen.origin.span,
+         fmt::format("`{}` is final at {}", name, shortened(value_text(setting, bound), 100)),
+         "remove this line or make it as strict, or ask the profile's owners to change it",
+         {{proposal.origin.span, "it is made final here"}}});
   }
-  const SettingInfo& setting = *find_setting(kind_, name);
-  if (setting.presence == Presence::defaulted) return {default_of(*checker_, setting)};
-  if (setting.presence == Presence::required) missing_.push_back(&setting);
-  return {};
+}
+
+Setting<SettingValue> BlockReader::get(std::string_view name) {
+  DecidedSetting& decided = record(name);
+  const SettingInfo& setting = *decided.info;
+  const bool has_default = setting.presence == Presence::defaulted;
+  if (!is_written(name)) {
+    if (setting.presence == Presence::required) missing_.push_back(&setting);
+    if (has_default) decided.value = default_of(*checker_, setting);
+    decided.equals_default = true;
+    return {decided.value.value_or(SettingValue{})};
+  }
+  const SettingProposal* chosen =
+      decide(*checker_, *draft_, name, block_->settings.find(name)->second);
+  if (chosen == nullptr) return {};
+  check_final(name, *chosen);
+  decided.value = as_decided(setting, *chosen->value);
+  decided.origin = chosen->origin;
+  decided.equals_default = has_default && decided.value == default_of(*checker_, setting);
+  return {*chosen->value, chosen->origin};
+}
+
+Amount BlockReader::amount_or(std::string_view name, std::uint64_t derived) {
+  const Amount amount = is_written(name) ? number<std::uint64_t>(name) : Amount{derived};
+  DecidedSetting& decided = record(name);
+  decided.value = {amount.value};
+  decided.equals_default = amount.value == derived;
+  return amount;
 }
 
 Setting<std::string> BlockReader::text(std::string_view name) {

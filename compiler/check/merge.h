@@ -7,6 +7,8 @@
 //           └─ b (time = 1s)
 #pragma once
 
+#include <unordered_set>
+
 #include "compiler/check/draft.h"
 
 namespace policyc::compiler {
@@ -17,11 +19,20 @@ void propose(const Site& site, BlockDraft& block, const std::string& key, Settin
 const SettingProposal* decide(Checker& checker, const Draft& draft, std::string_view key,
                               const Proposals& proposals);
 
-// The decided settings of one block, in the model's types. A wrong or missing value is empty.
+// The instances that any of `users` uses, however indirectly.
+std::unordered_set<std::size_t> used_by(Checker& checker, const Draft& draft,
+                                        std::vector<std::size_t> users, Span span);
+
+// The decided settings of one block, in the model's types. A wrong or missing value is empty. Each
+// that is read is also recorded in the draft.
 class BlockReader {
  public:
   BlockReader(Checker& checker, Draft& draft, Block kind, const std::string& name = "")
-      : checker_(&checker), draft_(&draft), kind_(kind), block_(&draft.blocks[{kind, name}]) {}
+      : checker_(&checker),
+        draft_(&draft),
+        kind_(kind),
+        name_(name),
+        block_(&draft.blocks[{kind, name}]) {}
 
   [[nodiscard]] const Origin& origin() const { return block_->origin; }
   [[nodiscard]] bool is_written(std::string_view name) const {
@@ -47,8 +58,12 @@ class BlockReader {
 
   template <typename T>
   Setting<T> number_or(std::string_view name, T derived) {
-    return is_written(name) ? number<T>(name) : Setting<T>{derived};
+    const auto [amount, origin] = amount_or(name, count_in(derived));
+    return {T(amount), origin};
   }
+
+  // For a setting that means nothing in this block.
+  void forget(std::string_view name);
 
   // The keys that were given to a keyed setting.
   [[nodiscard]] std::vector<std::string> keys(const std::string& name) const;
@@ -56,9 +71,18 @@ class BlockReader {
   void report_missing(Span span) const;
 
  private:
+  static std::uint64_t count_in(std::uint64_t count) { return count; }
+  static std::uint64_t count_in(Size size) { return size.bytes; }
+  static std::uint64_t count_in(Duration time) { return static_cast<std::uint64_t>(time.count()); }
+
+  Amount amount_or(std::string_view name, std::uint64_t derived);
+  DecidedSetting& record(std::string_view name);
+  void check_final(std::string_view name, const SettingProposal& chosen);
+
   Checker* checker_;
   Draft* draft_;
   Block kind_;
+  std::string name_;
   BlockDraft* block_;
   std::vector<const SettingInfo*> missing_;
 };

@@ -108,6 +108,8 @@ class Loader {
       declare_profile(module, statement);
     } else if (keyword == "policy") {
       declare_policy(module, statement);
+    } else if (keyword == "test") {
+      declare_test(module, statement);
     } else if (keyword != "language") {
       module.has_lost_names = true;
       if (!statement.is_broken) report_stray_statement(statement);
@@ -115,8 +117,8 @@ class Loader {
   }
 
   void report_stray_statement(const Statement& statement) {
-    const std::vector<std::string_view> keywords{"language", "import", "const", "profile",
-                                                 "policy"};
+    const std::vector<std::string_view> keywords{"language", "import", "const",
+                                                 "profile",  "policy", "test"};
     checker_->report(
         {Code::unknown_setting, statement.keyword.span,
          fmt::format("`{}` cannot stand at the top of a file",
@@ -182,6 +184,15 @@ class Loader {
       return;
     }
     if (checker_->is_plain_name(name)) module.policy = &statement;
+  }
+
+  void declare_test(Module& module, const Statement& statement) {
+    const Form form{.example = "test NAME { … }",
+                    .least_arguments = 1,
+                    .needs_body = true,
+                    .allows_reason = false};
+    if (checker_->has_form(statement, form) && checker_->is_plain_name(statement.arguments[0]))
+      module.tests.push_back(&statement);
   }
 
   void declare_import(Module& module, const Statement& statement) {

@@ -134,6 +134,7 @@ class NetworkAssembler {
     if (protocol.value == Protocol::tcp) {
       check_stream(network, block);
       network.response = {};
+      for (const char* unread : {"query", "redirects", "response"}) block.forget(unread);
     } else {
       for (const RequestLine& allow : network.allow) check_has_body(allow);
     }

@@ -10,6 +10,7 @@
 #include <algorithm>
 
 #include "compiler/check/blocks.h"
+#include "compiler/check/endings.h"
 #include "compiler/check/evaluate.h"
 #include "compiler/check/expectations.h"
 #include "compiler/check/parameter_types.h"
@@ -140,6 +141,7 @@ class Expander {
     active_.push_back(&definition);
     const Site site{*checker_, *draft_, instance};
     for (const Statement& statement : *definition.body) {
+      if (has_ended(*checker_, statement)) continue;
       if (!begin_statement(site, statement)) break;
       if (statement.keyword.text != "use") {
         add_to_body(site, statement);
@@ -164,6 +166,8 @@ class Expander {
       return std::nullopt;
     }
     found.profile->is_used = true;
+    if (found.module->is_standard && found.module->name == "std.ceiling")
+      draft_->policy.uses_standard_ceiling = true;
     Scope scope = bind_arguments(*checker_, site.scope(), found, call);
 
     std::pair<const DeclaredProfile*, std::string> key{found.profile, ""};

@@ -90,6 +90,8 @@ class SettingChecker {
         return file(value);
       case Type::command:
         return command(value);
+      case Type::arguments:
+        return arguments(value);
       case Type::action:
         return action(value);
       case Type::host:
@@ -296,6 +298,41 @@ class SettingChecker {
       command.words.push_back(word->words[0]);
     }
     return command;
+  }
+
+  Checked arguments(const Value& value) {
+    if (!has_kind(value, Kind::list) || !check_not_hiding(*checker_, value)) return {};
+    if (value.items().size() > argument_pattern_limit) {
+      return refuse({Code::compiler_limit, value.span,
+                     fmt::format("`arguments` has at most {} items", argument_pattern_limit),
+                     "end the list with `rest`"});
+    }
+    SettingValue allowed;
+    for (const Value& item : value.items()) {
+      if (allowed.number != 0) {
+        return refuse({Code::bad_arguments, item.span, "nothing can follow `rest`",
+                       "write `any` for one argument of any kind"});
+      }
+      const Checked word = item.kind == Kind::name ? choice(item) : argument_pattern(item);
+      if (!word) return {};
+      if (item.kind != Kind::name) {
+        allowed.words.push_back(word->words[0]);
+      } else if (item.text == "any") {
+        allowed.words.emplace_back(1, '\0');
+      } else {
+        allowed.number = 1;
+      }
+    }
+    return allowed;
+  }
+
+  Checked argument_pattern(const Value& value) {
+    if (!has_kind(value, Kind::string)) return {};
+    if (const auto checked = check_argument_pattern(value.text); !checked) {
+      return refuse({Code::bad_arguments, value.span, checked.error().message,
+                     "`*` matches inside one segment, `**` stands alone, and `[*]` is a star"});
+    }
+    return one_word(std::string(value.text));
   }
 
   Checked action(const Value& value) {

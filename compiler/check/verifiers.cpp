@@ -1,7 +1,6 @@
 #include "compiler/check/verifiers.h"
 
 #include <algorithm>
-#include <cerrno>
 
 #include "compiler/check/assemble.h"
 #include "compiler/check/frozen_files.h"
@@ -13,8 +12,6 @@ namespace policyc::compiler {
 namespace {
 
 constexpr std::size_t verifier_limit = 8;
-constexpr std::size_t code_file_limit = 256;    // of one verifier
-constexpr Size code_size_limit = mebibytes(8);  // of all verifiers together
 
 // Nothing would enforce these in a verifier's sandbox.
 void refuse_contracts(Checker& checker, const Policy& policy, const Origin& named_at) {
@@ -37,6 +34,7 @@ void refuse_contracts(Checker& checker, const Policy& policy, const Origin& name
   for (const SecretBlock& secret : policy.secrets) refuse(secret.origin, "a `secret`", offline);
   for (const NetworkBlock& network : policy.networks) refuse(network.origin, "`network`", offline);
   for (const FetchBlock& fetch : policy.fetches) refuse(fetch.origin, "a `fetch`", offline);
+  refuse(policy.process.code.origin, "`code`", "move it to the `verify` block");
   const std::string with_job = "remove it; a verifier is approved together with its job";
   for (const auto& [role, count] : policy.approval.require)
     refuse(count.origin, "`approval`", with_job);
@@ -53,7 +51,11 @@ void settle_isolation(Checker& checker, const Policy& job, Policy& own, const Or
                     std::move(hint),
                     {{named_at.span, "it is made a verifier's policy here"}}});
   };
-  if (!own.boundary.origin.is_written()) own.boundary = job.boundary;
+  if (!own.boundary.origin.is_written()) {
+    const SettingKey key{Block::policy, "", "boundary"};
+    own.boundary = job.boundary;
+    own.settings[key] = job.settings.at(key);
+  }
   if (own.boundary.value < job.boundary.value) {
     refuse(own.boundary.origin, "a verifier cannot have a weaker boundary than its job",
            "remove it, and the verifier gets the job's");
@@ -118,29 +120,8 @@ class VerifierLoader {
     return policy;
   }
 
-  Result<std::vector<FrozenFile>> freeze(const std::vector<std::string>& paths) {
-    if (paths.size() > code_file_limit)
-      return fail("a verifier has at most {} files of code", code_file_limit);
-    std::vector<FrozenFile> files;
-    for (const std::string& path : paths) {
-      const std::string name = base_name(path);
-      if (std::ranges::count(files, name, &FrozenFile::name) > 0)
-        return fail("two of these files would both be /code/{}", name);
-      const std::set<std::string>& modules = checker_->code_named_by.at(path);
-      Result<std::string> content =
-          read_to_freeze(*checker_, path, code_room_, {modules.begin(), modules.end()});
-      if (!content && content.error().system_code != EFBIG) return Failure(content.error());
-      if (!content || content->size() > code_room_.bytes)
-        return fail("the code of all verifiers passes the limit of {}", to_string(code_size_limit));
-      code_room_.bytes -= content->size();
-      files.push_back({name, std::move(*content)});
-    }
-    std::ranges::sort(files, {}, &FrozenFile::name);
-    return files;
-  }
-
   std::vector<FrozenFile> read_code(const Setting<std::vector<std::string>>& paths) {
-    auto files = freeze(paths.value);
+    auto files = freeze_code(*checker_, paths.value, code_room_, "all verifiers");
     if (files) return std::move(*files);
     checker_->report_unread(
         files.error(), Code::bad_verifier, paths.origin.span,
@@ -161,7 +142,7 @@ class VerifierLoader {
   Checker* checker_;
   const Policy* job_;
   std::map<std::string, std::optional<Policy>> policies_;  // by file name, each read once
-  Size code_room_ = code_size_limit;
+  Size code_room_ = frozen_code_limit;
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
 # policyc: one file for each subcommand.
-policyc_library(policyc_commands USES client driver home images learn lsp query request review)
+policyc_library(policyc_commands USES client driver home images learn lsp query repository request
+                                     review testing)
 
 add_executable(policyc main.cpp)
 target_link_libraries(policyc PRIVATE policyc_commands)

@@ -1,11 +1,10 @@
-#include <termios.h>
 #include <unistd.h>
 
 #include "compiler/cli/commands.h"
 #include "compiler/cli/common.h"
+#include "compiler/cli/job_options.h"
 #include "compiler/describe/approval_screen.h"
 #include "runtime/base/console.h"
-#include "runtime/base/text.h"
 
 namespace policyc::compiler {
 namespace {
@@ -15,17 +14,9 @@ Result<FileLocations> locations_of(const Envelope& request, const Arguments& arg
   FileLocations locations = TRY(parse_file_locations(request.hints));
   if (const auto code = arguments.find("--code")) locations.code = {*code};
   if (const auto input = arguments.find("--stdin")) locations.standard_input = input;
+  for (auto& [name, paths] : TRY(given_inputs(arguments)))
+    locations.inputs[name] = std::move(paths);
   return locations;
-}
-
-Result<bool> user_agrees() {
-  // What was typed before the request was on the screen is not an answer to it.
-  tcflush(STDIN_FILENO, TCIFLUSH);
-  print_err("\nApprove this job? [y/N] ");
-  std::string answer(256, '\0');
-  answer.resize(TRY(read_some(STDIN_FILENO, answer.data(), answer.size())));
-  answer = to_lower_ascii(trim(answer));
-  return answer == "y" || answer == "yes";
 }
 
 // Another approver may have signed while this one was reading, so the file is read again.
@@ -53,7 +44,7 @@ Result<Status> approve(const Arguments& arguments) {
   if (!arguments.has("--yes")) {
     if (isatty(STDIN_FILENO) == 0)
       return fail("there is no terminal to ask on; add --yes to approve");
-    if (!TRY(user_agrees())) return report({"not approved"}, Status::finding);
+    if (!TRY(user_agrees("Approve this job?"))) return report({"not approved"}, Status::finding);
   }
   TRY(add_signature(path, request, key));
   print_err(fmt::format("approved with key {}\n", key.public_key().id()));
@@ -70,6 +61,7 @@ Command approve_command() {
                       {"--bundle", Arity::required, "BUNDLE", "The bundle that the request names"},
                       {"--key", Arity::required, "KEY", "The approver's private key"},
                       {"--code", Arity::optional, "PATH", "A copy of the code, if it has moved"},
+                      {"--input", Arity::any_number, "NAME=PATH", "A copy of an input"},
                       {"--stdin", Arity::optional, "FILE", "A copy of the job's standard input"},
                       {"--yes", Arity::flag, "", "Sign without asking"}},
           .run = exit_status_of<approve>};

@@ -7,6 +7,8 @@ namespace policyc::compiler {
 
 Command init_command();
 Command check_command();
+Command test_command();
+Command accept_command();
 Command fmt_command();
 Command diff_command();
 Command query_command();

@@ -3,27 +3,18 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <termios.h>
 #include <tuple>
 
 #include "compiler/diagnostics/render.h"
-#include "compiler/review/ceiling_links.h"
+#include "compiler/diagnostics/report.h"
+#include "compiler/repository/findings.h"
 #include "runtime/base/console.h"
 #include "runtime/base/file.h"
 #include "runtime/base/path.h"
+#include "runtime/base/text.h"
 
 namespace policyc::compiler {
-namespace {
-
-Result<Policy> read_compared(const std::string& path, const RootChoice& root,
-                             const std::string& called) {
-  LoadedPolicy checked =
-      TRY(check_policy(path, reader_for(path, root), PolicyRole::job_or_ceiling));
-  if (checked.policy) return std::move(*checked.policy);
-  print_diagnostics(checked.diagnostics, checked.sources);
-  return fail("{} has no policy that compiles", called);
-}
-
-}  // namespace
 
 Status report(const Error& error, Status status) {
   print_error("policyc", error.text());
@@ -89,6 +80,55 @@ CompileOptions chosen_compile_options(const Arguments& arguments) {
           .root = chosen_root(arguments)};
 }
 
+Option within_option() {
+  return {"--within", Arity::any_number, "CEILING",
+          "Fail on whatever this policy does not allow; a file, or GIT_REF:PATH"};
+}
+
+Result<std::vector<Ceiling>> chosen_ceilings(const Arguments& arguments) {
+  return read_ceilings(arguments.all("--within"), preferred_root(arguments), print_diagnostics);
+}
+
+Status report_findings(const Review& review, const std::string& format, Json::Object more) {
+  Status worst = Status::fine;
+  Report whole;
+  for (const Error& problem : review.problems) {
+    const Error explained = with_fix(problem);
+    worst = report(explained, Status::unusable);
+    whole.unreadable.push_back(explained.message);
+  }
+  const std::vector<ListedFinding> listed = list_findings(review);
+  for (auto next = listed.begin(); next != listed.end();) {
+    const ReviewedFile& file = *next->file;
+    Diagnostics own;
+    for (; next != listed.end() && next->file == &file; ++next) own.push_back(next->diagnostic);
+    if (has_errors(own)) worst = std::max(worst, Status::finding);
+    if (format == "text") print_diagnostics(own, file.sources);
+    whole.add(file.path, own, file.sources);
+  }
+  // They were in reading order already, so the two lists run in step.
+  for (std::size_t index = 0; index < listed.size(); ++index)
+    whole.findings.at(index).policies = listed[index].policies;
+  if (format == "json") {
+    more.merge(*report_as_json(whole).if_object());
+    print_out(pretty_json(more));
+  }
+  if (format == "sarif") print_out(pretty_json(report_as_sarif(whole)));
+  if (format == "github") print_out(report_as_github(whole));
+  if (format == "markdown") print_out(report_as_markdown(whole));
+  return worst;
+}
+
+Result<bool> user_agrees(std::string_view question) {
+  // What was typed before the question was on the screen is not an answer to it.
+  tcflush(STDIN_FILENO, TCIFLUSH);
+  print_err(fmt::format("\n{} [y/N] ", question));
+  std::string answer(256, '\0');
+  answer.resize(TRY(read_some(STDIN_FILENO, answer.data(), answer.size())));
+  answer = to_lower_ascii(trim(answer));
+  return answer == "y" || answer == "yes";
+}
+
 Result<> write_envelope(const std::string& path, const Envelope& envelope) {
   const std::string text = encode_envelope(envelope);
   if (text.size() > envelope_size_limit.bytes) {
@@ -105,16 +145,6 @@ Result<> check_not_overwriting(const std::string& output, const std::string& inp
                 output);
   }
   return {};
-}
-
-Result<Policy> read_ceiling(const std::string& path, const RootChoice& root) {
-  Policy ceiling = TRY(read_compared(path, root, "the ceiling " + path));
-  TRY(check_links_on_this_host(ceiling));
-  return ceiling;
-}
-
-Result<Policy> read_side_of_diff(const std::string& path, const RootChoice& root) {
-  return read_compared(path, root, path);
 }
 
 Result<> rewrite_file(const std::string& path, std::string_view text) {

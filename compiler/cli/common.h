@@ -6,9 +6,11 @@
 #include <string>
 #include <string_view>
 
+#include "compiler/driver/ceilings.h"
 #include "compiler/driver/compile.h"
 #include "compiler/driver/read_root.h"
 #include "compiler/model/policy.h"
+#include "compiler/repository/review.h"
 #include "runtime/base/command_line.h"
 #include "runtime/base/result.h"
 #include "runtime/format/envelope.h"
@@ -47,16 +49,21 @@ RootChoice chosen_root(const Arguments& arguments);
 // For a ceiling, the old side of a diff or an editor's file, which may lie outside `--root`.
 RootChoice preferred_root(const Arguments& arguments);
 CompileOptions chosen_compile_options(const Arguments& arguments);
+// `--within`, any number of times.
+Option within_option();
+// Prints the errors of a ceiling that does not compile. Warnings are left to `check`.
+Result<std::vector<Ceiling>> chosen_ceilings(const Arguments& arguments);
+
+// Prints them in one of `check`'s formats, and gives its status. `more` goes into the JSON.
+Status report_findings(const Review& review, const std::string& format, Json::Object more = {});
+
+// Standard input must be a terminal.
+Result<bool> user_agrees(std::string_view question);
 
 // Refuses an envelope that would be too large to read again.
 Result<> write_envelope(const std::string& path, const Envelope& envelope);
 // Refuses to let `output` replace a file that the command reads.
 Result<> check_not_overwriting(const std::string& output, const std::string& input);
-
-// These policies are only compared, and so may grant what only a ceiling may.
-// Both print the errors of a file that does not compile. Warnings are left to `check`.
-Result<Policy> read_ceiling(const std::string& path, const RootChoice& root);
-Result<Policy> read_side_of_diff(const std::string& path, const RootChoice& root);
 
 // Replaces a file's text atomically. A symbolic link to it, its mode and, where that is possible,
 // its owner stay.

@@ -48,17 +48,23 @@ std::vector<Option> with_job_options(std::vector<Option> others) {
   return others;
 }
 
-Result<Proposal> read_proposal(const Arguments& arguments) {
-  Proposal proposal{.command = arguments.command,
-                    .code = arguments.find("--code"),
-                    .standard_input = arguments.find("--stdin")};
+Result<std::map<std::string, std::vector<std::string>>> given_inputs(const Arguments& arguments) {
+  std::map<std::string, std::vector<std::string>> inputs;
   for (const std::string& input : arguments.all("--input")) {
     const std::size_t equals = input.find('=');
     if (equals == std::string::npos || equals == 0 || equals + 1 == input.size()) {
       return fail("--input takes NAME=PATH, such as data=sales.csv, not `{}`", input);
     }
-    proposal.inputs[input.substr(0, equals)].push_back(input.substr(equals + 1));
+    inputs[input.substr(0, equals)].push_back(input.substr(equals + 1));
   }
+  return inputs;
+}
+
+Result<Proposal> read_proposal(const Arguments& arguments) {
+  Proposal proposal{.command = arguments.command,
+                    .code = arguments.find("--code"),
+                    .inputs = TRY(given_inputs(arguments)),
+                    .standard_input = arguments.find("--stdin")};
   if (const auto expires = arguments.find("--expires")) {
     proposal.lifetime = TRY(within("--expires", parse_duration(*expires)));
   }

@@ -6,6 +6,7 @@
 #include "compiler/cli/commands.h"
 #include "compiler/cli/common.h"
 #include "compiler/cli/job_options.h"
+#include "compiler/learn/first_test.h"
 #include "compiler/learn/learn.h"
 #include "runtime/base/console.h"
 #include "runtime/base/text.h"
@@ -50,15 +51,30 @@ void print_failure(const Trial& trial) {
   for (const std::string& finding : findings) print_err("  " + printable(finding) + "\n");
 }
 
-Result<> write_policy(const PolicyFile& file, const Additions& additions) {
-  if (!TRY(file.compile_with(additions)).compiled)
+// A policy that has no test gets its first, unless that would not compile.
+Result<> write_policy(const PolicyFile& file, const Lesson& lesson, const Proposal& job,
+                      const RootChoice& root) {
+  const Compilation compilation = TRY(file.compile_with(lesson.additions));
+  if (!compilation.compiled)
     return fail("{} is unchanged, since it would not pass `check`", file.path);
   if (TRY(file.reader(policy_file_at(file.path))) != file.saved)
     return fail("{} changed while the job ran, so nothing was written", file.path);
-  return rewrite_file(file.path, TRY(with_additions(file.saved, additions)));
+  const std::string text = TRY(with_additions(file.saved, lesson.additions));
+  const PolicyFile tested{
+      file.path,
+      with_first_test(text, file.path, root, compilation.compiled->policy(), job, lesson),
+      file.reader};
+  const bool adds_test = TRY(load_policy(file.path, file.reader)).tests.empty() &&
+                         TRY(tested.compile_with({})).compiled;
+  TRY(rewrite_file(file.path, adds_test ? tested.saved : text));
+  say(fmt::format("wrote {}{}", file.path,
+                  adds_test ? ", with a first test for `policyc test`" : ""));
+  return {};
 }
 
-Result<Status> conclude(const PolicyFile& file, const Lesson& lesson, bool wants_written) {
+Result<Status> conclude(const PolicyFile& file, const Lesson& lesson, const Proposal& job,
+                        const Arguments& arguments) {
+  const bool wants_written = arguments.has("--write");
   const bool passes = lesson.last.receipt.accepted;
   const std::string hosts = join(lesson.hosts(), ", ");
   print_out(missing_imports(file.saved, lesson.additions) +
@@ -77,8 +93,7 @@ Result<Status> conclude(const PolicyFile& file, const Lesson& lesson, bool wants
   if (!passes && hosts.empty()) {
     if (wants_written) say(file.path + " is unchanged");
   } else if (wants_written) {
-    TRY(write_policy(file, lesson.additions));
-    say("wrote " + file.path);
+    TRY(write_policy(file, lesson, job, chosen_root(arguments)));
     if (!hosts.empty())
       say("warning: jobs under it can now reach " + hosts + "; review that, then learn again");
   } else {
@@ -93,7 +108,8 @@ Result<Status> learn_policy(const Arguments& arguments) {
     return fail("--rounds takes a number from {} to {}", least_rounds, most_rounds);
   const std::string path = arguments.get("FILE");
   const RootChoice root = chosen_root(arguments);
-  const PolicyFile file{path, TRY(read_policy_text(path, root)), reader_for(path, root)};
+  const PolicyFile file{path, TRY(read_policy_text(path, root)), reader_for(path, root),
+                        TRY(chosen_ceilings(arguments))};
   Compilation compilation = TRY(file.compile_with({}));
   std::erase_if(compilation.diagnostics,
                 [](const Diagnostic& found) { return found.code == Code::nothing_to_run; });
@@ -112,7 +128,7 @@ Result<Status> learn_policy(const Arguments& arguments) {
     }
     say(fmt::format("round {}: {}", ++round, trial.receipt.termination.detail));
   }));
-  return conclude(file, lesson, arguments.has("--write"));
+  return conclude(file, lesson, job.proposal, arguments);
 }
 
 }  // namespace
@@ -124,6 +140,7 @@ Command learn_command() {
           .options = with_job_options(
               {{"FILE", Arity::required, "", "The policy"},
                root_option(),
+               within_option(),
                {"--write", Arity::flag, "", "Add the proposal to the file"},
                {"--rounds", Arity::optional, "N", "Run the job at most this often; by default 40"},
                {"--quiet", Arity::flag, "", "Print no notes, and no line for each round"},

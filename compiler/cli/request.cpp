@@ -1,8 +1,14 @@
+#include <pwd.h>
+#include <unistd.h>
+
+#include <climits>
+
 #include "compiler/cli/commands.h"
 #include "compiler/cli/common.h"
 #include "compiler/cli/job_options.h"
 #include "runtime/base/console.h"
 #include "runtime/base/path.h"
+#include "runtime/base/text.h"
 
 namespace policyc::compiler {
 namespace {
@@ -33,11 +39,20 @@ Result<> check_output(const Arguments& arguments, const FrozenJob& job) {
   return {};
 }
 
+std::string user_at_host() {
+  const passwd* user = getpwuid(getuid());  // NOLINT(concurrency-mt-unsafe): one thread
+  std::array<char, HOST_NAME_MAX + 1> host{};
+  gethostname(host.data(), HOST_NAME_MAX);
+  return fmt::format("{}@{}", user != nullptr ? user->pw_name : std::to_string(getuid()),
+                     host.data());
+}
+
 Result<Status> request(const Arguments& arguments) {
   const std::string path = arguments.get("BUNDLE");
   const Envelope envelope = TRY(read_envelope(path, bundle_payload_type));
   const Bundle bundle = TRY(within(path, parse_bundle(envelope.payload)));
-  const Proposal proposal = TRY(read_proposal(arguments));
+  Proposal proposal = TRY(read_proposal(arguments));
+  proposal.requester = printable(arguments.get("--requester", user_at_host()));
   const auto job = freeze_job(proposal, bundle, digest_of(envelope.payload), current_time());
   if (!job) {
     return report(job.error(), job.error().system_code == 0 ? Status::finding : Status::unusable);
@@ -57,9 +72,11 @@ Command request_command() {
           .example =
               "policyc request report.bundle --code report.py --input data=sales.csv "
               "-o job.request -- python3 /code/report.py",
-          .options = with_job_options(
-              {{"BUNDLE", Arity::required, "", "The bundle to run under"},
-               {"-o,--output", Arity::required, "REQUEST", "The request to write"}}),
+          .options =
+              with_job_options({{"BUNDLE", Arity::required, "", "The bundle to run under"},
+                                {"-o,--output", Arity::required, "REQUEST", "The request to write"},
+                                {"--requester", Arity::optional, "TEXT",
+                                 "Who asks, for the approver; by default USER@HOST"}}),
           .run = exit_status_of<request>,
           .takes_command = true};
 }

@@ -1,6 +1,8 @@
 #include "compiler/cli/commands.h"
 #include "compiler/cli/common.h"
 #include "compiler/describe/describe.h"
+#include "compiler/describe/fields.h"
+#include "compiler/repository/acceptance.h"
 #include "runtime/base/console.h"
 
 namespace policyc::compiler {
@@ -26,6 +28,14 @@ Result<std::string> envelope_text(const Envelope& envelope, bool wants_json) {
     const Request request = TRY(parse_request(envelope.payload));
     if (wants_json) return as_json(request, envelope);
     return describe_envelope(envelope) + describe_request(request, current_time());
+  }
+  if (envelope.payload_type == acceptance_payload_type) {
+    const Acceptance acceptance = TRY(parse_acceptance(envelope.payload));
+    if (wants_json) return as_json(acceptance, envelope);
+    std::string text = describe_envelope(envelope) + field("base", acceptance.base);
+    for (const AcceptedFile& file : acceptance.files)
+      text += field("file", file.name) + field("  accepts", file.findings);
+    return text;
   }
   return fail("it is neither a bundle nor a request; `policyrun show` reads receipts");
 }

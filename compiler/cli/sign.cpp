@@ -1,6 +1,5 @@
 #include "compiler/cli/commands.h"
 #include "compiler/cli/common.h"
-#include "compiler/review/violations.h"
 #include "runtime/base/console.h"
 #include "runtime/base/digest.h"
 
@@ -8,15 +7,15 @@ namespace policyc::compiler {
 namespace {
 
 // The policy is read again only for the text that the errors quote.
-void print_excess(const Arguments& arguments, const Policy& ceiling) {
+void print_excess(const Arguments& arguments, const std::vector<Ceiling>& ceilings) {
   auto again = compile_policy(arguments.get("--source"), chosen_compile_options(arguments));
   if (!again || !again->compiled) return;
-  print_diagnostics(check_within(again->compiled->policy(), ceiling), again->sources);
+  print_diagnostics(check_within_all(again->compiled->policy(), ceilings), again->sources);
 }
 
 // All checks judge one compilation, so the source cannot be swapped between them.
 Result<> check_source(const Arguments& arguments, const CompiledPolicy& compiled,
-                      const Envelope& bundle, const std::optional<Policy>& ceiling) {
+                      const Envelope& bundle, const std::vector<Ceiling>& ceilings) {
   const std::string rebuilt = TRY(compiled.prove()).envelope().payload;
   if (rebuilt != bundle.payload) {
     return fail(
@@ -25,24 +24,24 @@ Result<> check_source(const Arguments& arguments, const CompiledPolicy& compiled
         arguments.get("--source"), to_string(digest_of(rebuilt)), arguments.get("BUNDLE"),
         to_string(digest_of(bundle.payload)));
   }
-  if (!ceiling || check_within(compiled.policy(), *ceiling).empty()) return {};
-  print_excess(arguments, *ceiling);
-  return fail("{} is not within the ceiling {}", arguments.get("--source"),
-              arguments.get("--within"));
+  for (const Ceiling& ceiling : ceilings) {
+    if (check_within_all(compiled.policy(), {ceiling}).empty()) continue;
+    print_excess(arguments, ceilings);
+    return fail("{} is not within the ceiling {}", arguments.get("--source"), ceiling.name);
+  }
+  return {};
 }
 
 Result<Status> sign(const Arguments& arguments) {
   const std::string path = arguments.get("BUNDLE");
   Envelope bundle = TRY(read_envelope(path, bundle_payload_type));
   const PrivateKey key = TRY(read_private_key(arguments.get("--key")));
-  std::optional<Policy> ceiling;
-  if (const auto file = arguments.find("--within"))
-    ceiling = TRY(read_ceiling(*file, preferred_root(arguments)));
+  const std::vector<Ceiling> ceilings = TRY(chosen_ceilings(arguments));
 
   const auto compiled =
       TRY(compile_and_report(arguments.get("--source"), chosen_compile_options(arguments)));
   if (!compiled) return Status::finding;
-  if (const auto checked = check_source(arguments, *compiled, bundle, ceiling); !checked) {
+  if (const auto checked = check_source(arguments, *compiled, bundle, ceilings); !checked) {
     return report({"not signed: " + checked.error().message}, Status::finding);
   }
   bundle.sign(key);
@@ -65,8 +64,7 @@ Command sign_command() {
           .options = {{"BUNDLE", Arity::required, "", "The bundle; it is signed in place"},
                       {"--source", Arity::required, "FILE", "The policy that it was built from"},
                       {"--key", Arity::required, "KEY", "The signer's private key"},
-                      {"--within", Arity::optional, "CEILING",
-                       "Refuse whatever this policy does not allow"},
+                      within_option(),
                       seccomp_backend_option(),
                       root_option()},
           .run = exit_status_of<sign>};

@@ -100,6 +100,15 @@ policy job {{
   # The compiler proves this, so no later edit can quietly break it.
   assert never network
 }}
+
+# `policyc test` puts these questions to the policy. With a `command`, a test also runs a real job.
+test keeps_to_itself {{
+  allowed write "/tmp/scratch"
+  denied write "/usr/bin/sh"
+  denied read ["/etc/shadow", "/home", "/root"]
+  denied request GET "https://example.com/"
+  denied syscall mount
+}}
 )";
 
 }  // namespace

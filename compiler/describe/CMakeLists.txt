@@ -1,2 +1,2 @@
 # Bundles and requests for people, and the approval screen.
-policyc_library(describe USES confinement model)
+policyc_library(describe USES check confinement model)

@@ -4,36 +4,16 @@
 #include <array>
 
 #include "compiler/describe/describe_rules.h"
+#include "compiler/describe/fields.h"
+#include "compiler/describe/unusual_grants.h"
 #include "compiler/model/settings.h"
 #include "runtime/base/text.h"
+#include "runtime/format/commands.h"
 
 namespace policyc::compiler {
 namespace {
 
-using Lines = std::vector<std::string>;
-
 constexpr std::size_t most_files_listed = 100;
-
-// Only the first line has the label, and no text can pass for a label of its own.
-std::string field(std::string_view label, const Lines& lines) {
-  std::string text;
-  for (const std::string& line : lines.empty() ? Lines{"none"} : lines) {
-    text += fmt::format("{:<12} {}\n", text.empty() ? label : "", printable(line));
-  }
-  return text;
-}
-
-std::string field(std::string_view label, const std::string& line) {
-  return field(label, Lines{line});
-}
-
-template <typename Items, typename Describe>
-Lines each(const Items& items, Describe describe) {
-  Lines lines;
-  lines.reserve(items.size());
-  for (const auto& item : items) lines.push_back(describe(item));
-  return lines;
-}
 
 std::string file_line(const ListedFile& file) {
   if (file.is_folder) return file.name + "/";
@@ -44,7 +24,7 @@ std::string file_line(const ListedFile& file) {
 
 // A folder is shown only if it is empty. Git's own files come last, or they would fill the list.
 Lines file_lines(const FileList& files, const std::string& folder) {
-  FileList shown = files;
+  std::vector<std::reference_wrapper<const ListedFile>> shown(files.begin(), files.end());
   std::erase_if(shown, [&](const ListedFile& file) {
     return file.is_folder && (file.name == "." || lists_anything_beneath(files, file.name));
   });
@@ -160,6 +140,17 @@ Lines mount_lines(const MountTable& mounts) {
   return each(split(trim(table), '\n'), [](std::string_view line) { return std::string(line); });
 }
 
+Lines folded_mount_lines(const MountTable& mounts) {
+  MountTable others = mounts;
+  const std::size_t standard = std::erase_if(others, is_standard_mount);
+  Lines lines{fmt::format("{}: the system's programs and settings, and private folders",
+                          count_of(standard, "standard mount"))};
+  if (!others.empty()) std::ranges::move(mount_lines(others), std::back_inserter(lines));
+  return lines;
+}
+
+using MountLister = Lines (*)(const MountTable&);
+
 std::string variable_line(const std::pair<const std::string, std::string>& variable) {
   return variable.first + "=" + variable.second;
 }
@@ -176,8 +167,6 @@ std::string content_line(const std::string& title, const std::string& content) {
 std::string frozen_file_line(const FrozenFile& file) {
   return content_line("/code/" + file.name, file.content);
 }
-
-std::string frozen_field(const Lines& lines) { return lines.empty() ? "" : field("frozen", lines); }
 
 // The code of verifiers is listed with them.
 Lines frozen_text_lines(const Bundle& bundle) {
@@ -198,7 +187,7 @@ Lines frozen_text_lines(const Bundle& bundle) {
 }
 
 // Its labels are indented, so that they cannot pass for the job's.
-std::string describe_verifier(const Verifier& verifier) {
+std::string describe_verifier(const Verifier& verifier, MountLister list_mounts) {
   const Bundle& own = verifier.bundle;
   return field("verifier", fmt::format("{}: {}", verifier.name, own.purpose)) +
          field("  command", shell_words(verifier.command)) +
@@ -206,21 +195,56 @@ std::string describe_verifier(const Verifier& verifier) {
          field("  boundary", std::string(to_string(own.boundary))) +
          field("  image", image_line(own)) +
          field("  env", each(own.process.environment, variable_line)) +
-         field("  workdir", own.process.workdir) + field("  mounts", mount_lines(own.mounts)) +
+         field("  workdir", own.process.workdir) + field("  mounts", list_mounts(own.mounts)) +
          field("  limits", limit_lines(own.limits)) +
          field("  reasons", each(own.reasons, reason_line));
 }
 
-std::string describe_verifiers(const Bundle& bundle) {
-  return join(each(bundle.verifiers, describe_verifier), "");
+std::string describe_grants(const Bundle& bundle, MountLister list_mounts) {
+  const bool discards = bundle.undeclared_outputs == UndeclaredOutputs::discard;
+  std::string text = field("network", network_lines(bundle.broker)) +
+                     field_if_any("fetches", fetch_lines(bundle.broker)) +
+                     field("secrets", secret_lines(bundle.broker)) +
+                     field("environment", each(bundle.process.environment, variable_line)) +
+                     field("workdir", bundle.process.workdir) +
+                     field("mounts", list_mounts(bundle.mounts)) +
+                     field("undeclared", discards ? "other files in /out are discarded"
+                                                  : "any other file in /out rejects the export") +
+                     field("reasons", each(bundle.reasons, reason_line));
+  for (const Verifier& verifier : bundle.verifiers)
+    text += describe_verifier(verifier, list_mounts);
+  return text;
 }
 
-std::string verifier_programs(const Request& request) {
-  if (request.verifier_entries.empty()) return "";
-  return field("verifiers", each(request.verifier_entries, [](const auto& entry) {
-                 return fmt::format("{}: {}  {}", entry.first, entry.second.path,
-                                    to_string(entry.second.digest));
-               }));
+// No signature vouches for it: anyone can write a request.
+std::string requester_line(const Request& request) {
+  return request.requester.empty() ? "the request does not say"
+                                   : request.requester + " (as the request says)";
+}
+
+std::string verifier_program_line(const std::pair<const std::string, EntryProgram>& entry) {
+  return fmt::format("{}: {}  {}", entry.first, entry.second.path, to_string(entry.second.digest));
+}
+
+std::string request_terms(const Request& request, Timestamp now) {
+  return field("job", request.job_id) +
+         field("policy",
+               fmt::format("{}, version {}", request.policy_name, request.policy_version)) +
+         field("bundle", to_string(request.bundle_digest)) +
+         field("boundary", std::string(to_string(request.boundary))) +
+         field("image", request.image ? to_string(*request.image) : "host") +
+         field("program", request.entry.path + "  " + to_string(request.entry.digest)) +
+         field("inputs", input_file_lines(request)) +
+         field("stdin", request.standard_input ? file_line(*request.standard_input) : "none") +
+         field("outputs", each(request.outputs, output_line)) +
+         field("expects", expectation_lines(request.postconditions)) +
+         field_if_any("verifiers", each(request.verifier_entries, verifier_program_line)) +
+         field("limits", limit_lines(request.limits)) +
+         field("approval", approval_line(request.approval)) +
+         field("host",
+               request.host.value_or("ANY: each host that trusts the signers may run it once")) +
+         field("created", to_string(request.created)) +
+         field("expires", expiry_line(request.expires, now));
 }
 
 }  // namespace
@@ -230,62 +254,53 @@ std::string describe_envelope(const Envelope& envelope) {
     return (signature.key_id.empty() ? "no keyid" : shortened(signature.key_id, 64)) +
            " (not verified here)";
   });
-  return field(envelope.payload_type == bundle_payload_type ? "bundle" : "request",
-               to_string(digest_of(envelope.payload))) +
-         field("signatures", signers);
-}
-
-std::string describe_grants(const Bundle& bundle) {
-  const bool discards = bundle.undeclared_outputs == UndeclaredOutputs::discard;
-  return field("purpose", bundle.purpose) + field("network", network_lines(bundle.broker)) +
-         (bundle.broker.fetches.empty() ? "" : field("fetches", fetch_lines(bundle.broker))) +
-         field("secrets", secret_lines(bundle.broker)) +
-         field("environment", each(bundle.process.environment, variable_line)) +
-         field("workdir", bundle.process.workdir) + field("mounts", mount_lines(bundle.mounts)) +
-         field("undeclared", discards ? "other files in /out are discarded"
-                                      : "any other file in /out rejects the export") +
-         field("reasons", each(bundle.reasons, reason_line)) + describe_verifiers(bundle);
+  std::string_view kind = envelope.payload_type == bundle_payload_type ? "bundle" : "request";
+  if (envelope.payload_type == acceptance_payload_type) kind = "acceptance";
+  return field(kind, to_string(digest_of(envelope.payload))) + field("signatures", signers);
 }
 
 std::string describe_bundle(const Bundle& bundle) {
   return field("policy", fmt::format("{}, version {}", bundle.name, bundle.version)) +
          field("boundary", std::string(to_string(bundle.boundary))) +
-         field("image", image_line(bundle)) + field("runs", bundle.process.run) +
+         field("image", image_line(bundle)) + field("runs", command_lines(bundle.process)) +
+         field_if_any("code", each(bundle.process.code, frozen_file_line)) +
+         (bundle.expires ? field("expires", to_string(*bundle.expires)) : "") +
          field("inputs", each(bundle.inputs, input_line)) +
          field("stdin", "up to " + to_string(bundle.process.stdin_limit)) +
          field("outputs", each(bundle.outputs, output_line)) +
          field("expects", expectation_lines(bundle.postconditions)) +
          field("limits", limit_lines(bundle.limits)) +
          field("approval", approval_line(bundle.approval)) + field("filters", filter_line(bundle)) +
-         frozen_field(frozen_text_lines(bundle)) + describe_grants(bundle);
+         field_if_any("frozen", frozen_text_lines(bundle)) + field("purpose", bundle.purpose) +
+         describe_grants(bundle, mount_lines);
 }
 
 std::string describe_frozen_files(const Policy& policy) {
-  return frozen_field(each(policy.frozen, [](const FrozenUse& file) {
-    return content_line(file.name + "  " + file.use, file.content);
-  }));
+  return field_if_any("frozen", each(policy.frozen, [](const FrozenUse& file) {
+                        return content_line(file.name + "  " + file.use, file.content);
+                      }));
 }
 
 std::string describe_request(const Request& request, Timestamp now) {
-  return field("job", request.job_id) +
-         field("policy",
-               fmt::format("{}, version {}", request.policy_name, request.policy_version)) +
-         field("bundle", to_string(request.bundle_digest)) +
-         field("boundary", std::string(to_string(request.boundary))) +
-         field("image", request.image ? to_string(*request.image) : "host") +
+  return field("asked by", requester_line(request)) +
          field("command", shell_words(request.command)) +
-         field("program", request.entry.path + "  " + to_string(request.entry.digest)) +
-         field("code", file_lines(request.code, "/code/")) +
-         field("inputs", input_file_lines(request)) +
-         field("stdin", request.standard_input ? file_line(*request.standard_input) : "none") +
-         field("outputs", each(request.outputs, output_line)) +
-         field("expects", expectation_lines(request.postconditions)) + verifier_programs(request) +
-         field("limits", limit_lines(request.limits)) +
-         field("approval", approval_line(request.approval)) +
-         field("host",
-               request.host.value_or("ANY: each host that trusts the signers may run it once")) +
-         field("created", to_string(request.created)) +
-         field("expires", expiry_line(request.expires, now));
+         field("code", file_lines(request.code, "/code/")) + request_terms(request, now);
+}
+
+std::string describe_decision(const Request& request, const Bundle& bundle) {
+  Lines code = file_lines(request.code, "/code/");
+  if (!bundle.process.code.empty()) code.emplace_back("frozen into the bundle by its publisher");
+  Lines unusual = unusual_grants(bundle);
+  if (!request.host) unusual.emplace_back("may run once on each host that trusts the signers");
+  if (unusual.empty())
+    unusual.emplace_back("nothing: no network, no secret, none of the host's data");
+  return field("asked by", requester_line(request)) + field("purpose", bundle.purpose) +
+         field("command", shell_words(request.command)) + field("code", code) +
+         field("unusual", unusual);
+}
+
+std::string describe_terms(const Request& request, const Bundle& bundle, Timestamp now) {
+  return request_terms(request, now) + describe_grants(bundle, folded_mount_lines);
 }
 
 }  // namespace policyc::compiler

@@ -15,7 +15,9 @@ std::string describe_bundle(const Bundle& bundle);
 // With the names of the files, which a bundle does not record. Empty if there are none.
 std::string describe_frozen_files(const Policy& policy);
 std::string describe_request(const Request& request, Timestamp now);
-// What an approver must know that the request does not repeat from its bundle.
-std::string describe_grants(const Bundle& bundle);
+
+// The two parts of the approval screen: what a person must decide, and all the rest.
+std::string describe_decision(const Request& request, const Bundle& bundle);
+std::string describe_terms(const Request& request, const Bundle& bundle, Timestamp now);
 
 }  // namespace policyc::compiler

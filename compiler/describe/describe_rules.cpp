@@ -2,13 +2,12 @@
 
 #include <algorithm>
 
+#include "compiler/describe/fields.h"
 #include "runtime/base/text.h"
 #include "runtime/rules/confinement/cgroup_settings.h"
 
 namespace policyc::compiler {
 namespace {
-
-using Lines = std::vector<std::string>;
 
 constexpr std::size_t widest_column = 40;
 

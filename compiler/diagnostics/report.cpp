@@ -5,6 +5,7 @@
 #include <map>
 
 #include "compiler/diagnostics/diagnostic.h"
+#include "compiler/diagnostics/markup.h"
 #include "compiler/diagnostics/render.h"
 #include "runtime/base/digest.h"
 #include "runtime/base/path.h"
@@ -80,15 +81,6 @@ std::string text_of(const Finding& finding) {
   return text;
 }
 
-std::string percent_encoded(std::string_view text, bool (*must_encode)(char)) {
-  std::string encoded;
-  for (const char letter : text) {
-    encoded += must_encode(letter) ? fmt::format("%{:02X}", static_cast<unsigned char>(letter))
-                                   : std::string(1, letter);
-  }
-  return encoded;
-}
-
 // In a SARIF message, square brackets make links and braces make placeholders.
 Json sarif_text(std::string_view text) {
   std::string escaped;
@@ -136,16 +128,6 @@ Json sarif_fingerprints(const Finding& finding) {
   return Json::Object{{"primaryLocationLineHash", std::move(hash)}};
 }
 
-std::string github_data(std::string_view text) {
-  return percent_encoded(text,
-                         [](char letter) { return std::string_view("%\r\n").contains(letter); });
-}
-
-std::string github_property(std::string_view text) {
-  return percent_encoded(printable(text),
-                         [](char letter) { return std::string_view("%:,").contains(letter); });
-}
-
 }  // namespace
 
 // A hash of the text from the line's start on, and how many lines so far have had that hash.
@@ -180,6 +162,7 @@ void Report::add(const std::string& policy, const Diagnostics& diagnostics,
       finding.line_hash =
           lines[std::min<std::size_t>(anchor_of(finding).begin.line, lines.size()) - 1];
     }
+    finding.policies = {policy};
     findings.push_back(std::move(finding));
   }
 }
@@ -193,6 +176,7 @@ Json report_as_json(const Report& report) {
     object.insert({{"code", name_of(finding.code)},
                    {"severity", severity_name(finding.code)},
                    {"policy", finding.policy},
+                   {"policies", Json::Array(finding.policies.begin(), finding.policies.end())},
                    {"hint", finding.hint},
                    {"notes", std::move(notes)}});
     diagnostics.emplace_back(std::move(object));
@@ -235,6 +219,36 @@ Json report_as_sarif(const Report& report) {
   return Json::Object{{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"},
                       {"version", "2.1.0"},
                       {"runs", Json::Array{run}}};
+}
+
+std::string report_as_markdown(const Report& report) {
+  std::vector<std::string> items;
+  items.reserve(report.unreadable.size() + report.findings.size());
+  for (const std::string& message : report.unreadable)
+    items.push_back(fmt::format("- **unreadable**: {}\n", code_span(message)));
+  // Errors come first, so that warnings cannot crowd one out.
+  for (const Severity severity : {Severity::error, Severity::warning}) {
+    for (const Finding& finding : report.findings) {
+      if (severity_of(finding.code) != severity) continue;
+      const SourcePlace place = anchor_of(finding);
+      std::string item = fmt::format(
+          "- **{} {}** in {}\n", severity_name(finding.code), name_of(finding.code),
+          code_span(fmt::format("{}:{}", normalise_path(place.file), place.begin.line)));
+      const std::string text = text_of(finding);
+      for (const std::string_view line : split(text, '\n')) item += "  - " + code_span(line) + "\n";
+      items.push_back(std::move(item));
+    }
+  }
+  std::string text = fmt::format("### Policy check: {}\n\n",
+                                 items.empty() ? "no finding" : count_of(items.size(), "finding"));
+  for (std::size_t index = 0; index < items.size(); ++index) {
+    if (text.size() + items[index].size() > markdown_limit) {
+      return text + fmt::format("\n**Left out for length: {}.** Run `policyc check` to see all.\n",
+                                count_of(items.size() - index, "finding"));
+    }
+    text += items[index];
+  }
+  return text;
 }
 
 std::string report_as_github(const Report& report) {

@@ -1,5 +1,5 @@
-// Diagnostics for programs, as JSON, SARIF or GitHub annotations. They are cut loose from their
-// sources, so that many files can share one report.
+// Diagnostics for programs, as JSON, SARIF, Markdown or GitHub annotations. They are cut loose from
+// their sources, so that many files can share one report.
 #pragma once
 
 #include <optional>
@@ -34,7 +34,8 @@ struct Finding {
   PlacedMessage what;
   std::string hint;
   std::vector<PlacedMessage> notes;
-  std::string line_hash{};  // empty unless it is in a file
+  std::string line_hash{};              // empty unless it is in a file
+  std::vector<std::string> policies{};  // all that have this same finding
 };
 
 struct Report {
@@ -47,6 +48,8 @@ struct Report {
 Json report_as_json(const Report& report);
 // SARIF 2.1.0.
 Json report_as_sarif(const Report& report);
+// All text from a policy is in code spans.
+std::string report_as_markdown(const Report& report);
 // Workflow commands, which GitHub Actions turns into annotations.
 std::string report_as_github(const Report& report);
 

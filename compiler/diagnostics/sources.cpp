@@ -80,6 +80,13 @@ SourceId Sources::add(std::string_view name, std::string_view text) {
   return SourceId{buffers_->manager.AddNewSourceBuffer(std::move(buffer), {})};
 }
 
+std::optional<SourceId> Sources::find(std::string_view wanted) const {
+  for (std::uint32_t number = 1; number <= buffers_->manager.getNumBuffers(); ++number) {
+    if (name(SourceId{number}) == wanted) return SourceId{number};
+  }
+  return std::nullopt;
+}
+
 std::string_view Sources::name(SourceId source) const {
   return buffers_->find(source).Buffer->getBufferIdentifier();
 }

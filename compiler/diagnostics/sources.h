@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -30,6 +31,7 @@ class Sources {
   // `name` is what diagnostics call the text.
   SourceId add(std::string_view name, std::string_view text);
 
+  [[nodiscard]] std::optional<SourceId> find(std::string_view wanted) const;
   [[nodiscard]] std::string_view name(SourceId source) const;
   [[nodiscard]] std::string_view text(SourceId source) const;
   [[nodiscard]] std::string_view text(Span span) const;

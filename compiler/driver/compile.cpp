@@ -7,6 +7,7 @@
 #include "compiler/backend/libseccomp/libseccomp.h"
 #include "compiler/backend/seccomp/seccomp.h"
 #include "compiler/prove/prove.h"
+#include "runtime/probe/link/probe_link.h"
 
 namespace policyc::compiler {
 namespace {
@@ -35,19 +36,26 @@ Result<> check_filters_fit(const Policy& policy) {
 }
 
 // Only a ceiling grants every host, and a ceiling needs nothing to run.
-void excuse_ceiling(Diagnostics& found) {
+void excuse_ceiling(Diagnostics& found, bool is_certain) {
   const auto erase = [&](Code code) {
     return std::erase_if(found, [&](const Diagnostic& one) { return one.code == code; });
   };
-  if (erase(Code::ceiling_only_host) > 0) erase(Code::nothing_to_run);
+  if (erase(Code::ceiling_only_host) > 0 || is_certain) erase(Code::nothing_to_run);
 }
 
 Result<LoadedPolicy> load_and_analyse(const std::string& path, const FileReader& reader,
                                       PolicyRole role) {
   LoadedPolicy loaded = TRY(load_policy(path, reader));
   if (!loaded.policy) return loaded;
-  Diagnostics found = analyse(*loaded.policy);
-  if (role == PolicyRole::job_or_ceiling) excuse_ceiling(found);
+  const Policy& policy = *loaded.policy;
+  const bool is_ceiling =
+      role == PolicyRole::job_or_ceiling ? is_written_as_ceiling(policy) : role != PolicyRole::job;
+  Diagnostics found = analyse(policy, is_ceiling ? JudgedAs::ceiling : JudgedAs::job);
+  if (is_ceiling)
+    excuse_ceiling(found,
+                   role != PolicyRole::job_or_ceiling || policy.unwritten.origin.is_written());
+  if (role != PolicyRole::compared)
+    std::ranges::move(check_endings(policy, current_time()), std::back_inserter(found));
   std::ranges::move(found, std::back_inserter(loaded.diagnostics));
   if (has_errors(loaded.diagnostics)) loaded.policy.reset();
   return loaded;
@@ -62,6 +70,14 @@ Diagnostic too_long(Span policy_name, const Error& error) {
 
 Envelope ProvedBundle::envelope() const {
   return {std::string(bundle_payload_type), encode_bundle(bundle_)};
+}
+
+Result<ProvedBundle> ProvedBundle::for_probe() const {
+  Bundle bundle = bundle_;
+  SyscallFilter& filter = bundle.filters[host_architecture()];
+  filter.loaded = TRY(dry_filter(filter.loaded));
+  filter.dangerous = TRY(generate_filter({}, host_architecture()));
+  return ProvedBundle(std::move(bundle));
 }
 
 Result<CompiledPolicy> CompiledPolicy::generate(Policy policy, SeccompBackend backend) {

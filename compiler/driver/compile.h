@@ -25,6 +25,8 @@ class ProvedBundle {
   [[nodiscard]] const Bundle& bundle() const { return bundle_; }
   // Unsigned.
   [[nodiscard]] Envelope envelope() const;
+  // Only for policyc-probe: with its `dry_filter`, and with no alert for the calls that it tries.
+  [[nodiscard]] Result<ProvedBundle> for_probe() const;
 
  private:
   friend class CompiledPolicy;
@@ -79,7 +81,12 @@ Result<Compilation> compile_policy(const std::string& path, const FileReader& re
                                    SeccompBackend backend = SeccompBackend::builtin);
 
 // A ceiling may grant what no job may, and needs nothing to run.
-enum class PolicyRole : std::uint8_t { job, job_or_ceiling };
+enum class PolicyRole : std::uint8_t {
+  job,
+  job_or_ceiling,  // whichever it is written as
+  ceiling,
+  compared,  // an earlier version, or a ceiling in use; its grants may have ended
+};
 
 // Finds what `compile_policy` would, but makes no bundle. It is for a policy that is only checked,
 // queried or compared.

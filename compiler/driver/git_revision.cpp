@@ -11,12 +11,16 @@ namespace policyc::compiler {
 namespace {
 
 constexpr Size listing_limit = mebibytes(512);
+constexpr Size prefetch_limit = mebibytes(64);
+constexpr std::string_view folder_mode = "040000";
 constexpr std::string_view link_mode = "120000";
 constexpr std::string_view file_mode_start = "100";
 
-Result<std::string> git(const std::string& folder, std::vector<std::string> words, Size limit) {
-  words.insert(words.begin(), {"git", "--git-dir=.git", "--no-replace-objects"});
-  return capture_program(words, "", seconds(120), folder, limit);
+Result<std::string> git(const std::string& folder, std::vector<std::string> words, Size limit,
+                        std::string_view input = "") {
+  words.insert(words.begin(),
+               {"git", "--git-dir=.git", "--no-replace-objects", "--literal-pathspecs"});
+  return capture_program(words, input, seconds(120), folder, limit);
 }
 
 }  // namespace
@@ -39,19 +43,23 @@ Result<GitRevision> GitRevision::find(const std::string& repository, const std::
   if (!commit)
     return fail("the repository {} has no commit `{}`; a shallow clone may have to fetch it",
                 repository, reference);
-  const std::string listing = TRY(within(
-      "the files of `" + reference + "`",
-      git(repository, {"ls-tree", "-r", "-t", "-z", "--full-tree", std::string(trim(*commit))},
-          listing_limit)));
+  const std::string listing =
+      TRY(within("the files of `" + reference + "`",
+                 git(repository,
+                     {"ls-tree", "-r", "-t", "-l", "-z", "--full-tree", std::string(trim(*commit))},
+                     listing_limit)));
   GitRevision revision;
   revision.top_ = repository;
-  // Each entry is "MODE TYPE OBJECT", a tab, and the path.
+  revision.commit_ = trim(*commit);
+  // Each entry is "MODE TYPE OBJECT   SIZE", a tab, and the path.
   for (const std::string_view line : split(listing, '\0')) {
     const std::size_t tab = line.find('\t');
     if (tab == std::string_view::npos) continue;
     const auto words = split(line.substr(0, tab), ' ');
-    revision.entries_[join_path(repository, line.substr(tab + 1))] = {std::string(words.front()),
-                                                                      std::string(words.back())};
+    revision.entries_[join_path(repository, line.substr(tab + 1))] = {
+        std::string(words.at(0)),
+        std::string(words.at(2)),
+        {parse_unsigned(words.back()).value_or(0)}};
   }
   return revision;
 }
@@ -60,11 +68,65 @@ bool GitRevision::has(const std::string& path) const {
   return path == top_ || entries_.contains(path);
 }
 
+bool GitRevision::has_folder(const std::string& path) const {
+  const auto entry = entries_.find(path);
+  return path == top_ || (entry != entries_.end() && entry->second.mode == folder_mode);
+}
+
+std::vector<std::string> GitRevision::policies_within(const std::string& path) const {
+  std::vector<std::string> found;
+  for (auto entry = entries_.lower_bound(path);
+       entry != entries_.end() && entry->first.starts_with(path); ++entry) {
+    const std::string& name = entry->first;
+    if (name.ends_with(".policy") && is_within(name, path) && entry->second.mode != folder_mode)
+      found.push_back(name);
+  }
+  return found;
+}
+
+// Whatever goes wrong here goes wrong again, and is reported, when the file is read.
+void GitRevision::prefetch(const std::vector<std::string>& paths) const {
+  std::string wanted;
+  Size total;
+  for (const std::string& path : paths) {
+    const Entry& entry = entries_.at(path);
+    if (total.bytes + entry.size.bytes > prefetch_limit.bytes) continue;
+    total.bytes += entry.size.bytes;
+    wanted += entry.object + "\n";
+  }
+  const std::string batch = git(top_, {"cat-file", "--batch"}, listing_limit, wanted).value_or("");
+  const std::scoped_lock lock(contents_->mutex);
+  // Each object is "OBJECT TYPE SIZE", a line end, its bytes, and another line end.
+  for (std::string_view rest = batch; rest.contains('\n');) {
+    const auto words = split(rest.substr(0, rest.find('\n')), ' ');
+    rest.remove_prefix(rest.find('\n') + 1);
+    const auto size = parse_unsigned(words.back());
+    if (words.size() != 3 || !size || *size >= rest.size()) continue;
+    contents_->by_object.emplace(words.front(), rest.substr(0, *size));
+    rest.remove_prefix(*size + 1);
+  }
+}
+
+bool GitRevision::leaves_alone_since(const std::string& earlier,
+                                     const std::vector<std::string>& paths) const {
+  if (earlier == commit_) return true;
+  if (!is_lower_hex(earlier, commit_.size()) ||
+      !git(top_, {"merge-base", "--is-ancestor", earlier, commit_}, kibibytes(64))) {
+    return false;
+  }
+  std::vector<std::string> words{"rev-list",      "--full-history",         "--no-merges",
+                                 "--max-count=1", earlier + ".." + commit_, "--"};
+  for (const std::string& path : paths) words.push_back(relative_path(top_, path));
+  return git(top_, std::move(words), kibibytes(64)) == "";
+}
+
 Result<std::string> GitRevision::content_of(const Entry& entry, Size limit) const {
-  const auto known = contents_.find(entry.object);
-  if (known != contents_.end() && known->second.size() <= limit.bytes) return known->second;
+  const std::scoped_lock lock(contents_->mutex);
+  const auto known = contents_->by_object.find(entry.object);
+  if (known != contents_->by_object.end() && known->second.size() <= limit.bytes)
+    return known->second;
   std::string content = TRY(git(top_, {"cat-file", "blob", entry.object}, limit));
-  return contents_[entry.object] = std::move(content);
+  return contents_->by_object[entry.object] = std::move(content);
 }
 
 // A link that cannot be read leads nowhere: `read` takes neither it nor anything beneath it.

@@ -2,7 +2,10 @@
 #pragma once
 
 #include <map>
+#include <memory>
+#include <mutex>
 #include <string>
+#include <vector>
 
 #include "compiler/driver/read_root.h"
 
@@ -17,7 +20,17 @@ class GitRevision final : public FileTree {
   static Result<GitRevision> find(const std::string& repository, const std::string& reference);
 
   [[nodiscard]] RootChoice root() const { return {top_}; }
+  [[nodiscard]] const std::string& top() const { return top_; }
+  [[nodiscard]] const std::string& commit() const { return commit_; }
   [[nodiscard]] bool has(const std::string& path) const;
+  [[nodiscard]] bool has_folder(const std::string& path) const;
+  // Files and links whose names end in `.policy`, at or beneath a path.
+  [[nodiscard]] std::vector<std::string> policies_within(const std::string& path) const;
+  // Reads them all with one process, where each would take one of its own.
+  void prefetch(const std::vector<std::string>& paths) const;
+  // Is `earlier` this commit, or one before it since which no commit has touched these files?
+  [[nodiscard]] bool leaves_alone_since(const std::string& earlier,
+                                        const std::vector<std::string>& paths) const;
   [[nodiscard]] std::optional<std::string> link_target(const std::string& path) const override;
   // Fails with system_code ENOENT if the commit has no such file.
   [[nodiscard]] Result<std::string> read(const std::string& path,
@@ -27,13 +40,21 @@ class GitRevision final : public FileTree {
   struct Entry {
     std::string mode;
     std::string object;
+    Size size;
+  };
+
+  // Several threads may read one revision.
+  struct Contents {
+    std::mutex mutex;
+    std::map<std::string, std::string> by_object;
   };
 
   [[nodiscard]] Result<std::string> content_of(const Entry& entry, Size limit) const;
 
   std::string top_;
-  std::map<std::string, Entry> entries_;                 // by absolute path
-  mutable std::map<std::string, std::string> contents_;  // by object: each costs a process
+  std::string commit_;
+  std::map<std::string, Entry> entries_;  // by absolute path
+  std::shared_ptr<Contents> contents_ = std::make_shared<Contents>();
 };
 
 }  // namespace policyc::compiler

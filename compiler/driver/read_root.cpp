@@ -200,6 +200,14 @@ FileReader reader_for(const std::string& path, const RootChoice& choice, const F
   };
 }
 
+FileReader reader_beneath(FileReader reader, std::string folder) {
+  return [reader = std::move(reader), folder = std::move(folder)](WantedFile wanted) {
+    wanted.name = normalise_path(join_path(folder, wanted.name));
+    for (std::string& policy : wanted.frozen_by) policy = normalise_path(join_path(folder, policy));
+    return reader(wanted);
+  };
+}
+
 // Git's own search would also take HEAD, objects/ and refs/ for a repository, and would follow
 // `core.worktree`. A change under review can add those.
 std::optional<std::string> repository_around(const std::string& folder) {

@@ -59,6 +59,9 @@ class ReadRoot {
 FileReader reader_for(const std::string& path, const RootChoice& choice,
                       const FileTree& tree = disk());
 
+// For a policy in `folder`, which is relative to that of the reader's own. The root stays the same.
+FileReader reader_beneath(FileReader reader, std::string folder);
+
 // The nearest folder that has a `.git`, from this absolute one upwards.
 std::optional<std::string> repository_around(const std::string& folder);
 

@@ -1,2 +1,2 @@
 # Runs a sample job to find what its policy lacks.
-policyc_library(learn USES client driver extensions mounts network request)
+policyc_library(learn USES extensions mounts network query sample)

@@ -65,8 +65,6 @@ void insert(std::string& saved, std::size_t offset, std::string_view lines) {
 
 bool is_nameable(std::string_view text) { return printable(text) == text && !text.contains('*'); }
 
-std::string string_literal(std::string_view text) { return canonical_json(Json(text)); }
-
 std::string name_from(std::string_view text) {
   std::string name = to_lower_ascii(text.substr(0, name_limit));
   const auto is_digit = [](char letter) { return letter >= '0' && letter <= '9'; };

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "runtime/base/json.h"
 #include "runtime/base/result.h"
 
 namespace policyc::compiler {
@@ -45,7 +46,6 @@ struct Needs {
 
 // Can this text of a job's stand in a policy and mean only itself?
 bool is_nameable(std::string_view text);
-std::string string_literal(std::string_view text);
 // A block's name made from any text.
 std::string name_from(std::string_view text);
 // The addition inside its block, on one line.

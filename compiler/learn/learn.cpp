@@ -252,10 +252,16 @@ class Learner {
 
 Result<Compilation> PolicyFile::compile_with(const Additions& additions) const {
   const std::string text = TRY(with_additions(saved, additions));
-  return compile_policy(path, [&](const WantedFile& wanted) -> Result<std::string> {
+  const auto with_text = [&](const WantedFile& wanted) -> Result<std::string> {
     if (wanted.name == base_name(path)) return text;
     return reader(wanted);
-  });
+  };
+  Compilation compilation = TRY(compile_policy(path, with_text));
+  if (!compilation.compiled) return compilation;
+  std::ranges::move(check_within_all(compilation.compiled->policy(), ceilings),
+                    std::back_inserter(compilation.diagnostics));
+  if (has_errors(compilation.diagnostics)) compilation.compiled.reset();
+  return compilation;
 }
 
 std::vector<std::string> Lesson::hosts() const {

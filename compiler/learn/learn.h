@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "compiler/driver/ceilings.h"
 #include "compiler/learn/trial.h"
 
 namespace policyc::compiler {
@@ -13,7 +14,9 @@ struct PolicyFile {
   std::string path;
   std::string saved;  // its bytes
   FileReader reader;  // of the files that it names
+  std::vector<Ceiling> ceilings{};
 
+  // Going beyond a ceiling is an error like any other.
   [[nodiscard]] Result<Compilation> compile_with(const Additions& additions) const;
 };
 

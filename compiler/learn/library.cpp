@@ -81,7 +81,7 @@ Additions profiles_for(const std::string& program) {
       const auto policy = meaning_of(use);
       if (!policy || !is_modest(*policy)) continue;
       const auto& programs = policy->process.run;
-      const auto named = std::ranges::find(programs, program, &Setting<std::string>::value);
+      const auto named = std::ranges::find(programs, program, &RunRule::value);
       if (named == programs.end()) continue;
       const bool builds = std::ranges::any_of(policy->reasons, makes_folder_executable);
       // Many profiles also start a shell. The one that is about a program names it early.

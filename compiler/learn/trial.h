@@ -1,17 +1,10 @@
 // One run of the sample job, self-approved, through policyrun.
 #pragma once
 
-#include "compiler/driver/compile.h"
 #include "compiler/learn/paths.h"
-#include "runtime/format/receipt.h"
-#include "runtime/request/proposal.h"
+#include "compiler/sample/sample_job.h"
 
 namespace policyc::compiler {
-
-struct SampleJob {
-  Proposal proposal;
-  bool allow_degraded = false;
-};
 
 struct Trial {
   Receipt receipt;

@@ -26,6 +26,7 @@ constexpr Keyword keywords[] = {
     {"file", "const NAME = value", "A named value"},
     {"file", "profile NAME(parameter: type = default) { … }", "A reusable part of a policy"},
     {"file", "policy NAME { … }", "Everything that one kind of job may do"},
+    {"file", "test NAME { … }", "Questions, a snapshot or a real job, which `policyc test` checks"},
 
     {"policy", "use PROFILE(parameter = value)", "Merges a profile. A setting made here beats the profile's"},
     {"policy", "process { … }", "The programs that a job may start with, and their environment"},
@@ -55,6 +56,16 @@ constexpr Keyword keywords[] = {
     {"network", "allow METHODS PATTERNS", "Permits requests for these paths"},
     {"network", "deny METHODS PATTERNS", "Refuses requests for these paths, in every block for this host"},
 
+    {"test", "allowed QUESTION", "The policy must allow this"},
+    {"test", "denied QUESTION", "The policy must deny this"},
+    {"question", "read PATHS", "Reading paths as the job names them, or after `host` as the host does"},
+    {"question", "write PATHS", "Writing to paths"},
+    {"question", "execute PATHS", "Executing paths"},
+    {"question", "run COMMAND", "Starting a job with this program and these arguments"},
+    {"question", "syscall NAME(argument = value)", "Making a call"},
+    {"question", "request METHODS URLS", "Sending requests"},
+    {"question", "tcp PLACES", "Opening streams to \"HOST:PORT\""},
+
     {"expect", "exit", "The job's exit code"},
     {"expect", "denials", "How many calls were denied"},
     {"expect", "network.requests", "How many of the job's requests were forwarded"},
@@ -63,11 +74,18 @@ constexpr Keyword keywords[] = {
     {"network.", "requests", "How many of the job's requests were forwarded"},
 
     {"assert", "never …", "No job under this policy can do it"},
-    {"assert", "always syscall SYSCALLS", "The calls are permitted"},
+    {"assert", "always …", "Every job under this policy can do it"},
     {"assert", "limits.NAME <= value", "A bound on a limit"},
+    {"assert", "boundary >= gvisor", "A bound on what separates the job from the host"},
+    {"assert", "approval.valid <= value", "A fact about a setting of `approval`"},
+    {"assert", "process.NAME == value", "A fact about a setting of `process`"},
+    {"assert", "input.NAME <= value", "A fact about that setting of every input"},
+    {"assert", "output.NAME <= value", "A fact about that setting of every output"},
+    {"assert", "network.NAME <= value", "A fact about that setting of every `network` block"},
     {"assert", "inputs.size <= value", "A bound on all inputs together"},
     {"assert", "outputs.total <= value", "A bound on all outputs together"},
     {"never", "network", "There is no `network` or `fetch` block"},
+    {"never", "secret NAMES", "There is no such `secret` block, or with none named, none at all"},
     {"never", "request METHODS URLS", "No such request is allowed or fetched"},
     {"never", "tcp HOSTS", "No `protocol = tcp` block reaches these hosts, or with none named, any"},
     {"never", "syscall SYSCALLS if CONDITION", "No such call is permitted"},
@@ -75,10 +93,15 @@ constexpr Keyword keywords[] = {
     {"never", "write PATTERNS", "No such path can be written"},
     {"never", "execute PATTERNS", "No such path can be run"},
     {"always", "syscall SYSCALLS if CONDITION", "Every such call is permitted"},
+    {"always", "read PATHS", "They can be read, with all that is beneath them"},
+    {"always", "write PATHS", "They can be written, with all that is beneath them"},
+    {"always", "execute PATHS", "They can be run, with all that is beneath them"},
+    {"setting", "final NAME = value", "Users of this profile may make the setting stricter, and nothing else"},
 
-    {"clause", "if CONDITION", "Narrows the rule to calls with such arguments"},
+    {"clause", "if CONDITION", "Narrows a rule to calls with such arguments, or an assertion to policies that grant something"},
     {"clause", "with ERRNO", "The error that a denied call returns, in place of EPERM"},
     {"clause", "because \"…\"", "The reason, which the bundle keeps. A dangerous grant needs one"},
+    {"clause", "until 2027-03-31", "The grant's last day. After it, the policy does not compile and its bundles expire"},
     {"clause", "and", "Both must hold"},
     {"clause", "or", "One must hold"},
     {"clause", "not", "The opposite must hold"},
@@ -177,7 +200,7 @@ Symbol describe_setting(const SettingInfo& setting) {
 
 std::optional<Block> block_named(std::string_view keyword) {
   if (keyword == "profile") return Block::policy;
-  for (int index = 0; index <= static_cast<int>(Block::approval); ++index) {
+  for (int index = 0; index <= static_cast<int>(Block::test); ++index) {
     if (to_string(static_cast<Block>(index)) == keyword) return static_cast<Block>(index);
   }
   return std::nullopt;

@@ -32,6 +32,8 @@ class Context {
     typed_ = phrases.back();
     if (typed_.parent) place_ = phrases[*typed_.parent].at(0);
     if (place_ == "profile") place_ = "policy";
+    is_final_ = typed_.at(0) == "final" && typed_.at(1) != "=";
+    if (is_final_) typed_.pieces.erase(typed_.pieces.begin());
     for (auto outer = typed_.parent; outer && profile_.empty(); outer = phrases[*outer].parent) {
       if (phrases[*outer].at(0) == "profile") profile_ = phrases[*outer].at(1);
     }
@@ -42,8 +44,10 @@ class Context {
     if (place_ == "expect") return in_expectation();
     if (typed_.pieces.empty()) return statement_starts();
     if (typed_.from_end(0) == "because") return {};
+    if (typed_.from_end(1) == "because") return clauses({"until"});
     const Piece keyword = typed_.at(0);
     if (typed_.at(1) == "=") return in_setting();
+    if (place_ == "test" && is_any(keyword, {"allowed", "denied"})) return in_question();
     if (keyword == "import") return count() == 1 ? standard("std.") : after_value({"as"});
     if (keyword == "const") return in_constant();
     if (keyword == "profile") return in_profile_header();
@@ -74,7 +78,11 @@ class Context {
 
   [[nodiscard]] Symbols statement_starts() const {
     const auto block = block_named(place_);
-    return keywords_in(place_) + (block ? settings_in(*block) : Symbols());
+    if (!block) return keywords_in(place_);
+    if (is_final_) return settings_in(*block);
+    const bool merges = !profile_.empty() && block != Block::run && block != Block::allow;
+    return keywords_in(place_) + settings_in(*block) +
+           (merges ? keywords_in("setting") : Symbols());
   }
 
   Symbols standard(std::string_view prefix) {
@@ -111,7 +119,8 @@ class Context {
     const Piece keyword = typed_.at(0);
     if (typed_.from_end(2) == ".") return {};
     if (keyword == "import") return owner == "std" ? standard("") : Symbols();
-    if (keyword == "assert" && owner == "limits") return settings_in(Block::limits);
+    if (const auto block = block_named(owner); block && keyword == "assert" && count() == 3)
+      return settings_in(*block);
     if (place_ == "expect" && owner == "output") return own_->named("output");
     if (place_ == "expect" && owner == "network") return keywords_in("network.");
     const Declarations* module = library_->imported_as(owner);
@@ -179,8 +188,28 @@ class Context {
       return is_any(typed_.at(1), {"never", "always"}) ? keywords_in(typed_.at(1)) : Symbols();
     }
     if (typed_.at(2) == "syscall") return in_syscall_rule(3);
+    if (typed_.from_end(0) == "if") return keywords_in("never");
     if (typed_.at(2) == "request") return in_request_rule(3);
-    return wants_value(3) && typed_.at(2) != "network" ? declared_values() : clauses({"because"});
+    return wants_value(3) && typed_.at(2) != "network" ? declared_values()
+                                                       : clauses({"if", "because"});
+  }
+
+  Symbols in_question() {
+    if (count() == 1) return keywords_in("question");
+    if (typed_.at(1) == "request") return in_request_rule(2);
+    if (!wants_value(2)) return {};
+    if (typed_.at(1) != "syscall") return declared_values();
+    if (typed_.at(3) != "(") return declared_values() + words_of_type("syscall");
+    const auto arguments = shared_arguments({typed_.at(2)});
+    Symbols symbols;
+    for (const SyscallArgument& argument : arguments) {
+      if (starts_argument()) {
+        symbols.push_back(describe(argument));
+      } else if (argument.name == typed_.at(last_of({"="}) - 1)) {
+        symbols = declared_values() + values_of(argument);
+      }
+    }
+    return symbols;
   }
 
   Symbols in_request_rule(std::size_t start) {
@@ -230,9 +259,10 @@ class Context {
 
   Library* library_;
   const Declarations* own_;
-  Phrase typed_;          // the statement, as far as the place
-  Piece place_ = "file";  // the keyword of the block around it
-  Piece profile_;         // the name of the profile around it
+  Phrase typed_;           // the statement, as far as the place
+  Piece place_ = "file";   // the keyword of the block around it
+  bool is_final_ = false;  // `typed_` is then what follows that word
+  Piece profile_;          // the name of the profile around it
 };
 
 }  // namespace

@@ -32,7 +32,7 @@ std::size_t piece_length(std::string_view text) {
 
 // A bracket that is never closed must not swallow the statements below it.
 bool list_goes_on(Piece last, Piece next) {
-  if (is_any(next, {"const", "import", "profile"})) return false;
+  if (is_any(next, {"const", "import", "profile", "test"})) return false;
   return !ends_value(last) || is_any(next, {"\n", ")", "]", ",", "|", "&", "and", "or"});
 }
 

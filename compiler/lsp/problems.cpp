@@ -120,14 +120,22 @@ class Translator {
 
 }  // namespace
 
-Result<Problems> find_problems(const Workspace& workspace, const Document& document) {
+Result<Problems> find_problems(const Workspace& workspace, const Document& document,
+                               const Result<std::vector<Ceiling>>& ceilings) {
   Problems problems;
   const auto reader = [&](const WantedFile& wanted) {
     problems.paths_read.insert(normalise_path(wanted.path));
     return workspace.read(document, wanted);
   };
-  LoadedPolicy checked = TRY(check_policy(document.path, reader, PolicyRole::job_or_ceiling));
+  const std::vector<Ceiling> none;
+  LoadedPolicy checked =
+      TRY(check_under_ceilings(document.path, reader, ceilings ? *ceilings : none));
   Diagnostics& found = checked.diagnostics;
+  if (!ceilings && checked.policy) {
+    found.push_back(
+        {Code::beyond_ceiling, checked.policy->origin.span,
+         "this policy cannot be held against its ceiling: " + ceilings.error().message});
+  }
   // Warnings have no limit of their own, and must not crowd out an error.
   std::ranges::stable_sort(found, {}, [](const Diagnostic& one) { return severity_of(one.code); });
   Translator translator(workspace, document, checked.sources);

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "compiler/driver/ceilings.h"
 #include "compiler/lsp/text.h"
 #include "compiler/lsp/workspace.h"
 
@@ -21,6 +22,8 @@ struct Problems {
   std::set<std::string> paths_read;  // or tried
 };
 
-Result<Problems> find_problems(const Workspace& workspace, const Document& document);
+// Ceilings that cannot be read are a problem of every policy.
+Result<Problems> find_problems(const Workspace& workspace, const Document& document,
+                               const Result<std::vector<Ceiling>>& ceilings);
 
 }  // namespace policyc::compiler::lsp

@@ -64,8 +64,11 @@ Json capabilities() {
 
 class Server {
  public:
-  Server(int input, int output, const RootChoice& root)
-      : transport_(input, output), workspace_(root) {}
+  Server(int input, int output, const RootChoice& root, std::vector<std::string> ceiling_names)
+      : transport_(input, output),
+        workspace_(root),
+        root_(root),
+        ceiling_names_(std::move(ceiling_names)) {}
 
   Result<bool> run() {
     while (!has_exited_) {
@@ -149,6 +152,7 @@ class Server {
     if (method == "textDocument/didClose") return close(params);
     if (method == "textDocument/didSave" || method == "workspace/didChangeWatchedFiles") {
       for (const auto& [uri, problems] : problems_) stale_.insert(uri);
+      ceilings_.reset();
     }
     return {};
   }
@@ -198,7 +202,8 @@ class Server {
   Result<> check(const std::string& uri) {
     stale_.erase(uri);
     const Document& document = *workspace_.find(uri);
-    Result<Problems> found = find_problems(workspace_, document);
+    if (!ceilings_) ceilings_ = read_ceilings(ceiling_names_, root_);
+    Result<Problems> found = find_problems(workspace_, document, *ceilings_);
     problems_[uri] = found ? std::move(*found) : Problems();
     if (!found) return show_error(found.error());
     return notify(
@@ -239,8 +244,11 @@ class Server {
 
   Transport transport_;
   Workspace workspace_;
-  std::map<std::string, Problems> problems_;  // by URI
-  std::set<std::string> stale_;               // the URIs of open documents that need a check
+  RootChoice root_;
+  std::vector<std::string> ceiling_names_;
+  std::optional<Result<std::vector<Ceiling>>> ceilings_;  // none until they are next needed
+  std::map<std::string, Problems> problems_;              // by URI
+  std::set<std::string> stale_;  // the URIs of open documents that need a check
   bool is_initialised_ = false;
   bool is_shut_down_ = false;
   bool has_exited_ = false;
@@ -248,8 +256,9 @@ class Server {
 
 }  // namespace
 
-Result<bool> serve(int input, int output, const RootChoice& root) {
-  return Server(input, output, root).run();
+Result<bool> serve(int input, int output, const RootChoice& root,
+                   const std::vector<std::string>& ceilings) {
+  return Server(input, output, root, ceilings).run();
 }
 
 }  // namespace policyc::compiler::lsp

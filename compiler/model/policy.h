@@ -6,19 +6,15 @@
 #include <string>
 #include <vector>
 
+#include "compiler/model/assertions.h"
+#include "compiler/model/decided_settings.h"
 #include "compiler/model/network.h"
 #include "compiler/model/origin.h"
+#include "compiler/model/process.h"
 #include "compiler/model/syscall_rules.h"
 #include "runtime/format/bundle.h"
 
 namespace policyc::compiler {
-
-struct ProcessBlock {
-  std::vector<Setting<std::string>> run;  // absolute patterns
-  std::map<std::string, Setting<std::string>> environment;
-  Setting<Size> stdin_limit;
-  Setting<std::string> workdir;
-};
 
 enum class PathRuleKind : std::uint8_t { read, execute, hide, link, device, scratch };
 
@@ -87,35 +83,6 @@ struct Expectation {
   Origin origin;
 };
 
-struct SyscallAssertion {
-  bool always = false;  // otherwise never
-  CallSet calls;
-  Origin origin;
-};
-
-// `assert never read "/etc/*"`. It also covers what is beneath each path that matches.
-struct PathAssertion {
-  Access access = Access::read;
-  std::vector<std::string> patterns;
-  Origin origin;
-};
-
-// `assert limits.memory <= 1GiB`. The bound is in the unit that `Limits` stores.
-struct LimitAssertion {
-  std::string limit;  // as written: "limits.memory", "inputs.size" or "outputs.total"
-  Comparison comparison = Comparison::less_or_equal;
-  std::uint64_t bound = 0;
-  Origin origin;
-};
-
-struct Assertions {
-  std::vector<SyscallAssertion> syscalls;
-  std::vector<PathAssertion> paths;
-  std::vector<LimitAssertion> limits;
-  std::vector<RequestAssertion> requests;
-  std::vector<Origin> never_network;
-};
-
 // A file whose bytes go into the bundle, and one thing that it is there for.
 struct FrozenUse {
   std::string name;  // relative to the compiled file's folder
@@ -125,7 +92,17 @@ struct FrozenUse {
   Origin origin;
 };
 
+// How a ceiling treats what it does not write.
+enum class Unwritten : std::uint8_t { free, bound };
+
+// A grant with `until`.
+struct Ending {
+  Timestamp time;  // the first moment without it: the end of its last day, in UTC
+  Origin origin;
+};
+
 struct VerifierBlock;
+struct LaterPolicy;
 
 struct Policy {
   std::string name;
@@ -151,6 +128,19 @@ struct Policy {
   std::vector<StatedReason> reasons;
   std::vector<VerifierBlock> verifiers;  // sorted by name
   std::vector<FrozenUse> frozen{};
+  Setting<Unwritten> unwritten{};
+  std::vector<Ending> endings{};     // the earliest first, with those of the verifiers
+  std::vector<LaterPolicy> later{};  // one for each time among `endings`, in order
+  DecidedSettings settings{};
+  bool uses_standard_ceiling = false;
+};
+
+// What is left of a policy once the grants that end at or before `from` are taken out. No job runs
+// under it, since the bundle has expired by then. Review holds a change against it, so that a grant
+// cannot outlast its date by being written in another way.
+struct LaterPolicy {
+  Timestamp from;
+  Policy policy;
 };
 
 struct VerifierBlock {
@@ -162,5 +152,13 @@ struct VerifierBlock {
   Origin origin;
   std::map<std::string, std::string> code_sources{};  // where each file of `code` was read from
 };
+
+const Policy& policy_at(const Policy& policy, Timestamp time);
+// "2027-03-31", for the time at which `until 2027-03-31` ends.
+std::string last_day_before(Timestamp end);
+// Does it use std.ceiling, or have something that only a ceiling may?
+bool is_marked_as_ceiling(const Policy& policy);
+// Or does it have nothing to run?
+bool is_written_as_ceiling(const Policy& policy);
 
 }  // namespace policyc::compiler

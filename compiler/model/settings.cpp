@@ -55,12 +55,19 @@ constexpr SettingInfo settings[] = {
      "Whether a file in `/out` that no output declares rejects the export, or is dropped and listed",
      0, 0, "reject discard",
      Grant{read<&Policy::undeclared_outputs>, "be accepted with an undeclared file in /out"}},
+    {Block::policy, "unwritten", Type::choice, defaulted, "free",
+     "Only in a ceiling: whether what it does not write is free, or bound as its default is", 0, 0, "free bound"},
 
     {Block::process, "env", Type::variable, keyed, "none", "A variable of the job's environment"},
     {Block::process, "stdin", Type::size, defaulted, "0B",
      "The most that a request may supply on standard input", 0, tebibyte, "",
      Grant{read<&Policy::process, &ProcessBlock::stdin_limit>, "read {} from standard input"}},
     {Block::process, "workdir", Type::path, defaulted, "\"/tmp\"", "The folder that the job starts in"},
+    {Block::process, "code", Type::files, derived, "none",
+     "Files that are frozen into the bundle and appear in `/code`. A request then brings no code"},
+
+    {Block::run, "arguments", Type::arguments, derived, "any",
+     "A pattern or `any` for each argument after the program, and a last `rest` for any more", 0, 0, "any rest"},
 
     {Block::scratch, "size", Type::size, defaulted, "64MiB", "All its files together", 1, 64 * tebibyte},
     {Block::scratch, "files", Type::count, defaulted, "10_000", "How many files and folders it holds",
@@ -200,6 +207,17 @@ constexpr SettingInfo settings[] = {
     {Block::approval, "valid", Type::duration, defaulted, "15min",
      "The longest that a request may wait to start", 1, year, "",
      Grant{read<&Policy::approval, &ApprovalBlock::valid>, "start {} after the request was made"}},
+
+    {Block::test, "policy", Type::file, derived, "this file", "The file of the policy that is tested"},
+    {Block::test, "snapshot", Type::file, derived, "none", "A file that holds the policy's whole meaning"},
+    {Block::test, "command", Type::command, derived, "none", "The program and arguments of a real job"},
+    {Block::test, "code", Type::file, derived, "none", "A file or folder that the job sees in `/code`"},
+    {Block::test, "input", Type::files, keyed, "none", "Files or folders that the job sees in `/in/NAME`"},
+    {Block::test, "stdin", Type::file, derived, "none", "A file for the job's standard input"},
+    {Block::test, "outcome", Type::choice, defaulted, "accepted",
+     "How the job must end. The text of a `because` must be part of why it was not accepted",
+     0, 0, "accepted rejected stopped refused"},
+    {Block::test, "golden", Type::file, derived, "none", "A folder that holds exactly what the job must export"},
 };
 // clang-format on
 
@@ -245,9 +263,9 @@ const SettingInfo* find_setting(Block block, std::string_view name) {
 }
 
 std::string_view to_string(Block block) {
-  static constexpr std::array<std::string_view, 14> names{
-      "policy", "process", "filesystem", "scratch", "syscalls", "limits", "input",
-      "output", "secret",  "network",    "allow",   "fetch",    "verify", "approval"};
+  static constexpr std::array<std::string_view, 16> names{
+      "policy", "process", "run",     "filesystem", "scratch", "syscalls", "limits",   "input",
+      "output", "secret",  "network", "allow",      "fetch",   "verify",   "approval", "test"};
   return names.at(static_cast<std::size_t>(block));
 }
 

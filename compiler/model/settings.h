@@ -15,23 +15,6 @@
 
 namespace policyc::compiler {
 
-enum class Block : std::uint8_t {
-  policy,
-  process,
-  filesystem,
-  scratch,
-  syscalls,
-  limits,
-  input,
-  output,
-  secret,
-  network,
-  allow,  // the braces after an `allow` of a network block
-  fetch,
-  verify,
-  approval,
-};
-
 enum class SettingType : std::uint8_t {
   text,
   variable,  // any string without a NUL
@@ -47,11 +30,12 @@ enum class SettingType : std::uint8_t {
   patterns,  // relative
   schema,
   scan_rules,
-  file,  // named relative to the file that names it
+  file,  // or a folder, named relative to the file that names it
   files,
-  command,  // strings, in order
-  action,   // an errno, or one of the choices
-  host,     // or "*." and a name
+  command,    // strings, in order
+  arguments,  // patterns in order, with a NUL for `any`; `number` is 1 after `rest`
+  action,     // an errno, or one of the choices
+  host,       // or "*." and a name
   url,
   digest,
   image,      // a choice, or a digest, which is held as `pinned` and one word

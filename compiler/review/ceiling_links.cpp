@@ -41,7 +41,14 @@ Result<> check_links_on_this_host(const Policy& ceiling) {
   const JobFiles files(ceiling);
   const Fd root = TRY(open_file("/", O_PATH | O_DIRECTORY));
   std::vector<AssertedPath> named = hidden_sources(files);
-  std::ranges::move(generate_asserted_paths(ceiling.assertions), std::back_inserter(named));
+  const auto add = [&](const Assertions& assertions) {
+    std::ranges::move(generate_asserted_paths(assertions.paths), std::back_inserter(named));
+  };
+  add(ceiling.assertions);
+  for (const GuardedAssertion& guarded : ceiling.assertions.guarded) {
+    add(guarded.claim);
+    add(guarded.unless);
+  }
   for (const auto& [path, access, rule] : named) {
     const auto real = follow_links(path, root.get());
     if (!real || is_as_compiled(path, *real) || !grants_access(files, *real, access)) continue;

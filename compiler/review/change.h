@@ -27,6 +27,7 @@ struct Change {
   bool certain = true;  // false if it could be neither shown nor ruled out
   std::string_view domain{};
   std::string remedy{};  // for an error's hint, where "grant less" would not say what to do
+  std::vector<std::string> policies{};  // that it is found in, where folders are compared
 };
 
 using Changes = std::vector<Change>;

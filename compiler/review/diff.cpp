@@ -28,7 +28,8 @@ constexpr Domain domains[] = {
     {"paths", Part::sandbox, UnderCeiling::bound, wider_paths, neutral_paths},
     {"scratch", Part::sandbox, UnderCeiling::bound, wider_scratch},
     {"programs", Part::sandbox, UnderCeiling::bound, wider_programs},
-    {"environment", Part::sandbox, UnderCeiling::free, wider_environment},
+    {"code", Part::contract, UnderCeiling::bound, wider_code},
+    {"environment", Part::sandbox, UnderCeiling::bound, wider_environment},
     {"limits", Part::sandbox, UnderCeiling::bound, wider_limits},
     {"network", Part::contract, UnderCeiling::bound, wider_network, neutral_network},
     {"secrets", Part::contract, UnderCeiling::bound, wider_secrets, neutral_secrets},
@@ -39,7 +40,7 @@ constexpr Domain domains[] = {
     {"approval", Part::contract, UnderCeiling::bound, wider_approval},
     {"postconditions", Part::contract, UnderCeiling::bound, wider_postconditions},
     {"verifiers", Part::contract, UnderCeiling::bound, wider_verifiers, neutral_verifiers},
-    {"frozen", Part::contract, UnderCeiling::free, wider_frozen},
+    {"frozen", Part::contract, UnderCeiling::bound, wider_frozen},
     // A ceiling's assertions are proved of the policy instead.
     {"assertions", Part::contract, UnderCeiling::free, removed_assertions},
 };
@@ -61,6 +62,30 @@ auto wording_of(const Change& change) {
   return std::tuple(change.domain, change.subject, change.before.value, change.after.value);
 }
 
+// Two policies are compared as they are now, and as they will be after each grant with `until` has
+// ended.
+Changes wider_at_any_time(const Sides& sides) {
+  Changes all = collect(sides, &Domain::wider);
+  std::set<Timestamp> times;
+  for (const Policy* side : {&sides.before, &sides.after}) {
+    for (const LaterPolicy& later : side->later) times.insert(later.from);
+  }
+  if (times.empty()) return all;
+  std::set<decltype(wording_of({}))> reported;
+  for (const Change& change : all) reported.insert(wording_of(change));
+  for (const Timestamp time : times) {
+    const Sides then{policy_at(sides.before, time), policy_at(sides.after, time), sides.solver,
+                     sides.is_ceiling, sides.is_swapped};
+    for (Change& change : collect(then, &Domain::wider)) {
+      if (!reported.insert(wording_of(change)).second) continue;
+      change.subject += " after " + last_day_before(time);
+      change.query.clear();  // `query` would answer for today
+      all.push_back(std::move(change));
+    }
+  }
+  return all;
+}
+
 }  // namespace
 
 Changes narrowings_beside(const Changes& widenings, Changes reversed) {
@@ -77,21 +102,21 @@ Changes wider_sandbox(const Sides& sides) { return collect(sides, &Domain::wider
 PolicyDiff diff_policies(const Policy& before, const Policy& after) {
   Solver solver;
   PolicyDiff diff;
-  diff.widenings = collect({before, after, solver}, &Domain::wider);
-  diff.narrowings = narrowings_beside(
-      diff.widenings, collect({after, before, solver, false, true}, &Domain::wider));
+  diff.widenings = wider_at_any_time({before, after, solver});
+  diff.narrowings =
+      narrowings_beside(diff.widenings, wider_at_any_time({after, before, solver, false, true}));
   diff.neutral = collect({before, after, solver}, &Domain::neutral);
   return diff;
 }
 
 Changes find_widenings(const Policy& before, const Policy& after) {
   Solver solver;
-  return collect({before, after, solver}, &Domain::wider);
+  return wider_at_any_time({before, after, solver});
 }
 
 Changes find_excess(const Policy& policy, const Policy& ceiling) {
   Solver solver;
-  return collect({ceiling, policy, solver, true}, &Domain::wider);
+  return wider_at_any_time({ceiling, policy, solver, true});
 }
 
 }  // namespace policyc::compiler

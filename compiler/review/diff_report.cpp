@@ -3,13 +3,11 @@
 #include <algorithm>
 #include <array>
 
+#include "compiler/diagnostics/markup.h"
 #include "runtime/base/text.h"
 
 namespace policyc::compiler {
 namespace {
-
-constexpr std::size_t markdown_limit = 60'000;
-constexpr std::size_t code_span_limit = 6'000;  // enough for the names of all syscalls
 
 struct Section {
   Changes PolicyDiff::* changes;
@@ -27,15 +25,6 @@ constexpr std::array<Section, 3> sections{{
 }};
 
 using Quote = std::string (*)(std::string_view);
-
-// Nothing is active inside a code span, and its fence is longer than any backticks within.
-std::string code_span(std::string_view text) {
-  const std::string inner = shortened(printable(text), code_span_limit);
-  std::string fence = "`";
-  while (inner.contains(fence)) fence += '`';
-  const std::string_view padding = inner.empty() || inner.contains('`') ? " " : "";
-  return fmt::format("{0}{1}{2}{1}{0}", fence, padding, inner);
-}
 
 std::string summary_of(const PolicyDiff& diff) {
   if (diff.is_empty()) return "no change";
@@ -58,6 +47,10 @@ std::vector<std::string> details_of(const Change& change, Quote quote) {
   std::vector<std::string> lines{stance_line("old", change.before, quote),
                                  stance_line("new", change.after, quote)};
   if (!change.example.empty()) lines.push_back("example: " + quote(change.example));
+  std::vector<std::string> policies;
+  policies.reserve(change.policies.size());
+  for (const std::string& policy : change.policies) policies.push_back(quote(policy));
+  if (!policies.empty()) lines.push_back("in: " + join(policies, ", "));
   return lines;
 }
 
@@ -71,13 +64,16 @@ Json json_of(const Stance& stance) {
 
 Json json_of(const Change& change) {
   const Json::Array words(change.query.begin(), change.query.end());
-  return Json::Object{{"domain", change.domain},
+  Json::Object object{{"domain", change.domain},
                       {"subject", change.subject},
                       {"old", json_of(change.before)},
                       {"new", json_of(change.after)},
                       {"example", text_or_null(change.example)},
                       {"query", words.empty() ? Json() : Json(words)},
                       {"certain", change.certain}};
+  if (!change.policies.empty())
+    object["policies"] = Json::Array(change.policies.begin(), change.policies.end());
+  return object;
 }
 
 }  // namespace

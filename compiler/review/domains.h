@@ -17,7 +17,10 @@ struct Sides {
 
   // Does a setting of `before` that has this origin bound `after`?
   [[nodiscard]] bool binds(const Origin& origin) const {
-    return !is_ceiling || origin.is_written();
+    return binds_unwritten() || origin.is_written();
+  }
+  [[nodiscard]] bool binds_unwritten() const {
+    return !is_ceiling || before.unwritten.value == Unwritten::bound;
   }
 };
 
@@ -28,11 +31,14 @@ inline Origin written_or(const Origin& setting, const Origin& block) {
 
 // Ignores spacing and the order of keys.
 bool is_same_json(const std::string& one, const std::string& other);
+// Each file's name and the start of its digest.
+std::string code_text(const std::vector<FrozenFile>& code);
 
 Changes wider_syscalls(const Sides& sides);
 Changes wider_paths(const Sides& sides);
 Changes wider_scratch(const Sides& sides);
 Changes wider_programs(const Sides& sides);
+Changes wider_code(const Sides& sides);
 Changes wider_environment(const Sides& sides);
 Changes wider_settings(const Sides& sides);
 Changes wider_limits(const Sides& sides);

@@ -50,7 +50,17 @@ Stance stance_of_file(const FrozenUse& file) {
 
 }  // namespace
 
+std::string code_text(const std::vector<FrozenFile>& code) {
+  static constexpr std::size_t shown_length = 19;
+  std::vector<std::string> files;
+  files.reserve(code.size());
+  for (const FrozenFile& file : code)
+    files.push_back(file.name + " " + to_string(digest_of(file.content)).substr(0, shown_length));
+  return files.empty() ? "none" : join(files, ", ");
+}
+
 Changes wider_frozen(const Sides& sides) {
+  if (!sides.binds_unwritten()) return {};
   const std::vector<FrozenUse>& old = sides.before.frozen;
   const KnownContent known(old);
   std::set<std::string_view> listed;

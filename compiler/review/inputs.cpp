@@ -197,7 +197,7 @@ Changes inputs_beyond_ceiling(const Sides& sides) {
 }  // namespace
 
 Changes wider_inputs(const Sides& sides) {
-  if (sides.is_ceiling) return inputs_beyond_ceiling(sides);
+  if (!sides.binds_unwritten()) return inputs_beyond_ceiling(sides);
   Changes changes;
   for (const InputBlock& input : sides.after.inputs) append(changes, compare_by_name(sides, input));
   return changes;

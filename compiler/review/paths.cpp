@@ -133,6 +133,10 @@ Patterns programs_of(const Policy& policy) {
   return patterns;
 }
 
+bool runs_anything(const Policy& policy) {
+  return is_subset({"/**"}, process_rules_of(policy.process).run);
+}
+
 std::set<std::string> names_beneath(const Visit& visit) {
   std::set<std::string> names;
   for (const View* view : {&visit.before, &visit.after}) {
@@ -162,11 +166,11 @@ class Walk {
  public:
   Walk(const Trees& trees, const Sides& sides)
       : trees_(trees),
-        is_ceiling_(sides.is_ceiling),
+        mounts_may_move_(!sides.binds_unwritten()),
         names_programs_(!sides.before.process.run.empty()),
         had_terminals_(sides.before.limits.values.terminals > 0),
         queue_{{"/", {&trees.before, Spot()}, {&trees.after, Spot()}}} {
-    if (is_ceiling_ && names_programs_ && !is_subset({"/**"}, programs_of(sides.before)))
+    if (mounts_may_move_ && names_programs_ && !runs_anything(sides.before))
       bound_programs_ = programs_of(sides.after);
   }
 
@@ -253,7 +257,7 @@ class Walk {
   // A ceiling's sources are judged apart from their places.
   [[nodiscard]] bool may_move(const Visit& visit, const Placement& shown, const Placement* old,
                               Access access) const {
-    if (!is_ceiling_ || (names_programs_ && access == Access::execute)) return false;
+    if (!mounts_may_move_ || (names_programs_ && access == Access::execute)) return false;
     // Only a scratch folder has room to share.
     if (access == Access::write && (old == nullptr || old->mount.kind != shown.mount.kind))
       return false;
@@ -277,7 +281,7 @@ class Walk {
   }
 
   const Trees& trees_;
-  bool is_ceiling_;
+  bool mounts_may_move_;
   bool names_programs_;
   bool had_terminals_;
   Patterns bound_programs_;  // the policy's `run` rules, if a ceiling's rule some program out

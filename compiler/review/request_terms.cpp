@@ -226,7 +226,7 @@ Changes wider_route(const Sides& sides, const SharedRequest& shared) {
   // A credential replaces the job's header, so without it the job chooses whom it acts as. A
   // ceiling only offers its credential, and a job has no say in a fetch.
   const std::string& secret = now.credential.value;
-  const bool may_drop = sides.is_ceiling || now.fetch != nullptr;
+  const bool may_drop = !sides.binds_unwritten() || now.fetch != nullptr;
   if (secret != old.credential.value && !(secret.empty() && may_drop)) {
     const auto text_of = [](const std::string& name) { return name.empty() ? "none" : name; };
     changes.push_back(changed("credential", shared, &NetworkBlock::credential, text_of,

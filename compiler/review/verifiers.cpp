@@ -8,7 +8,6 @@
 #include <functional>
 
 #include "compiler/review/domains.h"
-#include "runtime/base/digest.h"
 #include "runtime/base/text.h"
 
 namespace policyc::compiler {
@@ -39,15 +38,6 @@ void add_for(const VerifierBlock& verifier, Changes found, Changes& changes) {
     change.query.clear();  // `query` would answer for the job
     changes.push_back(std::move(change));
   }
-}
-
-std::string code_text(const std::vector<FrozenFile>& code) {
-  static constexpr std::size_t shown_length = 19;
-  std::vector<std::string> files;
-  files.reserve(code.size());
-  for (const FrozenFile& file : code)
-    files.push_back(file.name + " " + to_string(digest_of(file.content)).substr(0, shown_length));
-  return files.empty() ? "none" : join(files, ", ");
 }
 
 Change as_changed_check(Change change) {

@@ -33,7 +33,8 @@ struct Same {
            same(left.arguments, right.arguments) && same(left.parameters, right.parameters) &&
            same(left.value, right.value) && same(left.condition, right.condition) &&
            same(left.refusal, right.refusal) && same(left.body, right.body) &&
-           same(left.reason, right.reason);
+           same(left.reason, right.reason) && same(left.until, right.until) &&
+           same(left.guard, right.guard) && left.is_final == right.is_final;
   }
 
   // A space before a unit means nothing.

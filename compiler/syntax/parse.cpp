@@ -30,6 +30,9 @@ Advice explain_unexpected(const SourceText& file, const Token* found,
   };
   if (text == "not") return {"`not` cannot follow a value", "write `not value in [a, b]`"};
   if (previous.type == Parser::BECAUSE) return expect("a reason", "write `because \"…\"`");
+  if (previous.type == Parser::UNTIL) return expect("a date", "write it as `until 2027-03-31`");
+  if (found->type == Parser::UNTIL)
+    return {"a grant that ends needs a reason", "write `because \"…\"` before `until`"};
   if (wants(Parser::STRING)) return expect("a value", "write a number, string, name or list here");
   if (previous.type == Parser::START) {
     return expect("a statement", "start with a word; to continue a line, use parentheses");
@@ -133,6 +136,12 @@ class TreeBuilder {
     auto* content = node->getRuleContext<antlr4::ParserRuleContext>(0);
     statement.span = span_of(content);
     statement.keyword = word_at(span_of(content->getStart()));
+    statement.is_final = node->FINAL() != nullptr;
+    if (statement.is_final) statement.span.begin = span_of(node->FINAL()).begin;
+    if (auto* guard = node->guard()) {
+      statement.guard = build_all(guard->operand());
+      statement.span.end = span_of(guard).end;
+    }
     add_reason(statement, node->reason());
     return statement;
   }
@@ -231,6 +240,7 @@ class TreeBuilder {
     if (node == nullptr) return;
     const Span span = span_of(node->STRING());
     if (auto text = decode_string(*file_, span)) statement.reason = {std::move(*text), span};
+    if (auto* date = node->DATE()) statement.until = word_at(span_of(date));
   }
 
   // A rule of the form `part (operator part)*`.

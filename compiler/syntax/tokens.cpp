@@ -28,8 +28,8 @@ bool closes_list(const Token& token) {
   return is_any(token, {Type::CLOSE_PAREN, Type::CLOSE_BRACKET});
 }
 bool ends_value(const Token& token) {
-  return closes_list(token) ||
-         is_any(token, {Type::NAME, Type::STRING, Type::NUMBER, Type::UNIT, Type::CLOSE_BRACE});
+  return closes_list(token) || is_any(token, {Type::NAME, Type::STRING, Type::NUMBER, Type::UNIT,
+                                              Type::DATE, Type::CLOSE_BRACE});
 }
 bool starts_value(const Token& token) {
   return opens_list(token) || is_any(token, {Type::NAME, Type::STRING, Type::NUMBER, Type::MINUS});
@@ -236,6 +236,7 @@ class KeywordFinder {
       if (token.type == Type::OPEN_BRACE) in_expect_ = near(-1).type == Type::EXPECT;
       if (token.type == Type::CLOSE_BRACE) in_expect_ = false;
       token.type = type_here(token);
+      if (token.type == Type::FINAL) ++first_;
     }
   }
 
@@ -265,11 +266,25 @@ class KeywordFinder {
   [[nodiscard]] std::size_t type_of_first_word() const {
     const std::string_view word = text_of(near(0));
     if (near(1).type == Type::ASSIGN) return Type::NAME;
+    if (word == "final" && near(-1).type == Type::START && near(1).type == Type::NAME)
+      return Type::FINAL;
     if (word == "profile") return Type::PROFILE;
     if (word == "expect") return Type::EXPECT;
     const bool is_bound = word == "assert" && near(1).type == Type::NAME &&
-                          is_any(near(2), {Type::DOT, Type::COMPARE});
+                          (is_any(near(2), {Type::DOT, Type::COMPARE}) || text_of(near(2)) == "in");
     return is_bound ? Type::ASSERT : Type::NAME;
+  }
+
+  // At an `if`. In an assertion about a syscall it may also start a condition, and then an argument
+  // is compared, as in `if request == TIOCSTI`.
+  [[nodiscard]] bool starts_guard() const {
+    static constexpr std::array subjects{"network", "secret",  "read", "write",
+                                         "execute", "request", "tcp",  "syscall"};
+    const Token* first = &(*tokens_)[first_];
+    if (in_expect_ || depth_ > 0 || text_of(*first) != "assert") return false;
+    if (first->type == Type::ASSERT || text_of(first[2]) != "syscall") return true;
+    return std::ranges::count(subjects, text_of(near(1))) > 0 &&
+           !is_any(near(2), {Type::COMPARE, Type::AMPERSAND}) && text_of(near(2)) != "in";
   }
 
   [[nodiscard]] std::size_t type_of_word() const {
@@ -291,6 +306,9 @@ class KeywordFinder {
     }
     // In `require 2 reviewer`, the word is a role.
     if (here_ == first_ + 2 && text_of(near(-2)) == "require") return Type::NAME;
+    if (word == "if" && starts_guard()) return Type::GUARD;
+    const bool follows_reason = near(-1).type == Type::STRING && near(-2).type == Type::BECAUSE;
+    if (word == "until" && (follows_reason || near(1).type == Type::DATE)) return Type::UNTIL;
     for (const auto& [infix, type] : infixes) {
       if (word == infix) return type;
     }

@@ -67,6 +67,10 @@ struct Statement {
   std::optional<Expression> refusal{};
   std::optional<std::vector<Statement>> body{};
   std::optional<Word> reason{};
+  std::optional<Word> until{};  // the date after a reason, as written
+  // `assert … if read "/srv/hr/**"`: the words after that `if`.
+  std::vector<Expression> guard{};
+  bool is_final = false;  // `keyword` is then the word after `final`
 };
 
 using SyntaxTree = std::vector<Statement>;

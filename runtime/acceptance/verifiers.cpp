@@ -47,11 +47,7 @@ Result<> stage_outputs(const VerifiedJob& job, sandbox::Sandbox& sandbox) {
 
 Result<> stage(const Verifier& verifier, const Request& request, const VerifiedJob& job,
                sandbox::Sandbox& sandbox) {
-  // The execute bit does nothing unless the verifier's policy says `execute "/code"`.
-  for (const FrozenFile& file : verifier.code) {
-    TRY(sandbox.stage("/code/" + file.name, true,
-                      [&](int copy) { return write_all(copy, file.content); }));
-  }
+  TRY(staging::stage_frozen_code(verifier.code, sandbox));
   FileLocations locations;
   for (const auto& [name, folder] : job.inputs)
     locations.inputs[name] = {descriptor_path(folder.get())};

@@ -7,6 +7,7 @@
 #include "runtime/admission/signers.h"
 #include "runtime/admission/single_use.h"
 #include "runtime/base/text.h"
+#include "runtime/format/commands.h"
 #include "runtime/home/trust_store.h"
 
 namespace policyc::admission {
@@ -46,7 +47,11 @@ class Authority {
 };
 
 // A bundle is built where the host's secrets may be unknown.
-Result<> check_verifiers_code(const Bundle& bundle, PrivateFiles& private_files) {
+Result<> check_frozen_code(const Bundle& bundle, PrivateFiles& private_files) {
+  for (const FrozenFile& file : bundle.process.code) {
+    TRY(within(fmt::format("code: {} cannot enter a job", file.name),
+               private_files.check_content(file.content)));
+  }
   for (const Verifier& verifier : bundle.verifiers) {
     for (const FrozenFile& file : verifier.code) {
       TRY(within(fmt::format("verifier `{}`: {} cannot enter a job", verifier.name, file.name),
@@ -163,13 +168,14 @@ Result<AdmittedJob> check_submission(const Home& home, const HostSettings& setti
         to_string(request.bundle_digest), to_string(bundle_digest));
   }
   TRY(check_against_bundle(request, bundle));
+  TRY(check_not_expired(bundle, current_time()));
   TRY(check_host(home, request));
   TRY(check_usable(home, request));
   TRY(check_secret_grants(settings, bundle.broker, identity));
 
   FileLocations locations = TRY(locations_of(signed_request, request, submission.locations));
   PrivateFiles private_files = TRY(PrivateFiles::of(home));
-  TRY(check_verifiers_code(bundle, private_files));
+  TRY(check_frozen_code(bundle, private_files));
   auto private_paths = TRY(paths_to_keep_out(home, private_files, bundle));
   hide_key_copies(private_files, bundle, private_paths);
   return AdmittedJob{std::move(bundle), std::move(request), std::move(locations),

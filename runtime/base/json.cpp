@@ -221,4 +221,8 @@ void write_canonical_json(const Json& value, const std::function<void(std::strin
 
 std::string pretty_json(const Json& value) { return Writer(true).text_of(value); }
 
+std::string string_literal(std::string_view text) {
+  return std::string(trim(pretty_json(Json(text))));
+}
+
 }  // namespace policyc

@@ -75,5 +75,7 @@ std::string canonical_json(const Json& value);
 void write_canonical_json(const Json& value, const std::function<void(std::string_view)>& take);
 // Indented, safe to show on a terminal, and ending in a newline.
 std::string pretty_json(const Json& value);
+// In quotes, on one line, and safe to show. JSON and the policy language read it alike.
+std::string string_literal(std::string_view text);
 
 }  // namespace policyc

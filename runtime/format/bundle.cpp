@@ -6,6 +6,7 @@
 #include "runtime/base/base64.h"
 #include "runtime/base/path.h"
 #include "runtime/format/broker_fields.h"
+#include "runtime/format/commands.h"
 #include "runtime/format/contract_fields.h"
 #include "runtime/rules/patterns/pattern.h"
 
@@ -27,13 +28,6 @@ Result<> read_json(const Json& json, BpfProgram& program) {
   if (!bytes) return wrong_kind(json, "base64");
   program = TRY(within("", decode_bpf(*bytes)));
   return {};
-}
-
-void describe(auto& field, ProcessRules& process) {
-  field("run", process.run);
-  field("env", process.environment);
-  field("stdin_bytes", process.stdin_limit);
-  field("workdir", process.workdir);
 }
 
 void describe(auto& field, Mount& mount) {
@@ -95,6 +89,23 @@ Result<> read_json(const Json& json, FrozenFile& file) {
   return {};
 }
 
+void describe(auto& field, CommandRule& rule) {
+  field("program", rule.program);
+  field("arguments", rule.arguments.patterns);
+  field.optional("rest", rule.arguments.has_rest);
+}
+
+// A program with `arguments` is not in `run`, and an older runtime refuses the fields that it
+// lacks.
+void describe(auto& field, ProcessRules& process) {
+  field("run", process.run);
+  field("env", process.environment);
+  field("stdin_bytes", process.stdin_limit);
+  field("workdir", process.workdir);
+  field.optional("commands", process.commands);
+  field.optional("code", process.code);
+}
+
 void describe(auto& field, Verifier& verifier) {
   field("name", verifier.name);
   field("rule", verifier.rule);
@@ -127,6 +138,7 @@ void describe(auto& field, Bundle& bundle) {
   field("postconditions", bundle.postconditions);
   field("reasons", bundle.reasons);
   field.optional("verifiers", bundle.verifiers);
+  field.optional("expires", bundle.expires);
 }
 
 namespace {
@@ -143,7 +155,12 @@ Result<> check_process(const ProcessRules& process) {
       return fail("the environment variable `{}` is not well formed", name);
     }
   }
-  return check_patterns(process.run);
+  for (const CommandRule& rule : process.commands) {
+    for (const ArgumentPattern& pattern : rule.arguments.patterns)
+      TRY(within(rule.program, check_argument_pattern(pattern.value_or(""))));
+  }
+  TRY(within("its code", check_file_list(listing_of(process.code))));
+  return check_patterns(entry_programs(process));
 }
 
 Result<> check_mount(const Mount& mount) {
@@ -194,6 +211,7 @@ Result<> check_verifier(const Verifier& verifier) {
     return fail("a verifier has no inputs, outputs, postconditions or verifiers");
   }
   if (own.broker != BrokerRules{}) return fail("a verifier has no network or secrets");
+  if (!own.process.code.empty()) return fail("a verifier's code belongs beside its command");
   if (verifier.command.empty()) return fail("its command is empty");
   for (const FrozenFile& file : verifier.code) {
     if (!is_normal_relative(file.name)) return fail("`{}` cannot name a file", file.name);

@@ -8,6 +8,7 @@
 
 #include "runtime/base/digest.h"
 #include "runtime/base/json.h"
+#include "runtime/format/arguments.h"
 #include "runtime/format/boundary_kind.h"
 #include "runtime/format/broker_rules.h"
 #include "runtime/format/contracts.h"
@@ -19,11 +20,27 @@ namespace policyc {
 
 enum class ImageKind : std::uint8_t { host, pinned };
 
+// A file in /code that comes with the bundle.
+struct FrozenFile {
+  std::string name;
+  std::string content;  // any bytes
+  bool operator==(const FrozenFile&) const = default;
+};
+
+// An entry program that may have only some arguments.
+struct CommandRule {
+  std::string program;  // a pattern
+  AllowedArguments arguments;
+  auto operator<=>(const CommandRule&) const = default;
+};
+
 struct ProcessRules {
-  std::vector<std::string> run;  // patterns for the entry program
+  std::vector<std::string> run;  // patterns for an entry program that may have any arguments
   std::map<std::string, std::string> environment;
   Size stdin_limit;
   std::string workdir;
+  std::vector<CommandRule> commands{};
+  std::vector<FrozenFile> code{};  // sorted by name; if empty, a request brings its own
   bool operator==(const ProcessRules&) const = default;
 };
 
@@ -56,15 +73,9 @@ struct Bundle {
   ApprovalRule approval;
   std::vector<Postcondition> postconditions;  // without the implied `exit == 0`
   std::vector<StatedReason> reasons;
-  std::vector<Verifier> verifiers;  // sorted by name
+  std::vector<Verifier> verifiers;     // sorted by name
+  std::optional<Timestamp> expires{};  // the first moment without one of its grants
   bool operator==(const Bundle&) const = default;
-};
-
-// A file in a verifier's /code.
-struct FrozenFile {
-  std::string name;
-  std::string content;  // any bytes
-  bool operator==(const FrozenFile&) const = default;
 };
 
 // A second program, which must exit 0 for the job to be accepted.

@@ -43,6 +43,7 @@ std::string kind_of_file(std::string_view payload_type) {
   if (payload_type == bundle_payload_type) return "a bundle";
   if (payload_type == request_payload_type) return "a request";
   if (payload_type == receipt_payload_type) return "a receipt";
+  if (payload_type == acceptance_payload_type) return "an acceptance";
   return fmt::format("of the unknown type `{}`", shortened(payload_type, 80));
 }
 

@@ -13,6 +13,8 @@ namespace policyc {
 
 inline constexpr std::string_view bundle_payload_type = "application/vnd.policyc.bundle.v1+json";
 inline constexpr std::string_view request_payload_type = "application/vnd.policyc.request.v1+json";
+inline constexpr std::string_view acceptance_payload_type =
+    "application/vnd.policyc.acceptance.v1+json";
 inline constexpr std::string_view receipt_payload_type = "application/vnd.in-toto+json";
 
 inline constexpr Size envelope_size_limit = mebibytes(64);

@@ -6,6 +6,7 @@
 #include "runtime/base/links.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
+#include "runtime/format/commands.h"
 #include "runtime/rules/patterns/pattern.h"
 
 namespace policyc {
@@ -194,9 +195,10 @@ Result<> check_entry_links(const Request& request, const Bundle& bundle) {
     const Route named = policy_links.follow(pattern);
     return named.end == Route::End::reached && pattern_matches(named.place, route.place);
   };
-  if (std::ranges::any_of(bundle.process.run, allows)) return {};
+  const auto programs = programs_taking(std::span(request.command).subspan(1), bundle.process);
+  if (std::ranges::any_of(programs, allows)) return {};
   return fail("the entry program {} is a link to {}, and the policy's `run` rules allow only {}",
-              printable(entry), printable(route.place), join(bundle.process.run, ", "));
+              printable(entry), printable(route.place), join(programs, ", "));
 }
 
 Result<> check_links_for_verifiers(const Request& request, const Bundle& bundle) {

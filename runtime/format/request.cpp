@@ -2,10 +2,10 @@
 
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
+#include "runtime/format/commands.h"
 #include "runtime/format/contract_fields.h"
 #include "runtime/format/listed_links.h"
 #include "runtime/rules/patterns/name_filter.h"
-#include "runtime/rules/patterns/pattern.h"
 
 namespace policyc {
 
@@ -31,6 +31,7 @@ void describe(auto& field, Request& request) {
   field("created", request.created);
   field("expires", request.expires);
   field("host", request.host);
+  field.optional("requester", request.requester);
   field("policy_name", request.policy_name);
   field("policy_version", request.policy_version);
   field.optional("boundary", request.boundary);
@@ -68,6 +69,8 @@ Result<> check_request(const Request& request) {
     if (word.contains('\0')) return fail("the command holds a NUL character");
   }
   if (!is_normal_absolute(request.entry.path)) return fail("the entry program's path is not plain");
+  if (request.requester.size() > requester_length_limit)
+    return fail("the requester's name is longer than {} bytes", requester_length_limit);
 
   std::size_t listed = request.code.size();
   std::size_t file_count = count_files(request.code);
@@ -101,27 +104,11 @@ Result<> check_repeated_fields(const Request& request, const Bundle& bundle) {
 }
 
 // Approvers read the command, so the entry program must be the one that the command names.
-bool names_entry(const std::string& word, const EntryProgram& entry, const ProcessRules& process) {
-  const auto leads_to_entry = [&](std::string_view folder) {
-    return normalise_path(join_path(join_path(process.workdir, folder), word)) == entry.path;
-  };
-  if (word.contains('/')) return leads_to_entry(".");
-  const auto search = process.environment.find("PATH");
-  return search != process.environment.end() &&
-         std::ranges::any_of(split(search->second, ':'), leads_to_entry);
-}
-
-Result<> check_program(const std::string& word, const EntryProgram& entry,
+Result<> check_program(const std::vector<std::string>& command, const EntryProgram& entry,
                        const ProcessRules& process) {
-  const auto allows = [&](auto& pattern) { return pattern_matches(pattern, entry.path); };
-  if (std::ranges::none_of(process.run, allows)) {
-    return fail("the policy does not let a job start with {}; its `run` rules allow {}", entry.path,
-                process.run.empty() ? "nothing" : join(process.run, ", "));
-  }
-  if (!names_entry(word, entry, process)) {
-    return fail("the command `{}` does not name the entry program {}", word, entry.path);
-  }
-  return {};
+  TRY(check_command_rules(command, entry.path, process));
+  if (std::ranges::count(paths_named_by(command.front(), process), entry.path) > 0) return {};
+  return fail("the command `{}` does not name the entry program {}", command.front(), entry.path);
 }
 
 Result<> check_verifier_programs(const Request& request, const Bundle& bundle) {
@@ -130,7 +117,7 @@ Result<> check_verifier_programs(const Request& request, const Bundle& bundle) {
     if (entry == request.verifier_entries.end())
       return fail("the request lacks the program of verifier `{}`", verifier.name);
     TRY(within(verifier.name,
-               check_program(verifier.command.front(), entry->second, verifier.bundle.process)));
+               check_program(verifier.command, entry->second, verifier.bundle.process)));
   }
   if (request.verifier_entries.size() == bundle.verifiers.size()) return {};
   return fail("the request names a verifier that the policy lacks");
@@ -204,11 +191,13 @@ Result<> check_image(const std::optional<Digest>& image, const Bundle& bundle) {
 Result<> check_against_bundle(const Request& request, const Bundle& bundle) {
   TRY(check_repeated_fields(request, bundle));
   TRY(check_image(request.image, bundle));
-  TRY(check_program(request.command.front(), request.entry, bundle.process));
+  TRY(check_program(request.command, request.entry, bundle.process));
   TRY(check_verifier_programs(request, bundle));
   TRY(check_inputs(request, bundle));
   TRY(check_entry_links(request, bundle));
   TRY(check_links_for_verifiers(request, bundle));
+  if (!bundle.process.code.empty() && request.code != listing_of(bundle.process.code))
+    return code_is_frozen(bundle.process);
   TRY(check_size("the code", total_size(request.code), bundle.limits.code));
   if (request.standard_input) {
     TRY(check_size("stdin", request.standard_input->size, bundle.process.stdin_limit));

@@ -12,6 +12,8 @@
 
 namespace policyc {
 
+inline constexpr std::size_t requester_length_limit = 256;
+
 struct EntryProgram {
   std::string path;  // in the job: the command's first word, after any look-up in PATH
   Digest digest;     // of the file that the path leads to
@@ -25,12 +27,13 @@ struct Request {
   EntryProgram entry;
   std::optional<Digest> image{};                         // none for the host's files
   std::map<std::string, EntryProgram> verifier_entries;  // by the verifier's name
-  FileList code;
+  FileList code;                           // where the bundle has frozen code, it lists that
   std::map<std::string, FileList> inputs;  // every input of the bundle, possibly empty
   std::optional<ListedFile> standard_input;
   Timestamp created{};
   Timestamp expires{};
   std::optional<std::string> host;  // a host key's id; none for any host
+  std::string requester{};          // who asks, in their own words
 
   // Repeated from the bundle, so that an approver's signature covers them in plain sight.
   std::string policy_name;

@@ -11,8 +11,8 @@
 #include <tuple>
 
 #include "runtime/base/file.h"
-#include "runtime/base/path.h"
 #include "runtime/base/text.h"
+#include "runtime/format/commands.h"
 #include "runtime/request/job_view.h"
 #include "runtime/rules/patterns/pattern.h"
 
@@ -69,26 +69,6 @@ Result<Digest> digest_of_program_file(const std::string& path) {
   return digest;
 }
 
-// In the order in which they are tried.
-Result<std::vector<std::string>> candidates_for(const std::string& word,
-                                                const ProcessRules& process) {
-  if (word.contains('/')) return std::vector{normalise_path(join_path(process.workdir, word))};
-  const auto search_path = process.environment.find("PATH");
-  if (search_path == process.environment.end()) {
-    return fail("the policy sets no PATH to look `{}` up in; give the program's full path", word);
-  }
-  std::vector<std::string> candidates;
-  for (const std::string_view folder : split(search_path->second, ':')) {
-    candidates.push_back(normalise_path(join_path(join_path(process.workdir, folder), word)));
-  }
-  return candidates;
-}
-
-bool may_run(const std::string& path, const ProcessRules& process) {
-  return std::ranges::any_of(
-      process.run, [&](const std::string& pattern) { return pattern_matches(pattern, path); });
-}
-
 Result<Digest> digest_of_program(const std::string& path, const Request& request,
                                  const Bundle& bundle, const std::string& image_root) {
   const ViewedFile file = TRY(view_file(path, bundle.mounts, request, image_root));
@@ -106,19 +86,28 @@ Failure not_allowed(const std::vector<std::string>& candidates, const Request& r
   const auto existing = std::ranges::find_if(candidates, [&](const std::string& path) {
     return view_file(path, bundle.mounts, request, image_root).has_value();
   });
+  const std::vector<std::string> programs = entry_programs(bundle.process);
+  const auto is_named = [&](const std::string& pattern) {
+    return existing != candidates.end() && pattern_matches(pattern, *existing);
+  };
+  if (std::ranges::any_of(programs, is_named))
+    return Failure(check_command_rules(request.command, *existing, bundle.process).error());
   return fail("the policy does not let `{}` be the entry program; its `run` rules allow {}",
               existing == candidates.end() ? request.command.front() : *existing,
-              bundle.process.run.empty() ? "nothing" : join(bundle.process.run, ", "));
+              programs.empty() ? "nothing" : join(programs, ", "));
 }
 
 }  // namespace
 
 Result<EntryProgram> find_entry_program(const Request& request, const Bundle& bundle,
                                         const std::string& image_root) {
-  const auto candidates = TRY(candidates_for(request.command.front(), bundle.process));
+  const std::string& word = request.command.front();
+  const std::vector<std::string> candidates = paths_named_by(word, bundle.process);
+  if (candidates.empty())
+    return fail("the policy sets no PATH to look `{}` up in; give the program's full path", word);
   std::optional<Error> first_error;
   for (const std::string& path : candidates) {
-    if (!may_run(path, bundle.process)) continue;
+    if (!check_command_rules(request.command, path, bundle.process)) continue;
     const auto digest = within(fmt::format("the job could not start {}", path),
                                digest_of_program(path, request, bundle, image_root));
     if (digest) return EntryProgram{path, *digest};

@@ -7,6 +7,7 @@
 #include "runtime/base/progress.h"
 #include "runtime/base/random.h"
 #include "runtime/base/text.h"
+#include "runtime/format/commands.h"
 #include "runtime/home/home.h"
 #include "runtime/images/store.h"
 #include "runtime/request/entry_program.h"
@@ -106,7 +107,9 @@ Result<> add_files(FrozenJob& job, JobFiles files, const Bundle& bundle) {
     if (!gathered.detours.empty()) job.locations.detours[at] = std::move(gathered.detours);
   };
   take_remarks(files.code, "code", "/code");
-  job.request.code = std::move(files.code.files);
+  const bool is_frozen = !bundle.process.code.empty();
+  if (is_frozen && !files.code.files.empty()) return code_is_frozen(bundle.process);
+  job.request.code = is_frozen ? listing_of(bundle.process.code) : std::move(files.code.files);
   job.locations.code = std::move(files.code.locations);
   for (const InputContract& input : bundle.inputs) {
     Gathered& gathered = files.inputs[input.name];
@@ -135,11 +138,7 @@ std::optional<Digest> image_of(const Proposal& proposal, const Bundle& bundle) {
 
 Result<EntryProgram> find_verifier_program(const Verifier& verifier,
                                            const std::optional<std::string>& home) {
-  Request own{.command = verifier.command};
-  for (const FrozenFile& file : verifier.code) {
-    own.code.push_back({file.name, {file.content.size()}, true, digest_of(file.content)});
-  }
-  std::ranges::sort(own.code, {}, &ListedFile::name);
+  const Request own{.command = verifier.command, .code = listing_of(verifier.code)};
   return find_entry_program(own, verifier.bundle,
                             TRY(image_root_of({.home = home}, verifier.bundle)));
 }
@@ -156,6 +155,7 @@ Result<std::string> image_root_of(const Proposal& proposal, const Bundle& bundle
 Result<> check_proposal(const Proposal& proposal, const Bundle& bundle) {
   TRY(check_command(proposal.command));
   TRY(check_input_names(proposal, bundle));
+  if (proposal.code && !bundle.process.code.empty()) return code_is_frozen(bundle.process);
   return check_image(image_of(proposal, bundle), bundle);
 }
 
@@ -167,6 +167,7 @@ Result<FrozenJob> freeze_job(const Proposal& proposal, const Bundle& bundle,
 
 Result<FrozenJob> freeze_job(const Proposal& proposal, JobFiles files, const Bundle& bundle,
                              const Digest& bundle_digest, Timestamp now) {
+  TRY(check_not_expired(bundle, now));
   const std::string image_root = TRY(image_root_of(proposal, bundle));
   FrozenJob job;
   Request& request = job.request;
@@ -175,6 +176,7 @@ Result<FrozenJob> freeze_job(const Proposal& proposal, JobFiles files, const Bun
   request.command = proposal.command;
   request.image = image_of(proposal, bundle);
   request.host = proposal.host;
+  request.requester = proposal.requester;
   request.created = now;
   request.expires = TRY(expiry_of(proposal, bundle.approval, now));
   copy_bundle_terms(request, bundle);

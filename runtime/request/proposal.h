@@ -21,6 +21,7 @@ struct Proposal {
   std::optional<std::string> host{};   // a host key's id; none for any host
   std::optional<Digest> image{};       // by default, the one that the policy names
   std::optional<std::string> home{};   // as `--home` gives it; opened only if it is needed
+  std::string requester{};
 };
 
 struct JobFiles {

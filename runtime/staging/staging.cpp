@@ -93,11 +93,23 @@ Result<> stage_inputs(const Request& request, const FileLocations& locations,
   return Stager(request, {}, sandbox).stage_inputs(locations);
 }
 
+// The execute bit does nothing unless the policy says `execute "/code"`.
+Result<> stage_frozen_code(const std::vector<FrozenFile>& code, sandbox::Sandbox& sandbox) {
+  for (const FrozenFile& file : code) {
+    TRY(sandbox.stage("/code/" + file.name, true,
+                      [&](int copy) { return write_all(copy, file.content); }));
+  }
+  return {};
+}
+
 Result<> stage_approved_files(const admission::AdmittedJob& job, sandbox::Sandbox& sandbox) {
   const Progress progress("checking the approved files");
   const FileLocations& locations = job.locations;
   Stager stager(job.request, job.private_files, sandbox);
-  TRY(within("code", stager.stage_list(job.request.code, locations.for_code(), "/code")));
+  const std::vector<FrozenFile>& frozen = job.bundle.process.code;
+  TRY(within("code", frozen.empty()
+                         ? stager.stage_list(job.request.code, locations.for_code(), "/code")
+                         : stage_frozen_code(frozen, sandbox)));
   TRY(stager.stage_inputs(locations));
   if (!job.request.standard_input) return {};
   FileFinder finder = locations.for_standard_input();

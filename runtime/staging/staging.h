@@ -18,5 +18,6 @@ Result<> stage_approved_files(const admission::AdmittedJob& job, sandbox::Sandbo
 // The same for the inputs alone, from other `locations`.
 Result<> stage_inputs(const Request& request, const FileLocations& locations,
                       sandbox::Sandbox& sandbox);
+Result<> stage_frozen_code(const std::vector<FrozenFile>& code, sandbox::Sandbox& sandbox);
 
 }  // namespace policyc::staging

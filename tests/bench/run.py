@@ -22,8 +22,10 @@ from inspection import inspection
 from job_costs import approved, at_once, csv_example, large_input
 from support.jobs import Host, policy
 from pairs import alternate, milliseconds, print_pair
+from repository import repository
 from scaling import scaling
 from syscall_loop import syscall_loop
+from testing import testing
 
 # The mounts of base.system.
 BWRAP = (
@@ -109,6 +111,7 @@ def image(host, runs):
 BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (start_up, old_home, image, gvisor, inspection, broker, gateway)}
 BENCHMARKS |= {benchmark.__name__: benchmark for benchmark in (compiling, comparing, scaling, syscall_loop, gateway_latency)}
 BENCHMARKS |= {benchmark.__name__: benchmark for benchmark in (runc, throughput, csv, large_input, gateway_restart, gateway_faults)}
+BENCHMARKS |= {benchmark.__name__: benchmark for benchmark in (testing, repository)}
 
 
 def main():

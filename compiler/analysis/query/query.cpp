@@ -1,96 +1,21 @@
 #include "compiler/analysis/query/query.h"
 
 #include <algorithm>
-#include <array>
-#include <charconv>
 
 #include "compiler/analysis/request_search.h"
 #include "compiler/backend/bundle.h"
-#include "compiler/diagnostics/suggest.h"
 #include "compiler/model/evaluate.h"
 #include "runtime/base/text.h"
+#include "runtime/format/commands.h"
 #include "runtime/rules/network/address_kinds.h"
 #include "runtime/rules/network/decision.h"
 #include "runtime/rules/network/streams.h"
+#include "runtime/rules/patterns/pattern.h"
 #include "runtime/rules/syscalls/describe.h"
 #include "runtime/rules/syscalls/syscall_table.h"
 
 namespace policyc::compiler {
 namespace {
-
-std::optional<std::uint64_t> parse_integer(std::string_view text) {
-  const bool negative = text.starts_with('-');
-  text.remove_prefix(negative ? 1 : 0);
-  int base = 10;
-  if (text.starts_with("0x")) base = 16;
-  if (text.starts_with("0o")) base = 8;
-  text.remove_prefix(base == 10 ? 0 : 2);
-  std::uint64_t value = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value, base);
-  if (error != std::errc{} || end != text.end()) return std::nullopt;
-  return negative ? 0 - value : value;
-}
-
-template <typename Entries>
-Failure unknown_name(std::string_view what, std::string_view name, const Entries& known) {
-  std::vector<std::string_view> names;
-  names.reserve(known.size());
-  for (const auto& entry : known) names.push_back(entry.name);
-  const std::string hint = did_you_mean(name, names);
-  return fail("`{}` is not {}{}{}", name, what, hint.empty() ? "" : "; ", hint);
-}
-
-Result<std::uint64_t> parse_value(std::string_view text, Architecture architecture) {
-  std::uint64_t value = 0;
-  for (const std::string_view part : split(text, '|')) {
-    const std::string_view word = trim(part);
-    const SyscallConstant* constant = find_constant(word);
-    if (constant != nullptr && constant->value[architecture]) {
-      value |= static_cast<std::uint64_t>(*constant->value[architecture]);
-    } else if (const auto number = parse_integer(word == "null" ? "0" : word)) {
-      value |= *number;
-    } else {
-      return unknown_name("a number or a constant", word, all_constants());
-    }
-  }
-  return value;
-}
-
-Result<std::size_t> position_of(std::string_view name, const Syscall* call) {
-  if (name.size() == 4 && name.starts_with("arg") && name[3] >= '0' && name[3] <= '5')
-    return name[3] - '0';
-  const auto arguments = call != nullptr ? call->arguments : std::span<const SyscallArgument>{};
-  const auto argument = std::ranges::find(arguments, name, &SyscallArgument::name);
-  if (argument == arguments.end()) return unknown_name("an argument of this call", name, arguments);
-  return argument->position;
-}
-
-Result<SyscallData> parse_call(Architecture architecture, const std::vector<std::string>& words) {
-  if (words.empty()) return fail("name a syscall");
-  SyscallData data{audit_value(architecture)};
-  const Syscall* call = find_syscall(architecture, words.front());
-  const auto number = parse_integer(words.front());
-  if (call == nullptr && (!number || (*number > UINT32_MAX && *number != UINT64_MAX))) {
-    return unknown_name(fmt::format("a syscall on {}", to_string(architecture)), words.front(),
-                        all_syscalls(architecture));
-  }
-  data.number = call != nullptr ? call->number : static_cast<SyscallNumber>(*number);
-
-  std::array<bool, 6> given{};
-  for (std::size_t index = 1; index < words.size(); ++index) {
-    const std::string_view word = words[index];
-    const std::size_t equals = word.find('=');
-    const std::size_t position =
-        equals == std::string_view::npos
-            ? index - 1
-            : TRY(position_of(word.substr(0, equals), find_syscall(architecture, data.number)));
-    if (position >= given.size()) return fail("a syscall has at most 6 arguments");
-    if (std::exchange(given[position], true))
-      return fail("`{}` gives an argument a second value", word);
-    data.arguments[position] = TRY(parse_value(word.substr(equals + 1), architecture));
-  }
-  return data;
-}
 
 std::string outcome_of(Action action) {
   if (action.effect == Effect::kill) return "denied, and kills the job";
@@ -203,9 +128,7 @@ Result<std::optional<Address>> parse_resolved(const std::optional<std::string>& 
 
 }  // namespace
 
-Result<Answer> query_syscall(const Policy& policy, Architecture architecture,
-                             const std::vector<std::string>& words) {
-  const SyscallData call = TRY(parse_call(architecture, words));
+Answer query_syscall(const Policy& policy, Architecture architecture, const SyscallData& call) {
   const Decision decision = evaluate(policy.syscalls, architecture, call);
   Answer answer{lets_through(decision.action.effect),
                 describe_call(architecture, call.number, call.arguments),
@@ -254,6 +177,28 @@ Result<Answer> query_stream(const Policy& policy, const std::string& place,
   std::vector<Route> routes;
   if (verdict.allowed) routes.push_back({verdict, &verdict.network->addresses, "allowed"});
   return answer_for(policy, "tcp " + authority_of(url), url, resolved, routes, verdict);
+}
+
+Answer query_run(const Policy& policy, const JobFiles& files,
+                 const std::vector<std::string>& command) {
+  Answer answer{false, "run " + shortened(shell_words(command), 300), "denied"};
+  const ProcessRules rules = process_rules_of(policy.process);
+  const std::vector<std::string> paths = paths_named_by(command.front(), rules);
+  answer.cause = paths.empty() ? "the policy sets no PATH" : "no `run` rule names this program";
+  for (const std::string& path : paths) {
+    for (const RunRule& rule : policy.process.run) {
+      if (!pattern_matches(rule.value, path)) continue;
+      answer.rule = rule.origin;
+      if (!rule.allowed().allows(std::span(command).subspan(1))) {
+        answer.cause = "no `run` rule allows these arguments";
+      } else if (!query_path(policy, files, Access::execute, path).allowed) {
+        answer.cause = "no `execute` rule covers " + path;
+      } else {
+        return {true, answer.subject, "allowed", rule.origin};
+      }
+    }
+  }
+  return answer;
 }
 
 std::string answer_text(const Answer& answer, const Sources& sources) {

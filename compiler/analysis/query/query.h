@@ -4,8 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "compiler/analysis/job_tree.h"
 #include "compiler/diagnostics/sources.h"
 #include "compiler/model/policy.h"
+#include "compiler/model/question.h"
 
 namespace policyc::compiler {
 
@@ -16,14 +18,18 @@ struct Answer {
   Origin rule{};        // not written where no line decides
   std::string cause{};  // then this says what does
   std::string advice{};
+  std::string place{};  // of a path: where it leads in the job
 };
 
-// `words` are a syscall's name or number, then its arguments: `2`, `0x10`, `-1`, `null`,
-// `SOCK_STREAM|SOCK_CLOEXEC`, or by name, `domain=AF_INET`. The others are zero.
-Result<Answer> query_syscall(const Policy& policy, Architecture architecture,
-                             const std::vector<std::string>& words);
+Answer query_syscall(const Policy& policy, Architecture architecture, const SyscallData& call);
 // Of a path as the job names it. Links in mounted folders are followed as they are on this host.
-Result<Answer> query_path(const Policy& policy, Access access, const std::string& path);
+Answer query_path(const Policy& policy, const JobFiles& files, Access access,
+                  const std::string& path);
+// Of a file or folder of the host, wherever the job would find any of it.
+Answer query_host_path(const JobFiles& files, Access access, const std::string& path);
+// The program need not exist on this host.
+Answer query_run(const Policy& policy, const JobFiles& files,
+                 const std::vector<std::string>& command);
 // `address` is what the host resolves to. A URL that the broker would refuse to read is denied.
 Result<Answer> query_request(const Policy& policy, const std::string& method,
                              const std::string& url, const std::optional<std::string>& address);

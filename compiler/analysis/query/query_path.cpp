@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "compiler/analysis/job_tree.h"
+#include "compiler/analysis/path_search.h"
 #include "compiler/analysis/query/query.h"
 #include "runtime/base/file.h"
 #include "runtime/base/links.h"
@@ -31,9 +32,9 @@ bool depends_on_processes(const std::string& path) {
 
 class PathQuery {
  public:
-  PathQuery(const Policy& policy, Access access, const std::string& path)
+  PathQuery(const Policy& policy, const JobFiles& files, Access access, const std::string& path)
       : policy_(policy),
-        files_(policy),
+        files_(files),
         access_(access),
         answer_{false, fmt::format("{} {}", to_string(access), path), "denied"} {}
 
@@ -47,6 +48,7 @@ class PathQuery {
     } else {
       judge(*reached);
     }
+    answer_.place = reached.value_or("");
     if (answer_.allowed) answer_.outcome = "allowed";
     return answer_;
   }
@@ -152,16 +154,34 @@ class PathQuery {
   }
 
   const Policy& policy_;
-  JobFiles files_;
+  const JobFiles& files_;
   Access access_;
   Answer answer_;
 };
 
 }  // namespace
 
-Result<Answer> query_path(const Policy& policy, Access access, const std::string& path) {
-  if (!path.starts_with('/')) return fail("give an absolute path, as the job would see it");
-  return PathQuery(policy, access, path).ask(path);
+Answer query_path(const Policy& policy, const JobFiles& files, Access access,
+                  const std::string& path) {
+  return PathQuery(policy, files, access, path).ask(path);
+}
+
+Answer query_host_path(const JobFiles& files, Access access, const std::string& path) {
+  const std::string subject = fmt::format("{} host {}", to_string(access), path);
+  const std::string written = normalise_path(path);
+  for (const std::string& name : {written, real_path(path).value_or(written)}) {
+    for (const Placement& placement : files.placements()) {
+      const Mount& mount = placement.mount;
+      if (!has_source(mount) || files.is_in_pinned_image(mount) ||
+          !find_source_path(files.tree(), placement, with_all_beneath(name), access)) {
+        continue;
+      }
+      const std::string place =
+          is_within(name, mount.source) ? rebased_path(name, mount.source, mount.path) : mount.path;
+      return {true, subject, "allowed, as " + place, placement.origin, "", "", place};
+    }
+  }
+  return {false, subject, "denied", {}, "no mount gives the job that access to any of it"};
 }
 
 }  // namespace policyc::compiler

@@ -68,9 +68,13 @@ class Checks {
   void run() {
     for (const auto& [number, rules] : by_call_) check_error_numbers(number, rules);
     for (const DangerousCall& dangerous : dangerous_calls(architecture_)) check_reason(dangerous);
+    check_assertions();
+    if (!policy_.process.run.empty()) check_execve(policy_.process.run.front().origin);
+  }
+
+  void check_assertions() {
     for (const SyscallAssertion& assertion : policy_.assertions.syscalls) check(assertion);
     check_dodges();
-    if (!policy_.process.run.empty()) check_execve(policy_.process.run.front().origin);
   }
 
  private:
@@ -273,6 +277,16 @@ void check_default(const Setting<Action>& action, Findings& findings) {
 }
 
 }  // namespace
+
+Diagnostics check_syscall_assertions(const Policy& policy) {
+  Solver solver;
+  Findings findings;
+  for (const Architecture architecture : all_architectures)
+    Checks(policy, architecture, solver, findings).check_assertions();
+  for (const SyscallAssertion& assertion : policy.assertions.syscalls)
+    check_not_empty(assertion, solver, findings);
+  return std::move(findings.diagnostics);
+}
 
 Diagnostics analyse_syscalls(const Policy& policy) {
   Solver solver;

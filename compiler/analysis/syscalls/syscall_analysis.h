@@ -12,5 +12,7 @@ namespace policyc::compiler {
 Diagnostics analyse_syscalls(const Policy& policy);
 // The same, with a solver that other analyses share.
 Diagnostics analyse_syscalls(const Policy& policy, Solver& solver);
+// Only the part that bears on the assertions.
+Diagnostics check_syscall_assertions(const Policy& policy);
 
 }  // namespace policyc::compiler

@@ -1,5 +1,6 @@
 #include "runtime/base/json_fields.h"
 // After the templates that it uses.
+#include "runtime/format/commands.h"
 #include "runtime/format/contract_fields.h"
 #include "runtime/gateway/core/offer.h"
 
@@ -99,6 +100,12 @@ Json::Object describe_verifier(const Verifier& verifier) {
   return {{"name", verifier.name}, {"purpose", verifier.bundle.purpose}};
 }
 
+Json::Object describe_command(const CommandRule& rule) {
+  return {{"program", rule.program},
+          {"arguments", encode(rule.arguments.patterns)},
+          {"rest", rule.arguments.has_rest}};
+}
+
 }  // namespace
 
 Json describe_policy(const std::string& name, const Bundle& bundle) {
@@ -106,11 +113,11 @@ Json describe_policy(const std::string& name, const Bundle& bundle) {
   (*limits.if_object())["stdin_bytes"] = bundle.process.stdin_limit.bytes;
   Json approval = encode(bundle.approval);
   (*approval.if_object())["automatic"] = needs_no_person(bundle.approval);
-  return Json::Object{
+  Json::Object members{
       {"name", name},
       {"version", bundle.version},
       {"purpose", bundle.purpose},
-      {"programs", encode(bundle.process.run)},
+      {"programs", encode(entry_programs(bundle.process))},
       {"environment", encode(bundle.process.environment)},
       {"workdir", bundle.process.workdir},
       {"filesystem", describe_filesystem(bundle)},
@@ -123,6 +130,12 @@ Json describe_policy(const std::string& name, const Bundle& bundle) {
       {"network", each(bundle.broker.networks, describe_network)},
       {"limits", std::move(limits)},
       {"approval", std::move(approval)}};
+  const ProcessRules& process = bundle.process;
+  if (!process.commands.empty()) members["commands"] = each(process.commands, describe_command);
+  if (!process.code.empty())
+    members["code"] = each(process.code, [](auto& file) { return "/code/" + file.name; });
+  if (bundle.expires) members["expires"] = encode(*bundle.expires);
+  return members;
 }
 
 }  // namespace policyc::gateway

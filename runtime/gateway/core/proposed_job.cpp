@@ -160,6 +160,8 @@ Result<> freeze_proposed_job(const Offers& offers, const Caller& caller, const P
   const Offer& offer = offers.by_name.at(job.policy);
   const JobFolder folder = offers.config.state.job(record.id);
   Proposal proposal{.command = job.command, .host = offers.host, .home = offers.config.home.path()};
+  proposal.requester = fmt::format("caller {} of tenant {}, through the gateway",
+                                   shortened(caller.name, 100), shortened(caller.tenant, 100));
   for (const auto& [name, files] : job.inputs) proposal.inputs[name] = {};
   if (const auto checked = check_proposal(proposal, offer.bundle); !checked)
     return proposers_mistake(Failure(checked.error()));

@@ -113,6 +113,11 @@ Json policy_list_schema() {
         "name": {"type": "string"}, "version": {"type": "string"}, "purpose": {"type": "string"},
         "programs": {"type": "array", "items": {"type": "string"}, "description":
           "Patterns for the command's first word. A bare name is looked up in the environment's PATH"},
+        "commands": {"type": "array", "items": {"type": "object"}, "description":
+          "Programs that take only some arguments: a pattern for each, where null is any one, and more only if rest is true"},
+        "code": {"type": "array", "items": {"type": "string"}, "description":
+          "The policy's own files. If there are any, propose no code"},
+        "expires": {"type": "string", "description": "No job runs under the policy after this"},
         "environment": {"type": "object"}, "workdir": {"type": "string"},
         "filesystem": {"type": "array", "items": {"type": "object"}, "description": "Nothing else exists for the job"},
         "inputs": {"type": "array", "items": {"type": "object"}},

@@ -20,7 +20,15 @@ def test_the_tutorial(work):
     assert "verified, with its outputs" in printed
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/stdlib.md"])
+def test_the_page_on_testing(work):
+    page = PROJECT / "docs/testing.md"
+    work.write("shout.policy", *blocks(page, "policy"))
+    work.write("letters/a.txt", "hello\n")
+    assert work.run("sh", "-e", "-c", *blocks(page, "sh")).stdout.count("2 passed, 0 failed") == 2
+    assert (work.path / "expected/loud.txt").read_text() == "HELLO\n"
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/stdlib.md", "docs/assertions.md"])
 def test_example_policies_pass_check(work, page):
     examples = blocks(PROJECT / page, "policy")
     assert examples
@@ -49,6 +57,11 @@ def test_every_policyrun_option_is_in_the_reference(work):
         assert f"Example:\n  policyrun {command}" in text
         assert not words or re.search(rf"(^## |`(policyrun )?){command}\b", reference, re.MULTILINE), command
         assert options_in(text) - options_in(reference) == set()
+
+
+@pytest.mark.parametrize("example", sorted({path.parent.name for path in (PROJECT / "docs/examples").glob("*/*.policy")}))
+def test_an_example_passes_its_own_tests(work, example):
+    assert ", 0 failed" in work.run("policyc", "test", PROJECT / "docs/examples" / example, "--live").stdout
 
 
 def run_recipe(work, name):

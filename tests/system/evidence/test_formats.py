@@ -36,3 +36,15 @@ def test_format_1_with_the_network(work):
     (work.home / "host.pub").unlink()
     work.home.chmod(0o700)
     assert "role `publisher`" in work.run("policyrun", "run", "job.bundle", "job.request", status=125).stderr
+
+
+def test_format_1_with_snapshots_and_acceptances(work):
+    sample = PROJECT / "golden/formats/1-review"
+    shown = work.run("policyc", "show", sample / "job.bundle").stdout
+    assert all(text in shown for text in ('["/code/*.sh", any, rest]', "main.sh", "3000-01-01"))
+    assert "a sample" in work.run("policyc", "show", sample / "job.request").stdout
+
+    work.run("git", "clone", "-q", sample / "history.git-bundle", "clone")
+    work.run("policyc", "test", "clone")
+    work.run("policyc", "check", "clone", "--base", "HEAD~", status=1)
+    work.run("policyc", "check", "clone", "--base", "HEAD~", "--accepted-by", "clone/sample.pub")

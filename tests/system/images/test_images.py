@@ -182,6 +182,7 @@ def test_learn_proposes_the_images_paths_and_never_the_hosts(work):
     file = work.write("job.policy", policy(PINNED))
     work.run("policyc", "learn", file, "--write", "--image", "tools", "--", "sh", "-c", "cat /etc/debian_version; cat /opt/data")
     assert 'read "/opt/data"' in file.read_text()
-    assert "host" not in file.read_text() and "debian" not in file.read_text()
+    learned = file.read_text().partition("test sample")[0]
+    assert "host" not in learned and "debian" not in learned
     work.write("job.policy", policy("boundary = gvisor"))
     assert "`boundary = process`" in work.run("policyc", "learn", file, "--", "sh", status=2).stderr

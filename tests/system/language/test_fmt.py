@@ -10,7 +10,7 @@ from support.harness import PROJECT, shared
 
 UNTIDY = "const a=1 # One.\n"
 TIDY = "const a = 1  # One.\n"
-TOKEN = re.compile(r'#.*|"(?:[^"\\\n]|\\.)*"|\d\w*\.\d\w*|\w+|[=!<>]=|\.\.|\n|\S')
+TOKEN = re.compile(r'#.*|"(?:[^"\\\n]|\\.)*"|\d{4}-\d\d-\d\d|\d\w*\.\d\w*|\w+|[=!<>]=|\.\.|\n|\S')
 
 
 def test_files_and_folders(work):

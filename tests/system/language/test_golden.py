@@ -13,8 +13,8 @@ from support.golden import GOLDEN, compare, policyc
 from support.harness import BUILD, PROJECT
 
 TARGETS = ["bpf-text", "mounts", "cgroup", "broker", "bundle"]
-# `check --base` reports these, and tests that make a git repository cover them.
-NEED_A_REPOSITORY = {"widening", "no-base-to-compare"}
+# These depend on a git revision or on today's date, so tests that set those up cover them.
+NEED_MORE_THAN_A_FILE = {"widening", "no-base-to-compare", "ceiling-lifted", "test-removed", "grant-ends-soon"}
 SEVERITIES = {
     name: severity
     for table in (PROJECT / "compiler/diagnostics").glob("codes_*.def")
@@ -119,7 +119,7 @@ def test_the_reference_of_diagnostics():
 def test_every_diagnostic_has_a_golden_file():
     covered = {code_of(path) for path in (GOLDEN / "diagnostics").glob("*.policy")}
     assert SEVERITIES
-    assert sorted(SEVERITIES.keys() - covered - NEED_A_REPOSITORY) == []
+    assert sorted(SEVERITIES.keys() - covered - NEED_MORE_THAN_A_FILE) == []
 
 
 def test_every_back_end_has_a_golden_file():

@@ -22,6 +22,7 @@ def test_a_starter_passes_check_and_says_hello(work, runtime):
     printed = work.run("policyc", "init", runtime).stdout
     assert work.run("policyc", "check", "job.policy").stderr == ""
     try_it(work, printed)
+    assert "1 passed" in work.run("policyc", "test", "job.policy").stdout
 
     text = (work.path / "job.policy").read_text()
     assert "#   input" in text and "#   output" in text

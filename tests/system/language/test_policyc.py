@@ -414,7 +414,7 @@ def test_approve_shows_what_changes_the_meaning_of_code(work):
     work.write("code/a.sh", b"echo \\\r\nsecond command\r\n")
     (work.path / "code/main.sh").symlink_to("a.sh")
     work.write("tools/data", "x")
-    work.write("tools/program", "x")
+    work.write("tools/program", b"\0")
     (work.path / "tools/program").chmod(0o755)
     request(work, "--code code --input tools=tools")
     shown = work.run(*APPROVE, "--yes").stdout

@@ -165,6 +165,7 @@ def test_standard_profiles_export_to_the_oci_schema(work, module, arch):
     validator = jsonschema.Draft4Validator(schema, resolver=jsonschema.RefResolver("", schema, store))
     sources = sorted(PROJECT.glob(f"golden/stdlib/{module}.*.policy"))
     assert sources
+    shutil.copytree(PROJECT / "golden/stdlib/support", work.path / "support")
     for source in sources:
         policy = source.read_text()
         profile = json.loads(exported(work, policy, "--arch", arch).stdout)

@@ -127,20 +127,10 @@ def test_an_annotation_for_a_std_line_goes_to_the_policy(work):
     assert "(std.base:" in printed
 
 
-def test_the_documented_hook_and_recipe_run(repository):
+def test_the_documented_hook_runs(repository):
     (hook,) = yaml.safe_load((PROJECT / ".pre-commit-hooks.yaml").read_text())
     assert re.search(hook["files"], "policies/nightly.policy")
     repository.run(*hook["entry"].split(), "policies/nightly.policy")
-
-    recipe = re.findall(r"```yaml\n(.*?)```", (PROJECT / "docs/ci.md").read_text(), re.DOTALL)[-1]
-    scripts = [step["run"] for step in yaml.safe_load(recipe)["jobs"]["policies"]["steps"] if "run" in step]
-    repository.write("ceiling.policy", policy("limits { memory = 2GiB }", "python.script"))
-    git(repository, "add", ".")
-    git(repository, "commit", "-qm", "Ceiling")
-    repository.environment |= {"BASE": "HEAD", "RUNNER_TEMP": str(repository.path / "lib")}
-    for memory, statuses in [("128MiB", [0, 0]), ("1GiB", [0, 1]), ("4GiB", [1, 1])]:
-        repository.write("lib/team.policy", TEAM % memory)
-        assert [repository.run("sh", "-ec", script, status=None).returncode for script in scripts] == statuses
 
 
 QUERIED = """

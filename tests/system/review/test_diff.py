@@ -9,6 +9,7 @@ import pytest
 
 from support.harness import PROJECT, shared
 from support.jobs import policy
+from support.manual import blocks
 
 GOLDEN = PROJECT / "golden/diff"
 
@@ -114,7 +115,8 @@ def test_query_confirms_examples_and_finds_no_more(work, seed):
 
 def test_the_manuals_example(work):
     page = (PROJECT / "docs/review.md").read_text()
-    old, new, ceiling, _ = re.findall(r"^```policy\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
+    old, new = blocks(PROJECT / "docs/review.md", "policy")
+    ceiling, _ = blocks(PROJECT / "docs/ceilings.md", "policy")
     for name, text in (("old", old), ("new", new), ("ceiling", ceiling)):
         work.write(f"{name}.policy", text)
     assert work.run("policyc", "diff", "old.policy", "new.policy", status=1).stdout in page
@@ -122,8 +124,7 @@ def test_the_manuals_example(work):
 
 
 def test_the_manuals_network_ceiling_permits_reading_and_no_more(work):
-    page = (PROJECT / "docs/review.md").read_text()
-    work.write("ceiling.policy", re.findall(r"^```policy\n(.*?)^```", page, re.M | re.S)[-1])
+    work.write("ceiling.policy", blocks(PROJECT / "docs/ceilings.md", "policy")[-1])
     job = """import std.python
 policy job {
   purpose = "p"
@@ -138,7 +139,7 @@ policy job {
     assert "for example, POST https://api.example.com/v1" in said.stderr
     work.run("policyc", "check", "ceiling.policy", "--within", "ceiling.policy")
     assert work.run("policyc", "diff", "ceiling.policy", "ceiling.policy").stdout == "no change\n"
-    work.write("copy.policy", re.findall(r"^```policy\n(.*?)^```", page, re.M | re.S)[-1])
+    work.write("copy.policy", blocks(PROJECT / "docs/ceilings.md", "policy")[-1])
     for words in (["emit", "--target", "broker"], ["check", "--within", "ceiling.policy"]):
         said = work.run("policyc", *words, "copy.policy", status=1)
         assert "error[ceiling-only-host]" in said.stderr

@@ -8,7 +8,7 @@ from differential.campaign import family_numbers, judge
 from differential.domains import ROTATION
 
 SEED = 1
-PAIRS = 930  # enough for two families of each domain
+PAIRS = 1200  # enough for two families of each domain
 
 pytestmark = pytest.mark.gvisor
 
@@ -35,7 +35,7 @@ def test_review_passes_enough_pairs_to_be_judged(report, domain):
 
 def test_enough_assertions_are_proved_and_enough_queries_answered(report):
     assert min(report.total("no widening"), report.total("within")) >= PAIRS / 10, report.table()
-    for domain in ("mounts", "images", "requests", "syscalls"):
+    for domain in ("mounts", "images", "requests", "syscalls", "claims"):
         counts = report.counts[domain]
         assert counts["proved"] >= 10, report.table()
         assert counts["queries"] - counts["depends"] >= 10, report.table()

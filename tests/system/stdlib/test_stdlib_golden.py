@@ -1,8 +1,11 @@
 """What each standard profile grants, its reference, and the ceilings that bound it."""
 
 import itertools
+import json
 import os
 import re
+import shutil
+from pathlib import Path
 
 import pytest
 
@@ -32,6 +35,26 @@ def test_what_a_profile_adds(name):
     lines = re.sub(r"\n +old: .*\n +new:", " ->", output)
     lines = re.sub(r"\n +example: (\w+\(.*)", r", as in \1", lines)
     compare(policy, re.sub(r"(std\.\w+):\d+", r"\1", re.sub(r"\n( +example: .*)?(?=\n)", "", lines)))
+
+
+def test_the_profiles_pass_their_tests(work):
+    update = ["--update"] if os.environ.get("POLICYC_UPDATE_GOLDEN") == "1" else []
+    assert work.run("policyc", "test", GOLDEN / "stdlib", *update).stdout.endswith(f"{len(NAMES)} passed, 0 failed\n")
+
+
+@pytest.mark.boundaries
+def test_the_kernel_agrees_with_every_profiles_tests(work, boundary):
+    """A ceiling for any host, or a strict one, has no sandbox to ask."""
+    shutil.copytree(GOLDEN / "stdlib", work.path / "profiles")
+    runtime = work.write("runtime/bin/program", "").parents[1]
+    for policy in (work.path / "profiles").glob("*.policy"):
+        text = re.sub(r'"/(opt|srv)/\w+"', f'"{runtime}"', policy.read_text())
+        text = text.replace("policy job {", f"policy job {{ boundary = {boundary.name}")
+        policy.write_text(re.sub(r"snapshot = .*", "", text))
+    work.path.chmod(0o755)
+    report = json.loads(work.run("policyc", "test", "profiles", "--live", "--format", "json").stdout)
+    unasked = {Path(test["file"]).stem for test in report["tests"] if test["live_questions"] == 0}
+    assert (report["passed"], unasked) == (len(NAMES), {"ceiling.brokered", "ceiling.strict"})
 
 
 def test_the_reference_is_current():

@@ -27,6 +27,8 @@ namespace policyc::sandbox {
 BpfProgram stopping_at_refusals(BpfProgram filter) {
   for (BpfInstruction& instruction : filter) {
     if (instruction.code != (BPF_RET | BPF_K)) continue;
+    // No policy compiles to this. It is how `policyc test --live` keeps a call from executing.
+    if ((instruction.operand & SECCOMP_RET_ACTION_FULL) == SECCOMP_RET_ERRNO) continue;
     const bool is_allowed =
         instruction.operand == SECCOMP_RET_ALLOW || instruction.operand == SECCOMP_RET_LOG;
     instruction.operand = is_allowed ? SECCOMP_RET_ALLOW : SECCOMP_RET_TRACE;

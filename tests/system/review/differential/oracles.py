@@ -81,7 +81,7 @@ class Family:
         if self.domain.seen(old).refusal or not others:
             self.counts["no baseline"] += len(others)
             return
-        for new, is_within in zip(others, self.commands.within(others, old)):
+        for new, is_within in zip(others, self.commands.within(others, self.domain.as_ceiling(old))):
             self.counts["pairs"] += 1
             is_probed = bool(self.domain.seen(new).facts)
             if self.commands.diff(old, new).returncode == 0:

@@ -4,7 +4,7 @@
 #include "compiler/model/evaluate.h"
 #include "compiler/model/settings.h"
 #include "compiler/review/diff.h"
-#include "compiler/review/violations.h"
+#include "compiler/review/unbound.h"
 #include "runtime/rules/syscalls/syscall_table.h"
 #include "tests/unit/compiler/review/comparing.h"
 #include "tests/unit/compiler/review/output_texts.h"
@@ -96,7 +96,7 @@ TEST_CASE("each domain finds its widenings, and nothing else") {
     const Policy before = load(each.before);
     const Policy after = load(each.after);
     CHECK(subjects(diff_policies(before, after).widenings) == each.found);
-    CHECK(check_widenings(before, after).empty() == each.found.empty());
+    CHECK(find_widenings(before, after).empty() == each.found.empty());
   }
 }
 
@@ -232,6 +232,7 @@ Words samples_of(const SettingInfo& setting) {
     case SettingType::files:
       return {"\"a.policy\"", "\"b.policy\""};
     case SettingType::command:
+    case SettingType::arguments:
       return {"[\"a\"]", "[\"b\"]"};
     case SettingType::host:
       return {"\"a.test\"", "\"b.test\""};
@@ -279,8 +280,9 @@ std::string broker_block(const SettingInfo& setting, const std::string& line) {
   }
 }
 
+// With no value, the setting's block is there and the setting is not written.
 Policy policy_setting(const SettingInfo& setting, const std::string& value) {
-  std::string line = fmt::format("{} = {}", setting.name, value);
+  std::string line = value.empty() ? "" : fmt::format("{} = {}", setting.name, value);
   if (const std::string block = broker_block(setting, line); !block.empty()) {
     return load(R"(secret one { purpose = "p"; basic = "u" }
                    secret two { purpose = "p"; basic = "u" }
@@ -293,22 +295,24 @@ Policy policy_setting(const SettingInfo& setting, const std::string& value) {
   if (setting.name == "changes") line += "; type = patch; path = \"p\"";
   if (setting.name == "permit") line += " because \"it is needed\"";
   const std::string opening = setting.block == Block::scratch  ? "filesystem { scratch \"/t\""
+                              : setting.block == Block::run    ? "process { run \"/a\""
                               : setting.block == Block::input  ? "input a"
                               : setting.block == Block::verify ? "verify v"
                               : setting.block == Block::output
                                   ? "output a"
                                   : std::string(to_string(setting.block));
   if (setting.block != Block::policy) line = opening + " { " + line + " }";
-  if (setting.block == Block::scratch) line += " }";
+  if (setting.block == Block::scratch || setting.block == Block::run) line += " }";
   if (setting.name == "changes")
     line += "\ninput a { writable = true }\ninput b { writable = true }";
-  const std::string base =
-      "profile base { purpose = \"p\"\n" + typed("[json, zip]") + verify("v", "a") + "}\n";
+  const std::string base = "profile base { purpose = \"p\"\n" + typed("[json, zip]") +
+                           (setting.block == Block::verify ? verify("v", "a") : "") + "}\n";
   return load_text(base + "policy p { use base\n" + line + "\n}");
 }
 
 TEST_CASE("every setting of the table is compared") {
   for (const SettingInfo& setting : all_settings()) {
+    if (setting.block == Block::test || setting.name == "unwritten") continue;
     const Words values = samples_of(setting);
     for (std::size_t index = 1; index < values.size(); ++index) {
       INFO(to_string(setting.block), ".", setting.name, " = ", values[index]);
@@ -317,6 +321,48 @@ TEST_CASE("every setting of the table is compared") {
       const bool is_label = setting.name == "version" || setting.name == "purpose";
       CHECK((is_label ? diff.neutral.size() : diff.widenings.size() + diff.narrowings.size()) > 0);
     }
+  }
+}
+
+TEST_CASE("what `--unbound` lists is free, and every other default binds") {
+  int listed = 0;
+  int binding = 0;
+  for (const SettingInfo& setting : all_settings()) {
+    static const Words written_apart{"env",       "require", "changes",   "permit",
+                                     "new_files", "basic",   "header",    "purpose",
+                                     "host",      "url",     "arguments", "schema"};
+    if (setting.block == Block::test || std::ranges::count(written_apart, setting.name) > 0)
+      continue;
+    const Policy ceiling = policy_setting(setting, "");
+    const bool is_listed = std::ranges::any_of(find_unbound(ceiling), [&](const Unbound& free) {
+      return free.setting && ceiling.settings.at(*free.setting).info == &setting;
+    });
+    for (const std::string& value : samples_of(setting)) {
+      INFO(to_string(setting.block), ".", setting.name, " = ", value);
+      const Policy policy = policy_setting(setting, value);
+      if (find_widenings(ceiling, policy).empty()) continue;
+      CHECK(find_excess(policy, ceiling).empty() == is_listed);
+      ++(is_listed ? listed : binding);
+    }
+  }
+  CHECK(listed > 10);
+  CHECK(binding > 10);
+}
+
+TEST_CASE("a ceiling is lifted by what it no longer binds") {
+  const std::vector<Case> cases{
+      {"unwritten = bound", "", "unwritten"},
+      {"", "unwritten = bound", ""},
+      {"limits { memory = 512MiB }", "", "limits.memory"},
+      {"assert limits.memory <= 1GiB", "", "limits.memory"},
+      {"", "limits { memory = 512MiB }", ""},
+      {"boundary = process", "", "boundary"},
+      {"process { run \"/a\" }", "", "process.run"},
+      {"input a {}\ninput b {}", "input b {}", "input a?"},
+  };
+  for (const Case& each : cases) {
+    INFO(each.before, " → ", each.after);
+    CHECK(subjects(find_lifts(load(each.before), load(each.after))) == each.found);
   }
 }
 

@@ -49,6 +49,9 @@ class Domain:
         """Words for `query`, each with whether the probe could do it."""
         return []
 
+    def as_ceiling(self, policy):
+        return policy
+
     def loosen(self, ceiling):
         """Writes into a ceiling whatever it leaves free, at the most that this domain's policies ask."""
 

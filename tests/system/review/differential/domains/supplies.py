@@ -99,6 +99,8 @@ class Inputs(Supplies):
                 job = self.commands.run(policy, LOOK_AROUND, options)
                 if not job.is_refused and seen.ran(job):
                     seen.facts |= {("be given", name, *offer), *self.file_facts(job, name)}
+        if blocks and not seen.facts:
+            seen.refusal = "none of the probe's files fit an input that it requires"
         return seen
 
     def loosen(self, ceiling):

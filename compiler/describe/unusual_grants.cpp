@@ -1,0 +1,120 @@
+// A bundle does not record which parameters a profile was given, and `python.installed(prefix =
+// "/home")` makes a mount that cites the standard library. So a mount or a variable counts as
+// standard only if the library's own text spells it out.
+#include "compiler/describe/unusual_grants.h"
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "compiler/check/modules.h"
+#include "runtime/base/text.h"
+
+namespace policyc::compiler {
+namespace {
+
+// Empty for a line of any other file.
+std::string_view standard_text_at(std::string_view rule) {
+  const std::string_view file = rule.substr(0, rule.rfind(':'));
+  for (const StandardModule& module : standard_modules()) {
+    if (file == fmt::format("std.{}", module.name)) return module.text;
+  }
+  return {};
+}
+
+bool is_standard_variable(const std::string& name, const std::string& value) {
+  const std::string start = fmt::format("env {} = ", name);
+  return std::ranges::any_of(standard_modules(), [&](const StandardModule& module) {
+    const std::string_view text = module.text;
+    const bool takes_parameter = text.contains(start) && !text.contains(start + '"');
+    return takes_parameter || text.contains(fmt::format("{}\"{}\"", start, value));
+  });
+}
+
+std::string network_summary(const NetworkRule& network) {
+  std::set<std::string> methods;
+  for (const RequestRule& rule : network.allow)
+    methods.insert(rule.methods.begin(), rule.methods.end());
+  const std::string what = network.protocol == Protocol::tcp
+                               ? "any bytes"
+                               : join({methods.begin(), methods.end()}, ", ");
+  return fmt::format("reaches {}://{}:{}{} with {}: {}", to_string(network.protocol), network.host,
+                     network.port,
+                     network.addresses.empty() ? "" : " at " + join(network.addresses, " "),
+                     what.empty() ? "no request" : what, network.purpose);
+}
+
+void add_broker_grants(Lines& lines, const BrokerRules& broker) {
+  for (const NetworkRule& network : broker.networks) lines.push_back(network_summary(network));
+  for (const FetchRule& fetch : broker.fetches)
+    lines.push_back(fmt::format("downloads {}{}", fetch.url, fetch.digest ? "" : ", unchecked"));
+  for (const SecretRule& secret : broker.secrets)
+    lines.push_back(fmt::format("uses the secret {}: {}", secret.name, secret.purpose));
+}
+
+void add_mount_grants(Lines& lines, const MountTable& mounts) {
+  for (const Mount& mount : mounts) {
+    if (mount.executable && (mount.kind == MountKind::scratch || mount.writable)) {
+      lines.push_back("may run what it writes to " + mount.path);
+    } else if (mount.executable && mount.kind == MountKind::input) {
+      lines.push_back("may run the files of " + mount.path);
+    }
+    if (!has_source(mount) || is_standard_mount(mount)) continue;
+    if (mount.kind == MountKind::device) {
+      lines.push_back("uses the host's device " + mount.source);
+    } else {
+      lines.push_back(fmt::format("{} {}{}", mount.executable ? "reads and runs" : "reads",
+                                  mount.kind == MountKind::host ? "the host's " : "",
+                                  mount.source));
+    }
+  }
+}
+
+void add_output_grants(Lines& lines, const std::vector<OutputContract>& outputs) {
+  for (const OutputContract& output : outputs) {
+    for (const Permit permit : output.permits)
+      lines.push_back(fmt::format("output {} may hold {}", output.name, to_string(permit)));
+    if (std::ranges::count(output.types, OutputType::binary) > 0)
+      lines.push_back(fmt::format("output {} may be any binary file", output.name));
+  }
+}
+
+// Every dangerous syscall needs a reason, so the reasons name them all.
+void add_explained_grants(Lines& lines, const std::vector<StatedReason>& reasons) {
+  static constexpr std::array restricting{"deny ", "kill ", "hide ", "assert "};
+  for (const StatedReason& stated : reasons) {
+    const auto starts = [&](std::string_view word) { return stated.text.starts_with(word); };
+    if (std::ranges::any_of(restricting, starts) || !standard_text_at(stated.rule).empty())
+      continue;
+    lines.push_back(fmt::format("{} because \"{}\"", shortened(stated.text, 200), stated.reason));
+  }
+}
+
+}  // namespace
+
+bool is_standard_mount(const Mount& mount) {
+  if (mount.kind == MountKind::input || mount.kind == MountKind::output) return false;
+  if (mount.rule.empty()) return true;
+  if (mount.kind == MountKind::device && mount.source == own_terminal_device) return true;
+  const std::string_view text = standard_text_at(mount.rule);
+  if (!has_source(mount)) return !text.empty() && !mount.executable;
+  return mount.kind != MountKind::host && text.contains('"' + mount.source + '"');
+}
+
+Lines unusual_grants(const Bundle& bundle) {
+  Lines lines;
+  add_broker_grants(lines, bundle.broker);
+  add_mount_grants(lines, bundle.mounts);
+  for (const auto& [name, value] : bundle.process.environment) {
+    if (!is_standard_variable(name, value)) lines.push_back(fmt::format("sets {}={}", name, value));
+  }
+  add_output_grants(lines, bundle.outputs);
+  add_explained_grants(lines, bundle.reasons);
+  for (const Verifier& verifier : bundle.verifiers) {
+    for (const std::string& line : unusual_grants(verifier.bundle))
+      lines.push_back(fmt::format("verifier {}: {}", verifier.name, line));
+  }
+  return lines;
+}
+
+}  // namespace policyc::compiler
