@@ -60,7 +60,7 @@ struct FoundAcceptance {
   std::string flaw;  // empty if one of the keys has signed it
 };
 
-// A file that is no acceptance accepts nothing, and so is passed over.
+// A file that is no acceptance accepts nothing. It may be a link to any file, so it is not quoted.
 Result<std::vector<FoundAcceptance>> read_acceptances(const GitRevision& base,
                                                       const std::vector<PublicKey>& keys) {
   const std::string folder = TRY(folder_in(base));
@@ -78,9 +78,12 @@ Result<std::vector<FoundAcceptance>> read_acceptances(const GitRevision& base,
                   acceptance_folder, acceptance_count_limit, to_string(acceptances_size_limit));
     }
     const auto envelope = parse_envelope(from_saved_text(text.value_or("")));
-    if (!envelope || envelope->payload_type != acceptance_payload_type) continue;
-    auto content = parse_acceptance(envelope->payload);
-    if (!content) continue;
+    const bool is_acceptance = envelope && envelope->payload_type == acceptance_payload_type;
+    auto content = parse_acceptance(is_acceptance ? envelope->payload : "");
+    if (!content) {
+      found.push_back({shown, {}, "is damaged, or of a newer format"});
+      continue;
+    }
     std::string flaw;
     if (std::ranges::none_of(keys,
                              [&](const PublicKey& key) { return envelope->is_signed_by(key); }))
@@ -110,6 +113,7 @@ std::string flaw_of(const FoundAcceptance& found, const AcceptedFile& entry,
 std::optional<std::string> find_cover(const std::vector<FoundAcceptance>& all, ReviewedFile& file) {
   std::string note;
   for (const FoundAcceptance& found : all) {
+    if (note.empty() && found.content.base.empty()) note = found.name + " " + found.flaw;
     for (const AcceptedFile& entry : found.content.files) {
       if (entry.name != file.name_in_repository) continue;
       const std::string flaw = flaw_of(found, entry, file);

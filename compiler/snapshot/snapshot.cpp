@@ -116,7 +116,9 @@ Result<std::optional<std::string>> describe_mismatch(const std::string& name,
   const std::string text = plain_text_of(saved);
   if (!text.starts_with(header_start)) return fail("{} is not a snapshot", name);
   std::vector<std::string_view> lines = split(text, '\n');
-  if (trim(lines.front().substr(header_start.size())) != snapshot_format)
+  const std::string_view format = trim(lines.front().substr(header_start.size()));
+  if (!parse_unsigned(format)) return fail("the first line of {} is damaged", name);
+  if (format != snapshot_format)
     return fail("{} is a snapshot of a newer format; upgrade policyc", name);
   for (std::string_view& line : lines) line = trim(line).starts_with('#') ? "" : trim(line);
   std::set<std::string_view> statements(lines.begin(), lines.end());

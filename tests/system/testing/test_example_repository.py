@@ -171,6 +171,14 @@ def test_an_unsigned_acceptance_fails(repository):
     assert place in said and f"names {SALES}, but is not signed" in said
 
 
+def test_a_damaged_acceptance_is_named(repository):
+    widen(repository)
+    repository.accept()
+    (acceptance,) = repository.acceptances()
+    acceptance.write_text(acceptance.read_text()[:-9])
+    assert f"{acceptance.name} is damaged" in repository.refusal()
+
+
 def test_an_altered_acceptance_fails(repository):
     widen(repository)
     repository.accept()
