@@ -100,6 +100,14 @@ bool add_value(const Site& site, SettingAssertion& assertion, const Value& value
   return checked.has_value();
 }
 
+// `!=` would hold of [csv, binary], or of "*.example.com", although it includes what is ruled out.
+bool misleads_if_unequal(const SettingInfo& setting, const Value& value) {
+  using enum SettingType;
+  if (setting.type == choices) return value.text != "none";
+  static constexpr std::array inclusive{patterns, query, addresses, host, url, command};
+  return value.kind != Value::Kind::name && std::ranges::count(inclusive, setting.type) > 0;
+}
+
 }  // namespace
 
 void assert_setting(const Site& site, const Statement& statement) {
@@ -129,13 +137,11 @@ void assert_setting(const Site& site, const Statement& statement) {
   const Value value = evaluate(site.checker, site.scope(), claim.operands[1]);
   const auto candidates = comparison ? std::span(&value, 1) : value.items();
   if (candidates.empty()) refuse(value.span, "no value is in this", "list at least one");
-  // `!=` would hold of [csv, binary] although one of its items is the one that is ruled out.
-  if (comparison == Comparison::not_equal && value.text != "none" &&
-      (assertion->setting->type == SettingType::choices ||
-       assertion->setting->type == SettingType::patterns)) {
-    refuse(claim.span,
-           fmt::format("`{}` is a list, which `!=` would not search", assertion->subject),
-           "say what it may hold, with `in [a, b]`");
+  if (comparison == Comparison::not_equal && misleads_if_unequal(*assertion->setting, value)) {
+    refuse(
+        claim.span,
+        fmt::format("`{}` could differ from this value and still include it", assertion->subject),
+        "say what it may be, with `in [a, b]`");
   }
   for (const Value& candidate : candidates) {
     if (!add_value(site, *assertion, candidate)) return;

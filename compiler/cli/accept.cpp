@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <set>
 
 #include "compiler/cli/commands.h"
 #include "compiler/cli/common.h"
@@ -13,14 +14,20 @@
 namespace policyc::compiler {
 namespace {
 
-// "It is new" says nothing of what a policy grants, so its own text is shown too.
+// "It is new" says nothing of what a policy grants, so its text is shown, with all that it reads.
 void show_new_policies(const Review& review) {
+  std::set<std::string_view> shown;
   for (const ReviewedFile& file : review.files) {
-    const auto is_new = [](auto& one) { return one.diagnostic.code == Code::no_base_to_compare; };
-    if (std::ranges::none_of(file.against_base, is_new)) continue;
-    print_out(fmt::format("\n--- {}\n", printable(file.path)));
-    for (const std::string_view line : split(trim(file.sources.text(SourceId{1})), '\n'))
-      print_out(fmt::format("| {}\n", printable_lines(line)));
+    for (const auto& [path, text] : file.new_texts) {
+      if (!shown.insert(path).second) continue;
+      print_out(fmt::format("\n--- {}\n", printable(path)));
+      if (text.contains('\0')) {
+        print_out("NOT SHOWN: it is not text\n");
+        continue;
+      }
+      for (const std::string_view line : split(trim(text), '\n'))
+        print_out(fmt::format("| {}\n", printable_lines(line)));
+    }
   }
 }
 

@@ -120,6 +120,26 @@ bool GitRevision::leaves_alone_since(const std::string& earlier,
   return git(top_, std::move(words), kibibytes(64)) == "";
 }
 
+Result<> GitRevision::check_unconverted(const std::set<std::string>& paths) const {
+  std::string names;
+  for (const std::string& path : paths) {
+    if (is_within(path, top_)) names += relative_path(top_, path) + '\0';
+  }
+  const std::string listing =
+      TRY(git(top_, {"check-attr", "-z", "--stdin", "ident", "filter", "working-tree-encoding"},
+              listing_limit, names));
+  // Each answer is a path, an attribute and its value.
+  const auto words = split(listing, '\0');
+  for (std::size_t first = 0; first + 2 < words.size(); first += 3) {
+    if (words[first + 2] == "unspecified" || words[first + 2] == "unset") continue;
+    return fail(
+        "git may rewrite {0} by its attribute `{1}`, so it cannot be compared with a revision; "
+        "give it `-{1}` in .gitattributes",
+        words[first], words[first + 1]);
+  }
+  return {};
+}
+
 Result<std::string> GitRevision::content_of(const Entry& entry, Size limit) const {
   const std::scoped_lock lock(contents_->mutex);
   const auto known = contents_->by_object.find(entry.object);

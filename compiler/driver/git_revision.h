@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -31,6 +32,8 @@ class GitRevision final : public FileTree {
   // Is `earlier` this commit, or one before it since which no commit has touched these files?
   [[nodiscard]] bool leaves_alone_since(const std::string& earlier,
                                         const std::vector<std::string>& paths) const;
+  // Fails if git converts one of these files of the working tree in more than its line ends.
+  [[nodiscard]] Result<> check_unconverted(const std::set<std::string>& paths) const;
   [[nodiscard]] std::optional<std::string> link_target(const std::string& path) const override;
   // Fails with system_code ENOENT if the commit has no such file.
   [[nodiscard]] Result<std::string> read(const std::string& path,

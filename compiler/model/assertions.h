@@ -57,7 +57,7 @@ struct Assertions {
   std::vector<RequestAssertion> requests{};
   std::vector<Origin> never_network{};
   std::vector<SecretAssertion> secrets{};
-  std::vector<GuardedAssertion> guarded{};
+  std::vector<GuardedAssertion> guarded;
 };
 
 // `assert never network if read "/srv/hr/**"` says that one of two things holds: `never read

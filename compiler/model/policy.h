@@ -129,8 +129,8 @@ struct Policy {
   std::vector<VerifierBlock> verifiers;  // sorted by name
   std::vector<FrozenUse> frozen{};
   Setting<Unwritten> unwritten{};
-  std::vector<Ending> endings{};     // the earliest first, with those of the verifiers
-  std::vector<LaterPolicy> later{};  // one for each time among `endings`, in order
+  std::vector<Ending> endings{};   // the earliest first, with those of the verifiers
+  std::vector<LaterPolicy> later;  // one for each time among `endings`, in order
   DecidedSettings settings{};
   bool uses_standard_ceiling = false;
 };

@@ -8,7 +8,7 @@
 
 #include "compiler/driver/find_policies.h"
 #include "compiler/repository/parallel.h"
-#include "compiler/review/unbound.h"
+#include "compiler/review/lifts.h"
 #include "runtime/base/file.h"
 #include "runtime/base/path.h"
 

@@ -109,6 +109,17 @@ void add_removed_tests(std::vector<FileFindings>& all, const std::string& base_n
   }
 }
 
+// The change is read from the disk and the base from git. If git rewrites a file on its way to the
+// disk, a commit could hold a grant that no review has read, and be the next change's base.
+void refuse_rewritten_files(const std::vector<FileFindings>& all, std::vector<Error>& problems) {
+  std::map<const GitRevision*, std::set<std::string>> paths;
+  for (const FileFindings& found : all)
+    paths[found.file.base.get()].insert(found.files_on_disk.begin(), found.files_on_disk.end());
+  for (const auto& [base, read] : paths) {
+    if (const auto plain = base->check_unconverted(read); !plain) problems.push_back(plain.error());
+  }
+}
+
 }  // namespace
 
 Review review_policies(const ReviewRequest& request) {
@@ -130,7 +141,10 @@ Review review_policies(const ReviewRequest& request) {
     }
     all.push_back(std::move(*found));
   }
-  if (request.base) add_removed_tests(all, *request.base);
+  if (request.base) {
+    add_removed_tests(all, *request.base);
+    refuse_rewritten_files(all, review.problems);
+  }
   for (FileFindings& found : all) review.files.push_back(std::move(found.file));
   return review;
 }

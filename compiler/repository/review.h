@@ -1,6 +1,7 @@
 // Reviews every policy beneath some paths: on its own, against ceilings, and against a revision.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -36,6 +37,7 @@ struct ReviewedFile {
   std::shared_ptr<const GitRevision> base{};
   std::string name_in_repository{};
   std::vector<std::string> files_in_base{};  // absolute: all that its earlier version was read from
+  std::map<std::string, std::string> new_texts{};  // of a new policy: each file that it reads
   // Where it has a policy with findings, and meanings are wanted.
   std::optional<Digest> old_meaning{};
   std::optional<Digest> new_meaning{};

@@ -4,7 +4,7 @@
 #include <cerrno>
 
 #include "compiler/review/diff.h"
-#include "compiler/review/unbound.h"
+#include "compiler/review/lifts.h"
 #include "compiler/review/violations.h"
 #include "compiler/snapshot/snapshot.h"
 #include "runtime/base/file.h"
@@ -14,6 +14,29 @@ namespace policyc::compiler {
 namespace {
 
 constexpr SourceId first_source{1};
+
+// Notes the real path of each file that is read, and of each link on the way to it.
+class RecordingTree final : public FileTree {
+ public:
+  RecordingTree(const FileTree& tree, std::vector<std::string>& paths)
+      : tree_(tree), paths_(paths) {}
+
+  [[nodiscard]] std::optional<std::string> link_target(const std::string& path) const override {
+    auto target = tree_.link_target(path);
+    if (target) paths_.push_back(path);
+    return target;
+  }
+
+  [[nodiscard]] Result<std::string> read(const std::string& path,
+                                         const WantedFile& wanted) const override {
+    paths_.push_back(path);
+    return tree_.read(path, wanted);
+  }
+
+ private:
+  const FileTree& tree_;
+  std::vector<std::string>& paths_;
+};
 
 class FileReviewer {
  public:
@@ -46,7 +69,8 @@ class FileReviewer {
       now_.sources.add(wanted_.path, "");
       return {};
     }
-    const FileReader reader = reader_for(wanted_.path, request_.root);
+    const RecordingTree tree(disk(), found_.files_on_disk);
+    const FileReader reader = reader_for(wanted_.path, request_.root, tree);
     const auto recording_reader = [&](const WantedFile& wanted) {
       auto bytes = reader(wanted);
       found_.stands_alone &= bytes && wanted.name == base_name(wanted_.path);
@@ -76,17 +100,14 @@ class FileReviewer {
     found_.claims = claims_in(now_);
     if (!now_.policy && has_errors(now_.diagnostics)) return {};
 
-    const FileReader reader = reader_for(wanted_.path, base.root(), base);
+    const RecordingTree tree(base, found_.file.files_in_base);
+    const FileReader reader = reader_for(wanted_.path, base.root(), tree);
     // The same bytes mean the same, and most files of a large repository are as they were.
     const auto is_unchanged = [&](const ReadFile& file) {
       return reader(file.wanted) == file.bytes;
     };
     if (!wanted_.is_deleted && std::ranges::all_of(read_, is_unchanged)) return {};
-    const auto recording_reader = [&](const WantedFile& wanted) {
-      found_.file.files_in_base.push_back(normalise_path(join_path(folder, wanted.name)));
-      return reader(wanted);
-    };
-    const auto before = check_policy(wanted_.path, recording_reader, PolicyRole::compared);
+    const auto before = check_policy(wanted_.path, reader, PolicyRole::compared);
     if (!before && before.error().system_code != ENOENT) return Failure(before.error());
     if (before) found_.old_claims = claims_in(*before);
     const Policy* old = before && before->policy ? &*before->policy : nullptr;
@@ -113,6 +134,8 @@ class FileReviewer {
   }
 
   void add_new_policy(const Diagnostics& old_diagnostics) {
+    for (const auto& [wanted, bytes] : read_)
+      found_.file.new_texts[normalise_path(wanted.path)] = bytes;
     const auto error = std::ranges::find(old_diagnostics, Severity::error,
                                          [](auto& one) { return severity_of(one.code); });
     add({Code::no_base_to_compare, now_.policy->origin.span,

@@ -15,8 +15,9 @@ struct FileToReview {
 struct FileFindings {
   ReviewedFile file;
   std::vector<TestClaim> claims{};
-  std::vector<TestClaim> old_claims{};  // only if the file has changed
-  bool stands_alone = true;             // it names no other file
+  std::vector<TestClaim> old_claims{};       // only if the file has changed
+  std::vector<std::string> files_on_disk{};  // real paths
+  bool stands_alone = true;                  // it names no other file
 };
 
 Result<FileFindings> review_file(const FileToReview& wanted, const ReviewRequest& request);

@@ -182,20 +182,30 @@ std::vector<Loss> find_losses(const Assertions& before, const Successors& sides)
   return losses;
 }
 
-// `final` guards later changes as an assertion does. A block that is gone needs no guard.
+// Where an old block is gone, any new one of its kind may be the same under another name.
+bool succeeds(const Sides& sides, const SettingKey& key, const SettingKey& old) {
+  if (key.block != old.block || key.name != old.name) return false;
+  return sides.after.settings.contains(old) ? key == old : !sides.before.settings.contains(key);
+}
+
+// `final` guards later changes as an assertion does.
 Changes loosened_finals(const Sides& sides) {
   Changes changes;
-  for (const auto& [key, old] : sides.before.settings) {
-    const auto now = sides.after.settings.find(key);
-    if (!old.final_bound || now == sides.after.settings.end()) continue;
-    const auto& bound = now->second.final_bound;
-    if (bound && is_no_wider(*old.info, bound->value, old.final_bound->value)) continue;
+  for (const auto& [old_key, old] : sides.before.settings) {
+    if (!old.final_bound) continue;
     const auto stance_of = [&](const Setting<SettingValue>& line) {
       return Stance{"final at " + shortened(value_text(*old.info, line.value), 100), line.origin};
     };
-    changes.push_back({"final " + dotted_name(key), stance_of(*old.final_bound),
-                       bound ? stance_of(*bound) : Stance{"not final", now->second.origin},
-                       "compile after a later change that raises it"});
+    for (const auto& [key, now] : sides.after.settings) {
+      const auto& bound = now.final_bound;
+      if (!succeeds(sides, key, old_key) ||
+          (bound && is_no_wider(*old.info, bound->value, old.final_bound->value))) {
+        continue;
+      }
+      changes.push_back({"final " + dotted_name(key), stance_of(*old.final_bound),
+                         bound ? stance_of(*bound) : Stance{"not final", now.origin},
+                         "compile after a later change that raises it"});
+    }
   }
   return changes;
 }

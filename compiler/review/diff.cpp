@@ -66,10 +66,7 @@ auto wording_of(const Change& change) {
 // ended.
 Changes wider_at_any_time(const Sides& sides) {
   Changes all = collect(sides, &Domain::wider);
-  std::set<Timestamp> times;
-  for (const Policy* side : {&sides.before, &sides.after}) {
-    for (const LaterPolicy& later : side->later) times.insert(later.from);
-  }
+  const std::set<Timestamp> times = ending_times(sides.before, sides.after);
   if (times.empty()) return all;
   std::set<decltype(wording_of({}))> reported;
   for (const Change& change : all) reported.insert(wording_of(change));
@@ -95,6 +92,14 @@ Changes narrowings_beside(const Changes& widenings, Changes reversed) {
   std::erase_if(reversed,
                 [&](const Change& change) { return reported.contains(wording_of(change)); });
   return reversed;
+}
+
+std::set<Timestamp> ending_times(const Policy& one, const Policy& other) {
+  std::set<Timestamp> times;
+  for (const Policy* side : {&one, &other}) {
+    for (const LaterPolicy& later : side->later) times.insert(later.from);
+  }
+  return times;
 }
 
 Changes wider_sandbox(const Sides& sides) { return collect(sides, &Domain::wider, Part::sandbox); }

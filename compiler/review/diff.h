@@ -1,6 +1,8 @@
 // What a change to a policy grants and removes.
 #pragma once
 
+#include <set>
+
 #include "compiler/model/policy.h"
 #include "compiler/review/change.h"
 
@@ -21,5 +23,8 @@ PolicyDiff diff_policies(const Policy& before, const Policy& after);
 Changes find_widenings(const Policy& before, const Policy& after);
 // The ceiling is each change's `before`. Its assertions are not judged here.
 Changes find_excess(const Policy& policy, const Policy& ceiling);
+
+// The moments at which a grant of either policy ends.
+std::set<Timestamp> ending_times(const Policy& one, const Policy& other);
 
 }  // namespace policyc::compiler

@@ -38,11 +38,14 @@ bool is_capped_by_assertion(const Policy& ceiling, const SettingKey& key) {
   });
 }
 
-bool is_free(const Policy& ceiling, const SettingKey& key, const DecidedSetting& decided) {
+bool has_credential(const NetworkBlock& block) { return !block.credential.value.empty(); }
+
+}  // namespace
+
+bool is_left_open(const Policy& ceiling, const SettingKey& key, const DecidedSetting& decided) {
   const auto is_written = [&](std::string_view name) {
     return ceiling.settings.at({key.block, key.owner, std::string(name)}).origin.is_written();
   };
-  if (is_capped_by_assertion(ceiling, key)) return false;
   if (key.name == "workdir") return !decided.final_bound;
   if (decided.origin.is_written() || binds_as_default(key)) return false;
   if (key.name == "new_files")
@@ -52,39 +55,12 @@ bool is_free(const Policy& ceiling, const SettingKey& key, const DecidedSetting&
          !std::ranges::all_of(split(grant->sources, ' '), is_written);
 }
 
-bool has_credential(const NetworkBlock& block) { return !block.credential.value.empty(); }
-
-// Was it bound in that block or, if the block is new, in any of its kind?
-std::optional<Origin> earlier_bound(const Policy& before, const SettingKey& key) {
-  for (const auto& [old_key, old] : before.settings) {
-    const bool is_comparable = old_key.block == key.block && old_key.name == key.name &&
-                               (old_key == key || !before.settings.contains(key));
-    if (is_comparable && !is_free(before, old_key, old)) return old.origin;
-  }
-  return std::nullopt;
-}
-
-// A policy's input or fetch of that name no longer has to fit it, and may take any other's room.
-template <typename T>
-void add_freed_names(std::string_view kind, const std::vector<T>& before,
-                     const std::vector<T>& after, Changes& changes) {
-  for (const T& old : before) {
-    if (std::ranges::count(after, old.name, &T::name) > 0) continue;
-    changes.push_back({.subject = fmt::format("{} {}", kind, old.name),
-                       .before = {"bound", old.origin},
-                       .after = {"left free"},
-                       .example = fmt::format("be given other files as /in/{}", old.name),
-                       .certain = false});
-  }
-}
-
-}  // namespace
-
 std::vector<Unbound> find_unbound(const Policy& ceiling) {
   std::vector<Unbound> found;
   if (ceiling.unwritten.value == Unwritten::bound) return found;
   for (const auto& [key, decided] : ceiling.settings) {
-    if (is_free(ceiling, key, decided)) found.push_back({dotted_name(key), "any value", key});
+    if (is_left_open(ceiling, key, decided) && !is_capped_by_assertion(ceiling, key))
+      found.push_back({dotted_name(key), "any value", key});
   }
   const auto add = [&](bool is_so, const char* subject, const char* freedom) {
     if (is_so) found.push_back({subject, freedom});
@@ -103,31 +79,6 @@ std::vector<Unbound> find_unbound(const Policy& ceiling) {
   add(std::ranges::none_of(ceiling.expectations, is_about_exit), "exit", "any exit code");
   add(true, "frozen files", "any schema, scan rules or code in the bundle");
   return found;
-}
-
-Changes find_lifts(const Policy& before, const Policy& after) {
-  Changes changes;
-  if (before.unwritten.value == Unwritten::bound && after.unwritten.value == Unwritten::free) {
-    changes.push_back({"unwritten",
-                       {"bound", before.unwritten.origin},
-                       {"free", after.unwritten.origin},
-                       "set any variable"});
-  } else {
-    const std::vector<Unbound> known = find_unbound(before);
-    for (const Unbound& now : find_unbound(after)) {
-      if (std::ranges::count(known, now.subject, &Unbound::subject) > 0) continue;
-      const auto bound = now.setting ? earlier_bound(before, *now.setting) : Origin{};
-      // These two come with the first input or credential, which is judged for itself.
-      if (!bound || now.subject == "input names" || now.subject == "credentials") continue;
-      changes.push_back({now.subject, {"bound", *bound}, {"left free"}, "have " + now.freedom});
-    }
-  }
-  if (after.unwritten.value == Unwritten::free && !after.inputs.empty())
-    add_freed_names("input", before.inputs, after.inputs, changes);
-  if (after.unwritten.value == Unwritten::free || !after.networks.empty())
-    add_freed_names("fetch", before.fetches, after.fetches, changes);
-  for (Change& change : changes) change.domain = "ceiling";
-  return changes;
 }
 
 }  // namespace policyc::compiler

@@ -1,11 +1,10 @@
-// What a ceiling leaves free, and what a change to a ceiling lets in.
+// What a ceiling leaves free.
 #pragma once
 
 #include <string>
 #include <vector>
 
 #include "compiler/model/policy.h"
-#include "compiler/review/change.h"
 
 namespace policyc::compiler {
 
@@ -17,7 +16,7 @@ struct Unbound {
 
 std::vector<Unbound> find_unbound(const Policy& ceiling);
 
-// What `after` admits and `before` did not, beyond the widenings between them as policies.
-Changes find_lifts(const Policy& before, const Policy& after);
+// Whether only an assertion could bound this setting, in a ceiling that is not strict.
+bool is_left_open(const Policy& ceiling, const SettingKey& key, const DecidedSetting& decided);
 
 }  // namespace policyc::compiler

@@ -113,6 +113,16 @@ std::vector<Pair> pair_up(const Sides& sides) {
   return pairs;
 }
 
+// Where the job may run only frozen code, a verifier must not be the way to run other code.
+Changes other_code(const Policy& job, const VerifierBlock& now) {
+  const auto& allowed = job.process.code;
+  if (allowed.value.empty() || now.code.value.empty() || now.code.value == allowed.value) return {};
+  return {{"code",
+           {code_text(allowed.value), allowed.origin},
+           {code_text(now.code.value), now.code.origin},
+           "run other code"}};
+}
+
 Change lost(const VerifierBlock& old) {
   return {.subject = "verifier " + old.name,
           .before = {shell_words(old.command.value), old.origin},
@@ -132,6 +142,7 @@ Changes wider_verifiers(const Sides& sides) {
     } else if (old == nullptr) {
       add_for(*now, wider_sandbox({sides.before, now->policy, sides.solver, sides.is_ceiling}),
               changes);
+      add_for(*now, other_code(sides.before, *now), changes);
     } else {
       add_for(*now, changed_check(*old, *now, sides), changes);
       kept = now;

@@ -42,7 +42,7 @@ Assertions for_verifier(Assertions assertions) {
   std::erase_if(assertions.settings, [](const SettingAssertion& assertion) {
     const auto& [block, owner, name] = assertion.key;
     return block != Block::limits && block != Block::scratch && block != Block::syscalls &&
-           name != "boundary" && name != "image";
+           name != "boundary" && name != "image" && !name.starts_with("env ");
   });
   for (GuardedAssertion& guarded : assertions.guarded) guarded.claim = for_verifier(guarded.claim);
   return assertions;

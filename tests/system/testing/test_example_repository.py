@@ -74,6 +74,7 @@ def test_a_widening_fails(repository):
         (ANALYTICS, "memory = 1GiB", "memory = 2GiB", "memory"),
         (COMPANY, '"/srv/hr" as', '"/srv" as', "/srv"),
         (COMPANY, "    requests = 1000\n", "", "requests"),
+        (COMPANY, "    requests = 1000\n  }", "  }\n  assert network.requests <= 999_999_999", "requests"),
         (COMPANY, '  assert never network if read "/srv/hr/**"\n', "", "never network"),
         (COMPANY, 'read "/srv/hr/**"', 'read "/srv/hr/reviews/**"', "never network"),
         (ANALYTICS, "[csv, json]", "[csv, json, binary]", "output.type"),
@@ -153,7 +154,8 @@ def test_an_acceptance_covers_a_lifted_ceiling_a_removed_test_and_a_new_policy(r
     shutil.copy(repository.path / PAYROLL, repository.path / "policies/bonus.policy")
     said = repository.refusal()
     assert all(f"[{code}]" in said for code in ("ceiling-lifted", "test-removed", "no-base-to-compare"))
-    assert "| policy payroll {" in repository.accept()
+    shown = repository.accept()
+    assert "| policy payroll {" in shown and f"--- {LIBRARY}\n" in shown
     repository.step("check")
 
 
@@ -235,6 +237,27 @@ def test_an_acceptance_outlives_other_merges_and_cannot_be_used_twice(repository
     repository.merge()
     widen(repository)
     assert "the file has changed in the base since" in repository.refusal()
+
+
+def test_an_acceptance_cannot_be_used_twice_through_a_link(repository):
+    repository.git("mv", "lib", "shared")
+    (repository.path / "lib").symlink_to("shared")
+    repository.merge()
+    repository.edit(LIBRARY, "2min", "3min")
+    repository.accept()
+    repository.merge()
+    repository.edit(LIBRARY, "3min", "2min")
+    repository.merge()
+    repository.edit(LIBRARY, "2min", "3min")
+    assert "the file has changed in the base since" in repository.refusal()
+
+
+@pytest.mark.parametrize("line", ["*.policy ident", "lib/* filter=other", "*.py working-tree-encoding=ISO-8859-1", "ceilings/* ident"])
+def test_a_file_that_git_rewrites_on_checkout_is_refused(repository, line):
+    repository.work.write("repository/.gitattributes", line + "\n")
+    assert "git may rewrite" in repository.step("check", status=2).stderr
+    repository.work.write("repository/.gitattributes", "* text eol=crlf\n*.bin filter=lfs\n")
+    repository.step("check")
 
 
 def test_an_acceptance_reads_the_same_however_it_was_saved(repository):

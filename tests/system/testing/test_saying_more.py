@@ -250,3 +250,28 @@ def test_a_ceiling_can_demand_a_verifier_and_an_expect_line(work):
     work.write("ceiling.policy", policy(verifier + expectation))
     for body, status in ((verifier + expectation, 0), (verifier, 1), (expectation, 1)):
         check(work, body, "--within", "ceiling.policy", status=status)
+
+
+def test_a_verifier_is_no_way_round_a_ceilings_code_or_variables(work):
+    for name in ("main.sh", "other/main.sh"):
+        work.write(name, f"echo {name}")
+    frozen = 'process { code = "main.sh" }\n'
+    work.write("ceiling.policy", policy(frozen + "assert process.env.LD_PRELOAD == none"))
+    for code, body, status in (("main.sh", "", 0), ("other/main.sh", "", 1), ("main.sh", 'process { env LD_PRELOAD = "/a" }', 1)):
+        work.write("checker.policy", policy(body))
+        verifier = f'verify v {{ policy = "checker.policy"; code = "{code}"; command = ["sh", "/code/main.sh"] }}'
+        check(work, frozen + verifier, "--within", "ceiling.policy", status=status)
+
+
+@pytest.mark.parametrize("claim", ['query != "token"', 'query != ["token"]', 'addresses != "10.0.0.0/8"', 'host != "a.example.com"'])
+def test_not_equal_is_refused_where_another_value_could_include_this_one(work, claim):
+    assert "could differ from this value and still include it" in check(work, f"{NETWORK}assert network.{claim}", status=1)
+    check(work, f"{NETWORK}assert network.query != any")
+
+
+def test_renaming_a_block_does_not_drop_its_final_settings(work):
+    output = 'output %s { path = "a"; type = text; %s size = 1MiB }'
+    work.write("old.policy", policy(output % ("a", "final")))
+    for mark, status in (("final", 0), ("", 1)):
+        work.write("new.policy", policy(output % ("b", mark)))
+        work.run("policyc", "diff", "old.policy", "new.policy", status=status)

@@ -4,6 +4,7 @@
 #include "compiler/model/evaluate.h"
 #include "compiler/model/settings.h"
 #include "compiler/review/diff.h"
+#include "compiler/review/lifts.h"
 #include "compiler/review/unbound.h"
 #include "runtime/rules/syscalls/syscall_table.h"
 #include "tests/unit/compiler/review/comparing.h"
@@ -324,15 +325,38 @@ TEST_CASE("every setting of the table is compared") {
   }
 }
 
+// These cannot be left out by `policy_setting`, or are compared as frozen files.
+bool can_be_unwritten(const SettingInfo& setting) {
+  static const Words others{"env",    "require", "changes", "permit", "new_files", "basic",
+                            "header", "purpose", "host",    "url",    "arguments", "schema"};
+  return setting.block != Block::test && std::ranges::count(others, setting.name) == 0;
+}
+
+TEST_CASE("deleting any setting that bound a policy lifts the ceiling") {
+  int bounds = 0;
+  for (const SettingInfo& setting : all_settings()) {
+    if (!can_be_unwritten(setting)) continue;
+    const Policy after = policy_setting(setting, "");
+    for (const std::string& value : samples_of(setting)) {
+      INFO(to_string(setting.block), ".", setting.name, " = ", value);
+      const Policy before = policy_setting(setting, value);
+      const bool admits_more = std::ranges::any_of(samples_of(setting), [&](auto& other) {
+        const Policy policy = policy_setting(setting, other);
+        return !find_excess(policy, before).empty() && find_excess(policy, after).empty();
+      });
+      bounds += admits_more ? 1 : 0;
+      if (admits_more)
+        CHECK(find_widenings(before, after).size() + find_lifts(before, after).size() > 0);
+    }
+  }
+  CHECK(bounds > 30);
+}
+
 TEST_CASE("what `--unbound` lists is free, and every other default binds") {
   int listed = 0;
   int binding = 0;
   for (const SettingInfo& setting : all_settings()) {
-    static const Words written_apart{"env",       "require", "changes",   "permit",
-                                     "new_files", "basic",   "header",    "purpose",
-                                     "host",      "url",     "arguments", "schema"};
-    if (setting.block == Block::test || std::ranges::count(written_apart, setting.name) > 0)
-      continue;
+    if (!can_be_unwritten(setting)) continue;
     const Policy ceiling = policy_setting(setting, "");
     const bool is_listed = std::ranges::any_of(find_unbound(ceiling), [&](const Unbound& free) {
       return free.setting && ceiling.settings.at(*free.setting).info == &setting;
@@ -350,11 +374,24 @@ TEST_CASE("what `--unbound` lists is free, and every other default binds") {
 }
 
 TEST_CASE("a ceiling is lifted by what it no longer binds") {
+  const auto host = [](const char* name, const char* place, const char* more) {
+    return fmt::format(R"(network {} {{ purpose = "p"; host = "{}"; allow GET "/**"; {} }};)", name,
+                       place, more);
+  };
+  const std::string web = host("web", "*", "");
   const std::vector<Case> cases{
       {"unwritten = bound", "", "unwritten"},
       {"", "unwritten = bound", ""},
       {"limits { memory = 512MiB }", "", "limits.memory"},
-      {"assert limits.memory <= 1GiB", "", "limits.memory"},
+      {"limits { memory = 512MiB }", "assert limits.memory <= 1GiB", "limits.memory"},
+      {"limits { memory = 512MiB }", R"(limits { memory = 512MiB because "b" until 2999-01-01 })",
+       "limits.memory after 2999-01-01"},
+      {"input a { size = 200MiB }", "input a {}\nassert inputs.size <= 4GiB", "size of input a"},
+      {web + host("b", "b.test", "requests = 100"), web, "requests of network web"},
+      {host("a", "a.test", "requests = 100") + host("b", "b.test", ""),
+       host("a", "b.test", "requests = 100") + host("b", "a.test", ""), "requests of network b"},
+      {web + host("b", "b.test", "requests = 100"), host("c", "b.test", "requests = 100") + web,
+       ""},
       {"", "limits { memory = 512MiB }", ""},
       {"boundary = process", "", "boundary"},
       {"process { run \"/a\" }", "", "process.run"},
