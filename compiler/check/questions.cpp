@@ -1,5 +1,7 @@
 #include "compiler/check/questions.h"
 
+#include <algorithm>
+
 #include "compiler/check/evaluate.h"
 #include "compiler/check/network_types.h"
 #include "compiler/check/types.h"
@@ -126,10 +128,17 @@ class QuestionReader {
     for (const Value& url : urls.items()) {
       if (!is_text(url)) continue;
       const std::string text = with_http_scheme(std::string(url.text));
-      const bool has_scheme = to_lower_ascii(text).starts_with("http") && text.contains("://");
+      const bool has_scheme = to_lower_ascii(text).starts_with("http://") ||
+                              to_lower_ascii(text).starts_with("https://");
       if (!has_scheme || text.contains('*')) {
         refuse(url.span, "a question is about one whole URL, with no wildcard",
                "write it as \"https://example.com/path\"");
+        continue;
+      }
+      // The broker denies such a URL, but a client would encode it first.
+      if (std::ranges::any_of(text, [](unsigned char byte) { return byte <= ' ' || byte > '~'; })) {
+        refuse(url.span, "no client would send this URL as it is written",
+               "percent-encode its spaces and other characters, as in `%20`");
         continue;
       }
       for (const Value& item : methods.items()) {

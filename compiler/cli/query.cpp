@@ -39,10 +39,11 @@ Result<PolicyAnswer> ask(const std::string& path, const RootChoice& root, Questi
   if (answer.allowed || !access_of(question.kind) || question.is_of_host) return found;
   question.is_of_host = true;
   Answer elsewhere = TRY(answerer.answer(question));
-  if (!elsewhere.allowed || is_within(elsewhere.place, question.words.front())) return found;
+  if (!elsewhere.allowed) return found;
   if (is_of_folder) {
     answer = std::move(elsewhere);
-  } else if (answer.advice.empty()) {
+  } else if (answer.advice.empty() && !elsewhere.is_of_verifier &&
+             !is_within(elsewhere.place, question.words.front())) {
     answer.advice = "but the job has the host's files of that name, as " + elsewhere.place;
   }
   return found;

@@ -5,6 +5,7 @@
 
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
+#include "runtime/format/listed_links.h"
 
 namespace policyc::compiler {
 namespace {
@@ -166,8 +167,9 @@ std::string script_of(const Request& request, const Bundle& bundle) {
       std::ranges::find_if(std::next(request.command.begin()), request.command.end(),
                            [](auto& word) { return !word.starts_with('-'); });
   if (operand == request.command.end()) return "";
-  return normalise_path(operand->starts_with('/') ? *operand
-                                                  : join_path(bundle.process.workdir, *operand));
+  const std::string path =
+      operand->starts_with('/') ? *operand : bundle.process.workdir + "/" + *operand;
+  return place_behind_links(path, request, bundle);
 }
 
 std::string left_out_text(std::size_t of_code, std::size_t of_inputs) {

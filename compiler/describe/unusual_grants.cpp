@@ -3,12 +3,15 @@
 // standard only if the library's own text spells it out.
 #include "compiler/describe/unusual_grants.h"
 
+#include <linux/seccomp.h>
+
 #include <algorithm>
 #include <array>
 #include <set>
 
 #include "compiler/check/modules.h"
 #include "runtime/base/text.h"
+#include "runtime/rules/syscalls/syscall_table.h"
 
 namespace policyc::compiler {
 namespace {
@@ -27,7 +30,8 @@ bool is_standard_variable(const std::string& name, const std::string& value) {
   return std::ranges::any_of(standard_modules(), [&](const StandardModule& module) {
     const std::string_view text = module.text;
     const bool takes_parameter = text.contains(start) && !text.contains(start + '"');
-    return takes_parameter || text.contains(fmt::format("{}\"{}\"", start, value));
+    // A parameter's default is written somewhere in the module.
+    return text.contains(fmt::format("{}\"{}\"", takes_parameter ? "= " : start, value));
   });
 }
 
@@ -59,7 +63,10 @@ void add_mount_grants(Lines& lines, const MountTable& mounts) {
     } else if (mount.executable && mount.kind == MountKind::input) {
       lines.push_back("may run the files of " + mount.path);
     }
-    if (!has_source(mount) || is_standard_mount(mount)) continue;
+    if (is_standard_mount(mount)) continue;
+    if (mount.kind == MountKind::link)
+      lines.push_back(fmt::format("links {} to {}", mount.path, mount.source));
+    if (!has_source(mount)) continue;
     if (mount.kind == MountKind::device) {
       lines.push_back("uses the host's device " + mount.source);
     } else {
@@ -68,6 +75,15 @@ void add_mount_grants(Lines& lines, const MountTable& mounts) {
                                   mount.source));
     }
   }
+}
+
+bool makes_memory_files(const Bundle& bundle) {
+  return std::ranges::any_of(all_architectures, [&](Architecture on) {
+    const SyscallData call{audit_value(on), find_syscall(on, "memfd_create")->number, {}};
+    const auto run = run_bpf(bundle.filters[on].loaded, call);
+    return !run || !run->constant || run->result == SECCOMP_RET_ALLOW ||
+           run->result == SECCOMP_RET_LOG;
+  });
 }
 
 void add_output_grants(Lines& lines, const std::vector<OutputContract>& outputs) {
@@ -105,6 +121,7 @@ Lines unusual_grants(const Bundle& bundle) {
   Lines lines;
   add_broker_grants(lines, bundle.broker);
   add_mount_grants(lines, bundle.mounts);
+  if (makes_memory_files(bundle)) lines.emplace_back("may run what it writes to a file in memory");
   for (const auto& [name, value] : bundle.process.environment) {
     if (!is_standard_variable(name, value)) lines.push_back(fmt::format("sets {}={}", name, value));
   }

@@ -175,6 +175,12 @@ Result<std::string> ReadRoot::admit(const WantedFile& wanted, const FileTree& tr
                    fail("{} {} does not end in `.policy`", printable(wanted.path),
                         is_link ? "is a link to a file whose name" : "has a name that"));
   }
+  // A bundle tells the standard library's lines by their file's name.
+  if (wanted.frozen_by.empty() && wanted.name.starts_with("std.") &&
+      !wanted.name.ends_with(".policy")) {
+    return of_kind(ErrorKind::not_a_policy,
+                   fail("{} is named like a standard module", printable(wanted.path)));
+  }
   for (const std::string& policy : wanted.frozen_by) {
     const std::string way = relative_path(TRY(resolve(parent_path(policy), tree)), resolved);
     if (!has_part(way, is_dot_name)) continue;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/analysis/query/answerer.h"
+#include "compiler/sample/test_files.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
 
@@ -14,15 +15,14 @@ constexpr std::size_t denied_path_limit = 10;
 // Nothing if a test could not name one of the job's files.
 std::optional<std::vector<std::string>> job_lines(const std::string& path, const RootChoice& choice,
                                                   const Proposal& job) {
-  const auto root = ReadRoot::around(parent_path(path), choice);
+  const TestFiles files(path, choice);
   const auto folder = real_path(parent_path(path));
-  if (!root || !folder || job.image) return std::nullopt;
+  if (!folder || job.image) return std::nullopt;
   bool can_name_all = true;
   const auto name_of = [&](const std::string& given) {
     const std::string real = real_path(given).value_or("/");
     std::string name = relative_path(*folder, real);
-    can_name_all &= is_nameable(name) && !path_exists(join_path(real, ".git")) &&
-                    root->admit({name, name, {}, {base_name(path)}}, disk()).has_value();
+    can_name_all &= is_nameable(name) && files.resolve_given(name).has_value();
     return name;
   };
   std::vector<std::string> lines{"command = " + list_literal(job.command)};

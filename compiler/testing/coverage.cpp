@@ -35,12 +35,12 @@ std::string without(std::string text, const Statement& rule) {
   return text;
 }
 
-// A job must not get a file or a host that its policy keeps from it, only to see if it notices.
+// A job must not read, run or reach what its policy keeps from it, only to see if it notices.
 bool reaches_more(const Policy& policy, const Policy& changed) {
-  static constexpr std::array outward{"policy",  "syscalls", "paths",
-                                      "network", "secrets",  "fetches"};
+  static constexpr std::array harmless{"limits",         "scratch",   "outputs",   "approval",
+                                       "postconditions", "verifiers", "assertions"};
   return std::ranges::any_of(find_widenings(policy, changed), [](const Change& change) {
-    return std::ranges::count(outward, change.domain) > 0;
+    return std::ranges::count(harmless, change.domain) == 0;
   });
 }
 

@@ -142,7 +142,8 @@ Result<std::vector<std::string>> update_golden(const GoldenFolder& golden,
           "it, or name a folder of the test's own",
           golden.shown, name);
     }
-    if (!found.names().contains(name)) stale.push_back(name);
+    if (!found.names().contains(name) || TRY(found.read(name)) != TRY(expected.read(name)))
+      stale.push_back(name);
   }
   for (const std::string& name : found.names()) {
     if (!may_be_export(name, outputs))
@@ -151,12 +152,12 @@ Result<std::vector<std::string>> update_golden(const GoldenFolder& golden,
   std::vector<std::string> notes;
   if (!stale.empty()) {
     const std::string keep = TRY(move_aside(golden, expected, stale));
-    notes.push_back(printable(fmt::format("moved {} that the job no longer exports to {}",
-                                          count_of(stale.size(), "file"), keep)));
+    notes.push_back(
+        printable(fmt::format("moved {} to {}", count_of(stale.size(), "earlier file"), keep)));
   }
   for (const std::string& name : found.names()) {
     const std::string bytes = TRY(found.read(name));
-    if (expected.names().contains(name) && expected.read(name) == bytes) continue;
+    if (expected.names().contains(name) && !std::ranges::binary_search(stale, name)) continue;
     TRY(write_beneath(golden.path, name, bytes));
     notes.push_back(printable(fmt::format("wrote {}/{}", golden.shown, name)));
   }

@@ -1,9 +1,13 @@
 #include "compiler/testing/job_test.h"
 
+#include <fcntl.h>
+
 #include <algorithm>
 
+#include "runtime/base/file.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
+#include "runtime/format/commands.h"
 
 namespace policyc::compiler {
 namespace {
@@ -20,8 +24,12 @@ Result<SampleJob> sample_of(const TestJob& job, const TestFiles& files, SampleJo
   Proposal& proposal = host.proposal;
   proposal.command = job.command.value;
   if (job.code) proposal.code = TRY(files.resolve_given(job.code->value));
-  if (job.standard_input)
+  if (job.standard_input) {
     proposal.standard_input = TRY(files.resolve_given(job.standard_input->value));
+    if (open_file(*proposal.standard_input, O_PATH | O_DIRECTORY))
+      return fail("`stdin` names a file, and {} is a folder",
+                  files.shown(job.standard_input->value));
+  }
   for (const auto& [name, paths] : job.inputs) {
     for (const std::string& path : paths.value)
       proposal.inputs[name].push_back(TRY(files.resolve_given(path)));
@@ -110,11 +118,14 @@ Result<JobVerdict> run_test_job(const TestJob& job, const TestFiles& files, cons
   if (job.golden) golden = TRY(golden_of(job, files, sample.proposal));
   // What this host lacks is no refusal by the policy.
   TRY(image_root_of(sample.proposal, proved.bundle()));
+  TRY(check_not_expired(proved.bundle(), current_time()));
   JobVerdict verdict{
       .line = (job.outcome.origin.is_written() ? job.outcome.origin : job.command.origin).span};
   SampleRun run;
   const Result<> frozen = run.freeze(proved, sample);
-  if (!frozen && frozen.error().system_code != 0) return Failure(frozen.error());
+  if (!frozen &&
+      (frozen.error().system_code != 0 || frozen.error().kind == ErrorKind::no_such_program))
+    return Failure(frozen.error());
   JobEnd end{TestedOutcome::refused, {frozen ? "" : frozen.error().message}};
   if (frozen) {
     const Receipt receipt = TRY(run.run());

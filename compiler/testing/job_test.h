@@ -3,8 +3,8 @@
 
 #include "compiler/model/policy_test.h"
 #include "compiler/sample/sample_job.h"
+#include "compiler/sample/test_files.h"
 #include "compiler/testing/golden.h"
-#include "compiler/testing/test_files.h"
 
 namespace policyc::compiler {
 

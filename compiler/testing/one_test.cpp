@@ -1,5 +1,6 @@
 #include "compiler/testing/one_test.h"
 
+#include <algorithm>
 #include <cerrno>
 
 #include "compiler/snapshot/snapshot.h"
@@ -67,8 +68,19 @@ void OneTest::ask_sandbox_too() {
   }
 }
 
-bool OneTest::is_first_to_write(UpdatedPlaces* updated, const std::string& name) const {
-  return updated != nullptr && updated->insert(files_.resolve(name).value_or(name)).second;
+bool OneTest::is_first_to_write(UpdatedPlaces* updated, const Setting<std::string>& name) {
+  if (updated == nullptr) return false;
+  const std::string place = files_.resolve(name.value).value_or(name.value);
+  const auto is_nested = [&](const std::string& other) {
+    return other != place && (is_within(place, other) || is_within(other, place));
+  };
+  if (std::ranges::none_of(*updated, is_nested)) return updated->insert(place).second;
+  add_failure(
+      name.origin.span,
+      fmt::format(
+          "{} holds another snapshot or golden folder, or lies in one, so it was left alone",
+          files_.shown(name.value)));
+  return false;
 }
 
 Result<> OneTest::write_snapshot(const std::string& name) {
@@ -89,7 +101,7 @@ void OneTest::check_snapshot(UpdatedPlaces* updated) {
   if (!test_.snapshot) return;
   const auto& [name, origin] = *test_.snapshot;
   const std::string shown = files_.shown(name);
-  if (is_first_to_write(updated, name)) {
+  if (is_first_to_write(updated, *test_.snapshot)) {
     if (const auto written = write_snapshot(name); !written)
       add_failure(origin.span, written.error().message);
     return;
@@ -113,7 +125,7 @@ void OneTest::check_snapshot(UpdatedPlaces* updated) {
 void OneTest::run_job(UpdatedPlaces* updated) {
   if (!test_.job) return;
   const TestJob& job = *test_.job;
-  const bool writes = job.golden && is_first_to_write(updated, job.golden->value);
+  const bool writes = job.golden && is_first_to_write(updated, *job.golden);
   const Result<ProvedBundle>& proved = subject_.proved();
   auto verdict = proved ? run_test_job(job, files_, subject_.policy(), *proved, host(),
                                        writes ? GoldenUse::update : GoldenUse::compare)

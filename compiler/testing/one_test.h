@@ -35,7 +35,7 @@ class OneTest {
  private:
   void add_failure(Span span, std::string_view message, std::string detail = "");
   Result<> write_snapshot(const std::string& name);
-  [[nodiscard]] bool is_first_to_write(UpdatedPlaces* updated, const std::string& name) const;
+  bool is_first_to_write(UpdatedPlaces* updated, const Setting<std::string>& name);
   [[nodiscard]] SampleJob host() const;
 
   const PolicyTest& test_;

@@ -31,11 +31,19 @@ std::vector<std::string> command_lines(const ProcessRules& process) {
   return lines;
 }
 
-std::vector<std::string> programs_taking(std::span<const std::string> arguments,
+// A program is given the first word as it was written. A shell takes a leading `-` for a login, and
+// gcc looks for its own files along that path, where a link before a `..` may lead anywhere.
+bool names_program_plainly(const std::string& word) {
+  return !word.starts_with('-') && !("/" + word + "/").contains("/../");
+}
+
+std::vector<std::string> programs_taking(const std::vector<std::string>& command,
                                          const ProcessRules& process) {
   std::vector<std::string> programs = process.run;
   for (const CommandRule& rule : process.commands) {
-    if (rule.arguments.allows(arguments)) programs.push_back(rule.program);
+    if (names_program_plainly(command.front()) &&
+        rule.arguments.allows(std::span(command).subspan(1)))
+      programs.push_back(rule.program);
   }
   return programs;
 }
@@ -53,12 +61,14 @@ std::vector<std::string> paths_named_by(const std::string& word, const ProcessRu
 Result<> check_command_rules(const std::vector<std::string>& command, const std::string& path,
                              const ProcessRules& process) {
   const auto names_it = [&](const std::string& pattern) { return pattern_matches(pattern, path); };
-  if (std::ranges::any_of(programs_taking(std::span(command).subspan(1), process), names_it))
-    return {};
+  if (std::ranges::any_of(programs_taking(command, process), names_it)) return {};
   std::vector<std::string> allowed;
   for (const CommandRule& rule : process.commands) {
     if (names_it(rule.program)) allowed.push_back(to_string(rule.arguments));
   }
+  if (!allowed.empty() && !names_program_plainly(command.front()))
+    return fail("the policy bounds the arguments of {}, so name it with no `..` or leading `-`",
+                path);
   if (!allowed.empty()) {
     return fail("the policy does not let {} start with these arguments; its `run` rules allow {}",
                 path, join(allowed, " or "));

@@ -15,8 +15,10 @@ namespace policyc {
 std::vector<std::string> entry_programs(const ProcessRules& process);
 // One line for each rule: `/usr/bin/sh`, or `/usr/bin/python3 ["/code/main.py", rest]`.
 std::vector<std::string> command_lines(const ProcessRules& process);
+// A rule that bounds the arguments applies only to such a first word.
+bool names_program_plainly(const std::string& word);
 // The patterns of the programs that a job may start with these arguments.
-std::vector<std::string> programs_taking(std::span<const std::string> arguments,
+std::vector<std::string> programs_taking(const std::vector<std::string>& command,
                                          const ProcessRules& process);
 
 // The paths that a command's first word may name, in the order in which they are tried.

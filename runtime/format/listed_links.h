@@ -21,6 +21,10 @@ struct OutwardLink {
 // The links that may lead out of their own input, or out of the code.
 std::vector<OutwardLink> outward_links(const Request& request, const Bundle& bundle);
 
+// Where a path of the job leads, as far as the request's and the policy's links say.
+std::string place_behind_links(const std::string& path, const Request& request,
+                               const Bundle& bundle);
+
 // If a link takes the entry program out of its input or the code, `run` must allow that place too.
 Result<> check_entry_links(const Request& request, const Bundle& bundle);
 

@@ -71,7 +71,9 @@ Result<Digest> digest_of_program_file(const std::string& path) {
 
 Result<Digest> digest_of_program(const std::string& path, const Request& request,
                                  const Bundle& bundle, const std::string& image_root) {
-  const ViewedFile file = TRY(view_file(path, bundle.mounts, request, image_root));
+  const auto viewed = view_file(path, bundle.mounts, request, image_root);
+  if (!viewed) return of_kind(ErrorKind::no_such_program, Failure(viewed.error()));
+  const ViewedFile& file = *viewed;
   if (!file.mount->executable) {
     return fail("it leads to {}, which no `execute` rule covers", file.path);
   }

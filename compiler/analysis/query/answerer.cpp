@@ -31,6 +31,21 @@ const JobFiles& Answerer::files() {
   return *files_;
 }
 
+Answer Answerer::ask_of_host(Access access, const std::string& path) {
+  Answer own = query_host_path(files(), access, path);
+  if (own.allowed) return own;
+  for (const VerifierBlock& verifier : policy_->verifiers) {
+    const Answer other = query_host_path(JobFiles(verifier.policy), access, path);
+    if (!other.allowed) continue;
+    return {.allowed = true,
+            .subject = own.subject,
+            .outcome = "allowed, to the verifier " + verifier.name,
+            .rule = other.rule,
+            .is_of_verifier = true};
+  }
+  return own;
+}
+
 Result<Answer> Answerer::answer(const Question& question) {
   const std::vector<std::string>& words = question.words;
   const QuestionKind kind = question.kind;
@@ -51,12 +66,14 @@ Result<Answer> Answerer::answer(const Question& question) {
   }
   if (words.size() != 1) return fail("`{}` takes one path", to_string(kind));
   if (!words[0].starts_with('/')) return fail("give an absolute path, as the job would see it");
-  return question.is_of_host ? query_host_path(files(), *access, words[0])
+  return question.is_of_host ? ask_of_host(*access, words[0])
                              : query_path(*policy_, files(), *access, words[0]);
 }
 
 Result<Answer> Answerer::answer(const TestedQuestion& tested) {
   Answer plain = TRY(answer(tested.question));
+  if (plain.depends_on_processes) return fail("no answer holds for every job: {}", plain.advice);
+  if (plain.is_of_verifier && tested.is_allowed) plain.allowed = false;
   if (tested.question.kind != QuestionKind::syscall || tested.is_allowed || plain.allowed)
     return plain;
   const Architecture architecture = architecture_of(tested.question);

@@ -23,6 +23,8 @@ class Answerer {
   const JobFiles& files();
 
  private:
+  Answer ask_of_host(Access access, const std::string& path);
+
   const Policy* policy_;
   std::optional<JobFiles> files_;
   PerArchitecture<std::optional<std::map<SyscallNumber, CallRules>>> rules_by_call_;

@@ -191,6 +191,8 @@ Answer query_run(const Policy& policy, const JobFiles& files,
       answer.rule = rule.origin;
       if (!rule.allowed().allows(std::span(command).subspan(1))) {
         answer.cause = "no `run` rule allows these arguments";
+      } else if (!rule.allowed().allows_all() && !names_program_plainly(command.front())) {
+        answer.cause = "a rule with `arguments` takes no program's name with `..` or a leading `-`";
       } else if (!query_path(policy, files, Access::execute, path).allowed) {
         answer.cause = "no `execute` rule covers " + path;
       } else {

@@ -19,6 +19,8 @@ struct Answer {
   std::string cause{};  // then this says what does
   std::string advice{};
   std::string place{};  // of a path: where it leads in the job
+  bool depends_on_processes = false;
+  bool is_of_verifier = false;  // only a verifier has that file of the host
 };
 
 Answer query_syscall(const Policy& policy, Architecture architecture, const SyscallData& call);

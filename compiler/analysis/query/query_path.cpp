@@ -147,7 +147,8 @@ class PathQuery {
     const bool is_emptied = std::ranges::count(revealing_proc_files, path) > 0;
     answer_.allowed = access_ == Access::read && !is_emptied;
     answer_.cause = is_emptied ? "the runtime hides it" : "the runtime provides /proc, read-only";
-    if (depends_on_processes(path))
+    answer_.depends_on_processes = depends_on_processes(path);
+    if (answer_.depends_on_processes)
       depends_on("the job", "on its processes, and what they have open");
     if (const BoundaryTraits boundary = traits_of(policy_.boundary.value); boundary.has_own_kernel)
       depends_on(boundary.title, "it has a /proc of its own");
@@ -169,7 +170,8 @@ Answer query_path(const Policy& policy, const JobFiles& files, Access access,
 Answer query_host_path(const JobFiles& files, Access access, const std::string& path) {
   const std::string subject = fmt::format("{} host {}", to_string(access), path);
   const std::string written = normalise_path(path);
-  for (const std::string& name : {written, real_path(path).value_or(written)}) {
+  const auto real = follow_links(path, [](auto& place) { return link_target(AT_FDCWD, place); });
+  for (const std::string& name : {written, real.value_or(written)}) {
     for (const Placement& placement : files.placements()) {
       const Mount& mount = placement.mount;
       if (!has_source(mount) || files.is_in_pinned_image(mount) ||

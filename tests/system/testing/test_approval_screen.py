@@ -37,12 +37,30 @@ def test_the_decision_comes_first_and_standard_mounts_are_one_line(host):
         ('secret token { purpose = "Items"; basic = "u" }', "the secret token"),
         ('process { env LD_PRELOAD = "/tmp/a" }', "sets LD_PRELOAD=/tmp/a"),
         ('syscalls { allow ptrace because "it debugs" }', "it debugs"),
+        ('process { env JAVA_TOOL_OPTIONS = "-javaagent:/in/a.jar" }', "sets JAVA_TOOL_OPTIONS"),
+        ('filesystem { link "/site" to "/code" }', "links /site to /code"),
+        ("use base.full_unix", "a file in memory"),
         ("input tools { executable = true; count = 0..1 }", "may run the files of /in/tools"),
         ('output a { path = "a"; type = binary }', "any binary file"),
     ],
 )
 def test_what_is_unusual_is_named(host, body, said):
     assert said in unusual(screen(host, body))
+
+
+def test_no_file_can_pass_for_the_standard_library(work):
+    work.write("other.policy", 'profile extra { syscalls { allow ptrace because "it debugs" } }')
+    (work.path / "std.base").symlink_to("other.policy")
+    work.write("job.policy", 'import "./std.base" as other\n' + policy("use other.extra"))
+    assert "named like a standard module" in work.run("policyc", "check", "job.policy", status=1).stderr
+
+
+def test_a_script_behind_a_link_is_shown_as_code(host):
+    host.work.write("data/large.sh", "echo a line\n" * 1000)
+    (host.work.path / "data/main.sh").symlink_to("large.sh")
+    host.build(policy("input data {}"))
+    host.request("sh", "/in/data/main.sh", options=["--input", "data=data"], approvers=[])
+    assert "1000 | echo a line" in host.work.run(*APPROVE).stdout
 
 
 def test_small_text_inputs_are_shown_and_must_match_the_request(host):

@@ -66,6 +66,34 @@ def test_denied_on_the_host_covers_what_is_beneath(work):
     run(work, status=1)
 
 
+def test_denied_on_the_host_follows_links_and_counts_verifiers(work):
+    work.write("real/a", "")
+    (work.path / "link").symlink_to("real")
+    write(work, f'denied read host "{work.path}/link/future"', f'filesystem {{ read host "{work.path}/real" as "/real" }}')
+    run(work, status=1)
+    work.write("checker.policy", policy('filesystem { read host "/srv/hr" }'))
+    for answer in ("denied", "allowed"):
+        write(work, f'{answer} read host "/srv/hr"', 'verify v { policy = "checker.policy"; command = ["sh"] }')
+        assert "to the verifier v" in run(work, status=1)
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        'write "/proc/3/root/tmp/a"', 'write "/proc/self/fd/3"', 'request GET "httpss://api.example.com/items/1"',
+        'request GET "https://api.example.com/items/1 "', 'request GET "https://api.example.com/items/café"',
+    ],
+)  # fmt: skip
+def test_a_question_that_only_seems_to_be_denied_fails(work, question):
+    write(work, f"denied {question}", GRANTS)
+    run(work, status=1)
+
+
+def test_a_folder_query_finds_a_grant_beneath_the_path_in_its_own_place(work):
+    work.write("all/job.policy", policy('filesystem { execute host "/srv/hr/tools" }'))
+    assert "allowed by 1 of 1" in work.run("policyc", "query", "all", "execute", "/srv/hr").stdout
+
+
 def test_tests_are_no_part_of_a_bundle(work):
     work.write("job.policy", policy())
     plain = work.run("policyc", "emit", "job.policy", "--target", "bundle").stdout
@@ -119,6 +147,11 @@ def test_a_job_has_exactly_one_outcome(work, script, body, outcome, because):
 def test_a_job_that_this_host_cannot_run_is_not_the_refusal_that_a_test_expects(work):
     write(work, shell("true") + "outcome = refused", 'filesystem { read host "/no/such/folder" }')
     assert "this host refused the job" in run(work, status=1)
+    write(work, 'command = ["no-such-program"]; outcome = refused', 'process { run "/usr/bin/*" }')
+    assert "could not start" in run(work, status=1)
+    work.write("folder/a", "")
+    write(work, shell("true") + 'stdin = "folder"; outcome = refused')
+    assert "is a folder" in run(work, status=1)
 
 
 @pytest.mark.boundaries
@@ -140,10 +173,33 @@ def test_a_golden_folder_must_hold_exactly_the_exports(work):
     for text in ("a differs at line 2: expected `2`, got `two`", "b differs only in line ends", "c is exported, and not", "d is not exported"):
         assert text in said
     work.environment["TMPDIR"] = str(work.path)
-    (moved,) = re.findall(r"no longer exports to (.*)", run(work, "--update"))
-    assert (work.path / moved / "d").read_text() == "kept"
+    (moved,) = re.findall(r"moved 3 earlier files to (.*)", run(work, "--update"))
+    assert [(work.path / moved / name).read_text() for name in "ad"] == ["one\n2\n", "kept"]
     assert sorted(path.name for path in work.path.glob("expected/*")) == ["a", "b", "c"]
     run(work)
+
+
+def test_update_writes_no_golden_folder_inside_another(work):
+    tests = [f'test t{n} {{\n{shell("echo a > /out/a")}golden = "{folder}" }}\n' for n, folder in enumerate(["all/one", "all"])]
+    work.write("job.policy", policy(OUTPUT) + "".join(tests))
+    assert "holds another snapshot or golden folder" in run(work, "--update", status=1)
+    assert [path.name for path in work.path.glob("all/**/*")] == ["one", "a"]
+
+
+def test_a_test_in_a_dot_folder_has_no_files(work):
+    git(work, "init", "-q")
+    workflow = work.write(".github/workflows/ci", "kept")
+    work.write(".github/job.policy", policy(OUTPUT) + "test t {\n" + shell("echo a > /out/ci") + 'golden = "workflows" }')
+    assert "dot-folder" in work.run("policyc", "test", ".", "--update", status=1).stdout
+    assert workflow.read_text() == "kept"
+
+
+def test_a_job_is_given_no_dot_file_even_if_its_input_names_it(work):
+    work.write("deploy/.gitignore", "")
+    write(work, shell("cat /in/rows/sub/.env >&2; true") + 'input rows = "deploy"', 'input rows { files = ["**/.env", ".gitignore"] }')
+    run(work)
+    work.write("deploy/sub/.env", "private text")
+    assert "deploy holds sub/.env" in run(work, status=1)
 
 
 def test_update_does_not_hide_a_wrong_outcome_or_answer(work):
@@ -218,6 +274,12 @@ def test_coverage_lists_the_rules_that_no_test_needs(work):
         (12, 'hide "/usr/share/doc"', True),
         (15, "deny fchmod", True),
     ]
+
+
+def test_coverage_runs_no_command_that_the_policy_forbids(work):
+    write(work, shell("echo forbidden") + "outcome = refused", 'process { run "/usr/bin/sh" { arguments = ["-c", "true"] } }')
+    assert "no job was run without it" in run(work, "--coverage")
+    assert not (work.home / "evidence/log.jsonl").exists()
 
 
 def test_coverage_is_not_claimed_while_a_test_fails(work):

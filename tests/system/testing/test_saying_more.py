@@ -46,6 +46,16 @@ def test_query_request_and_the_runtime_agree_on_arguments(host, words, is_allowe
         assert "arguments" in host.refusal("--code", "main.py")
 
 
+@pytest.mark.parametrize("word", ["-/../../usr/bin/sh", "/code/link/../../usr/bin/sh", "../usr/bin/sh"])
+def test_the_programs_own_name_is_no_way_round_its_arguments(host, word):
+    work = host.work
+    host.build(policy('process { run "/usr/bin/sh" { arguments = ["-c", "true"] } }'))
+    work.run("policyc", "query", "job.policy", "run", "--", word, "-c", "true", status=1)
+    host.request("/usr/bin/sh", "-c", "true")
+    host.sign_without_policyc({**payload_of(work.path / "job.request"), "command": [word, "-c", "true"]})
+    assert "no `..` or leading `-`" in host.refusal()
+
+
 @pytest.mark.parametrize("pattern, word", [("*", "-c"), ("*", "+x"), ("*", "@file"), ("*", ".."), ("*", ""), ("**", "a/../b"), ("**", "-/a"), ("[*]", "a")])
 def test_a_wildcard_is_never_an_option_or_a_way_up(work, pattern, word):
     work.write("job.policy", policy(f'process {{ run "/usr/bin/python3" {{ arguments = ["{pattern}"] }} }}', "python.script"))

@@ -1,5 +1,5 @@
-// The files that the tests of one file name. A pull request chooses those names, so they keep to
-// the rules for a frozen file: inside the root, and with no part that starts with a dot.
+// The files that the tests of one file name. A pull request chooses those names, so they are
+// inside the root, and have no part beneath it that starts with a dot.
 #pragma once
 
 #include <string>
