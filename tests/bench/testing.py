@@ -1,4 +1,4 @@
-"""`policyc test` of 1,000 questions, beside `policyc check` of the policy that they are about."""
+"""`policyc test` of 1,000 questions, beside `policyc check` of the same file, and of its policy without them."""
 
 import shutil
 from functools import partial
@@ -25,7 +25,9 @@ def testing(host, runs):
     work = host.work
     shutil.copy(PROJECT / "docs/examples/item-client/item-client.policy", work.path)
     lines = "".join(f"  {QUESTIONS[number % len(QUESTIONS)].format(number)}\n" for number in range(COUNT))
-    tests = work.write("tests.policy", f'test many {{\n  policy = "./item-client.policy"\n{lines}}}\n')
-    ours = partial(milliseconds, [BUILD / "bin/policyc", "test", tests], work.environment)
-    theirs = partial(milliseconds, [BUILD / "bin/policyc", "check", work.path / "item-client.policy"], work.environment)
-    print_pair(f"{COUNT} questions, beside one check", *alternate(ours, theirs, runs))
+    plain = work.path / "item-client.policy"
+    tested = work.write("tested.policy", f"{plain.read_text()}\ntest many {{\n{lines}}}\n")
+    ours = partial(milliseconds, [BUILD / "bin/policyc", "test", tested], work.environment)
+    for title, checked in (("the same file", tested), ("the policy alone", plain)):
+        theirs = partial(milliseconds, [BUILD / "bin/policyc", "check", checked], work.environment)
+        print_pair(f"{COUNT} questions, beside check of {title}", *alternate(ours, theirs, runs))

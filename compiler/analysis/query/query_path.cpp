@@ -19,6 +19,7 @@ namespace policyc::compiler {
 namespace {
 
 bool is_own_process(std::string_view path, std::string_view entry) {
+  if (!path.starts_with("/proc/")) return false;
   return pattern_matches(fmt::format("/proc/self/{}", entry), path) ||
          pattern_matches(fmt::format("/proc/thread-self/{}", entry), path);
 }
@@ -59,15 +60,17 @@ class PathQuery {
   }
 
   std::optional<std::string> link_at(const std::string& path) {
-    if (const Placement* own =
-            files_.link_at(*files_.follow(parent_path(path), {}), base_name(path)))
-      return own->mount.source;
+    // A path is mostly asked about just after its folder.
+    if (const std::string folder = parent_path(path); folder != last_.path)
+      last_ = *files_.follow(folder, {});
+    if (const Placement* own = files_.link_at(last_, base_name(path))) return own->mount.source;
+    last_ = *files_.follow(base_name(path), last_);
     if (is_own_process(path, "root")) return "/";
     if (is_own_process(path, "cwd")) {
       depends_on("the job", "it starts in " + policy_.process.workdir.value);
       return policy_.process.workdir.value;
     }
-    const auto visible = files_.visible_at(*files_.follow(path, {}));
+    const auto visible = files_.visible_at(last_);
     if (visible.empty() || !has_source(visible.front()->mount)) return std::nullopt;
     const Mount& mount = visible.front()->mount;
     if (!files_.is_in_pinned_image(mount)) return host_link_at(path, mount);
@@ -158,6 +161,7 @@ class PathQuery {
   const JobFiles& files_;
   Access access_;
   Answer answer_;
+  JobFiles::Spot last_;
 };
 
 }  // namespace
