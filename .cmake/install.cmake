@@ -4,7 +4,7 @@
 find_program(PYTHON python3 HINTS /usr/bin REQUIRED)
 set(commands policyc policyrun policygate)
 set(helpers policyc-broker policyc-differ policyc-explainer policyc-init policyc-inspector
-            policyc-launcher policyc-probe policyc-unpacker)
+            policyc-launcher policyc-probe policyc-stepper policyc-unpacker)
 set(share ${PROJECT_BINARY_DIR}/share)
 
 # Adds to `linked` the static libraries of others that the targets link, however indirectly.
@@ -45,6 +45,8 @@ add_custom_target(shared_files ALL DEPENDS ${generated})
 install(TARGETS ${commands} DESTINATION bin)
 install(TARGETS ${helpers} DESTINATION libexec/policyc)
 install(FILES ${PROJECT_BINARY_DIR}/libexec/policyc/broker.json
+              ${PROJECT_BINARY_DIR}/libexec/policyc/cells.js
+              ${PROJECT_BINARY_DIR}/libexec/policyc/cells.py
               ${PROJECT_BINARY_DIR}/libexec/policyc/differ.json
               ${PROJECT_BINARY_DIR}/libexec/policyc/explainer.json
               ${PROJECT_BINARY_DIR}/libexec/policyc/inspector.json DESTINATION libexec/policyc)

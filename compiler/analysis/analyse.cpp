@@ -9,6 +9,7 @@
 #include "compiler/analysis/guards.h"
 #include "compiler/analysis/network_lints.h"
 #include "compiler/analysis/request_checks.h"
+#include "compiler/analysis/session_needs.h"
 #include "compiler/analysis/startable.h"
 #include "compiler/analysis/syscalls/syscall_analysis.h"
 #include "compiler/analysis/syscalls/syscall_lints.h"
@@ -115,6 +116,7 @@ Diagnostics analyse_sandbox(const Policy& policy, JudgedAs role) {
                    "only a ceiling may set `unwritten`",
                    "remove it; a ceiling is given as `--within`, and is never built"});
   }
+  add(check_session(policy));
   add(check_hosts_are_named(policy));
   add(analyse_requests(policy));
   add(analyse_syscalls(policy));

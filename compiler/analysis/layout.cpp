@@ -57,6 +57,10 @@ Places built_in_places(const Policy& policy) {
          .rule = fetch.origin.location},
         fetch.origin);
   }
+  if (policy.session) {
+    add({.kind = MountKind::supplied, .path = std::string(session_folder), .executable = true},
+        policy.session->origin);
+  }
   if (policy.networks.empty()) return places;
   const Origin& network = policy.networks.front().origin;
   for (const auto& [kind, path] : network_places)

@@ -69,6 +69,12 @@ std::optional<Diagnostic> refute_setting(const SettingAssertion& assertion, cons
     }
     return std::nullopt;
   }
+  // Without sessions, a policy takes no steps, and nothing else about them can be false.
+  if (asked.block == Block::session && !policy.session) {
+    const DecidedSetting no_steps{.value = SettingValue{}};
+    if (asked.name != "steps" || !fails(no_steps)) return std::nullopt;
+    return setting_error(assertion, asked, no_steps);
+  }
   const auto found = policy.settings.find(asked);
   if (found == policy.settings.end() && !asked.owner.empty() && role == JudgedAs::job) {
     return Diagnostic{

@@ -227,27 +227,28 @@ Result<Bundle> generate_bundle(const Policy& policy) {
     filters[architecture].dangerous = TRY(generate_danger_test(architecture));
   }
   std::vector<Verifier> verifiers = TRY(generate_verifiers(policy.verifiers));
-  return Bundle{.name = policy.name,
-                .version = policy.version.value,
-                .purpose = policy.purpose.value,
-                .boundary = policy.boundary.value,
-                .image = policy.image.value,
-                .image_digest = policy.image_digest,
-                .process = process_rules_of(policy.process),
-                .mounts = generate_mounts(policy),
-                .asserted_paths = generate_asserted_paths(relied_on_paths(policy)),
-                .filters = std::move(filters),
-                .limits = policy.limits.values,
-                .broker = generate_broker_rules(policy),
-                .inputs = generate_input_contracts(policy.inputs),
-                .outputs = generate_output_contracts(policy.outputs),
-                .undeclared_outputs = policy.undeclared_outputs.value,
-                .approval = generate_approval_rule(policy.approval),
-                .postconditions = generate_postconditions(policy.expectations),
-                .reasons = policy.reasons,
-                .verifiers = std::move(verifiers),
-                .expires = policy.endings.empty() ? std::nullopt
-                                                  : std::optional(policy.endings.front().time)};
+  return Bundle{
+      .name = policy.name,
+      .version = policy.version.value,
+      .purpose = policy.purpose.value,
+      .boundary = policy.boundary.value,
+      .image = policy.image.value,
+      .image_digest = policy.image_digest,
+      .process = process_rules_of(policy.process),
+      .mounts = generate_mounts(policy),
+      .asserted_paths = generate_asserted_paths(relied_on_paths(policy)),
+      .filters = std::move(filters),
+      .limits = policy.limits.values,
+      .broker = generate_broker_rules(policy),
+      .inputs = generate_input_contracts(policy.inputs),
+      .outputs = generate_output_contracts(policy.outputs),
+      .undeclared_outputs = policy.undeclared_outputs.value,
+      .approval = generate_approval_rule(policy.approval),
+      .postconditions = generate_postconditions(policy.expectations),
+      .reasons = policy.reasons,
+      .verifiers = std::move(verifiers),
+      .expires = policy.endings.empty() ? std::nullopt : std::optional(policy.endings.front().time),
+      .session = policy.session ? std::optional(policy.session->rule) : std::nullopt};
 }
 
 }  // namespace policyc::compiler

@@ -12,6 +12,7 @@
 #include "compiler/check/network.h"
 #include "compiler/check/process.h"
 #include "compiler/check/profiles.h"
+#include "compiler/check/session.h"
 #include "compiler/check/verifiers.h"
 #include "runtime/base/text.h"
 
@@ -154,6 +155,7 @@ Policy assemble_policy(Checker& checker, Draft& draft, const Statement& definiti
   policy.limits = read_limits(reader(Block::limits));
   policy.process = assemble_process(checker, draft, policy.limits.values);
   policy.approval = read_approval(reader(Block::approval));
+  policy.session = assemble_session(checker, draft, policy);
   std::vector<VerifierDraft> verifiers;
   for (const auto& entry : draft.blocks) {
     const auto& [kind, name] = entry.first;

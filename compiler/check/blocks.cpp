@@ -58,6 +58,12 @@ void add_named_block(const Site& site, const Statement& statement) {
   add_block(site, statement, Kind, name.text);
 }
 
+// Unlike the other plain blocks it is a grant, so it may have a reason and an end.
+void add_session(const Site& site, const Statement& statement) {
+  if (site.checker.has_form(statement, {.example = "session { … }", .needs_body = true}))
+    add_block(site, statement, Block::session, "");
+}
+
 void add_expect(const Site& site, const Statement& statement) {
   const Form form{.example = "expect { … }", .needs_body = true, .allows_reason = false};
   if (!site.checker.has_form(statement, form)) return;
@@ -125,6 +131,7 @@ void add_variable(const Site& site, const Statement& statement) {
                 *statement.value);
 }
 
+template <Block Kind>
 void add_requirement(const Site& site, const Statement& statement) {
   if (!site.checker.has_form(
           statement,
@@ -132,9 +139,8 @@ void add_requirement(const Site& site, const Statement& statement) {
       !site.checker.is_plain_name(statement.arguments[1])) {
     return;
   }
-  propose_value(site, site.draft.blocks[{Block::approval, ""}], statement,
-                *find_setting(Block::approval, "require"), "require " + statement.arguments[1].text,
-                statement.arguments[0]);
+  propose_value(site, site.draft.blocks[{Kind, ""}], statement, *find_setting(Kind, "require"),
+                "require " + statement.arguments[1].text, statement.arguments[0]);
 }
 
 void add_test_input(const Site& site, const Statement& statement) {
@@ -161,6 +167,7 @@ constexpr Rule rules[] = {
     {Block::policy, "syscalls", add_plain_block<Block::syscalls>},
     {Block::policy, "limits", add_plain_block<Block::limits>},
     {Block::policy, "approval", add_plain_block<Block::approval>},
+    {Block::policy, "session", add_session},
     {Block::policy, "input", add_named_block<Block::input>},
     {Block::policy, "output", add_named_block<Block::output>},
     {Block::policy, "expect", add_expect},
@@ -182,7 +189,8 @@ constexpr Rule rules[] = {
     {Block::syscalls, "kill", add_syscall_rule<Effect::kill>},
     {Block::network, "allow", add_request_rule<Effect::allow>},
     {Block::network, "deny", add_request_rule<Effect::deny>},
-    {Block::approval, "require", add_requirement},
+    {Block::approval, "require", add_requirement<Block::approval>},
+    {Block::session, "require", add_requirement<Block::session>},
     {Block::test, "allowed", add_question},
     {Block::test, "denied", add_question},
     {Block::test, "input", add_test_input},
@@ -214,7 +222,7 @@ std::string hint_for_keyword(Block block, const std::string& keyword) {
     return "a test grants nothing: write `allowed` or `denied`";
   if (auto hint = hint_for_foreign_word(keyword, block)) return std::move(*hint);
   std::vector<std::string> homes;
-  for (int index = 0; index <= static_cast<int>(Block::approval); ++index) {
+  for (int index = 0; index <= static_cast<int>(Block::session); ++index) {
     const auto home = static_cast<Block>(index);
     if (std::ranges::count(keywords_of(home), keyword) > 0) homes.emplace_back(to_string(home));
   }

@@ -12,7 +12,8 @@ namespace {
 
 using AssertionScope = SettingAssertion::Scope;
 
-constexpr std::array single_blocks{Block::process, Block::syscalls, Block::limits, Block::approval};
+constexpr std::array single_blocks{Block::process, Block::syscalls, Block::limits, Block::approval,
+                                   Block::session};
 constexpr std::array repeated_blocks{Block::scratch, Block::input, Block::output, Block::secret,
                                      Block::network, Block::fetch, Block::verify};
 
@@ -104,7 +105,7 @@ bool add_value(const Site& site, SettingAssertion& assertion, const Value& value
 bool misleads_if_unequal(const SettingInfo& setting, const Value& value) {
   using enum SettingType;
   if (setting.type == choices) return value.text != "none";
-  static constexpr std::array inclusive{patterns, query, addresses, host, url, command};
+  static constexpr std::array inclusive{patterns, query, addresses, host, url, command, ports};
   return value.kind != Value::Kind::name && std::ranges::count(inclusive, setting.type) > 0;
 }
 

@@ -108,6 +108,8 @@ class SettingChecker {
         return typed_word(as_basic_user, value);
       case Type::secret:
         return typed_word(as_secret_name, value);
+      case Type::ports:
+        return set_of_words(value);
       case Type::addresses:
       case Type::query:
         return choice_or_words(value);
@@ -243,7 +245,14 @@ class SettingChecker {
     return SettingValue{chosen->number};
   }
 
+  Checked port(const Value& item) {
+    const Checked number =
+        check_setting(*checker_, *scope_, *find_setting(Block::network, "port"), item);
+    return number ? one_word(std::to_string(number->number)) : number;
+  }
+
   Checked member(const Value& item) {
+    if (setting_->type == Type::ports) return port(item);
     if (setting_->type == Type::addresses) return typed_word(as_address_range, item);
     if (setting_->type == Type::query) return typed_word(as_query_name, item);
     if (setting_->type == Type::choices) return choice(item);

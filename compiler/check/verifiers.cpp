@@ -34,6 +34,9 @@ void refuse_contracts(Checker& checker, const Policy& policy, const Origin& name
   for (const SecretBlock& secret : policy.secrets) refuse(secret.origin, "a `secret`", offline);
   for (const NetworkBlock& network : policy.networks) refuse(network.origin, "`network`", offline);
   for (const FetchBlock& fetch : policy.fetches) refuse(fetch.origin, "a `fetch`", offline);
+  if (policy.session)
+    refuse(policy.session->origin, "a `session`",
+           "add `session { steps = 0 }`; a verifier runs one command");
   refuse(policy.process.code.origin, "`code`", "move it to the `verify` block");
   const std::string with_job = "remove it; a verifier is approved together with its job";
   for (const auto& [role, count] : policy.approval.require)

@@ -24,6 +24,7 @@ Command request_command();
 Command approve_command();
 Command show_command();
 Command run_command();
+Command shell_command();
 Command learn_command();
 
 }  // namespace policyc::compiler

@@ -200,9 +200,38 @@ std::string describe_verifier(const Verifier& verifier, MountLister list_mounts)
          field("  reasons", each(own.reasons, reason_line));
 }
 
+Lines session_lines(const Bundle& bundle) {
+  if (!bundle.session) return {};
+  const SessionRule& rule = *bundle.session;
+  Lines lines{rule.purpose,
+              fmt::format("{} of up to {}; idle {}; upload {}; download {}; {}",
+                          count_of(rule.steps, "step"), to_string(rule.step_time),
+                          to_string(rule.idle), to_string(rule.upload), to_string(rule.download),
+                          count_of(rule.exports, "export"))};
+  for (const auto& [role, count] : rule.require)
+    lines.push_back(fmt::format("each step is signed by {} {}", count, role));
+  if (rule.interpreter != Interpreter::none) {
+    lines.push_back(fmt::format("cells in {}{}{}", to_string(rule.interpreter),
+                                rule.preload.empty() ? "" : ", with ", join(rule.preload, ", ")));
+  }
+  if (rule.terminal) lines.emplace_back("a step may have a terminal");
+  if (rule.sets_any_variable || !rule.variables.empty())
+    lines.push_back("a step may set " +
+                    (rule.sets_any_variable ? "any variable" : join(rule.variables, ", ")));
+  for (const std::uint32_t port : rule.ports)
+    lines.push_back(fmt::format("a step may connect to port {}", port));
+  return lines;
+}
+
+std::string command_line(const Request& request) {
+  if (!request.opens_session) return shell_words(request.command);
+  return "none yet: this opens a session, whose steps choose the commands";
+}
+
 std::string describe_grants(const Bundle& bundle, MountLister list_mounts) {
   const bool discards = bundle.undeclared_outputs == UndeclaredOutputs::discard;
-  std::string text = field("network", network_lines(bundle.broker)) +
+  std::string text = field_if_any("session", session_lines(bundle)) +
+                     field("network", network_lines(bundle.broker)) +
                      field_if_any("fetches", fetch_lines(bundle.broker)) +
                      field("secrets", secret_lines(bundle.broker)) +
                      field("environment", each(bundle.process.environment, variable_line)) +
@@ -233,7 +262,9 @@ std::string request_terms(const Request& request, Timestamp now) {
          field("bundle", to_string(request.bundle_digest)) +
          field("boundary", std::string(to_string(request.boundary))) +
          field("image", request.image ? to_string(*request.image) : "host") +
-         field("program", request.entry.path + "  " + to_string(request.entry.digest)) +
+         (request.opens_session
+              ? ""
+              : field("program", request.entry.path + "  " + to_string(request.entry.digest))) +
          field("inputs", input_file_lines(request)) +
          field("stdin", request.standard_input ? file_line(*request.standard_input) : "none") +
          field("outputs", each(request.outputs, output_line)) +
@@ -282,8 +313,7 @@ std::string describe_frozen_files(const Policy& policy) {
 }
 
 std::string describe_request(const Request& request, Timestamp now) {
-  return field("asked by", requester_line(request)) +
-         field("command", shell_words(request.command)) +
+  return field("asked by", requester_line(request)) + field("command", command_line(request)) +
          field("code", file_lines(request.code, "/code/")) + request_terms(request, now);
 }
 
@@ -291,12 +321,13 @@ std::string describe_decision(const Request& request, const Bundle& bundle) {
   Lines code = file_lines(request.code, "/code/");
   if (!bundle.process.code.empty()) code.emplace_back("frozen into the bundle by its publisher");
   Lines unusual = unusual_grants(bundle);
+  if (request.opens_session)
+    unusual.emplace_back("the session's caller can read whatever the job can");
   if (!request.host) unusual.emplace_back("may run once on each host that trusts the signers");
   if (unusual.empty())
     unusual.emplace_back("nothing: no network, no secret, none of the host's data");
   return field("asked by", requester_line(request)) + field("purpose", bundle.purpose) +
-         field("command", shell_words(request.command)) + field("code", code) +
-         field("unusual", unusual);
+         field("command", command_line(request)) + field("code", code) + field("unusual", unusual);
 }
 
 std::string describe_terms(const Request& request, const Bundle& bundle, Timestamp now) {

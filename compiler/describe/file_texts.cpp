@@ -163,6 +163,7 @@ class SmallInputs {
 
 // The program's first operand is what an interpreter runs, as in `python3 -u /in/work/main.py`.
 std::string script_of(const Request& request, const Bundle& bundle) {
+  if (request.opens_session) return "";
   const auto operand =
       std::ranges::find_if(std::next(request.command.begin()), request.command.end(),
                            [](auto& word) { return !word.starts_with('-'); });

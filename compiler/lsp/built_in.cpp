@@ -33,6 +33,7 @@ constexpr Keyword keywords[] = {
     {"policy", "filesystem { … }", "What the job's root holds"},
     {"policy", "syscalls { … }", "Which syscalls the job may make"},
     {"policy", "limits { … }", "How much memory, time and more the job may use"},
+    {"policy", "session { … }", "Lets one sandbox take several steps"},
     {"policy", "approval { … }", "Who must approve a request"},
     {"policy", "input NAME { … }", "Files that the job gets, in `/in/NAME/`"},
     {"policy", "output NAME { … }", "Files that may leave the job, from `/out`"},

@@ -42,6 +42,7 @@ std::string value_text(const SettingInfo& setting, const std::optional<SettingVa
     case choice:
       return chosen();
     case choices:
+    case ports:
       return "[" + join(words, ", ") + "]";
     case action:
       return words.empty() ? std::string(error_name(static_cast<std::uint32_t>(value->number)))

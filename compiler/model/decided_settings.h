@@ -28,6 +28,7 @@ enum class Block : std::uint8_t {
   fetch,
   verify,
   approval,
+  session,
   test,  // beside a policy, and no part of it
 };
 

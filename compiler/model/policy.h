@@ -13,6 +13,7 @@
 #include "compiler/model/process.h"
 #include "compiler/model/syscall_rules.h"
 #include "runtime/format/bundle.h"
+#include "runtime/format/session_rule.h"
 
 namespace policyc::compiler {
 
@@ -77,6 +78,12 @@ struct ApprovalBlock {
   Setting<Duration> valid;
 };
 
+// Where each setting was written is among the policy's `settings`.
+struct SessionBlock {
+  SessionRule rule;
+  Origin origin;
+};
+
 struct Expectation {
   std::string text;
   Term test;
@@ -133,6 +140,7 @@ struct Policy {
   std::vector<LaterPolicy> later;  // one for each time among `endings`, in order
   DecidedSettings settings{};
   bool uses_standard_ceiling = false;
+  std::optional<SessionBlock> session{};
 };
 
 // What is left of a policy once the grants that end at or before `from` are taken out. No job runs

@@ -208,6 +208,27 @@ constexpr SettingInfo settings[] = {
      "The longest that a request may wait to start", 1, year, "",
      Grant{read<&Policy::approval, &ApprovalBlock::valid>, "start {} after the request was made"}},
 
+    {Block::session, "purpose", Type::text, required, "", "Why these steps may share a sandbox"},
+    {Block::session, "steps", Type::count, defaulted, "100",
+     "Commands and cells. With 0, the policy has no sessions", 0, 20'000},
+    {Block::session, "step_time", Type::duration, derived, "`limits.time`",
+     "Each step. One that passes it is ended with its descendants, and the session goes on", 1, year},
+    {Block::session, "idle", Type::duration, defaulted, "15min",
+     "With no step running for this long, the session closes", 1, year},
+    {Block::session, "upload", Type::size, defaulted, "100MiB", "All that steps bring in", 0, tebibyte},
+    {Block::session, "download", Type::size, defaulted, "100MiB", "All that steps print or read out", 0, tebibyte},
+    {Block::session, "ports", Type::ports, derived, "none",
+     "Ports of the job's loopback that a step may connect to"},
+    {Block::session, "exports", Type::count, defaulted, "10", "Exports before the closing one", 0, 100},
+    {Block::session, "terminal", Type::boolean, defaulted, "false", "Whether a step may have a pseudo-terminal"},
+    {Block::session, "step_env", Type::query, defaulted, "none", "Or the variables that a step may set", 0, 0, "none any"},
+    {Block::session, "interpreter", Type::choice, defaulted, "none",
+     "A process that keeps its variables between cells", 0, 0, "none python node"},
+    {Block::session, "preload", Type::command, derived, "none",
+     "Modules that the interpreter imports before the first cell"},
+    {Block::session, "require", Type::count, keyed, "as in `approval`",
+     "How many distinct keys with a role must sign each step", 1, 64},
+
     {Block::test, "policy", Type::file, derived, "this file", "The file of the policy that is tested"},
     {Block::test, "snapshot", Type::file, derived, "none", "A file that holds the policy's whole meaning"},
     {Block::test, "command", Type::command, derived, "none", "The program and arguments of a real job"},
@@ -263,9 +284,10 @@ const SettingInfo* find_setting(Block block, std::string_view name) {
 }
 
 std::string_view to_string(Block block) {
-  static constexpr std::array<std::string_view, 16> names{
-      "policy", "process", "run",     "filesystem", "scratch", "syscalls", "limits",   "input",
-      "output", "secret",  "network", "allow",      "fetch",   "verify",   "approval", "test"};
+  static constexpr std::array<std::string_view, 17> names{
+      "policy", "process", "run",      "filesystem", "scratch", "syscalls",
+      "limits", "input",   "output",   "secret",     "network", "allow",
+      "fetch",  "verify",  "approval", "session",    "test"};
   return names.at(static_cast<std::size_t>(block));
 }
 

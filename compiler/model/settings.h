@@ -43,6 +43,7 @@ enum class SettingType : std::uint8_t {
   user,       // of Basic authentication
   secret,     // the bare name of one
   addresses,  // ranges, or the choice, which is held as no ranges
+  ports,      // numbers, held as words
   query,      // names, or a choice, which is held as its index and no names
 };
 

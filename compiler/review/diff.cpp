@@ -38,6 +38,7 @@ constexpr Domain domains[] = {
     {"inputs", Part::contract, UnderCeiling::bound, wider_inputs},
     {"outputs", Part::contract, UnderCeiling::bound, wider_outputs},
     {"approval", Part::contract, UnderCeiling::bound, wider_approval},
+    {"session", Part::contract, UnderCeiling::bound, wider_session, neutral_session},
     {"postconditions", Part::contract, UnderCeiling::bound, wider_postconditions},
     {"verifiers", Part::contract, UnderCeiling::bound, wider_verifiers, neutral_verifiers},
     {"frozen", Part::contract, UnderCeiling::bound, wider_frozen},

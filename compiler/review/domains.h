@@ -48,6 +48,7 @@ Changes wider_fetches(const Sides& plain);
 Changes wider_inputs(const Sides& sides);
 Changes wider_outputs(const Sides& sides);
 Changes wider_approval(const Sides& sides);
+Changes wider_session(const Sides& sides);
 Changes wider_postconditions(const Sides& sides);
 Changes wider_verifiers(const Sides& sides);
 Changes removed_assertions(const Sides& sides);
@@ -69,6 +70,7 @@ Changes neutral_paths(const Sides& sides);
 Changes neutral_settings(const Sides& sides);
 Changes neutral_network(const Sides& sides);
 Changes neutral_secrets(const Sides& sides);
+Changes neutral_session(const Sides& sides);
 Changes neutral_verifiers(const Sides& sides);
 
 }  // namespace policyc::compiler

@@ -21,6 +21,7 @@ bool binds_as_default(const SettingKey& key) {
       {Block::network, " protocol port addresses query credential "},
       {Block::fetch, " protocol addresses redirects credential "},
       {Block::verify, " code "},
+      {Block::session, " purpose ports terminal step_env interpreter "},
   };
   return std::ranges::any_of(rows, [&](const auto& row) {
     return row.first == key.block && row.second.contains(" " + key.name + " ");

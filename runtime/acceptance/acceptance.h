@@ -27,6 +27,7 @@ struct Observed {
   bool lost_broker = false;  // so `network` may be incomplete
   std::vector<FetchedFile> fetched{};
   std::vector<Leak> printed_leaks{};
+  std::optional<SessionAccount> session{};
 };
 
 // As it is made, it is that of a job that was never judged.
@@ -48,8 +49,8 @@ struct EndedJob {
   const admission::AdmittedJob& admitted;
   const admission::JobImages& images;
   const Observed& observed;
-  bool is_cleaned_up;         // its processes and its credentials are known to be gone
-  sandbox::Sandbox& sandbox;  // destroyed, so only its files are left
+  bool is_cleaned_up;              // its processes and its credentials are known to be gone
+  sandbox::WrittenFiles& sandbox;  // nothing can change its /out any more
   const ApprovedInputs& inputs;
   const Redactor& redactor;
   const ExportPlace& export_place;

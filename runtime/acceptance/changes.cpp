@@ -42,7 +42,8 @@ std::vector<std::string> findings_on_patch(const OutputContract& output, DifferR
 }
 
 // The message of a failed system call may name a file of the job's, and so hold a secret.
-Result<> put_patch(const std::string& path, std::string_view patch, sandbox::Sandbox& sandbox) {
+Result<> put_patch(const std::string& path, std::string_view patch,
+                   sandbox::WrittenFiles& sandbox) {
   const Result<> put = sandbox.put_output(path, [&](int file) { return write_all(file, patch); });
   if (put) return {};
   const int code = put.error().system_code;

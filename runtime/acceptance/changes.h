@@ -25,10 +25,10 @@ struct DifferResult {
 Result<DifferResult> run_differ(const DifferTask& task, int before, int after,
                                 supervisor::Supervisor& supervisor);
 
-// None of its processes may be left.
+// Whatever its processes still do, they cannot change its /out.
 struct ChangedJob {
   const Bundle& bundle;
-  sandbox::Sandbox& sandbox;
+  sandbox::WrittenFiles& sandbox;
   const ApprovedInputs& inputs;
   const supervisor::Interruption& interruption;
   const Redactor& redactor;

@@ -68,7 +68,7 @@ FilesSummary summary_of(const FileList& files) {
 void note_request(JobIdentity& identity, const Request& request) {
   identity.job_id = request.job_id;
   identity.command = request.command;
-  identity.program_digest = request.entry.digest;
+  if (!request.opens_session) identity.program_digest = request.entry.digest;
   identity.image_digest = request.image;
   identity.code = summary_of(request.code);
   for (const auto& [name, files] : request.inputs) identity.inputs[name] = summary_of(files);
@@ -188,6 +188,16 @@ Decision admit(const Home& home, const HostSettings& settings, const Submission&
   JobIdentity identity;
   Result<AdmittedJob> job = check_submission(home, settings, submission, identity);
   return {std::move(identity), std::move(job)};
+}
+
+Result<StepSigners> check_step_signers(const Home& home, const HostSettings& settings,
+                                       const Submission& submission, const JobIdentity& job,
+                                       const RequiredRoles& required, const Envelope& step) {
+  const Authority authority = TRY(Authority::of(home, settings, submission));
+  TRY(check_not_revoked(authority.trust(), job.bundle_digest.value()));
+  TRY(check_not_revoked(authority.trust(), job.bundle_signers));
+  TRY(check_not_revoked(authority.trust(), job.approvers));
+  return StepSigners{authority.signers(step, required, "step")};
 }
 
 Result<> check_secret_grants(const HostSettings& settings, const BrokerRules& rules,

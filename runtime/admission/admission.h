@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "runtime/admission/signers.h"
 #include "runtime/format/bundle.h"
 #include "runtime/format/receipt.h"
 #include "runtime/format/request.h"
@@ -59,6 +60,15 @@ struct Decision {
 
 // It leaves the approval unused: see single_use.h.
 Decision admit(const Home& home, const HostSettings& settings, const Submission& submission);
+
+struct StepSigners {
+  Result<std::vector<Signer>> found;  // or why the step is refused
+};
+// By the keys that are trusted now. It fails if the session itself must end: its bundle, or a key
+// that published or opened it, has been revoked.
+Result<StepSigners> check_step_signers(const Home& home, const HostSettings& settings,
+                                       const Submission& submission, const JobIdentity& job,
+                                       const RequiredRoles& required, const Envelope& step);
 
 // The part of `admit` that asks whether this host gives the bundle the secrets that it uses.
 Result<> check_secret_grants(const HostSettings& settings, const BrokerRules& rules,

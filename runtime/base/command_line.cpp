@@ -134,7 +134,7 @@ int parse_and_run(const Command& command, const std::string& name, std::span<std
     return 0;
   }
   if (command.run == nullptr) return wrong_usage(command, name, "name a command first");
-  if (command.takes_command && arguments.command.empty()) {
+  if (command.takes_command && !command.has_usual_command && arguments.command.empty()) {
     return wrong_usage(command, name, "give the job's command after `--`");
   }
   return command.run(arguments);

@@ -37,8 +37,9 @@ struct Command {
   std::string_view example;
   std::vector<Option> options{};
   int (*run)(const Arguments&) = nullptr;
-  bool takes_command = false;  // requires "-- COMMAND…"
-  int usage_status = 2;        // the exit status for wrong usage
+  bool takes_command = false;      // requires "-- COMMAND…"
+  bool has_usual_command = false;  // and so that may be left out
+  int usage_status = 2;            // the exit status for wrong usage
   std::vector<Command> subcommands{};
 };
 

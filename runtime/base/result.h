@@ -20,6 +20,7 @@ enum class ErrorKind : std::uint8_t {
   no_job_record,     // a gateway's job has no record, or only empty ones
   timed_out,         // a program was killed for taking too long
   signer_revoked,    // a bundle would be admitted, but for a revoked key
+  conflict,          // a session cannot take this step now
   no_such_program,   // the job would not find its entry program
   headers_too_long,  // of an HTTP message
   // Why the compiler does not take a file that may exist.

@@ -35,7 +35,8 @@ Result<int> run(const Arguments& arguments) {
        .stdout_file = arguments.find("--stdout"),
        .stderr_file = arguments.find("--stderr"),
        .allow_degraded = arguments.has("--allow-degraded"),
-       .paths_file = arguments.find("--paths-tried")});
+       .paths_file = arguments.find("--paths-tried"),
+       .takes_steps = arguments.has("--steps")});
   // Warnings may be about other jobs. They come first, since client/ quotes the last message.
   for (const std::string& warning : outcome.warnings)
     print_err("policyrun: " + printable(warning) + "\n");
@@ -133,6 +134,8 @@ Command run_command() {
                        "For `policyc run`: trust this key alone, and say so in the receipt"},
                       {"--paths-tried", Arity::optional, "FILE",
                        "For `policyc learn`: list the paths that a self-approved job tries"},
+                      {"--steps", Arity::flag, "",
+                       "For a session: take its steps from the socket on standard input"},
                       {"--quiet", Arity::flag, "", "Print a summary only for a failure"},
                       home_option()},
           .run = reporting<run, runner::refused_status>,

@@ -19,8 +19,7 @@ namespace {
 constexpr Duration clean_up_patience = seconds(120);
 
 // `store` takes a file's name and content, and gives its path.
-Result<JobFiles> self_approve(Envelope bundle, Envelope request, const auto& store) {
-  const PrivateKey key = PrivateKey::generate();
+Result<JobFiles> self_approve(Envelope bundle, Envelope request, const auto& store, const PrivateKey& key = PrivateKey::generate()) {
   bundle.sign(key);
   request.sign(key);
   JobFiles files;
@@ -50,6 +49,7 @@ std::vector<std::string> command_line(const std::string& program, const RunComma
   add("--stdout", command.standard_output);
   add("--stderr", command.standard_error);
   add("--paths-tried", command.paths_tried);
+  if (command.steps) words.emplace_back("--steps");
   if (command.quiet) words.emplace_back("--quiet");
   if (command.allow_degraded) words.emplace_back("--allow-degraded");
   return words;
@@ -93,6 +93,18 @@ Result<JobFiles> self_approve_in_folder(Envelope bundle, Envelope request,
     return path;
   };
   return self_approve(std::move(bundle), std::move(request), store);
+}
+
+Result<JobFiles> self_approve_with(const PrivateKey& key, Envelope bundle, Envelope request) {
+  const auto store = [](std::string_view name, std::string_view bytes) -> Result<std::string> {
+    return join_path(TRY(real_path("/proc/self/fd")), base_name(TRY(store_in_memory(name, bytes))));
+  };
+  return self_approve(std::move(bundle), std::move(request), store, key);
+}
+
+Result<std::pair<ExitStatus, std::string>> Runner::finish() {
+  const ExitStatus status = TRY(child_.value().wait());
+  return std::pair{status, printed_to(messages_)};
 }
 
 void Runner::ask_to_stop() const {
@@ -153,7 +165,7 @@ Result<Runner> Policyrun::start_in_background(const RunCommand& command) const {
   const Fd input = TRY(open_file("/dev/null", O_RDONLY));
   Fd messages = TRY(memory_file());
   ChildProcess child = TRY(start_policyrun({.command = command_line(path_, command),
-                                            .input = input.get(),
+                                            .input = command.steps.value_or(input.get()),
                                             .output = messages.get(),
                                             .errors = messages.get(),
                                             .closes_other_descriptors = true,

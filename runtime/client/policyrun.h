@@ -32,6 +32,9 @@ Result<JobFiles> self_approve_in_memory(Envelope bundle, Envelope request);
 Result<JobFiles> self_approve_in_folder(Envelope bundle, Envelope request,
                                         const std::string& folder);
 
+// For a session, whose steps need the key too. The paths are good while this process lives.
+Result<JobFiles> self_approve_with(const PrivateKey& key, Envelope bundle, Envelope request);
+
 // The arguments of `policyrun run`. Each member after the first is one of its options.
 struct RunCommand {
   JobFiles job{};
@@ -43,6 +46,7 @@ struct RunCommand {
   std::optional<std::string> paths_tried{};
   bool quiet = false;
   bool allow_degraded = false;
+  std::optional<int> steps{};  // a session's socket, for `start_in_background`
 };
 
 // A `policyrun run` in the background. One thread at a time may use it.
@@ -63,6 +67,8 @@ class Runner {
   // Waits for our own child, and gives its last message about its job, or else how it ended. That
   // is never empty. Gives nothing for another process's child.
   std::optional<std::string> reap();
+  // In place of `reap`, for a person: how our own child ended, and all that it printed.
+  Result<std::pair<ExitStatus, std::string>> finish();
 
  private:
   std::optional<ChildProcess> child_;

@@ -13,7 +13,7 @@
 #include "runtime/base/json_fields.h"
 #include "runtime/base/path.h"
 #include "runtime/evidence/record.h"
-#include "runtime/format/broker_fields.h"
+#include "runtime/format/session_fields.h"
 
 namespace policyc::evidence {
 
@@ -41,12 +41,13 @@ void describe(auto& field, JournaledCredential& credential) {
   field.optional("revoke", credential.revoke);
 }
 
-// A credential; or `forwarding` with its effect; or `answered`.
+// A credential; or `forwarding` with its effect; or `answered`; or news of a session.
 struct JournalEntry {
   std::optional<JournaledCredential> credential{};
   std::optional<std::uint64_t> forwarding{};
   std::optional<UncertainEffect> effect{};
   std::optional<std::uint64_t> answered{};
+  std::optional<SessionAccount> session{};
 };
 
 void describe(auto& field, JournalEntry& entry) {
@@ -54,6 +55,7 @@ void describe(auto& field, JournalEntry& entry) {
   field.optional("forwarding", entry.forwarding);
   field.optional("effect", entry.effect);
   field.optional("answered", entry.answered);
+  field.optional("session", entry.session);
 }
 
 namespace {
@@ -104,6 +106,17 @@ void replace_or_add(std::vector<JournaledCredential>& credentials, JournaledCred
   (earlier == credentials.end() ? credentials.emplace_back() : *earlier) = std::move(latest);
 }
 
+void add_news(SessionAccount& account, SessionAccount news) {
+  std::vector<StepRecord> steps = std::move(account.steps);
+  for (StepRecord& step : news.steps) {
+    const auto place = std::ranges::lower_bound(steps, step.number, {}, &StepRecord::number);
+    (place == steps.end() ? steps.emplace_back() : *place) = std::move(step);
+  }
+  news.exports.insert(news.exports.begin(), account.exports.begin(), account.exports.end());
+  account = std::move(news);
+  account.steps = std::move(steps);
+}
+
 void read_entries(JournalLines& lines, RunningJob& job) {
   std::map<std::uint64_t, UncertainEffect> unanswered;
   while (!lines.is_at_end()) {
@@ -113,6 +126,8 @@ void read_entries(JournalLines& lines, RunningJob& job) {
     if (entry.credential) replace_or_add(job.credentials, std::move(*entry.credential));
     if (entry.forwarding && entry.effect) unanswered[*entry.forwarding] = std::move(*entry.effect);
     if (entry.answered) unanswered.erase(*entry.answered);
+    if (entry.session)
+      add_news(job.session ? *job.session : job.session.emplace(), std::move(*entry.session));
   }
   for (auto& [number, effect] : unanswered) job.unanswered.push_back(std::move(effect));
 }
@@ -163,12 +178,23 @@ void Journal::remove() const { unlink(path_.c_str()); }
 
 Result<> Journal::note_credential(const JournaledCredential& credential, Durability durability) {
   TRY(append(encode(JournalEntry{.credential = credential})));
-  if (durability == Durability::unsynced) return {};
+  return durability == Durability::synced ? sync() : Result<>();
+}
+
+Result<> Journal::note_session(const SessionAccount& news, Durability durability) {
+  TRY(append(encode(JournalEntry{.session = news})));
+  return durability == Durability::synced ? sync() : Result<>();
+}
+
+Result<> Journal::sync() {
   // Not by its path: closing a second descriptor would release the lock.
   if (fdatasync(file_.get()) != 0) return fail_errno("cannot sync {}", path_);
+  if (has_durable_name_) return {};
   const std::string folder = parent_path(path_);
   TRY(sync_path(folder));
-  return sync_path(parent_path(folder));
+  TRY(sync_path(parent_path(folder)));
+  has_durable_name_ = true;
+  return {};
 }
 
 Result<> Journal::note_forwarding(std::uint64_t number, const UncertainEffect& effect) {

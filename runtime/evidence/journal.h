@@ -41,6 +41,7 @@ struct RunningJob {
   // From the later lines. Only `Journal::read` fills these.
   std::vector<JournaledCredential> credentials{};
   std::vector<UncertainEffect> unanswered{};
+  std::optional<SessionAccount> session{};
 };
 
 // Holds the lock for as long as it lives.
@@ -58,12 +59,16 @@ class Journal {
   // These two survive the runtime's death, but not a power cut.
   Result<> note_forwarding(std::uint64_t number, const UncertainEffect& effect);
   Result<> note_answered(std::uint64_t number);
+  // `news` adds to what was noted before, and a step replaces the one with its number.
+  Result<> note_session(const SessionAccount& news, Durability durability);
 
  private:
+  Result<> sync();
   Result<> append(const Json& entry);
 
   std::string path_;
   Fd file_;
+  bool has_durable_name_ = false;
 };
 
 // The attempts that have a journal, whether their runtime is alive or not.

@@ -4,6 +4,7 @@
 
 #include "runtime/base/text.h"
 #include "runtime/format/broker_rules.h"
+#include "runtime/format/session_fields.h"
 
 namespace policyc::evidence {
 namespace {
@@ -200,6 +201,24 @@ void add_network(Lines& lines, const Receipt& receipt) {
     lines.add("network", count_of(receipt.unlisted_decisions, "more decision"));
 }
 
+void add_steps(Lines& lines, const SessionAccount& session) {
+  for (const StepRecord& step : session.steps) {
+    const auto code = step.exit_code ? step.exit_code : step.signal;
+    lines.add("step", fmt::format("{}: {} {}: {}{}", step.number, name_in(step.kind),
+                                  shell_words(step.words), name_in(step.end),
+                                  code ? fmt::format(" ({})", *code) : ""));
+  }
+  if (session.unlisted_steps > 0)
+    lines.add("step", fmt::format("and {} more", session.unlisted_steps));
+  for (const ExportRecord& record : session.exports) {
+    for (const auto& [file, digest] : record.outputs) {
+      if (digest)
+        lines.add("export",
+                  fmt::format("{}: {}, {}", record.number, file.path, to_string(*digest)));
+    }
+  }
+}
+
 void add_identity(Lines& lines, const Receipt& receipt) {
   lines.add("job", receipt.job_id.value_or(""));
   if (!receipt.policy.empty()) lines.add("policy", receipt.policy + " " + receipt.policy_version);
@@ -248,6 +267,7 @@ std::string describe_receipt(const Receipt& receipt) {
     lines.add("enforced", join(receipt.enforced, ", "));
     lines.add("unobserved", join(receipt.unobserved, ", "));
   }
+  if (receipt.session) add_steps(lines, *receipt.session);
   add_network(lines, receipt);
   add_causes(lines, receipt);
   add_denials(lines, receipt);

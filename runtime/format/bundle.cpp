@@ -114,6 +114,26 @@ void describe(auto& field, Verifier& verifier) {
   field("command", verifier.command);
 }
 
+constexpr auto names_of(Interpreter /*value*/) { return choices("none", "python", "node"); }
+
+void describe(auto& field, SessionRule& session) {
+  field("purpose", session.purpose);
+  field("steps", session.steps);
+  field("step_time_ms", session.step_time);
+  field("idle_ms", session.idle);
+  field("upload_bytes", session.upload);
+  field("download_bytes", session.download);
+  field("ports", session.ports);
+  field("exports", session.exports);
+  field("terminal", session.terminal);
+  field("any_variable", session.sets_any_variable);
+  field("variables", session.variables);
+  field("interpreter", session.interpreter);
+  field("preload", session.preload);
+  field("require", session.require);
+  field("rule", session.rule);
+}
+
 constexpr std::int64_t bundle_format = 1;
 
 void describe(auto& field, Bundle& bundle) {
@@ -139,6 +159,7 @@ void describe(auto& field, Bundle& bundle) {
   field("reasons", bundle.reasons);
   field.optional("verifiers", bundle.verifiers);
   field.optional("expires", bundle.expires);
+  field.optional("session", bundle.session);
 }
 
 namespace {
@@ -244,17 +265,22 @@ Result<> check_bundle(const Bundle& bundle) {
   for (const OutputContract& output : bundle.outputs) TRY(check_output(output, bundle.inputs));
   for (const Verifier& verifier : bundle.verifiers)
     TRY(within(verifier.name, check_verifier(verifier)));
-  const auto& required = bundle.approval.require;
-  if (required.empty() ||
-      std::ranges::any_of(required, [](auto& role) { return role.second == 0; })) {
+  const auto needs_nobody = [](const auto& required) {
+    return required.empty() ||
+           std::ranges::any_of(required, [](auto& role) { return role.second == 0; });
+  };
+  if (needs_nobody(bundle.approval.require) ||
+      (bundle.session && needs_nobody(bundle.session->require)))
     return fail("it requires no approval");
-  }
+  if (bundle.session && (!bundle.process.code.empty() || !bundle.process.commands.empty()))
+    return fail("a session cannot be held to frozen code or to some arguments");
   return {};
 }
 
 }  // namespace
 
 std::string_view to_string(OutputType type) { return name_in(type); }
+std::string_view to_string(Interpreter interpreter) { return name_in(interpreter); }
 std::string_view to_string(Permit permit) { return name_in(permit); }
 std::string_view to_string(MountKind kind) { return name_in(kind); }
 std::string_view to_string(Access access) { return name_in(access); }

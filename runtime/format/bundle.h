@@ -14,6 +14,7 @@
 #include "runtime/format/contracts.h"
 #include "runtime/format/mount_table.h"
 #include "runtime/format/postcondition.h"
+#include "runtime/format/session_rule.h"
 #include "runtime/format/syscall_filter.h"
 
 namespace policyc {
@@ -75,6 +76,7 @@ struct Bundle {
   std::vector<StatedReason> reasons;
   std::vector<Verifier> verifiers;     // sorted by name
   std::optional<Timestamp> expires{};  // the first moment without one of its grants
+  std::optional<SessionRule> session{};
   bool operator==(const Bundle&) const = default;
 };
 

@@ -1,12 +1,11 @@
 #include "runtime/format/receipt.h"
 
 #include "runtime/format/broker_fields.h"
-#include "runtime/format/receipt_fields.h"
+#include "runtime/format/session_fields.h"
 
 namespace policyc {
 
 constexpr auto names_of(Verdict /*value*/) { return choices("skipped", "pass", "fail"); }
-constexpr auto names_of(DenialKind /*value*/) { return choices("syscall", "network", "dns"); }
 constexpr auto names_of(EndReason /*value*/) {
   return choices("exited", "signalled", "syscall", "time", "cpu_time", "memory", "log", "stopped",
                  "refused", "uncertain", "folder");
@@ -24,18 +23,6 @@ void describe(auto& field, Termination& termination) {
   field("exit_code", termination.exit_code);
   field("signal", termination.signal);
   field("detail", termination.detail);
-}
-
-void describe(auto& field, Denial& denial) {
-  field("kind", denial.kind);
-  field("what", denial.what);
-  field("call", denial.call);
-  field("rule", denial.rule);
-  field.optional("reason", denial.reason);
-  field("action", denial.action);
-  field.optional("allowed_by", denial.allowed_by);
-  field("count", denial.count);
-  field("dangerous", denial.dangerous);
 }
 
 void describe(auto& field, KilledProcess& process) {
@@ -60,20 +47,10 @@ void describe(auto& field, Usage& usage) {
   field.optional("network_requests", usage.network_requests);
 }
 
-void describe(auto& field, Signer& signer) {
-  field("key_id", signer.key_id);
-  field("role", signer.role);
-}
-
 void describe(auto& field, FilesSummary& summary) {
   field("digest", summary.digest);
   field("files", summary.files);
   field("size_bytes", summary.size);
-}
-
-void describe(auto& field, OutputRecord& record) {
-  describe(field, record.file);
-  field.optional("digest", record.digest);
 }
 
 void describe(auto& field, LogHead& head) {
@@ -130,6 +107,7 @@ void describe(auto& field, Receipt& receipt) {
   field("quarantine", receipt.quarantine);
   field("cleanup_confirmed", receipt.cleanup_confirmed);
   field.optional("cleanup_detail", receipt.cleanup_detail);
+  field.optional("session", receipt.session);
   field("log_head", receipt.log_head);
 }
 

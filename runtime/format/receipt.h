@@ -189,6 +189,59 @@ struct OutputRecord {
   std::optional<Digest> digest{};  // exactly if it was exported
 };
 
+enum class StepKind : std::uint8_t {
+  command,
+  cell,
+  write,
+  edit,
+  read,
+  list,
+  port,
+  input,
+  signal,
+  network
+};
+
+// `error` is a cell's exception. `failed` is any other step that could not do its work.
+enum class StepEnd : std::uint8_t { unfinished, done, exited, signalled, time, error, failed };
+
+struct StepRecord {
+  std::uint64_t number = 0;  // from 1
+  Digest digest{};           // of the signed step, which also names the one before it
+  StepKind kind = StepKind::command;
+  std::vector<std::string> words{};  // the start of its command, code or paths
+  std::vector<Signer> signers{};     // only where they are not those of the step before
+  Timestamp started{};
+  Duration took{};
+  StepEnd end = StepEnd::unfinished;
+  std::optional<std::int64_t> exit_code{};
+  std::optional<std::int64_t> signal{};
+  // What the whole sandbox met since a step last ended.
+  std::vector<Denial> denials{};
+  std::vector<LimitEvent> limit_events{};
+};
+
+// One export from a session that went on. It is also signed by itself.
+struct ExportRecord {
+  std::string job_id{};
+  std::string attempt{};
+  std::uint64_t number = 0;  // from 1
+  Digest after{};            // the last step before it, or else the request
+  Timestamp time{};
+  std::vector<OutputRecord> outputs{};
+  std::vector<std::string> findings{};
+};
+
+struct SessionAccount {
+  std::string id{};
+  std::vector<StepRecord> steps{};
+  std::uint64_t unlisted_steps = 0;
+  std::optional<Digest> last_step{};
+  std::vector<ExportRecord> exports{};
+  Size uploaded{};
+  Size downloaded{};
+};
+
 // The evidence log's last record when the receipt was signed.
 struct LogHead {
   std::uint64_t sequence = 0;
@@ -242,6 +295,7 @@ struct Receipt {
   std::optional<std::string> quarantine;
   bool cleanup_confirmed = false;
   std::string cleanup_detail;
+  std::optional<SessionAccount> session;
   std::optional<LogHead> log_head;  // none if the log could not be written
 };
 

@@ -41,4 +41,28 @@ void describe(auto& field, Cause& cause) {
   field.optional("denial", cause.denial);
 }
 
+constexpr auto names_of(DenialKind /*value*/) { return choices("syscall", "network", "dns"); }
+
+void describe(auto& field, Denial& denial) {
+  field("kind", denial.kind);
+  field("what", denial.what);
+  field("call", denial.call);
+  field("rule", denial.rule);
+  field.optional("reason", denial.reason);
+  field("action", denial.action);
+  field.optional("allowed_by", denial.allowed_by);
+  field("count", denial.count);
+  field("dangerous", denial.dangerous);
+}
+
+void describe(auto& field, Signer& signer) {
+  field("key_id", signer.key_id);
+  field("role", signer.role);
+}
+
+void describe(auto& field, OutputRecord& record) {
+  describe(field, record.file);
+  field.optional("digest", record.digest);
+}
+
 }  // namespace policyc

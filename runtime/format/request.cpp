@@ -22,7 +22,8 @@ void describe(auto& field, Request& request) {
   field("job_id", request.job_id);
   field("bundle_digest", request.bundle_digest);
   field("command", request.command);
-  field("entry", request.entry);
+  field.optional("entry", request.entry);
+  field.optional("session", request.opens_session);
   field.optional("image", request.image);
   field.optional("verifier_entries", request.verifier_entries);
   field("code", request.code);
@@ -62,13 +63,23 @@ T entry_or_empty(const std::map<std::string, T>& entries, const std::string& key
   return found == entries.end() ? T{} : found->second;
 }
 
-Result<> check_request(const Request& request) {
-  if (!is_lower_hex(request.job_id, 32)) return fail("the job id is not 32 hex digits");
+Result<> check_start(const Request& request) {
+  if (request.opens_session) {
+    if (request.command.empty() && request.entry == EntryProgram{} && !request.standard_input)
+      return {};
+    return fail("a session opens with no command and no standard input");
+  }
   if (request.command.empty()) return fail("the command is empty");
   for (const auto& word : request.command) {
     if (word.contains('\0')) return fail("the command holds a NUL character");
   }
   if (!is_normal_absolute(request.entry.path)) return fail("the entry program's path is not plain");
+  return {};
+}
+
+Result<> check_request(const Request& request) {
+  if (!is_lower_hex(request.job_id, 32)) return fail("the job id is not 32 hex digits");
+  TRY(check_start(request));
   if (request.requester.size() > requester_length_limit)
     return fail("the requester's name is longer than {} bytes", requester_length_limit);
 
@@ -188,13 +199,19 @@ Result<> check_image(const std::optional<Digest>& image, const Bundle& bundle) {
               to_string(*image));
 }
 
+Result<> check_has_sessions(const Bundle& bundle) {
+  if (bundle.session) return {};
+  return fail("the policy runs one command at a time; for steps it needs a `session` block");
+}
+
 Result<> check_against_bundle(const Request& request, const Bundle& bundle) {
   TRY(check_repeated_fields(request, bundle));
   TRY(check_image(request.image, bundle));
-  TRY(check_program(request.command, request.entry, bundle.process));
+  TRY(request.opens_session ? check_has_sessions(bundle)
+                            : check_program(request.command, request.entry, bundle.process));
   TRY(check_verifier_programs(request, bundle));
   TRY(check_inputs(request, bundle));
-  TRY(check_entry_links(request, bundle));
+  if (!request.opens_session) TRY(check_entry_links(request, bundle));
   TRY(check_links_for_verifiers(request, bundle));
   if (!bundle.process.code.empty() && request.code != listing_of(bundle.process.code))
     return code_is_frozen(bundle.process);

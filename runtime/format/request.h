@@ -25,7 +25,8 @@ struct Request {
   Digest bundle_digest;
   std::vector<std::string> command;
   EntryProgram entry;
-  std::optional<Digest> image{};                         // none for the host's files
+  bool opens_session = false;     // then it has no command, entry program or standard input
+  std::optional<Digest> image{};  // none for the host's files
   std::map<std::string, EntryProgram> verifier_entries;  // by the verifier's name
   FileList code;                           // where the bundle has frozen code, it lists that
   std::map<std::string, FileList> inputs;  // every input of the bundle, possibly empty
@@ -49,6 +50,7 @@ struct Request {
 void copy_bundle_terms(Request& request, const Bundle& bundle);
 // May a job of this bundle run on `image`, or with none on the host's files?
 Result<> check_image(const std::optional<Digest>& image, const Bundle& bundle);
+Result<> check_has_sessions(const Bundle& bundle);
 // Does the request repeat the bundle truly, and stay inside its programs, inputs, code and stdin
 // sizes and `valid`? The caller compares `bundle_digest`.
 Result<> check_against_bundle(const Request& request, const Bundle& bundle);

@@ -153,7 +153,7 @@ Result<std::string> image_root_of(const Proposal& proposal, const Bundle& bundle
 }
 
 Result<> check_proposal(const Proposal& proposal, const Bundle& bundle) {
-  TRY(check_command(proposal.command));
+  TRY(proposal.opens_session ? check_has_sessions(bundle) : check_command(proposal.command));
   TRY(check_input_names(proposal, bundle));
   if (proposal.code && !bundle.process.code.empty()) return code_is_frozen(bundle.process);
   return check_image(image_of(proposal, bundle), bundle);
@@ -181,7 +181,8 @@ Result<FrozenJob> freeze_job(const Proposal& proposal, JobFiles files, const Bun
   request.expires = TRY(expiry_of(proposal, bundle.approval, now));
   copy_bundle_terms(request, bundle);
   TRY(add_files(job, std::move(files), bundle));
-  request.entry = TRY(find_entry_program(request, bundle, image_root));
+  request.opens_session = proposal.opens_session;
+  if (!request.opens_session) request.entry = TRY(find_entry_program(request, bundle, image_root));
   for (const Verifier& verifier : bundle.verifiers) {
     request.verifier_entries[verifier.name] =
         TRY(within(fmt::format("verifier `{}`", verifier.name),

@@ -22,6 +22,7 @@ struct Proposal {
   std::optional<Digest> image{};       // by default, the one that the policy names
   std::optional<std::string> home{};   // as `--home` gives it; opened only if it is needed
   std::string requester{};
+  bool opens_session = false;  // in place of a command
 };
 
 struct JobFiles {

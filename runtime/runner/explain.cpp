@@ -125,7 +125,8 @@ Result<std::vector<Cause>> run_explainer(const explainer::FailedJob& job,
 
 std::vector<Cause> explain(Attempt& attempt, const Admitted& admitted, const Supervised& run,
                            const acceptance::Judgement& judged) {
-  if (judged.accepted || !run.sandboxes) return {};
+  // Each step of a session had its own errors, which its caller has seen.
+  if (judged.accepted || !run.sandboxes || run.observed.session) return {};
   sandbox::Sandbox& sandbox = run.sandboxes->job->sandbox();
   EndedJobFiles files(admitted, sandbox);
   const char* home = std::getenv("HOME");  // NOLINT(concurrency-mt-unsafe): one thread

@@ -19,6 +19,8 @@ Result<admission::JobImages> open_images_if_runnable(const RunOptions& options,
                                                      const Admitted& admitted) {
   const admission::AdmittedJob& job = *admitted.job;
   TRY(evidence::check_log_quota(options.home, admitted.settings.evidence_bytes));
+  if (options.takes_steps != job.request.opens_session)
+    return fail("a request that opens a session needs --steps, and no other takes it");
   if (options.paths_file && !admitted.identity.self_approved)
     return fail("--paths-tried is only for a self-approved job");
   auto images = TRY(admission::JobImages::open(options.home, job.request, job.bundle));

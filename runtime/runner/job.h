@@ -23,6 +23,7 @@ struct RunOptions {
   std::optional<std::string> stderr_file{};
   bool allow_degraded = false;
   std::optional<std::string> paths_file{};  // only for a self-approved job
+  bool takes_steps = false;                 // from a socket on standard input
 };
 
 struct RunOutcome {

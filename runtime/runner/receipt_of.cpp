@@ -25,6 +25,7 @@ void add_observed(Receipt& receipt, const acceptance::Observed& observed) {
   receipt.unlisted_decisions = network.unlisted_decisions;
   receipt.uncertain_effects = network.uncertain_effects;
   receipt.fetched = observed.fetched;
+  receipt.session = observed.session;
   receipt.usage = job.usage;
   receipt.usage.network_requests = network.network_requests;
   if (job.job_has_own_filter) {

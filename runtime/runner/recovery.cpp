@@ -114,6 +114,7 @@ Result<std::string> reconcile(const Home& home, const HostSettings& settings,
     const bool may_have_started = recorded->start || has_used_approval(home, job.admitted);
     Receipt receipt = late_receipt(recorded->start.value_or(job.admitted), may_have_started,
                                    job.unanswered, {cleaned, revoked.records});
+    receipt.session = job.session;
     done = TRY(record_late(home, settings, std::move(receipt)));
   }
   TRY(cleaned);

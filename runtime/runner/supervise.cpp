@@ -10,6 +10,7 @@
 //   end       destroy the sandboxes, and revoke the secrets
 //
 // An error before the job runs is a refusal. `end` follows in either case.
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <utility>
@@ -18,9 +19,11 @@
 #include "runtime/admission/single_use.h"
 #include "runtime/evidence/log.h"
 #include "runtime/runner/phases.h"
+#include "runtime/runner/session_export.h"
 #include "runtime/sandbox/boundaries/boundaries.h"
 #include "runtime/secrets/credentials.h"
 #include "runtime/staging/staging.h"
+#include "runtime/steps/step_server.h"
 #include "runtime/supervisor/network/broker_run.h"
 #include "runtime/supervisor/network/job_network.h"
 
@@ -66,7 +69,14 @@ std::vector<Leak> printed_leaks(Destinations& destinations) {
   return leaks;
 }
 
-class Supervision {
+std::vector<Leak> leaks_of_steps(const std::set<std::string>& secrets) {
+  std::vector<Leak> leaks;
+  leaks.reserve(secrets.size());
+  for (const std::string& secret : secrets) leaks.push_back({secret, "a step's output"});
+  return leaks;
+}
+
+class Supervision final : steps::SessionHost {
  public:
   Supervision(Attempt& attempt, const Admitted& admitted)
       : attempt_(attempt),
@@ -78,7 +88,8 @@ class Supervision {
     auto seen = prepare_and_watch();
     run_.receipt_at_start = receipt_so_far();
     run_.observed.job = seen ? std::move(*seen) : refusal(seen.error());
-    run_.observed.printed_leaks = printed_leaks(attempt_.destinations);
+    std::ranges::move(printed_leaks(attempt_.destinations),
+                      std::back_inserter(run_.observed.printed_leaks));
     end();
     if (seen) run_.sandboxes = std::move(sandboxes_);
     return std::move(run_);
@@ -94,7 +105,8 @@ class Supervision {
     run_.has_used_approval = true;
     constexpr std::string_view context = "the approval is used up, but the job could not start";
     if (broker_) TRY(within(context, connect()));
-    return within(context, watch(command));
+    return within(context,
+                  job_.request.opens_session ? serve_session(command) : watch(command, nullptr));
   }
 
   Result<LoadedCommand> prepare() {
@@ -115,18 +127,30 @@ class Supervision {
 
   Result<LoadedCommand> build_sandbox() {
     const Request& request = job_.request;
-    sandboxes_->job = TRY(sandboxes_->supervisor.open_job(
-        {.bundle = job_.bundle,
-         .image_root = admitted_.images.root_of(request.image),
-         .generated = supervisor::network_files(job_.bundle.broker),
-         .listeners = supervisor::network_listeners(job_.bundle.broker)}));
+    std::vector<sandbox::Listener> listeners = supervisor::network_listeners(job_.bundle.broker);
+    if (request.opens_session) listeners.push_back(steps::stepper_listener());
+    sandboxes_->job = TRY(
+        sandboxes_->supervisor.open_job({.bundle = job_.bundle,
+                                         .image_root = admitted_.images.root_of(request.image),
+                                         .generated = supervisor::network_files(job_.bundle.broker),
+                                         .listeners = std::move(listeners)}));
     if (!attempt_.journal) broken_invariant("a sandbox was made without being announced");
-    TRY(staging::stage_approved_files(job_, sandbox()));
-    sandboxes_->approved_inputs = TRY(acceptance::keep_approved_inputs(job_, sandbox()));
-    return sandboxes_->job->load({.arguments = request.command,
+    const sandbox::JobCommand command =
+        request.opens_session
+            ? TRY(steps::stage_stepper(*job_.bundle.session, sandbox()))
+            : sandbox::JobCommand{.arguments = request.command,
                                   .program = request.entry.path,
                                   .digest = request.entry.digest,
-                                  .observes_paths = attempt_.options.paths_file.has_value()});
+                                  .observes_paths = attempt_.options.paths_file.has_value()};
+    TRY(staging::stage_approved_files(job_, sandbox()));
+    sandboxes_->approved_inputs = TRY(acceptance::keep_approved_inputs(job_, sandbox()));
+    const LoadedCommand loaded = TRY(sandboxes_->job->load(command));
+    listeners_ = sandbox().take_listeners();
+    if (request.opens_session) {
+      stepper_listener_ = std::move(listeners_.back());
+      listeners_.pop_back();
+    }
+    return loaded;
   }
 
   Result<> connect() {
@@ -141,12 +165,59 @@ class Supervision {
       const std::string context = fmt::format("fetch `{}`", rule.name);
       run_.observed.fetched.push_back(TRY(within(context, broker_->fetch(rule, sandbox()))));
     }
-    TRY(broker_->serve(sandbox()));
+    has_network_ = !listeners_.empty();
+    TRY(broker_->serve(sandbox(), std::move(listeners_)));
     if (const auto& cause = attempt_.stop_requests.check()) return fail("{}", *cause);
     return {};
   }
 
-  Result<Observation> watch(LoadedCommand command) {
+  Result<Observation> serve_session(LoadedCommand command) {
+    // The holder learns of the session's end when the last copy of its socket is closed.
+    Fd holder(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+    if (!holder || dup2(TRY(open_file("/dev/null", O_RDONLY)).get(), STDIN_FILENO) < 0)
+      return fail_errno("cannot take steps from standard input");
+    steps::StepLedger ledger(*job_.bundle.session, *admitted_.identity.request_digest,
+                             *attempt_.journal, run_.redactor);
+    steps::StepServer server(job_.bundle, *this, ledger, std::move(holder),
+                             std::move(stepper_listener_));
+    Observation seen = TRY(watch(command, &server));
+    if (seen.termination.reason == EndReason::exited && seen.termination.exit_code == 0)
+      seen.termination.detail =
+          server.was_idle() ? "it closed, since it had been `idle` for too long" : "it was closed";
+    run_.observed.printed_leaks = leaks_of_steps(ledger.outflow().leaked);
+    run_.observed.session = ledger.close();
+    return seen;
+  }
+
+  Result<admission::StepSigners> check_signers(const Envelope& step) override {
+    TRY(evidence::check_log_available(home()));
+    return admission::check_step_signers(home(), admitted_.settings, attempt_.options.submission,
+                                         admitted_.identity, job_.bundle.session->require, step);
+  }
+
+  [[nodiscard]] bool has_network() const override { return has_network_; }
+
+  [[nodiscard]] const std::vector<Denial>& network_denials() const override {
+    static const std::vector<Denial> none;
+    return broker_ ? broker_->denials() : none;
+  }
+
+  Result<> close_network() override {
+    has_network_ = false;
+    if (!broker_) return {};
+    TRY(broker_->finish());
+    return revoke_credentials(receipt_so_far());
+  }
+
+  Result<Result<Envelope>> export_outputs(
+      ExportRecord record, const std::string& folder, const std::set<std::string>& leaked,
+      const std::function<Result<>(const ExportRecord&)>& keep) override {
+    return export_from_session(
+        {attempt_, admitted_, *sandboxes_, run_.redactor, leaks_of_steps(leaked)},
+        std::move(record), folder, keep);
+  }
+
+  Result<Observation> watch(LoadedCommand command, supervisor::StepSource* source) {
     Destinations& destinations = attempt_.destinations;
     Observation seen = TRY(sandboxes_->job->run(
         {.command = command,
@@ -154,7 +225,12 @@ class Supervision {
          .error = destinations.error(),
          .may_continue = [this] { return evidence::check_log_available(home()); },
          .companion = broker_ ? &*broker_ : nullptr,
-         .once_started = [this] { sandboxes_->inspector.prepare_early(); }}));
+         // A session would hold the inspector's sandbox for its whole life.
+         .once_started =
+             [&] {
+               if (source == nullptr) sandboxes_->inspector.prepare_early();
+             },
+         .source = source}));
     if (const auto written = destinations.write_paths_tried(seen, run_.redactor); !written)
       attempt_.failures.push_back(written.error().text());
     return seen;
@@ -167,9 +243,14 @@ class Supervision {
     if (!broker_) return;
     disconnect();
     note_cleanup(sandboxes_->supervisor.cleanup());
-    secrets::Outcome revoked = credentials_.revoke(*attempt_.journal, run_.receipt_at_start);
-    run_.cleanup.credentials = std::move(revoked.records);
+    std::ignore = revoke_credentials(run_.receipt_at_start);
+  }
+
+  Result<> revoke_credentials(const Receipt& admitted) {
+    secrets::Outcome revoked = credentials_.revoke(*attempt_.journal, admitted);
+    std::ranges::move(revoked.records, std::back_inserter(run_.cleanup.credentials));
     note_cleanup(revoked.result);
+    return revoked.result;
   }
 
   void disconnect() {
@@ -204,6 +285,9 @@ class Supervision {
   std::unique_ptr<Sandboxes> sandboxes_;
   secrets::Credentials credentials_;
   std::optional<supervisor::BrokerRun> broker_;
+  std::vector<Fd> listeners_;  // the broker's
+  Fd stepper_listener_;
+  bool has_network_ = false;
   Controls controls_;  // the supervisor keeps `degraded`
   Supervised run_;
 };

@@ -79,13 +79,24 @@ struct StagedTime {
   timespec modified;
 };
 
-class Sandbox {
+// What a job has written, as acceptance reads it.
+class WrittenFiles {
  public:
-  Sandbox() = default;
-  Sandbox(const Sandbox&) = delete;
-  Sandbox& operator=(const Sandbox&) = delete;
-  virtual ~Sandbox() = default;
+  WrittenFiles() = default;
+  WrittenFiles(const WrittenFiles&) = delete;
+  WrittenFiles& operator=(const WrittenFiles&) = delete;
+  virtual ~WrittenFiles() = default;
 
+  // A folder on the host with what the job left in the writable mount at `path`. A sandbox's can
+  // change until `kill`, and stays readable after `destroy`.
+  virtual Result<Fd> snapshot(const std::string& path) = 0;
+  // Puts a file at `path`, which is relative to /out, in place of whatever the job left there or in
+  // its way. Ask once that cannot change. `snapshot`'s folders then show it.
+  virtual Result<> put_output(const std::string& path, const Content& content) = 0;
+};
+
+class Sandbox : public WrittenFiles {
+ public:
   // Paths are the job's, beneath /code or /in. After `seal`, only a `supplied` mount takes files.
   virtual Result<> stage(const std::string& path, bool executable, const Content& content) = 0;
   virtual Result<> stage_link(const std::string& path, const std::string& target) = 0;
@@ -127,12 +138,6 @@ class Sandbox {
   virtual void kill_from_inside(bool list_survivors) = 0;
   // SIGKILL to whatever is left. Succeeds only once no process remains.
   virtual Result<> kill() = 0;
-  // A folder on the host with what the job left in the writable mount at `path`. Ask after `kill`,
-  // or after `destroy`, which leaves it readable.
-  virtual Result<Fd> snapshot(const std::string& path) = 0;
-  // Puts a file at `path`, which is relative to /out, in place of whatever the job left there or in
-  // its way. Ask as for `snapshot`, whose folders then show it.
-  virtual Result<> put_output(const std::string& path, const Content& content) = 0;
   // How often the job tried to reach something beyond its loopback, if that is known. It may be
   // asked after `destroy`.
   [[nodiscard]] virtual std::optional<std::uint64_t> attempts_to_leave() const = 0;

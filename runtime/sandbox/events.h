@@ -92,7 +92,9 @@ struct OuterLimit {
 struct ResourceUsage {
   Duration cpu_time{};
   Size peak_memory;
-  bool out_of_memory = false;
+  bool out_of_memory = false;      // for either of the next two causes
+  bool is_over_memory = false;     // it held more than its limit, and the kernel did nothing
+  std::uint64_t memory_kills = 0;  // by the kernel
   std::uint64_t peak_processes = 0;
   bool out_of_processes = false;
   // Set if that, and not the policy's, is the limit that was met.

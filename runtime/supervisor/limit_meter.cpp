@@ -41,7 +41,7 @@ std::optional<StopCause> LimitMeter::sample_folders() {
 
 std::optional<StopCause> LimitMeter::sample_usage() {
   used_ = sandbox_.usage();
-  if (used_.out_of_memory) {
+  if (is_ended_by_memory()) {
     return StopCause{EndReason::memory,
                      used_.outer_memory
                          ? outer_limit_met(used_).value_or("")
@@ -73,21 +73,42 @@ Usage LimitMeter::usage(Duration wall) const {
   return {wall, used_.cpu_time, used_.peak_memory, used_.peak_processes, printed_};
 }
 
+bool LimitMeter::is_ended_by_memory() const {
+  return is_session_ ? used_.is_over_memory || used_.outer_memory : used_.out_of_memory;
+}
+
+LimitEvent LimitMeter::memory_event() const {
+  return {"memory", limits_.memory.bytes, used_.peak_memory.bytes, "bytes"};
+}
+
+// The kernel's peak may count the fork that it refused.
+LimitEvent LimitMeter::processes_event() const {
+  return {"processes", limits_.processes, std::min(used_.peak_processes, limits_.processes),
+          "processes"};
+}
+
+std::vector<LimitEvent> LimitMeter::take_survived() {
+  used_ = sandbox_.usage();
+  std::vector<LimitEvent> events;
+  if (used_.memory_kills > reported_.memory_kills) events.push_back(memory_event());
+  if (used_.out_of_processes && !reported_.out_of_processes) events.push_back(processes_event());
+  reported_ = used_;
+  return events;
+}
+
 std::vector<LimitEvent> LimitMeter::events(Duration wall, bool ran_out_of_time) const {
   std::vector<LimitEvent> events;
   if (const auto& outer = used_.outer_memory) {
     events.push_back(
         {"outer_memory", outer->allowed, used_.peak_memory.bytes, "bytes", outer->cgroup});
-  } else if (used_.out_of_memory) {
-    events.push_back({"memory", limits_.memory.bytes, used_.peak_memory.bytes, "bytes"});
+  } else if (is_ended_by_memory()) {
+    events.push_back(memory_event());
   }
   if (const auto& outer = used_.outer_processes) {
     events.push_back(
         {"outer_processes", outer->allowed, used_.peak_processes, "processes", outer->cgroup});
-  } else if (used_.out_of_processes) {
-    // The kernel's peak may count the fork that it refused.
-    events.push_back({"processes", limits_.processes,
-                      std::min(used_.peak_processes, limits_.processes), "processes"});
+  } else if (used_.out_of_processes && !is_session_) {
+    events.push_back(processes_event());
   }
   if (ran_out_of_time) events.push_back({"time", in_ms(limits_.time), in_ms(wall), "ms"});
   if (used_.cpu_time > limits_.cpu_time)

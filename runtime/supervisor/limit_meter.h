@@ -21,8 +21,9 @@ struct StopCause {
 
 class LimitMeter {
  public:
-  LimitMeter(const Limits& limits, sandbox::Sandbox& sandbox)
-      : limits_(limits), sandbox_(sandbox) {}
+  // A session goes on after the kernel has killed a process for memory, or refused one.
+  LimitMeter(const Limits& limits, sandbox::Sandbox& sandbox, bool is_session)
+      : limits_(limits), sandbox_(sandbox), is_session_(is_session) {}
 
   std::optional<StopCause> sample_folders();
   // True if a folder grew before the last sample, and so should be sampled again soon.
@@ -36,13 +37,20 @@ class LimitMeter {
   [[nodiscard]] const sandbox::ResourceUsage& used() const { return used_; }
   [[nodiscard]] Usage usage(Duration wall) const;
   [[nodiscard]] std::vector<LimitEvent> events(Duration wall, bool ran_out_of_time) const;
+  // Those that a session has survived since the last call. `events` leaves them out.
+  std::vector<LimitEvent> take_survived();
 
  private:
+  [[nodiscard]] bool is_ended_by_memory() const;
+  [[nodiscard]] LimitEvent memory_event() const;
+  [[nodiscard]] LimitEvent processes_event() const;
   [[nodiscard]] std::vector<LimitEvent> folder_events() const;
 
   const Limits& limits_;
   sandbox::Sandbox& sandbox_;
+  bool is_session_;
   sandbox::ResourceUsage used_;
+  sandbox::ResourceUsage reported_;
   std::vector<sandbox::FolderUsage> latest_;
   std::vector<sandbox::FolderAmount> peaks_;
   bool is_growing_ = false;

@@ -1,6 +1,7 @@
 // One command in a session: what the supervisor is given, and what it reports.
 #pragma once
 
+#include <array>
 #include <ctime>
 #include <functional>
 #include <set>
@@ -28,6 +29,34 @@ class Companion {
   virtual void wind_down() = 0;
 };
 
+// What a running job has met so far.
+struct Troubles {
+  const std::vector<Denial>& denials;
+  // The limits that it has met and survived since this was last called.
+  std::function<std::vector<LimitEvent>()> take_limit_events;
+};
+
+inline constexpr std::string_view stepper_was_lost = "the process that runs its steps has ended";
+
+// Feeds a session's first process with steps, from the loop that watches the sandbox.
+class StepSource {
+ public:
+  using Watched = std::array<pollfd, 2>;
+
+  StepSource() = default;
+  StepSource(const StepSource&) = delete;
+  StepSource& operator=(const StepSource&) = delete;
+  virtual ~StepSource() = default;
+
+  [[nodiscard]] virtual Watched wanted() const = 0;
+  [[nodiscard]] virtual Instant deadline() const = 0;
+  // When one of `wanted` is ready, or at the deadline. If it fails, the job is stopped.
+  virtual Result<> attend(const Watched& seen, const Troubles& troubles) = 0;
+  // Only then may the first process end.
+  [[nodiscard]] virtual bool is_closing() const = 0;
+  virtual void wind_down() = 0;
+};
+
 // A command that its sandbox has loaded. Only `Session::load` makes one, so a step cannot start
 // before its program was checked.
 class LoadedCommand {
@@ -45,6 +74,7 @@ struct Step {
   Companion* companion = nullptr;
   // Brief work that can overlap with the job. Its refused calls wait meanwhile.
   std::function<void()> once_started{};
+  StepSource* source = nullptr;
 };
 
 // The processes that had to be killed after the first one ended.

@@ -18,6 +18,8 @@ namespace {
 
 constexpr Duration sample_interval{10};
 constexpr Duration sample_interval_while_growing{1};
+// A session mostly waits for its next step.
+constexpr Duration sample_interval_while_idle{500};
 // How long the sandbox may take to tell how the job ended. A job that is being stopped is not
 // accepted whatever it tells.
 constexpr Duration patience = seconds(10);
@@ -54,7 +56,7 @@ class Watch {
         stop_requests_(stop_requests),
         terms_(terms),
         denials_(bundle.filters[host_architecture()], terms),
-        meter_(limits_, sandbox),
+        meter_(limits_, sandbox, step.source != nullptr),
         started_(started),
         deadline_(started + limits_.time) {}
 
@@ -113,19 +115,36 @@ class Watch {
 
   void take_events() {
     const int companion = step_.companion != nullptr ? step_.companion->descriptor() : -1;
-    std::array<pollfd, 4> others{{{stop_ ? -1 : stop_requests_.descriptor(), POLLIN, 0},
+    StepSource* source = stop_ || state_.first_end ? nullptr : step_.source;
+    const auto steps =
+        source != nullptr ? source->wanted() : StepSource::Watched{{{-1, 0, 0}, {-1, 0, 0}}};
+    std::array<pollfd, 6> others{{{stop_ ? -1 : stop_requests_.descriptor(), POLLIN, 0},
                                   {companion, POLLIN, 0},
                                   wanted_of(step_.output),
-                                  wanted_of(step_.error)}};
-    auto events = sandbox_.next_events(std::min(next_sample_, deadline_), others);
+                                  wanted_of(step_.error),
+                                  steps[0],
+                                  steps[1]}};
+    const Instant wake =
+        std::min({next_sample_, deadline_, source != nullptr ? source->deadline() : deadline_});
+    auto events = sandbox_.next_events(wake, others);
     for (sandbox::Event& event : events) std::visit([this](auto& it) { take(it); }, event);
 
-    const auto& [at_stop_requests, at_companion, at_output, at_error] = others;
+    const auto& [at_stop_requests, at_companion, at_output, at_error, at_caller, at_stepper] =
+        others;
     if (at_stop_requests.revents != 0) stop({.detail = stop_requests_.check().value_or("")});
     if (at_companion.revents != 0) stop_unless(step_.companion->attend());
     serve_reader(step_.output, at_output);
     serve_reader(step_.error, at_error);
+    if (source != nullptr && !stop_) serve_steps(*source, {at_caller, at_stepper});
     if (monotonic_time() >= next_sample_ && !state_.is_over()) sample();
+  }
+
+  void serve_steps(StepSource& source, const StepSource::Watched& seen) {
+    const Instant now = monotonic_time();
+    if (seen[0].revents == 0 && seen[1].revents == 0 && now < source.deadline()) return;
+    stop_unless(
+        source.attend(seen, {denials_.listed(), [this] { return meter_.take_survived(); }}));
+    next_sample_ = std::min(next_sample_, now + sample_interval);
   }
 
   void take(const sandbox::StateChanged& /*unused*/) {
@@ -135,6 +154,8 @@ class Watch {
     }
     if (!state_.first_end || std::exchange(has_heard_of_end_, true)) return;
     clock_gettime(CLOCK_REALTIME, &seen_.interruption.first_end);
+    if (step_.source != nullptr && !step_.source->is_closing())
+      stop({.detail = std::string(stepper_was_lost)});
     // The other processes get no signal, so that one that is writing a file can finish it.
     if (!stop_) deadline_ = std::min(deadline_, monotonic_time() + limits_.grace);
   }
@@ -199,7 +220,13 @@ class Watch {
 
     last_measured_ = now;
     if (denials_.may_miss_kill() && !is_killed_) count_missed_calls();
+    const Duration cpu_before = meter_.used().cpu_time;
     stop_if(meter_.sample_usage());
+    // It can fill no folder without processor time, and the kernel itself bounds its memory.
+    const bool is_idle = step_.source != nullptr && meter_.used().cpu_time == cpu_before;
+    idle_interval_ =
+        is_idle ? std::min(2 * idle_interval_, sample_interval_while_idle) : sample_interval;
+    if (is_idle) next_sample_ = now + idle_interval_;
     if (step_.may_continue) stop_unless(step_.may_continue());
   }
 
@@ -213,6 +240,7 @@ class Watch {
     if (!stop_) {
       stop_ = std::move(cause);
       if (step_.companion != nullptr) step_.companion->wind_down();
+      if (step_.source != nullptr) step_.source->wind_down();
       if (!kills_at_once && !is_killed_) sandbox_.terminate();
       deadline_ = monotonic_time() + limits_.grace;
     }
@@ -267,6 +295,7 @@ class Watch {
   Instant deadline_;
   Instant next_sample_ = monotonic_time() + sample_interval_while_growing;
   Instant last_measured_ = started_;
+  Duration idle_interval_ = sample_interval;
   bool is_counting_missed_calls_ = false;
   bool has_heard_of_kill_ = false;
   bool has_heard_of_end_ = false;

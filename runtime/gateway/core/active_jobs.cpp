@@ -34,7 +34,7 @@ std::expected<void, Reply> ActiveJobs::check_limits(const Caller& caller, JobSta
                     load.unended - load.running));
   }
   if (state == JobState::queued &&
-      queue_.size() + reserved_places_ + used_slots_ >= config_.queue + config_.concurrency) {
+      queue_.size() + reserved_places_ + used_slots_ - session_slots_ >= config_.queue + config_.concurrency) {
     return refuse(Outcome::busy, "busy: the queue is full; try again later");
   }
   const auto rate = static_cast<double>(caller.proposals_per_minute);
@@ -65,6 +65,9 @@ void ActiveJobs::take_slot(ActiveJob& job) {
   job.slot_taken = monotonic_time();
   ++used_slots_;
   ++loads_[job.record.caller].running;
+  if (!job.record.is_session) return;
+  ++session_slots_;
+  ++loads_[job.record.caller].sessions;
 }
 
 void ActiveJobs::free_slot(ActiveJob& job) {
@@ -74,6 +77,10 @@ void ActiveJobs::free_slot(ActiveJob& job) {
   job.interruption = Interruption::none;
   --used_slots_;
   --loads_[job.record.caller].running;
+  if (job.record.is_session) {
+    --session_slots_;
+    --loads_[job.record.caller].sessions;
+  }
   may_have_next_ = true;
   slot_freed_.notify_all();
 }
@@ -129,10 +136,12 @@ void ActiveJobs::publish(const JobHandle& job, const JobRecord& record) {
 
 JobHandle ActiveJobs::take_next() {
   const std::scoped_lock lock(mutex_);
-  if (!may_have_next_ || counts_.is_stopping || used_slots_ >= config_.concurrency) return nullptr;
+  if (!may_have_next_ || counts_.is_stopping) return nullptr;
   const auto next = std::ranges::find_if(queue_, [&](const JobHandle& job) {
-    const std::string& caller = job->record.caller;
-    return loads_[caller].running < config_.caller_named(caller)->concurrency;
+    const Caller& caller = *config_.caller_named(job->record.caller);
+    const Load& load = loads_[caller.name];
+    if (job->record.is_session) return session_slots_ < config_.sessions && load.sessions < caller.sessions;
+    return used_slots_ - session_slots_ < config_.concurrency && load.running - load.sessions < caller.concurrency;
   });
   may_have_next_ = next != queue_.end();
   if (!may_have_next_) return nullptr;
@@ -156,6 +165,15 @@ JobHandle ActiveJobs::find(const std::string& id) {
   const std::scoped_lock lock(mutex_);
   const auto found = jobs_.find(id);
   return found == jobs_.end() ? nullptr : found->second;
+}
+
+std::vector<JobRecord> ActiveJobs::sessions() {
+  const std::scoped_lock lock(mutex_);
+  std::vector<JobRecord> records;
+  for (const auto& [id, job] : jobs_) {
+    if (job->is_published && job->record.is_session) records.push_back(job->record);
+  }
+  return records;
 }
 
 JobRecord ActiveJobs::record_of(const JobHandle& job) {

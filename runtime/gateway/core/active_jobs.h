@@ -1,5 +1,6 @@
 // The jobs that have not ended, as they stand in memory: who may add one, whose turn it is, and who
 // waits for news. There are `concurrency` slots, and a job holds one from its turn until it ends.
+// Sessions mostly wait, so they have slots of their own.
 //
 // All callers share the one lock here, so this class touches no file. It changes no job's state
 // either: whoever has advanced a job in the store calls `publish`. Any thread may use it.
@@ -70,6 +71,7 @@ class ActiveJobs {
   // The record, once the job is neither queued nor running, or after `wait`.
   JobRecord await(const JobHandle& job, Duration wait);
   std::vector<UnstartedJob> unstarted();
+  std::vector<JobRecord> sessions();
   JobCounts counts();
 
   // A cancel outranks whatever follows it.
@@ -85,6 +87,7 @@ class ActiveJobs {
   struct Load {
     std::uint64_t unended = 0;
     std::uint64_t running = 0;
+    std::uint64_t sessions = 0;  // among those
     double spent = 0;  // proposals, draining at the caller's rate
     Instant spent_at{};
   };
@@ -105,6 +108,7 @@ class ActiveJobs {
   std::map<std::string, Load> loads_;  // by caller
   std::uint64_t reserved_places_ = 0;  // in the queue
   std::uint64_t used_slots_ = 0;
+  std::uint64_t session_slots_ = 0;  // among those
   bool may_have_next_ = false;  // saves searching a queue that cannot move
   JobCounts counts_;
 };

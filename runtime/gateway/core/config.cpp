@@ -41,6 +41,7 @@ void describe(auto& field, WrittenCaller& written) {
   field.optional("folders", written.caller.folders);
   field.optional("proposals_per_minute", written.caller.proposals_per_minute);
   field.optional("concurrency", written.caller.concurrency);
+  field.optional("sessions", written.caller.sessions);
   field.optional("most_pending", written.caller.most_pending);
   field.optional("token_sha256", written.caller.token_sha256);
   field.optional("user", written.user);
@@ -56,6 +57,7 @@ void describe(auto& field, WrittenConfig& written) {
   field("callers", written.callers);
   field.optional("tls", config.tls);
   field.optional("concurrency", config.concurrency);
+  field.optional("sessions", config.sessions);
   field.optional("queue", config.queue);
   field.optional("largest_proposal_bytes", config.largest_proposal);
   field.optional("largest_result_bytes", config.largest_result);
@@ -125,6 +127,7 @@ Result<Caller> caller_of(const GatewayConfig& config, const std::string& name,
   TRY(check_name("tenant", caller.tenant));
   TRY(check_range("proposals_per_minute", caller.proposals_per_minute, 10'000'000));
   TRY(check_range("concurrency", caller.concurrency, 256));
+  TRY(check_range("sessions", caller.sessions, 256));
   TRY(check_range("most_pending", caller.most_pending, 100'000));
   for (const std::string& policy : caller.policies) {
     if (!config.policies.contains(policy)) return fail("`{}` is not one of `policies`", policy);
@@ -179,6 +182,7 @@ Result<> locate_files(GatewayConfig& config, const std::string& home) {
 
 Result<> check_limits(const GatewayConfig& config) {
   TRY(check_range("concurrency", config.concurrency, 256));
+  TRY(check_range("sessions", config.sessions, 256));
   TRY(check_range("queue", config.queue, 100'000));
   TRY(check_range("keep_jobs", config.retention.keep_jobs, 1'000'000));
   TRY(check_range("keep_bytes", config.retention.keep_bytes.bytes, largest_quantity));

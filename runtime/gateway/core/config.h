@@ -23,6 +23,7 @@ struct Caller {
   std::map<std::string, std::string> folders;  // alias → real path
   std::uint64_t proposals_per_minute = 120;
   std::uint64_t concurrency = 4;
+  std::uint64_t sessions = 16;
   std::uint64_t most_pending = 64;  // its jobs that wait for approval or for their turn
   std::optional<std::string> token_sha256;
   std::optional<uid_t> user;
@@ -43,6 +44,7 @@ struct GatewayConfig {
   std::vector<Caller> callers;
   std::optional<TlsFiles> tls;
   std::uint64_t concurrency = 4;
+  std::uint64_t sessions = 32;  // open at once, beside the jobs of `concurrency`
   std::uint64_t queue = 256;
   Size largest_proposal = mebibytes(8);  // as JSON text; the transports enforce it
   Size largest_result = mebibytes(1);    // the content of one job's outputs

@@ -14,6 +14,7 @@
 #include "runtime/gateway/core/health.h"
 #include "runtime/gateway/core/job_report.h"
 #include "runtime/gateway/core/scheduler.h"
+#include "runtime/gateway/core/session_calls.h"
 
 namespace policyc::gateway {
 namespace {
@@ -53,7 +54,8 @@ struct Gateway::Parts {
         trust(offers),
         health(offers.config),
         reporter(offers),
-        scheduler(offers, std::move(policyrun), std::move(approvals), std::move(wakeup)) {}
+        scheduler(offers, std::move(policyrun), std::move(approvals), std::move(wakeup)),
+        sessions(offers.config, scheduler, reporter) {}
 
   Reply reply(RecordOrRefusal record) {
     if (!record) return std::move(record.error());
@@ -80,8 +82,8 @@ struct Gateway::Parts {
     return refusal(Outcome::failed, "the gateway takes no jobs: " + for_callers(ready.error()));
   }
 
-  Reply propose(const Caller& caller, const Json& json, Duration wait) {
-    const auto proposed = read_proposed_job(json);
+  Reply propose(const Caller& caller, const Json& json, Duration wait, bool opens_session) {
+    const auto proposed = read_proposed_job(json, opens_session);
     if (!proposed) return refusal(Outcome::invalid, proposed.error().message);
     if (std::ranges::count(caller.policies, proposed->policy) == 0) {
       return refusal(Outcome::forbidden,
@@ -98,6 +100,7 @@ struct Gateway::Parts {
   HealthCheck health;
   Reporter reporter;
   Scheduler scheduler;
+  SessionCalls sessions;
   std::array<std::atomic<std::uint64_t>, outcome_names.size()> proposals{};
 };
 
@@ -163,10 +166,19 @@ Reply Gateway::list_policies(const Caller& caller) {
 }
 
 Reply Gateway::propose(const Caller& caller, const Json& proposal, Duration wait) {
-  Reply reply = parts_->propose(caller, proposal, wait);
+  Reply reply = parts_->propose(caller, proposal, wait, false);
   ++parts_->proposals[static_cast<std::size_t>(reply.outcome)];
   return reply;
 }
+
+Reply Gateway::open_session(const Caller& caller, const Json& proposal, Duration wait) {
+  Reply reply = parts_->propose(caller, proposal, {}, true);
+  ++parts_->proposals[static_cast<std::size_t>(reply.outcome)];
+  if (reply.outcome != Outcome::ok) return reply;
+  return sessions().get(caller, *reply.body.find("job_id")->if_string(), wait);
+}
+
+SessionCalls& Gateway::sessions() { return parts_->sessions; }
 
 Reply Gateway::get_job(const Caller& caller, std::string_view id, Duration wait) {
   return parts_->reply(parts_->scheduler.get(caller, id, wait));

@@ -14,6 +14,8 @@ namespace policyc::gateway {
 // How often `follow_job` asks whether its client is still there.
 inline constexpr Duration follow_step{250};
 
+class SessionCalls;
+
 class Gateway {
  public:
   // Recovers after a crash. It starts threads, which block every signal.
@@ -37,6 +39,9 @@ class Gateway {
                    const std::function<bool()>& is_abandoned);
   // Returns once a running job has been stopped.
   Reply cancel(const Caller& caller, std::string_view id);
+  // Like `propose`, but it waits only until the session is open.
+  Reply open_session(const Caller& caller, const Json& proposal, Duration wait);
+  SessionCalls& sessions();
   Reply health();
   std::string metrics();  // Prometheus text
   // Stops and reconciles running jobs, and wakes every waiter.

@@ -22,10 +22,10 @@ void describe(auto& field, ProposedFile& file) {
 void describe(auto& field, ProposedJob& job) {
   field("policy", job.policy);
   field("correlation_id", job.correlation_id);
-  field("command", job.command);
+  if (!job.opens_session) field("command", job.command);
   field.optional("code", job.code);
   field.optional("inputs", job.inputs);
-  field.optional("stdin", job.standard_input);
+  if (!job.opens_session) field.optional("stdin", job.standard_input);
 }
 
 namespace {
@@ -137,12 +137,15 @@ bool has_too_many_values(std::string_view json) {
   return count > json_value_limit;
 }
 
-Result<ProposedJob> read_proposed_job(const Json& json) {
-  ProposedJob job = TRY(decode<ProposedJob>(json));
-  const std::string& id = job.correlation_id;
-  if (id.empty() || id.size() > correlation_id_limit || printable(id) != id) {
-    return fail("correlation_id must be 1 to {} bytes of printable text", correlation_id_limit);
-  }
+Result<> check_correlation_id(const std::string& id) {
+  if (!id.empty() && id.size() <= correlation_id_limit && printable(id) == id) return {};
+  return fail("correlation_id must be 1 to {} bytes of printable text", correlation_id_limit);
+}
+
+Result<ProposedJob> read_proposed_job(const Json& json, bool opens_session) {
+  ProposedJob job{.opens_session = opens_session};
+  if (auto read = read_json(json, job); !read) return outermost(std::move(read.error()));
+  TRY(check_correlation_id(job.correlation_id));
   std::size_t length = 0;
   for (const std::string& word : job.command) {
     if (word.contains('\0')) return fail("command: a word has a NUL");
@@ -162,6 +165,10 @@ Result<> freeze_proposed_job(const Offers& offers, const Caller& caller, const P
   Proposal proposal{.command = job.command, .host = offers.host, .home = offers.config.home.path()};
   proposal.requester = fmt::format("caller {} of tenant {}, through the gateway",
                                    shortened(caller.name, 100), shortened(caller.tenant, 100));
+  proposal.opens_session = job.opens_session;
+  if (job.opens_session && offer.bundle.session && !needs_no_person({.require = offer.bundle.session->require})) {
+    return of_kind(ErrorKind::forbidden, fail("the policy has people sign each step, and the gateway signs only as itself; its `session` needs `require 1 {}`", gateway_role));
+  }
   for (const auto& [name, files] : job.inputs) proposal.inputs[name] = {};
   if (const auto checked = check_proposal(proposal, offer.bundle); !checked)
     return proposers_mistake(Failure(checked.error()));

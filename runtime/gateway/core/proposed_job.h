@@ -29,6 +29,7 @@ struct ProposedJob {
   std::vector<ProposedFile> code;
   std::map<std::string, std::vector<ProposedFile>> inputs;
   std::string standard_input;
+  bool opens_session = false;  // by the route or the tool, and not by a member
 };
 
 // Parsed, a JSON value of two bytes takes about a hundred, and each caller may have many calls at
@@ -36,7 +37,8 @@ struct ProposedJob {
 inline constexpr std::size_t json_value_limit = 100'000;
 bool has_too_many_values(std::string_view json);
 
-Result<ProposedJob> read_proposed_job(const Json& json);
+Result<> check_correlation_id(const std::string& id);
+Result<ProposedJob> read_proposed_job(const Json& json, bool opens_session = false);
 
 // Puts the files and the request in the job's folder, and completes `record`. An error that is the
 // caller's doing has the kind `invalid_proposal`, `forbidden` or `too_large`.

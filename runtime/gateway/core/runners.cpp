@@ -75,11 +75,12 @@ struct Runners::Run {
   std::optional<Instant> kill_at{};  // once it has been told to stop
 };
 
-Runners::Runners(const Offers& offers, client::Policyrun policyrun, ActiveJobs& active, Fd wakeup,
+Runners::Runners(const Offers& offers, client::Policyrun policyrun, ActiveJobs& active, LiveSessions& sessions, Fd wakeup,
                  EndHandler on_end)
     : offers_(offers),
       policyrun_(std::move(policyrun)),
       active_(active),
+      sessions_(sessions),
       wakeup_(std::move(wakeup)),
       on_end_(std::move(on_end)) {}
 
@@ -112,8 +113,17 @@ void Runners::take_over(const JobHandle& job) {
 
 void Runners::notice_interruptions() const { eventfd_write(wakeup_.get(), 1); }
 
+Result<client::Runner> Runners::start_runner(const JobRecord& record) {
+  client::RunCommand command = command_for(offers_.config, record);
+  if (!record.is_session) return policyrun_.start_in_background(command);
+  auto [ours, theirs] = TRY(client::make_session_sockets());
+  command.steps = theirs.get();
+  sessions_.add(record.id, std::make_shared<LiveSession>(std::move(ours), offers_.key));
+  return policyrun_.start_in_background(command);
+}
+
 void Runners::launch(const RunPointer& run) {
-  auto runner = policyrun_.start_in_background(command_for(offers_.config, run->record));
+  auto runner = start_runner(run->record);
   if (runner) return watch(run, std::move(*runner));
   // A runner that could not be watched was killed, and may have used the approval by then.
   run->last_message = runner.error().message;
@@ -136,6 +146,7 @@ void Runners::watch(const RunPointer& run, client::Runner runner) {
 
 void Runners::conclude(const RunPointer& run) {
   if (run->runner) run->last_message = run->runner->reap().value_or(run->last_message);
+  sessions_.remove(run->record.id);
   run->runner.reset();
   run->kill_at.reset();
   const auto end = end_from_receipt_copy(offers_, run->record, interruption_of(*run));

@@ -26,6 +26,7 @@
 #include "runtime/gateway/core/active_jobs.h"
 #include "runtime/gateway/core/job_end.h"
 #include "runtime/gateway/core/offer.h"
+#include "runtime/gateway/core/live_sessions.h"
 
 namespace policyc::gateway {
 
@@ -56,7 +57,7 @@ class Runners {
   using EndHandler = std::function<void(const JobHandle&, const JobEnd&)>;
 
   // `wakeup` is an eventfd that does not block.
-  Runners(const Offers& offers, client::Policyrun policyrun, ActiveJobs& active, Fd wakeup,
+  Runners(const Offers& offers, client::Policyrun policyrun, ActiveJobs& active, LiveSessions& sessions, Fd wakeup,
           EndHandler on_end);
 
   void start();
@@ -75,6 +76,7 @@ class Runners {
   using RunPointer = std::shared_ptr<Run>;
 
   // A run is with one thread at a time, which passes it on.
+  Result<client::Runner> start_runner(const JobRecord& record);
   void launch(const RunPointer& run);
   void find_runner_of(const RunPointer& run);
   void watch(const RunPointer& run, client::Runner runner);
@@ -88,6 +90,7 @@ class Runners {
   const Offers& offers_;
   client::Policyrun policyrun_;
   ActiveJobs& active_;
+  LiveSessions& sessions_;
   Fd wakeup_;
   EndHandler on_end_;
 

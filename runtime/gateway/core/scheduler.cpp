@@ -72,7 +72,7 @@ Scheduler::Scheduler(const Offers& offers, client::Policyrun policyrun, Approval
       store_(config_.state, config_.home, config_.retention),
       active_(config_),
       approvals_(std::move(approvals)),
-      runners_(offers, std::move(policyrun), active_, std::move(wakeup),
+      runners_(offers, std::move(policyrun), active_, live_sessions_, std::move(wakeup),
                [this](const JobHandle& handle, const JobEnd& end) { finish(handle, end); }) {}
 
 Result<> Scheduler::start() {
@@ -235,7 +235,8 @@ RecordOrRefusal Scheduler::propose(const Caller& caller, const ProposedJob& prop
                      .proposal_digest = digest,
                      .state = is_automatic ? JobState::queued : JobState::waiting,
                      .created = current_time(),
-                     .folders = folders_read_by(proposed, caller)});
+                     .folders = folders_read_by(proposed, caller),
+ .is_session = proposed.opens_session});
   if (!job) return std::unexpected(std::move(job.error()));
   return answer(std::move(*job), wait);
 }
@@ -256,6 +257,13 @@ RecordOrRefusal Scheduler::cancel(const Caller& caller, std::string_view id) {
     advance(*job, cancelled_before_start());
   }
   return answer(std::move(*job), longest_wait);
+}
+
+std::vector<JobRecord> Scheduler::sessions_of(const Caller& caller) {
+  std::vector<JobRecord> records = active_.sessions();
+  std::erase_if(records, [&](const JobRecord& record) { return access_refusal(record, caller).has_value(); });
+  std::ranges::sort(records, {}, &JobRecord::created);
+  return records;
 }
 
 SchedulerCounts Scheduler::counts() {

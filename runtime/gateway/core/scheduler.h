@@ -53,6 +53,10 @@ class Scheduler {
                           Duration wait, std::optional<Reply> obstacle);
   RecordOrRefusal get(const Caller& caller, std::string_view id, Duration wait);
   RecordOrRefusal cancel(const Caller& caller, std::string_view id);
+  // Those that have not ended.
+  std::vector<JobRecord> sessions_of(const Caller& caller);
+  // Only for one that `get` has given to the caller.
+  LiveSessions& live_sessions() { return live_sessions_; }
   SchedulerCounts counts();
 
  private:
@@ -91,6 +95,7 @@ class Scheduler {
   JobStore store_;
   ActiveJobs active_;
   ApprovalWatch approvals_;
+  LiveSessions live_sessions_;
   Runners runners_;
   std::atomic<std::uint64_t> accepted_ = 0;
   std::atomic<std::uint64_t> repeated_ = 0;

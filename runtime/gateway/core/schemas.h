@@ -8,6 +8,12 @@ namespace policyc::gateway {
 Json proposal_schema();
 Json job_schema();
 Json policy_list_schema();
+Json opening_schema();
+Json session_schema();
+Json session_list_schema();
+Json step_schema();
+Json step_answer_schema();
+Json export_schema();
 Json error_schema();
 
 }  // namespace policyc::gateway

@@ -45,8 +45,8 @@ Json content_of(std::string_view schema) {
 
 Json parameters_of(const Route& route) {
   Json::Array parameters;
-  if (route.path.contains("{job_id}")) {
-    parameters.emplace_back(Object{{"name", "job_id"},
+  if (route.path.contains('{')) {
+    parameters.emplace_back(Object{{"name", route.path.contains("{job_id}") ? "job_id" : "session_id"},
                                    {"in", "path"},
                                    {"required", true},
                                    {"schema", Object{{"type", "string"}}}});
@@ -55,7 +55,7 @@ Json parameters_of(const Route& route) {
     parameters.emplace_back(
         Object{{"name", "wait"},
                {"in", "query"},
-               {"description", "Seconds to wait while the job is queued or running"},
+               {"description", "Seconds to wait while the job, the opening or the step is under way"},
                {"schema",
                 Object{{"type", "integer"}, {"minimum", 0}, {"maximum", longest_wait_seconds}}}});
   }
@@ -74,8 +74,8 @@ Json operation_of(const Route& route) {
                    {"parameters", parameters_of(route)},
                    {"responses", std::move(responses)}};
   if (route.is_public) operation["security"] = Json::Array{};
-  if (route.takes_proposal)
-    operation["requestBody"] = Object{{"required", true}, {"content", content_of("Proposal")}};
+  if (!route.body_schema.empty())
+    operation["requestBody"] = Object{{"required", true}, {"content", content_of(route.body_schema)}};
   return operation;
 }
 
@@ -88,6 +88,12 @@ Json openapi_description() {
   schemas["Proposal"] = proposal_schema();
   schemas["Job"] = job_schema();
   schemas["Policies"] = policy_list_schema();
+  schemas["Opening"] = opening_schema();
+  schemas["Session"] = session_schema();
+  schemas["Sessions"] = session_list_schema();
+  schemas["Step"] = step_schema();
+  schemas["StepAnswer"] = step_answer_schema();
+  schemas["Export"] = export_schema();
   schemas["Error"] = error_schema();
   for (const Route& route : routes()) {
     object_at(object_at(root, "paths"), route.path)[to_lower_ascii(route.method)] =

@@ -5,6 +5,7 @@
 #include "runtime/base/text.h"
 #include "runtime/gateway/core/proposed_job.h"
 #include "runtime/gateway/http/openapi.h"
+#include "runtime/gateway/core/session_calls.h"
 
 namespace policyc::gateway {
 namespace {
@@ -13,16 +14,40 @@ Response list_policies(Gateway& gateway, const Call& call) {
   return response_of(gateway.list_policies(*call.caller));
 }
 
-Response propose_job(Gateway& gateway, const Call& call) {
+Response with_body(const Call& call, const std::function<Reply(Json)>& answer) {
   if (has_too_many_values(call.body))
     return refusal(413, fmt::format("the body has more than {} JSON values", json_value_limit));
-  const auto proposal = parse_json(call.body);
-  if (!proposal) return refusal(400, "the body is not JSON: " + proposal.error().message);
-  return response_of(gateway.propose(*call.caller, *proposal, call.wait));
+  auto body = parse_json(call.body);
+  if (!body) return refusal(400, "the body is not JSON: " + body.error().message);
+  return response_of(answer(std::move(*body)));
+}
+
+Response propose_job(Gateway& gateway, const Call& call) {
+  return with_body(call, [&](const Json& body) { return gateway.propose(*call.caller, body, call.wait.value_or(Duration{})); });
+}
+
+Response open_session(Gateway& gateway, const Call& call) {
+  return with_body(call, [&](const Json& body) { return gateway.open_session(*call.caller, body, call.wait.value_or(longest_wait)); });
+}
+
+Response list_sessions(Gateway& gateway, const Call& call) { return response_of(gateway.sessions().list(*call.caller)); }
+
+Response get_session(Gateway& gateway, const Call& call) {
+  return response_of(gateway.sessions().get(*call.caller, call.job_id, call.wait.value_or(Duration{})));
+}
+
+Response take_step(Gateway& gateway, const Call& call) {
+  return with_body(call, [&](Json body) { return gateway.sessions().step(*call.caller, call.job_id, std::move(body), {call.wait.value_or(Duration::max())}); });
+}
+
+Response export_outputs(Gateway& gateway, const Call& call) { return response_of(gateway.sessions().export_outputs(*call.caller, call.job_id)); }
+
+Response close_session(Gateway& gateway, const Call& call) {
+  return response_of(gateway.sessions().close(*call.caller, call.job_id, call.wait.value_or(longest_wait)));
 }
 
 Response get_job(Gateway& gateway, const Call& call) {
-  return response_of(gateway.get_job(*call.caller, call.job_id, call.wait));
+  return response_of(gateway.get_job(*call.caller, call.job_id, call.wait.value_or(Duration{})));
 }
 
 Response cancel_job(Gateway& gateway, const Call& call) {
@@ -55,7 +80,7 @@ std::optional<std::string_view> match(const Route& route, std::string_view path)
   if (expected.size() != given.size()) return std::nullopt;
   std::string_view job_id;
   for (std::size_t index = 0; index < given.size(); ++index) {
-    if (expected[index] == "{job_id}") {
+    if (expected[index].starts_with('{')) {
       job_id = given[index];
     } else if (expected[index] != given[index]) {
       return std::nullopt;
@@ -64,9 +89,9 @@ std::optional<std::string_view> match(const Route& route, std::string_view path)
   return job_id;
 }
 
-Result<Duration> parse_wait(const Route& route, std::string_view query) {
+Result<std::optional<Duration>> parse_wait(const Route& route, std::string_view query) {
   constexpr std::string_view prefix = "wait=";
-  if (query.empty()) return Duration{};
+  if (query.empty()) return std::nullopt;
   if (!route.can_wait) return fail("{} takes no query", route.path);
   const auto count =
       query.starts_with(prefix) ? parse_unsigned(query.substr(prefix.size())) : std::nullopt;
@@ -91,7 +116,7 @@ const std::vector<Route>& routes() {
        .summary = "Propose a job, or get the one that has its correlation id",
        .reply_schema = "Job",
        .can_wait = true,
-       .takes_proposal = true,
+       .body_schema = "Proposal",
        .answer = propose_job},
       {.method = "GET",
        .path = "/v1/jobs/{job_id}",
@@ -106,6 +131,15 @@ const std::vector<Route>& routes() {
        .summary = "Cancel a job",
        .reply_schema = "Job",
        .answer = cancel_job},
+      {.method = "POST", .path = "/v1/sessions", .name = "open_session", .summary = "Open a session, or get the one that has its correlation id",
+       .reply_schema = "Session", .can_wait = true, .body_schema = "Opening", .answer = open_session},
+      {.method = "GET", .path = "/v1/sessions", .name = "list_sessions", .summary = "List the sessions that have not ended", .reply_schema = "Sessions", .answer = list_sessions},
+      {.method = "GET", .path = "/v1/sessions/{session_id}", .name = "get_session", .summary = "Get a session's state and result", .reply_schema = "Session", .can_wait = true, .answer = get_session},
+      {.method = "POST", .path = "/v1/sessions/{session_id}/steps", .name = "take_step", .summary = "Take a step, or wait for one",
+       .reply_schema = "StepAnswer", .can_wait = true, .body_schema = "Step", .answer = take_step},
+      {.method = "POST", .path = "/v1/sessions/{session_id}/export", .name = "export_outputs", .summary = "Inspect and export what /out holds now", .reply_schema = "Export", .answer = export_outputs},
+      {.method = "POST", .path = "/v1/sessions/{session_id}/close", .name = "close_session", .summary = "Close a session, and get its result",
+       .reply_schema = "Session", .can_wait = true, .answer = close_session},
       {.method = "GET",
        .path = "/metrics",
        .name = "get_metrics",
@@ -132,17 +166,24 @@ std::expected<Call, Response> find_route(const net::Head& request) {
   const std::string_view target = request.target;
   const std::string_view path = target.substr(0, target.find('?'));
   const std::string_view query = target.substr(std::min(path.size() + 1, target.size()));
+  std::vector<std::string> methods;
+  std::string_view matched;
   for (const Route& route : routes()) {
     const auto job_id = match(route, path);
     if (!job_id) continue;
     if (route.method != request.method) {
-      Response refused = refusal(405, fmt::format("{} takes {}", route.path, route.method));
-      refused.fields.push_back({"Allow", std::string(route.method)});
-      return std::unexpected(std::move(refused));
+      methods.emplace_back(route.method);
+      matched = route.path;
+      continue;
     }
     const auto wait = parse_wait(route, query);
     if (!wait) return std::unexpected(refusal(400, wait.error().message));
     return Call{.route = &route, .job_id = std::string(*job_id), .wait = *wait};
+  }
+  if (!methods.empty()) {
+    Response refused = refusal(405, fmt::format("{} takes {}", matched, join(methods, " or ")));
+    refused.fields.push_back({"Allow", join(methods, ", ")});
+    return std::unexpected(std::move(refused));
   }
   return std::unexpected(refusal(404, "there is no such route: GET /openapi.json lists them"));
 }

@@ -14,19 +14,19 @@ struct Call {
   const Caller* caller = nullptr;  // null on a public route
   bool is_monitor = false;
   std::string job_id{};
-  Duration wait{};
+  std::optional<Duration> wait{};
   std::string body{};
 };
 
 struct Route {
   std::string_view method;
-  std::string_view path;  // "{job_id}" stands for one segment
+  std::string_view path;  // a name in braces stands for one segment
   std::string_view name;
   std::string_view summary;
   std::string_view reply_schema;  // empty for text
   bool is_public = false;
   bool can_wait = false;
-  bool takes_proposal = false;
+  std::string_view body_schema{};  // empty if it takes no body
   Response (*answer)(Gateway&, const Call&) = nullptr;  // may block, unless it is public
 };
 const std::vector<Route>& routes();

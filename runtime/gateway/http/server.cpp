@@ -251,7 +251,7 @@ class Server {
     call->is_monitor = call->caller == monitor_;
 
     const Size limit =
-        route.takes_proposal ? gateway_.config().largest_proposal : ignored_body_limit;
+        route.body_schema.empty() ? ignored_body_limit : gateway_.config().largest_proposal;
     auto body = read_body(stream, parser, limit);
     if (!body) return std::unexpected(body.error());
     call->body = std::move(*body);

@@ -32,6 +32,7 @@ struct JobRecord {
   std::string detail;
   std::vector<std::string> notes;
   std::vector<std::string> folders;  // on the host, from which its inputs came
+  bool is_session = false;
 
   // Once it has ended. The attempt is the one whose receipt is the result, or empty if there is no
   // result. Without it, the ledger of used approvals is asked.

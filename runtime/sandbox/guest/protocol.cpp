@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "runtime/base/parts.h"
 #include "runtime/base/text.h"
 
 namespace policyc::sandbox {
@@ -11,29 +12,12 @@ namespace {
 
 constexpr std::size_t command_length_limit = 200;
 
-// A task is a row of parts, each after its length. A list is a part that holds parts.
-void add_part(std::string& bytes, std::string_view part) {
-  const std::uint64_t length = part.size();
-  bytes.append(bytes_of(length)).append(part);
-}
-
-std::string joined_parts(const std::vector<std::string>& parts) {
-  std::string bytes;
-  for (const std::string& part : parts) add_part(bytes, part);
-  return bytes;
-}
-
 Failure other_build() { return fail("the sandbox's first process is from another build"); }
 
 Result<std::vector<std::string>> parts_of(std::string_view bytes) {
-  std::vector<std::string> parts;
-  while (!bytes.empty()) {
-    const auto length = value_in<std::uint64_t>(bytes.substr(0, sizeof(std::uint64_t)));
-    if (!length || *length > bytes.size() - sizeof *length) return other_build();
-    parts.emplace_back(bytes.substr(sizeof *length, *length));
-    bytes.remove_prefix(sizeof *length + *length);
-  }
-  return parts;
+  auto parts = split_parts(bytes);
+  if (!parts) return other_build();
+  return std::move(*parts);
 }
 
 // A refusal is its errno, or this.

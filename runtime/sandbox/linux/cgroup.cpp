@@ -231,14 +231,13 @@ void Cgroup::measure_memory(ResourceUsage& usage, Size uncharged) const {
   // Older kernels keep no peak, and then the highest sample stands in.
   const std::uint64_t peak = number(is_v1 ? "memory.max_usage_in_bytes" : "memory.peak");
   usage.peak_memory = {std::max({usage.peak_memory.bytes, peak, socket_peak, held})};
-  if (usage.out_of_memory) return;
-
-  usage.out_of_memory = std::max(held, socket_peak) > memory_limit_.bytes ||
-                        (socket_peak > 0 && number("memory.kmem.tcp.failcnt") > 0);
-  if (usage.out_of_memory ||
-      number(is_v1 ? "memory.oom_control" : "memory.events", "oom_kill") == 0)
-    return;
-  usage.out_of_memory = true;
+  usage.is_over_memory |= std::max(held, socket_peak) > memory_limit_.bytes ||
+                          (socket_peak > 0 && number("memory.kmem.tcp.failcnt") > 0);
+  usage.memory_kills = std::max(usage.memory_kills,
+                                number(is_v1 ? "memory.oom_control" : "memory.events", "oom_kill"));
+  const bool was_out =
+      std::exchange(usage.out_of_memory, usage.is_over_memory || usage.memory_kills > 0);
+  if (was_out || usage.is_over_memory || usage.memory_kills == 0) return;
   // v1 does not count the kills for its own limit apart, but none comes without a peak near it.
   const bool is_own = is_v1 ? peak + memory_peak_tolerance.bytes >= memory_limit_.bytes
                             : number("memory.events", "oom") > 0;

@@ -354,7 +354,7 @@ void NamespaceSandbox::add_process_sample(Size in_sockets) {
   if (!cgroup_.has("cpuacct")) usage_.cpu_time = std::max(usage_.cpu_time, sample.cpu_time);
   if (!cgroup_.has("memory")) {
     usage_.peak_memory = std::max(usage_.peak_memory, {sample.resident.bytes + in_sockets.bytes});
-    usage_.out_of_memory = usage_.peak_memory > limits.memory;
+    usage_.out_of_memory = usage_.is_over_memory = usage_.peak_memory > limits.memory;
   }
   if (!cgroup_.has("pids")) {
     usage_.peak_processes = std::max(usage_.peak_processes, sample.threads);

@@ -159,8 +159,7 @@ Result<Measured> BrokerRun::download(const FetchRule& rule, int file) {
   return Measured{hasher.finish(), size};
 }
 
-Result<> BrokerRun::serve(sandbox::Sandbox& job) {
-  std::vector<Fd> sockets = job.take_listeners();
+Result<> BrokerRun::serve(sandbox::Sandbox& job, std::vector<Fd> sockets) {
   if (sockets.empty()) return finish();
   const std::vector<sandbox::Listener> listeners = network_listeners(job_.broker);
   for (std::size_t index = 0; index < sockets.size(); ++index) {

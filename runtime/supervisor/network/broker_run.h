@@ -35,9 +35,10 @@ class BrokerRun final : public Companion {
   // Downloads the file into the job's sandbox.
   Result<FetchedFile> fetch(const FetchRule& rule, sandbox::Sandbox& job);
   // A job with only fetches is served nothing, and its broker ends here.
-  Result<> serve(sandbox::Sandbox& job);
+  Result<> serve(sandbox::Sandbox& job, std::vector<Fd> sockets);
   // Closes its session. Fails unless the broker lived until now, and reported everything.
   Result<> finish();
+  [[nodiscard]] const std::vector<Denial>& denials() const { return ledger_.denials(); }
   // Once, after `finish`.
   NetworkAccount account(const Termination& end) { return ledger_.close(end); }
 

@@ -44,6 +44,7 @@ class NetworkLedger {
   Result<> take(broker::BrokerMessage message);
   // The job is being stopped, which cuts every stream that is still open.
   void note_stop() { is_stopped_ = true; }
+  [[nodiscard]] const std::vector<Denial>& denials() const { return account_.denials; }
   // Once. The job's `end` is the cause of whatever got no last word.
   NetworkAccount close(const Termination& end);
 

@@ -1,0 +1,153 @@
+#include "runtime/gateway/core/session_calls.h"
+
+#include <algorithm>
+#include <cerrno>
+
+#include "runtime/base/text.h"
+#include "runtime/format/session_fields.h"
+#include "runtime/gateway/core/step_report.h"
+
+namespace policyc::gateway {
+
+struct WaitCall {
+  std::uint64_t step = 0;
+  bool until_output = false;
+};
+
+void describe(auto& field, WaitCall& call) {
+  field("wait", call.step);
+  field.optional("until_output", call.until_output);
+}
+
+namespace {
+
+// How soon a wait notices that a session has ended before it had a runner.
+constexpr Duration opening_check_interval{50};
+constexpr Duration receipt_patience = seconds(10);
+
+bool is_under_way(const JobRecord& record) { return record.state == JobState::queued || record.state == JobState::running; }
+
+}  // namespace
+
+RecordOrRefusal SessionCalls::record_of(const Caller& caller, std::string_view id, Duration wait) {
+  RecordOrRefusal record = scheduler_.get(caller, id, {});
+  if (record ? !record->is_session : record.error().outcome == Outcome::not_found)
+    return std::unexpected(refusal(Outcome::not_found, "you have no session with this id"));
+  return record && wait > Duration{} ? scheduler_.get(caller, id, wait) : record;
+}
+
+Json SessionCalls::report(const JobRecord& record) {
+  Json report = reporter_.report(record);
+  Json::Object& members = *report.if_object();
+  members["session_id"] = record.id;
+  const auto live = record.state == JobState::running ? scheduler_.live_sessions().find(record.id, {}) : nullptr;
+  if (live && live->client().await_open(monotonic_time()).value_or(false)) members["state"] = "open";
+  return report;
+}
+
+Reply SessionCalls::list(const Caller& caller) {
+  Json::Array sessions;
+  for (const JobRecord& record : scheduler_.sessions_of(caller)) sessions.push_back(report(record));
+  return {Outcome::ok, Json::Object{{"sessions", std::move(sessions)}}};
+}
+
+Reply SessionCalls::get(const Caller& caller, std::string_view id, Duration wait) {
+  const Instant deadline = monotonic_time() + std::min(wait, longest_wait);
+  RecordOrRefusal record = record_of(caller, id, {});
+  while (record && is_under_way(*record) && monotonic_time() < deadline && !scheduler_.counts().jobs.is_stopping) {
+    const auto live = scheduler_.live_sessions().find(record->id, std::min(time_until(deadline), opening_check_interval));
+    const Result<bool> is_open = live ? live->client().await_open(deadline) : false;
+    record = record_of(caller, id, is_open ? Duration{} : time_until(deadline));
+    if (live) break;
+  }
+  return record ? Reply{Outcome::ok, report(*record)} : std::move(record.error());
+}
+
+SessionCalls::Found SessionCalls::find_open(const Caller& caller, std::string_view id) {
+  RecordOrRefusal record = record_of(caller, id, {});
+  if (!record) return std::unexpected(std::move(record.error()));
+  if (record->state == JobState::running) {
+    if (auto live = scheduler_.live_sessions().find(record->id, opening_check_interval)) return live;
+  }
+  if (record->state == JobState::waiting || record->state == JobState::queued)
+    return std::unexpected(refusal(Outcome::conflict, fmt::format("the session is not open yet: it is {}", name_in(record->state))));
+  return std::unexpected(refusal_for(caller, id, {"the session has ended", EPIPE}));
+}
+
+Reply SessionCalls::refusal_for(const Caller& caller, std::string_view id, const Error& error) {
+  if (error.system_code != EPIPE) {
+    return refusal(error.kind == ErrorKind::conflict ? Outcome::conflict : outcome_of(error), without_host_paths(config_, std::string(id), error.text()));
+  }
+  const RecordOrRefusal record = record_of(caller, id, receipt_patience);
+  const Json ended = record ? reporter_.report(*record) : Json(Json::Object{});
+  const Json* result = ended.find("result");
+  const Json* detail = result != nullptr ? result->find("termination")->find("detail") : ended.find("detail");
+  return refusal(Outcome::conflict, fmt::format("the session has ended{}; get it for its result", detail != nullptr ? ": " + *detail->if_string() : ""));
+}
+
+Reply SessionCalls::take_step(const Caller& caller, std::string_view id, LiveSession& session, const Json& body, steps::Patience patience) {
+  std::uint64_t offset = 0;
+  Result<steps::StepAnswer> answer;
+  if (body.find("wait") != nullptr) {
+    const auto call = decode<WaitCall>(body);
+    if (!call) return refusal(Outcome::invalid, call.error().message);
+    answer = session.client().wait(call->step, {patience.time, call->until_output});
+  } else {
+    auto action = read_action(body);
+    if (!action) return refusal(Outcome::invalid, action.error().message);
+    if (action->read || action->port) action->length = std::min({action->length.value_or(UINT64_MAX), config_.largest_result.bytes, largest_read.bytes});
+    // Its answer is in one piece.
+    if (action->read || action->list) patience = {};
+    offset = action->offset;
+    answer = session.client().step(std::move(*action), patience);
+  }
+  if (!answer) return refusal_for(caller, id, answer.error());
+  Json::Object reported = report_step(config_, std::move(*answer), offset);
+  reported["session_id"] = id;
+  return {Outcome::ok, std::move(reported)};
+}
+
+Reply SessionCalls::step(const Caller& caller, std::string_view id, Json body, steps::Patience patience) {
+  Found session = find_open(caller, id);
+  if (!session) return std::move(session.error());
+  if (body.if_object() == nullptr) return refusal(Outcome::invalid, "a step is a JSON object");
+  const auto given = body.if_object()->extract("correlation_id");
+  const auto take = [&] { return take_step(caller, id, **session, body, patience); };
+  if (!given) return take();
+  const std::string correlation_id = given.mapped().if_string() != nullptr ? *given.mapped().if_string() : "";
+  if (const auto checked = check_correlation_id(correlation_id); !checked) return refusal(Outcome::invalid, checked.error().message);
+  return (*session)->once(correlation_id, digest_of(canonical_json(body)), take);
+}
+
+Reply SessionCalls::export_outputs(const Caller& caller, std::string_view id) {
+  Found session = find_open(caller, id);
+  if (!session) return std::move(session.error());
+  const std::string folder = config_.state.job(id).export_folder((*session)->next_export());
+  const auto report_it = [&]() -> Result<Json::Object> {
+    const Envelope envelope = TRY((*session)->client().export_to(folder));
+    const std::string text = encode_envelope(envelope);
+    TRY(replace_file(folder + ".json", text, 0600));
+    Json::Object reported = report_export(config_, folder, TRY(decode_text<ExportRecord>(envelope.payload)));
+    reported["session_id"] = id;
+    reported["record"] = TRY(parse_json(text));
+    return reported;
+  };
+  auto reported = report_it();
+  return reported ? Reply{Outcome::ok, std::move(*reported)} : refusal_for(caller, id, reported.error());
+}
+
+Reply SessionCalls::close(const Caller& caller, std::string_view id, Duration wait) {
+  RecordOrRefusal record = record_of(caller, id, {});
+  if (record && record->state == JobState::running) {
+    if (const auto live = scheduler_.live_sessions().find(record->id, opening_check_interval)) live->client().close();
+    record = record_of(caller, id, wait);
+  } else if (record && !has_ended(record->state)) {
+    record = scheduler_.cancel(caller, id);
+  }
+  if (!record) return std::move(record.error());
+  Json closed = reporter_.report(*record);
+  (*closed.if_object())["session_id"] = record->id;
+  return {Outcome::ok, std::move(closed)};
+}
+
+}  // namespace policyc::gateway

@@ -1,0 +1,57 @@
+// Runs a session's JavaScript cells in one context. The arguments are the modules to load first.
+// Cells arrive on standard input and results leave on descriptor 3, as link/stepper_link.h describes.
+"use strict";
+const fs = require("fs");
+const { createRequire } = require("module");
+const util = require("util");
+const vm = require("vm");
+
+const headerSize = 9;
+const resultsDescriptor = 3;
+let interrupt = () => {};
+
+function send(kind, text = "") {
+  const content = Buffer.from(text);
+  fs.writeFileSync(resultsDescriptor, Buffer.concat([Buffer.from(kind + content.length.toString(16).padStart(8, "0")), content]));
+}
+
+async function answer(code, filename) {
+  try {
+    const interrupted = new Promise((_, reject) => (interrupt = () => reject(new Error("the cell was interrupted"))));
+    interrupted.catch(() => {});
+    const value = await Promise.race([vm.runInThisContext(code, { filename, breakOnSigint: true }), interrupted]);
+    if (value !== undefined) send("t", util.inspect(value));
+  } catch (error) {
+    send("e", util.inspect(error));
+  }
+  // Node writes to a pipe in the background.
+  for (const stream of [process.stdout, process.stderr]) await new Promise((done) => stream.write("", done));
+  send("d");
+}
+
+async function main() {
+  globalThis.require = createRequire(process.cwd() + "/");
+  process.on("SIGINT", () => interrupt());
+  process.on("uncaughtException", (error) => console.error(error));
+  const failures = [];
+  for (const name of process.argv.splice(2)) {
+    try {
+      globalThis.require(name);
+    } catch (error) {
+      failures.push(`cannot preload ${name}: ${error.message}`);
+    }
+  }
+  let received = Buffer.alloc(0);
+  let number = 0;
+  for await (const chunk of process.stdin) {
+    received = Buffer.concat([received, chunk]);
+    const end = headerSize + parseInt(received.toString("ascii", 1, headerSize), 16);
+    if (received.length < headerSize || received.length < end) continue;
+    failures.splice(0).forEach((failure) => console.error(failure));
+    await answer(received.toString("utf8", headerSize, end), `<cell ${++number}>`);
+    received = received.subarray(end);
+  }
+  process.exit(0);
+}
+
+main();

@@ -1,0 +1,137 @@
+"""Runs a session's Python cells in one namespace. The arguments are the modules to import first.
+
+Cells arrive on standard input and results leave on descriptor 3, as link/stepper_link.h describes.
+"""
+
+from __future__ import annotations
+
+import ast
+import base64
+import importlib
+import importlib.util
+import io
+import linecache
+import os
+import signal
+import sys
+import traceback
+import types
+from typing import Any
+
+HEADER_SIZE = 9
+OWN_PROCESS = os.getpid()
+CELLS = os.fdopen(os.dup(0), "rb")
+RESULTS = os.fdopen(os.dup(3), "wb")
+
+
+def send(kind: bytes, content: str | bytes = b"") -> None:
+    data = content.encode(errors="replace") if isinstance(content, str) else content
+    # An interrupt must not cut a result in two.
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    RESULTS.write(b"%s%08x%s" % (kind, len(data), data))
+    RESULTS.flush()
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
+
+
+def show_figures(*_: Any, **__: Any) -> None:
+    plots = sys.modules.get("matplotlib.pyplot")
+    for number in plots.get_fignums() if plots else []:
+        assert plots
+        picture = io.BytesIO()
+        try:
+            plots.figure(number).savefig(picture, format="png", bbox_inches="tight")
+        finally:
+            plots.close(number)
+        send(b"p", picture.getvalue())
+
+
+class PlotHook:
+    """Makes `plt.show()` give its figures, without importing Matplotlib for cells that do not."""
+
+    def find_spec(self, name: str, *_: Any) -> Any:
+        if name != "matplotlib.pyplot":
+            return None
+        sys.meta_path.remove(self)
+        spec: Any = importlib.util.find_spec(name)
+        load = spec.loader.exec_module
+
+        def load_and_hook(module: Any) -> None:
+            load(module)
+            module.show = show_figures
+
+        spec.loader.exec_module = load_and_hook
+        return spec
+
+
+def display(*values: Any) -> None:
+    for value in values:
+        send(b"t", repr(value))
+        for method, kind in (("_repr_html_", b"h"), ("_repr_png_", b"p")):
+            render = getattr(type(value), method, None)
+            content = render(value) if render else None
+            if content:
+                send(kind, base64.b64decode(content) if kind == b"p" and isinstance(content, str) else content)
+
+
+def run(code: str, name: str, namespace: dict[str, Any]) -> None:
+    linecache.cache[name] = (len(code), None, code.splitlines(keepends=True), name)
+    tree = compile(code, name, "exec", ast.PyCF_ONLY_AST, dont_inherit=True)
+    assert isinstance(tree, ast.Module)
+    last = tree.body.pop() if tree.body and isinstance(tree.body[-1], ast.Expr) else None
+    exec(compile(tree, name, "exec", dont_inherit=True), namespace)
+    if isinstance(last, ast.Expr):
+        value = eval(compile(ast.Expression(last.value), name, "eval", dont_inherit=True), namespace)
+        if value is not None:
+            namespace["_"] = value
+            display(value)
+
+
+def report(error: BaseException) -> None:
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_code.co_filename == __file__:
+        frames = frames.tb_next
+    send(b"e", "".join(traceback.format_exception(type(error), error, frames)))
+
+
+def answer(code: str, name: str, namespace: dict[str, Any]) -> None:
+    for work in (lambda: run(code, name, namespace), show_figures, sys.stdout.flush, sys.stderr.flush):
+        try:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+            work()
+            signal.signal(signal.SIGINT, signal.SIG_IGN)
+        except BaseException as error:
+            signal.signal(signal.SIGINT, signal.SIG_IGN)
+            if os.getpid() == OWN_PROCESS:
+                report(error)
+        # A child of `os.fork` must not answer too.
+        if os.getpid() != OWN_PROCESS:
+            os._exit(0)
+    send(b"d")
+
+
+def main() -> None:
+    os.close(3)
+    with open(os.devnull) as nothing:
+        os.dup2(nothing.fileno(), 0)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    modules, sys.argv, sys.path[0] = sys.argv[1:], [""], ""
+    sys.meta_path.insert(0, PlotHook())
+    # A module of its own lets pickle and multiprocessing find what a cell defines.
+    own, shared = sys.modules["__main__"], types.ModuleType("__main__")
+    sys.modules.update({"_cells": own, "__main__": shared})
+    vars(shared)["display"] = display
+    failures = []
+    for module in modules:
+        try:
+            importlib.import_module(module)
+        except Exception as error:
+            failures.append(f"cannot preload {module}: {error}\n")
+    number = 0
+    while header := CELLS.read(HEADER_SIZE):
+        number += 1
+        while failures:
+            os.write(2, failures.pop(0).encode(errors="replace"))
+        answer(CELLS.read(int(header[1:], 16)).decode(), f"<cell {number}>", vars(shared))
+
+
+main()

@@ -1,0 +1,74 @@
+// `policyrun run --steps` has a socket as its standard input. Each frame from the other side is a
+// call with a number of the caller's choosing, and the frames that answer it have that number.
+//
+//                  ←  opened
+//   step           →
+//                  ←  admitted, and later an answer; or a refusal
+//   wait           →
+//                  ←  an answer, or a refusal
+//   export         →
+//                  ←  exported, or a refusal
+//   close          →  the receipt is the answer
+//
+// Only a step makes the job do anything, so only a step is signed.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/base/frame_link.h"
+#include "runtime/format/receipt.h"
+
+namespace policyc::steps {
+
+inline constexpr Size call_size_limit = mebibytes(128);
+
+// NOLINTNEXTLINE(performance-enum-size): any number that a sender makes up must fit
+enum class CallKind : std::uint32_t {
+  step,     // a Patience and the envelope, as parts
+  wait,     // a Patience and the step's number
+  export_,  // a new folder for the files
+  close,
+  opened,  // the session's identity and the request's digest
+  admitted,
+  answer,
+  exported,  // the signed ExportRecord
+  refusal,   // an ErrorKind and a message
+};
+
+// When a step that is still running is answered all the same. It goes on, and can be waited for.
+struct Patience {
+  Duration time = Duration::max();
+  bool ends_at_output = false;
+};
+
+struct CellResult {
+  std::string type;  // "text", "html" or "png"
+  std::string bytes;
+};
+
+// The job chose every byte but those of `record` and `note`. Secrets are masked.
+struct StepAnswer {
+  StepRecord record{};
+  std::string output{};  // since the last answer about this step
+  std::string errors{};
+  std::uint64_t dropped = 0;  // bytes beyond `log` or `download`
+  std::vector<CellResult> results{};
+  std::string exception{};
+  std::optional<std::uint64_t> file_size{};
+  std::string note{};
+};
+
+std::string encode_call(Patience patience, const std::string& subject);
+Result<std::pair<Patience, std::string>> decode_call(std::string_view bytes);
+std::string encode_answer(const StepAnswer& answer);
+Result<StepAnswer> decode_answer(std::string_view bytes);
+std::string encode_refusal(const Error& error);
+Error decode_refusal(std::string_view bytes);
+
+inline void queue(FrameLink& link, CallKind kind, std::uint32_t call, std::string_view bytes = "") {
+  link.queue(std::to_underlying(kind), call, bytes);
+}
+
+}  // namespace policyc::steps

@@ -1,0 +1,235 @@
+#include "runtime/steps/step_server.h"
+
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+
+#include "runtime/base/libexec.h"
+#include "runtime/base/parts.h"
+#include "runtime/base/path.h"
+#include "runtime/base/text.h"
+
+namespace policyc::steps {
+namespace {
+
+constexpr Duration stepper_patience = seconds(60);
+// A holder that reads no answers, or a stepper that reads no steps, is sent no more of them.
+constexpr std::size_t backlog_limit = 16UL << 20;
+
+pollfd wanted_of(const FrameLink& link, bool reads) {
+  return {link.descriptor(),
+          static_cast<short>((reads ? POLLIN : 0) | (link.unsent() > 0 ? POLLOUT : 0)), 0};
+}
+
+bool has_news(const pollfd& seen) { return (seen.revents & ~POLLOUT) != 0; }
+
+Result<> stage_own_file(sandbox::Sandbox& sandbox, std::string_view name,
+                        const std::string& source) {
+  const Fd file = TRY(open_file(source, O_RDONLY));
+  return sandbox.stage(join_path(session_folder, name), name == stepper_name,
+                       [&](int sink) -> Result<> {
+                         TRY(measure_file(file.get(), {largest_quantity}, sink));
+                         return {};
+                       });
+}
+
+}  // namespace
+
+Result<sandbox::JobCommand> stage_stepper(const SessionRule& rule, sandbox::Sandbox& sandbox) {
+  TRY(stage_own_file(sandbox, stepper_name, TRY(find_helper_program(stepper_name))));
+  if (rule.interpreter != Interpreter::none)
+    TRY(stage_own_file(sandbox, driver_name(rule.interpreter),
+                       TRY(libexec_path(driver_name(rule.interpreter)))));
+  return sandbox::JobCommand{.arguments = {"policyc-stepper"},
+                             .program = join_path(session_folder, stepper_name)};
+}
+
+sandbox::Listener stepper_listener() { return {stepper::host_address, stepper::host_port}; }
+
+StepServer::StepServer(const Bundle& bundle, SessionHost& host, StepLedger& ledger, Fd caller,
+                       Fd listener)
+    : bundle_(bundle),
+      host_(host),
+      ledger_(ledger),
+      listener_(std::move(listener)),
+      caller_(std::move(caller), call_size_limit),
+      running_(
+          bundle, stepper_, caller_, ledger.outflow(),
+          [this](StepRecord& record, bool has_failed) { return end_step(record, has_failed); }),
+      quiet_until_(monotonic_time() + stepper_patience) {}
+
+StepServer::Watched StepServer::wanted() const {
+  if (listener_) return {{{-1, 0, 0}, {listener_.get(), POLLIN, 0}}};
+  const bool takes_calls = !is_closing_ && caller_.unsent() + stepper_.unsent() < backlog_limit;
+  return {wanted_of(caller_, takes_calls), wanted_of(stepper_, true)};
+}
+
+Instant StepServer::deadline() const {
+  return running_.any_is_running() && !is_closing_ ? running_.deadline() : quiet_until_;
+}
+
+void StepServer::wind_down() {
+  listener_.reset();
+  stepper_ = {};
+  caller_ = {};
+}
+
+// No code of the job exists yet, so the first connection is the stepper's.
+Result<> StepServer::greet() {
+  Fd socket(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
+  const int on = 1;
+  if (!socket || setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) != 0)
+    return fail_errno("cannot reach the process that runs its steps");
+  listener_.reset();
+  stepper_ = FrameLink(std::move(socket), {stepper::chunk_size});
+  TRY(ledger_.open());
+  if (bundle_.session->interpreter != Interpreter::none && !bundle_.session->preload.empty())
+    running_.start_interpreter();
+  queue(caller_, CallKind::opened, 0, joined_parts({ledger_.id(), to_string(ledger_.latest())}));
+  quiet_until_ = monotonic_time() + bundle_.session->idle;
+  return {};
+}
+
+Result<> StepServer::attend(const Watched& seen, const supervisor::Troubles& troubles) {
+  troubles_ = &troubles;
+  if (listener_ && seen[1].revents == 0)
+    return fail("the process that runs its steps did not start");
+  if (listener_) {
+    TRY(greet());
+  } else if (has_news(seen[1])) {
+    TRY(hear_stepper());
+  }
+  if (has_news(seen[0])) TRY(hear_caller());
+  if (is_closing_ && monotonic_time() >= quiet_until_)
+    return fail("the process that runs its steps did not end");
+  if (!is_closing_) TRY(running_.keep_time());
+  if (!running_.any_is_running() && !is_closing_ && monotonic_time() >= quiet_until_) {
+    was_idle_ = true;
+    begin_closing();
+  }
+  // A failure to send shows again as the end of that socket.
+  std::ignore = stepper_.flush(Blocking::no);
+  std::ignore = caller_.flush(Blocking::no);
+  return {};
+}
+
+Result<> StepServer::hear_stepper() {
+  if (!stepper_.receive(Blocking::no)) {
+    stepper_ = {};
+    return is_closing_ ? Result<>() : fail("{}", supervisor::stepper_was_lost);
+  }
+  while (const auto frame = TRY(stepper_.next())) TRY(running_.take(*frame));
+  return {};
+}
+
+Result<> StepServer::hear_caller() {
+  if (!caller_.receive(Blocking::no)) {
+    caller_ = {};
+    return is_closing_ ? Result<>() : fail("the session's holder has gone");
+  }
+  while (const auto call = TRY(caller_.next())) {
+    if (!is_closing_) TRY(take_call(*call));
+  }
+  return {};
+}
+
+Result<> StepServer::refuse(std::uint32_t call, const Error& error, ErrorKind kind) {
+  Error refusal = error;
+  if (kind != ErrorKind::other) refusal.kind = kind;
+  queue(caller_, CallKind::refusal, call, encode_refusal(refusal));
+  return {};
+}
+
+void StepServer::begin_closing() {
+  is_closing_ = true;
+  quiet_until_ = monotonic_time() + stepper_patience;
+  stepper::queue(stepper_, stepper::Signal::quit, 0);
+}
+
+Result<> StepServer::take_call(const Frame& call) {
+  const auto kind = static_cast<CallKind>(call.kind);
+  if (kind == CallKind::export_) return export_outputs(call.number, call.bytes);
+  if (kind == CallKind::close) {
+    begin_closing();
+    return {};
+  }
+  if (kind != CallKind::step && kind != CallKind::wait)
+    return fail("the session's holder spoke out of turn");
+  const auto [patience, subject] = TRY(decode_call(call.bytes));
+  if (kind == CallKind::step) return take_step(call.number, patience, subject);
+  const Result<> awaited =
+      running_.await(parse_unsigned(subject).value_or(0), call.number, patience);
+  return awaited ? awaited : refuse(call.number, awaited.error());
+}
+
+// A step that is refused leaves no trace, and its number is still free.
+Result<> StepServer::take_step(std::uint32_t call, Patience patience, const std::string& text) {
+  const auto envelope = parse_envelope(text);
+  if (!envelope || envelope->payload_type != step_payload_type)
+    return refuse(call, {"this is not a signed step"}, ErrorKind::invalid_proposal);
+  // The payload is parsed only after its signatures are checked.
+  auto signers = TRY(host_.check_signers(*envelope)).found;
+  if (!signers) return refuse(call, signers.error(), ErrorKind::forbidden);
+  const auto step = parse_step(envelope->payload);
+  if (!step) return refuse(call, step.error(), ErrorKind::invalid_proposal);
+  const auto admit = [&]() -> Result<StepPlan> {
+    TRY(ledger_.check_place(*step));
+    StepPlan plan = TRY(plan_step(step->action, bundle_, !ledger_.outflow().redactor.is_idle()));
+    TRY(ledger_.check_budgets(plan));
+    if (plan.kind != StepKind::network) TRY(running_.check_room(plan, step->action));
+    return plan;
+  };
+  const Result<StepPlan> plan = admit();
+  if (!plan) return refuse(call, plan.error());
+
+  const bool only_looks = plan->kind == StepKind::read || plan->kind == StepKind::list;
+  const auto durability = host_.has_network() && !only_looks ? evidence::Durability::synced
+                                                             : evidence::Durability::unsynced;
+  StepRecord record =
+      TRY(ledger_.begin(*plan, digest_of(envelope->payload), std::move(*signers), durability));
+  queue(caller_, CallKind::admitted, call);
+  if (plan->kind == StepKind::network) return close_network(call, std::move(record));
+  TRY(running_.start(std::move(record), *plan, step->action));
+  if (step->action.background) patience.time = {};
+  return running_.await(step->number, call, patience);
+}
+
+Result<> StepServer::close_network(std::uint32_t call, StepRecord record) {
+  TRY(host_.close_network());
+  record.end = StepEnd::done;
+  TRY(end_step(record, false));
+  queue(caller_, CallKind::answer, call, encode_answer({std::move(record)}));
+  return {};
+}
+
+// Reading the cgroup takes longer than a small step, and a limit that mattered makes a step fail.
+Result<> StepServer::end_step(StepRecord& record, bool has_failed) {
+  if (!is_closing_) quiet_until_ = monotonic_time() + bundle_.session->idle;
+  if (has_failed) record.limit_events = troubles_->take_limit_events();
+  return ledger_.end(record, troubles_->denials, host_.network_denials());
+}
+
+Result<> StepServer::export_outputs(std::uint32_t call, const std::string& folder) {
+  if (exports_tried_ == bundle_.session->exports) {
+    return refuse(
+        call,
+        {fmt::format("the session has made all its `exports` ({}); closing it exports once more",
+                     exports_tried_)},
+        ErrorKind::forbidden);
+  }
+  ++exports_tried_;
+  const Result<Envelope> exported =
+      TRY(host_.export_outputs({.number = ledger_.export_count() + 1, .after = ledger_.latest()},
+                               folder, ledger_.outflow().leaked, [&](const ExportRecord& record) {
+                                 return ledger_.add_export(record);
+                               }));
+  quiet_until_ = monotonic_time() + bundle_.session->idle;
+  if (!exported) return refuse(call, exported.error(), ErrorKind::conflict);
+  queue(caller_, CallKind::exported, call, encode_envelope(*exported));
+  return {};
+}
+
+}  // namespace policyc::steps
