@@ -13,6 +13,7 @@ int main(int argc, char** argv) {
                       diff_command(),    accept_command(), query_command(), explain_command(),
                       lsp_command(),     emit_command(),   prove_command(), import_command(),
                       keygen_command(),  build_command(),  sign_command(),  request_command(),
-                      approve_command(), show_command(),   run_command(),   shell_command(), learn_command()}};
+                      approve_command(), show_command(),   run_command(),   shell_command(),
+                      learn_command()}};
   return run_command_line(program, argc, argv);
 }

@@ -53,13 +53,16 @@ StepAction with_window(StepAction action) {
 
 // Until the input or the command ends, or `stop` is closed.
 void pass_input(client::SessionClient& session, std::uint64_t step, int resized, int stop) {
-  std::array<pollfd, 3> watched{{{STDIN_FILENO, POLLIN, 0}, {resized, POLLIN, 0}, {stop, POLLIN, 0}}};
+  std::array<pollfd, 3> watched{
+      {{STDIN_FILENO, POLLIN, 0}, {resized, POLLIN, 0}, {stop, POLLIN, 0}}};
   std::array<char, 65536> buffer{};
   for (bool has_ended = false; !has_ended;) {
     if (poll(watched.data(), watched.size(), -1) < 0) continue;
     if (watched[2].revents != 0) return;
     StepAction action{.input = step};
-    const std::size_t length = read_some(watched[1].revents != 0 ? resized : STDIN_FILENO, buffer.data(), buffer.size()).value_or(0);
+    const std::size_t length =
+        read_some(watched[1].revents != 0 ? resized : STDIN_FILENO, buffer.data(), buffer.size())
+            .value_or(0);
     if (watched[1].revents != 0) {
       action = with_window(std::move(action));
     } else {
@@ -77,7 +80,8 @@ void pass_input(client::SessionClient& session, std::uint64_t step, int resized,
   }
 }
 
-Result<StepRecord> pass_output(client::SessionClient& session, steps::StepAnswer answer, bool has_terminal) {
+Result<StepRecord> pass_output(client::SessionClient& session, steps::StepAnswer answer,
+                               bool has_terminal) {
   const auto print = [&](int stream, const std::string& bytes) {
     return write_all(stream, !has_terminal && isatty(stream) == 1 ? printable_lines(bytes) : bytes);
   };
@@ -90,18 +94,23 @@ Result<StepRecord> pass_output(client::SessionClient& session, steps::StepAnswer
   }
 }
 
-Result<StepRecord> run_only_step(client::SessionClient& session, std::vector<std::string> command, bool has_terminal) {
+Result<StepRecord> run_only_step(client::SessionClient& session, std::vector<std::string> command,
+                                 bool has_terminal) {
   sigset_t signals;
   sigemptyset(&signals);
   sigaddset(&signals, SIGWINCH);
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   const Fd resized(has_terminal ? signalfd(-1, &signals, SFD_CLOEXEC) : -1);
-  const StepAction action{.command = std::move(command), .background = true, .terminal = has_terminal, .blocking = true};
+  const StepAction action{.command = std::move(command),
+                          .background = true,
+                          .terminal = has_terminal,
+                          .blocking = true};
   steps::StepAnswer first = TRY(session.step(has_terminal ? with_window(action) : action, {}));
   std::optional<RawTerminal> raw;
   if (has_terminal) raw.emplace();
   auto [stopping, stop] = TRY(client::make_session_sockets());
-  const std::jthread input(pass_input, std::ref(session), first.record.number, resized.get(), stop.get());
+  const std::jthread input(pass_input, std::ref(session), first.record.number, resized.get(),
+                           stop.get());
   auto ended = pass_output(session, std::move(first), has_terminal);
   stopping.reset();
   return ended;
@@ -117,26 +126,35 @@ int status_of(const StepRecord& step) {
 
 Result<int> shell(const Arguments& arguments) {
   TRY(check_needed_calls());
-  const auto compiled = TRY(compile_and_report(arguments.get("FILE"), {.root = chosen_root(arguments)}));
+  const auto compiled =
+      TRY(compile_and_report(arguments.get("FILE"), {.root = chosen_root(arguments)}));
   if (!compiled) return fail("the session was not opened");
   const ProvedBundle proved = TRY(compiled->prove());
   const Envelope bundle = proved.envelope();
   Proposal proposal = TRY(read_proposal(arguments));
   proposal.command.clear();
   proposal.opens_session = true;
-  const FrozenJob job = TRY(freeze_job(proposal, proved.bundle(), digest_of(bundle.payload), current_time()));
+  const FrozenJob job =
+      TRY(freeze_job(proposal, proved.bundle(), digest_of(bundle.payload), current_time()));
 
   const PrivateKey key = PrivateKey::generate();
   auto [ours, theirs] = TRY(client::make_session_sockets());
-  client::RunCommand command{.home = arguments.find("--home"), .out = arguments.find("--out"), .receipt = arguments.find("--receipt"),
-                             .quiet = arguments.has("--quiet"), .allow_degraded = arguments.has("--allow-degraded"), .steps = theirs.get()};
+  client::RunCommand command{.home = arguments.find("--home"),
+                             .out = arguments.find("--out"),
+                             .receipt = arguments.find("--receipt"),
+                             .quiet = arguments.has("--quiet"),
+                             .allow_degraded = arguments.has("--allow-degraded"),
+                             .steps = theirs.get()};
   command.job = TRY(client::self_approve_with(key, bundle, announce_request(job, arguments)));
   client::Runner runner = TRY(TRY(client::Policyrun::find()).start_in_background(command));
   theirs.reset();
 
   client::SessionClient session(std::move(ours), key);
-  const bool has_terminal = proved.bundle().session->terminal && isatty(STDIN_FILENO) == 1 && isatty(STDOUT_FILENO) == 1;
-  const auto step = run_only_step(session, arguments.command.empty() ? std::vector<std::string>{"bash"} : arguments.command, has_terminal);
+  const bool has_terminal =
+      proved.bundle().session->terminal && isatty(STDIN_FILENO) == 1 && isatty(STDOUT_FILENO) == 1;
+  const auto step = run_only_step(
+      session, arguments.command.empty() ? std::vector<std::string>{"bash"} : arguments.command,
+      has_terminal);
   // A session that has ended by itself has its own account of why.
   const bool has_failed = !step && step.error().system_code != EPIPE;
   if (has_failed) report(step.error(), Status::unusable);

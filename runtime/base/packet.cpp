@@ -11,7 +11,7 @@
 namespace policyc {
 namespace {
 
-struct Frame {
+struct PacketFrame {
   iovec part{};
   alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
 
@@ -41,7 +41,7 @@ Result<std::pair<Fd, Fd>> make_packet_sockets() {
 }
 
 Result<> send_packet(int socket, std::string_view bytes, int descriptor) {
-  Frame frame;
+  PacketFrame frame;
   // sendmsg only reads the bytes.
   const msghdr message =
       frame.around(const_cast<char*>(bytes.data()), bytes.size(), descriptor >= 0);
@@ -59,7 +59,7 @@ Result<> send_packet(int socket, std::string_view bytes, int descriptor) {
 
 Result<std::optional<Packet>> receive_packet(int socket, std::size_t limit) {
   const auto buffer = std::make_unique_for_overwrite<char[]>(limit);  // NOLINT(*-c-arrays)
-  Frame frame;
+  PacketFrame frame;
   msghdr message = frame.around(buffer.get(), limit, true);
   ssize_t length = 0;
   while ((length = recvmsg(socket, &message, MSG_CMSG_CLOEXEC)) < 0) {

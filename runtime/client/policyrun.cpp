@@ -19,7 +19,8 @@ namespace {
 constexpr Duration clean_up_patience = seconds(120);
 
 // `store` takes a file's name and content, and gives its path.
-Result<JobFiles> self_approve(Envelope bundle, Envelope request, const auto& store, const PrivateKey& key = PrivateKey::generate()) {
+Result<JobFiles> self_approve(Envelope bundle, Envelope request, const auto& store,
+                              const PrivateKey& key = PrivateKey::generate()) {
   bundle.sign(key);
   request.sign(key);
   JobFiles files;

@@ -21,7 +21,8 @@ Result<std::pair<Fd, Fd>> make_session_sockets();
 class SessionClient {
  public:
   // `key` must outlive it.
-  SessionClient(Fd socket, const PrivateKey& key) : link_(std::move(socket), steps::call_size_limit), key_(key) {}
+  SessionClient(Fd socket, const PrivateKey& key)
+      : link_(std::move(socket), steps::call_size_limit), key_(key) {}
 
   // False if it has not opened by the deadline.
   Result<bool> await_open(Instant deadline);
@@ -35,7 +36,8 @@ class SessionClient {
  private:
   Result<std::uint32_t> send(steps::CallKind kind, std::string_view bytes);
   // Waits until `has_come`, which is asked under the lock.
-  Result<bool> await(std::unique_lock<std::mutex>& lock, Instant deadline, const std::function<bool()>& has_come);
+  Result<bool> await(std::unique_lock<std::mutex>& lock, Instant deadline,
+                     const std::function<bool()>& has_come);
   Result<> read_frames(std::unique_lock<std::mutex>& lock, Instant deadline);
   Result<std::string> reply_to(std::uint32_t call);
 

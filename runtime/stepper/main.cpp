@@ -20,7 +20,7 @@ constexpr int not_started_status = 126;
 
 class Stepper {
  public:
-  explicit Stepper(Fd host) : host_(std::move(host), gibibytes(1)) {}
+  explicit Stepper(Fd host) : host_(std::move(host), mebibytes(1024)) {}
 
   // Returns once the host says `quit`.
   Result<> run() {

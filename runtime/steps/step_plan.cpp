@@ -184,8 +184,9 @@ Result<StepPlan> plan_step(const StepAction& action, const Bundle& bundle, bool 
                 .time = bundle.session->step_time,
                 .output_limit = bundle.limits.log};
   if (action.time_in_seconds)
-    plan.time = std::min(plan.time, seconds(static_cast<std::int64_t>(std::min<std::uint64_t>(
-                                        *action.time_in_seconds, INT32_MAX))));
+    plan.time =
+        std::min<Duration>(plan.time, seconds(static_cast<std::int64_t>(std::min<std::uint64_t>(
+                                          *action.time_in_seconds, INT32_MAX))));
   TRY(plan_work(plan, action, bundle, has_secrets));
   plan.upload = upload_of(plan, action);
   return plan;

@@ -25,6 +25,7 @@ from pairs import alternate, milliseconds, print_pair
 from repository import repository
 from scaling import scaling
 from syscall_loop import syscall_loop
+from sessions import measure_sessions
 from testing import testing
 
 # The mounts of base.system.
@@ -77,6 +78,10 @@ def gateway_latency(_host, runs):
     proposal_to_result([shutil.which("bwrap"), *BWRAP, "/usr/bin/true"], runs)
 
 
+def sessions(_host, runs):
+    measure_sessions([shutil.which("bwrap"), *BWRAP, "/usr/bin/true"], runs)
+
+
 def old_home(host, runs):
     """One real job's marker and records are copied 100,000 times, so the log has the size but would fail an audit."""
     host.shell("true")
@@ -111,7 +116,7 @@ def image(host, runs):
 BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (start_up, old_home, image, gvisor, inspection, broker, gateway)}
 BENCHMARKS |= {benchmark.__name__: benchmark for benchmark in (compiling, comparing, scaling, syscall_loop, gateway_latency)}
 BENCHMARKS |= {benchmark.__name__: benchmark for benchmark in (runc, throughput, csv, large_input, gateway_restart, gateway_faults)}
-BENCHMARKS |= {benchmark.__name__: benchmark for benchmark in (testing, repository)}
+BENCHMARKS |= {benchmark.__name__: benchmark for benchmark in (testing, repository, sessions)}
 
 
 def main():

@@ -34,7 +34,8 @@ std::expected<void, Reply> ActiveJobs::check_limits(const Caller& caller, JobSta
                     load.unended - load.running));
   }
   if (state == JobState::queued &&
-      queue_.size() + reserved_places_ + used_slots_ - session_slots_ >= config_.queue + config_.concurrency) {
+      queue_.size() + reserved_places_ + used_slots_ - session_slots_ >=
+          config_.queue + config_.concurrency) {
     return refuse(Outcome::busy, "busy: the queue is full; try again later");
   }
   const auto rate = static_cast<double>(caller.proposals_per_minute);
@@ -140,8 +141,10 @@ JobHandle ActiveJobs::take_next() {
   const auto next = std::ranges::find_if(queue_, [&](const JobHandle& job) {
     const Caller& caller = *config_.caller_named(job->record.caller);
     const Load& load = loads_[caller.name];
-    if (job->record.is_session) return session_slots_ < config_.sessions && load.sessions < caller.sessions;
-    return used_slots_ - session_slots_ < config_.concurrency && load.running - load.sessions < caller.concurrency;
+    if (job->record.is_session)
+      return session_slots_ < config_.sessions && load.sessions < caller.sessions;
+    return used_slots_ - session_slots_ < config_.concurrency &&
+           load.running - load.sessions < caller.concurrency;
   });
   may_have_next_ = next != queue_.end();
   if (!may_have_next_) return nullptr;

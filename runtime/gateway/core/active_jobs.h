@@ -88,7 +88,7 @@ class ActiveJobs {
     std::uint64_t unended = 0;
     std::uint64_t running = 0;
     std::uint64_t sessions = 0;  // among those
-    double spent = 0;  // proposals, draining at the caller's rate
+    double spent = 0;            // proposals, draining at the caller's rate
     Instant spent_at{};
   };
 
@@ -109,7 +109,7 @@ class ActiveJobs {
   std::uint64_t reserved_places_ = 0;  // in the queue
   std::uint64_t used_slots_ = 0;
   std::uint64_t session_slots_ = 0;  // among those
-  bool may_have_next_ = false;  // saves searching a queue that cannot move
+  bool may_have_next_ = false;       // saves searching a queue that cannot move
   JobCounts counts_;
 };
 

@@ -101,10 +101,18 @@ Json::Object describe_verifier(const Verifier& verifier) {
 }
 
 Json::Object describe_session(const SessionRule& rule) {
-  return {{"purpose", rule.purpose}, {"steps", rule.steps}, {"step_time_ms", encode(rule.step_time)}, {"idle_ms", encode(rule.idle)},
-          {"upload_bytes", rule.upload.bytes}, {"download_bytes", rule.download.bytes}, {"ports", encode(rule.ports)}, {"exports", rule.exports},
-          {"terminal", rule.terminal}, {"step_env", rule.sets_any_variable ? Json("any") : encode(rule.variables)},
-          {"interpreter", to_string(rule.interpreter)}, {"preload", encode(rule.preload)}};
+  return {{"purpose", rule.purpose},
+          {"steps", rule.steps},
+          {"step_time_ms", encode(rule.step_time)},
+          {"idle_ms", encode(rule.idle)},
+          {"upload_bytes", rule.upload.bytes},
+          {"download_bytes", rule.download.bytes},
+          {"ports", encode(rule.ports)},
+          {"exports", rule.exports},
+          {"terminal", rule.terminal},
+          {"step_env", rule.sets_any_variable ? Json("any") : encode(rule.variables)},
+          {"interpreter", to_string(rule.interpreter)},
+          {"preload", encode(rule.preload)}};
 }
 
 Json::Object describe_command(const CommandRule& rule) {
@@ -141,7 +149,8 @@ Json describe_policy(const std::string& name, const Bundle& bundle) {
   if (!process.commands.empty()) members["commands"] = each(process.commands, describe_command);
   if (!process.code.empty())
     members["code"] = each(process.code, [](auto& file) { return "/code/" + file.name; });
-  if (bundle.session && needs_no_person({.require = bundle.session->require})) members["session"] = describe_session(*bundle.session);
+  if (bundle.session && needs_no_person({.require = bundle.session->require}))
+    members["session"] = describe_session(*bundle.session);
   if (bundle.expires) members["expires"] = encode(*bundle.expires);
   return members;
 }

@@ -28,10 +28,13 @@ std::string read_part(const Fd& file, std::uint64_t offset, std::uint64_t length
   return part;
 }
 
-void add_log(Json::Object& untrusted, const std::string& name, const std::string& path, Size limit) {
+void add_log(Json::Object& untrusted, const std::string& name, const std::string& path,
+             Size limit) {
   const Fd file = open_file(path, O_RDONLY).value_or(Fd());
   const auto size = static_cast<std::uint64_t>(std::max<off_t>(lseek(file.get(), 0, SEEK_END), 0));
-  add_ends(untrusted, name, size, limit, [&](std::uint64_t offset, std::uint64_t length) { return read_part(file, offset, length); });
+  add_ends(untrusted, name, size, limit, [&](std::uint64_t offset, std::uint64_t length) {
+    return read_part(file, offset, length);
+  });
 }
 
 std::optional<Size> size_of(const std::string& path) {
@@ -74,7 +77,8 @@ Json report_output(const std::string& folder, const InspectedFile& file, const D
   return output;
 }
 
-void add_outputs(Json::Object& untrusted, const std::string& folder, const Receipt& receipt, OutputAllowance& allowance) {
+void add_outputs(Json::Object& untrusted, const std::string& folder, const Receipt& receipt,
+                 OutputAllowance& allowance) {
   Json::Array outputs;
   std::size_t unlisted = 0;
   for (const auto& [file, digest] : receipt.outputs) {
@@ -90,7 +94,8 @@ void add_outputs(Json::Object& untrusted, const std::string& folder, const Recei
   if (unlisted > 0) untrusted["unlisted_outputs"] = unlisted;
 }
 
-Json::Object report_untrusted(const GatewayConfig& config, const JobFolder& folder, const Receipt& receipt, OutputAllowance& allowance) {
+Json::Object report_untrusted(const GatewayConfig& config, const JobFolder& folder,
+                              const Receipt& receipt, OutputAllowance& allowance) {
   Json::Object untrusted{{"notice", untrusted_notice}};
   add_log(untrusted, "stdout", folder.standard_output(), config.largest_log);
   add_log(untrusted, "stderr", folder.standard_error(), config.largest_log);
@@ -243,14 +248,16 @@ Json report_approval(const Offers& offers, const JobRecord& record) {
 
 }  // namespace
 
-void add_ends(Json::Object& parent, const std::string& name, std::uint64_t size, Size limit, const PartReader& read) {
+void add_ends(Json::Object& parent, const std::string& name, std::uint64_t size, Size limit,
+              const PartReader& read) {
   if (size <= limit.bytes) {
     parent[name] = printable_lines(read(0, size));
     return;
   }
   const std::uint64_t head = limit.bytes / 2;
   const std::uint64_t tail = limit.bytes - head;
-  parent[name] = printable_lines(read(0, head)) + "\n[…]\n" + printable_lines(read(size - tail, tail));
+  parent[name] =
+      printable_lines(read(0, head)) + "\n[…]\n" + printable_lines(read(size - tail, tail));
   parent[name + "_omitted_bytes"] = size - limit.bytes;
 }
 
@@ -262,12 +269,15 @@ void add_content(Json::Object& parent, std::string content) {
   }
 }
 
-Json::Object report_export(const GatewayConfig& config, const std::string& folder, const ExportRecord& record) {
+Json::Object report_export(const GatewayConfig& config, const std::string& folder,
+                           const ExportRecord& record) {
   const Receipt judged{.outputs = record.outputs, .output_findings = record.findings};
   OutputAllowance allowance{config.largest_result};
   Json::Object untrusted{{"notice", untrusted_notice}};
   add_outputs(untrusted, folder, judged, allowance);
-  return {{"export", record.number}, {"findings", report_findings(judged)}, {"untrusted", std::move(untrusted)}};
+  return {{"export", record.number},
+          {"findings", report_findings(judged)},
+          {"untrusted", std::move(untrusted)}};
 }
 
 std::string without_host_paths(const GatewayConfig& config, const std::string& id,

@@ -8,18 +8,24 @@ constexpr std::size_t remembered_id_limit = 50'000;
 
 }  // namespace
 
-Reply LiveSession::once(const std::string& correlation_id, const Digest& content, const std::function<Reply()>& take_step) {
+Reply LiveSession::once(const std::string& correlation_id, const Digest& content,
+                        const std::function<Reply()>& take_step) {
   std::promise<Reply> promise;
   std::unique_lock lock(mutex_);
   if (const auto found = steps_.find(correlation_id); found != steps_.end()) {
     const Remembered earlier = found->second;
     lock.unlock();
-    if (earlier.content != content) return refusal(Outcome::conflict, "this correlation_id belongs to another step; give a changed step a new one");
-    if (!earlier.reply.valid()) return refusal(Outcome::conflict, "a step with this correlation_id has run, and its answer is no longer kept");
+    if (earlier.content != content)
+      return refusal(Outcome::conflict,
+                     "this correlation_id belongs to another step; give a changed step a new one");
+    if (!earlier.reply.valid())
+      return refusal(Outcome::conflict,
+                     "a step with this correlation_id has run, and its answer is no longer kept");
     return earlier.reply.get();
   }
   if (steps_.size() == remembered_id_limit)
-    return refusal(Outcome::too_large, fmt::format("a session remembers at most {} correlation ids", remembered_id_limit));
+    return refusal(Outcome::too_large, fmt::format("a session remembers at most {} correlation ids",
+                                                   remembered_id_limit));
   steps_[correlation_id] = {content, promise.get_future().share()};
   lock.unlock();
   Reply reply = take_step();
@@ -57,7 +63,8 @@ void LiveSessions::remove(const std::string& id) {
 
 std::shared_ptr<LiveSession> LiveSessions::find(const std::string& id, Duration patience) {
   std::unique_lock lock(mutex_);
-  return added_.wait_for(lock, patience, [&] { return by_id_.contains(id); }) ? by_id_.at(id) : nullptr;
+  return added_.wait_for(lock, patience, [&] { return by_id_.contains(id); }) ? by_id_.at(id)
+                                                                              : nullptr;
 }
 
 }  // namespace policyc::gateway

@@ -18,7 +18,8 @@ class LiveSession {
   client::SessionClient& client() { return client_; }
   std::uint64_t next_export() { return ++exports_; }
   // Calls `take_step` only for the first call with this id. A step that was refused frees its id.
-  Reply once(const std::string& correlation_id, const Digest& content, const std::function<Reply()>& take_step);
+  Reply once(const std::string& correlation_id, const Digest& content,
+             const std::function<Reply()>& take_step);
 
  private:
   struct Remembered {
@@ -32,7 +33,8 @@ class LiveSession {
   std::atomic<std::uint64_t> exports_ = 0;
   std::mutex mutex_;
   std::map<std::string, Remembered> steps_;
-  std::deque<std::pair<std::string, std::size_t>> kept_;  // ids with their replies' sizes, oldest first
+  std::deque<std::pair<std::string, std::size_t>>
+      kept_;  // ids with their replies' sizes, oldest first
   std::size_t kept_size_ = 0;
 };
 

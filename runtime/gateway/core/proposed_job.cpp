@@ -166,8 +166,12 @@ Result<> freeze_proposed_job(const Offers& offers, const Caller& caller, const P
   proposal.requester = fmt::format("caller {} of tenant {}, through the gateway",
                                    shortened(caller.name, 100), shortened(caller.tenant, 100));
   proposal.opens_session = job.opens_session;
-  if (job.opens_session && offer.bundle.session && !needs_no_person({.require = offer.bundle.session->require})) {
-    return of_kind(ErrorKind::forbidden, fail("the policy has people sign each step, and the gateway signs only as itself; its `session` needs `require 1 {}`", gateway_role));
+  if (job.opens_session && offer.bundle.session &&
+      !needs_no_person({.require = offer.bundle.session->require})) {
+    return of_kind(ErrorKind::forbidden,
+                   fail("the policy has people sign each step, and the gateway signs only as "
+                        "itself; its `session` needs `require 1 {}`",
+                        gateway_role));
   }
   for (const auto& [name, files] : job.inputs) proposal.inputs[name] = {};
   if (const auto checked = check_proposal(proposal, offer.bundle); !checked)

@@ -75,8 +75,8 @@ struct Runners::Run {
   std::optional<Instant> kill_at{};  // once it has been told to stop
 };
 
-Runners::Runners(const Offers& offers, client::Policyrun policyrun, ActiveJobs& active, LiveSessions& sessions, Fd wakeup,
-                 EndHandler on_end)
+Runners::Runners(const Offers& offers, client::Policyrun policyrun, ActiveJobs& active,
+                 LiveSessions& sessions, Fd wakeup, EndHandler on_end)
     : offers_(offers),
       policyrun_(std::move(policyrun)),
       active_(active),

@@ -25,8 +25,8 @@
 #include "runtime/client/policyrun.h"
 #include "runtime/gateway/core/active_jobs.h"
 #include "runtime/gateway/core/job_end.h"
-#include "runtime/gateway/core/offer.h"
 #include "runtime/gateway/core/live_sessions.h"
+#include "runtime/gateway/core/offer.h"
 
 namespace policyc::gateway {
 
@@ -57,8 +57,8 @@ class Runners {
   using EndHandler = std::function<void(const JobHandle&, const JobEnd&)>;
 
   // `wakeup` is an eventfd that does not block.
-  Runners(const Offers& offers, client::Policyrun policyrun, ActiveJobs& active, LiveSessions& sessions, Fd wakeup,
-          EndHandler on_end);
+  Runners(const Offers& offers, client::Policyrun policyrun, ActiveJobs& active,
+          LiveSessions& sessions, Fd wakeup, EndHandler on_end);
 
   void start();
   // Only once no job has a slot. A runner is told to stop when the worker that started it ends.

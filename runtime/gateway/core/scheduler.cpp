@@ -236,7 +236,7 @@ RecordOrRefusal Scheduler::propose(const Caller& caller, const ProposedJob& prop
                      .state = is_automatic ? JobState::queued : JobState::waiting,
                      .created = current_time(),
                      .folders = folders_read_by(proposed, caller),
- .is_session = proposed.opens_session});
+                     .is_session = proposed.opens_session});
   if (!job) return std::unexpected(std::move(job.error()));
   return answer(std::move(*job), wait);
 }
@@ -261,7 +261,8 @@ RecordOrRefusal Scheduler::cancel(const Caller& caller, std::string_view id) {
 
 std::vector<JobRecord> Scheduler::sessions_of(const Caller& caller) {
   std::vector<JobRecord> records = active_.sessions();
-  std::erase_if(records, [&](const JobRecord& record) { return access_refusal(record, caller).has_value(); });
+  std::erase_if(
+      records, [&](const JobRecord& record) { return access_refusal(record, caller).has_value(); });
   std::ranges::sort(records, {}, &JobRecord::created);
   return records;
 }

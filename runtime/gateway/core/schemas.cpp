@@ -149,8 +149,11 @@ Json session_schema() {
 }
 
 Json session_list_schema() {
-  return Json::Object{{"type", "object"}, {"required", Json::Array{"sessions"}},
-                      {"properties", Json::Object{{"sessions", Json::Object{{"type", "array"}, {"items", session_schema()}}}}}};
+  return Json::Object{
+      {"type", "object"},
+      {"required", Json::Array{"sessions"}},
+      {"properties",
+       Json::Object{{"sessions", Json::Object{{"type", "array"}, {"items", session_schema()}}}}}};
 }
 
 Json step_schema() {

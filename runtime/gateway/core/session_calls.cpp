@@ -25,7 +25,9 @@ namespace {
 constexpr Duration opening_check_interval{50};
 constexpr Duration receipt_patience = seconds(10);
 
-bool is_under_way(const JobRecord& record) { return record.state == JobState::queued || record.state == JobState::running; }
+bool is_under_way(const JobRecord& record) {
+  return record.state == JobState::queued || record.state == JobState::running;
+}
 
 }  // namespace
 
@@ -40,8 +42,10 @@ Json SessionCalls::report(const JobRecord& record) {
   Json report = reporter_.report(record);
   Json::Object& members = *report.if_object();
   members["session_id"] = record.id;
-  const auto live = record.state == JobState::running ? scheduler_.live_sessions().find(record.id, {}) : nullptr;
-  if (live && live->client().await_open(monotonic_time()).value_or(false)) members["state"] = "open";
+  const auto live =
+      record.state == JobState::running ? scheduler_.live_sessions().find(record.id, {}) : nullptr;
+  if (live && live->client().await_open(monotonic_time()).value_or(false))
+    members["state"] = "open";
   return report;
 }
 
@@ -54,8 +58,10 @@ Reply SessionCalls::list(const Caller& caller) {
 Reply SessionCalls::get(const Caller& caller, std::string_view id, Duration wait) {
   const Instant deadline = monotonic_time() + std::min(wait, longest_wait);
   RecordOrRefusal record = record_of(caller, id, {});
-  while (record && is_under_way(*record) && monotonic_time() < deadline && !scheduler_.counts().jobs.is_stopping) {
-    const auto live = scheduler_.live_sessions().find(record->id, std::min(time_until(deadline), opening_check_interval));
+  while (record && is_under_way(*record) && monotonic_time() < deadline &&
+         !scheduler_.counts().jobs.is_stopping) {
+    const auto live = scheduler_.live_sessions().find(
+        record->id, std::min(time_until(deadline), opening_check_interval));
     const Result<bool> is_open = live ? live->client().await_open(deadline) : false;
     record = record_of(caller, id, is_open ? Duration{} : time_until(deadline));
     if (live) break;
@@ -67,25 +73,33 @@ SessionCalls::Found SessionCalls::find_open(const Caller& caller, std::string_vi
   RecordOrRefusal record = record_of(caller, id, {});
   if (!record) return std::unexpected(std::move(record.error()));
   if (record->state == JobState::running) {
-    if (auto live = scheduler_.live_sessions().find(record->id, opening_check_interval)) return live;
+    if (auto live = scheduler_.live_sessions().find(record->id, opening_check_interval))
+      return live;
   }
   if (record->state == JobState::waiting || record->state == JobState::queued)
-    return std::unexpected(refusal(Outcome::conflict, fmt::format("the session is not open yet: it is {}", name_in(record->state))));
+    return std::unexpected(
+        refusal(Outcome::conflict,
+                fmt::format("the session is not open yet: it is {}", name_in(record->state))));
   return std::unexpected(refusal_for(caller, id, {"the session has ended", EPIPE}));
 }
 
 Reply SessionCalls::refusal_for(const Caller& caller, std::string_view id, const Error& error) {
   if (error.system_code != EPIPE) {
-    return refusal(error.kind == ErrorKind::conflict ? Outcome::conflict : outcome_of(error), without_host_paths(config_, std::string(id), error.text()));
+    return refusal(error.kind == ErrorKind::conflict ? Outcome::conflict : outcome_of(error),
+                   without_host_paths(config_, std::string(id), error.text()));
   }
   const RecordOrRefusal record = record_of(caller, id, receipt_patience);
   const Json ended = record ? reporter_.report(*record) : Json(Json::Object{});
   const Json* result = ended.find("result");
-  const Json* detail = result != nullptr ? result->find("termination")->find("detail") : ended.find("detail");
-  return refusal(Outcome::conflict, fmt::format("the session has ended{}; get it for its result", detail != nullptr ? ": " + *detail->if_string() : ""));
+  const Json* detail =
+      result != nullptr ? result->find("termination")->find("detail") : ended.find("detail");
+  return refusal(Outcome::conflict,
+                 fmt::format("the session has ended{}; get it for its result",
+                             detail != nullptr ? ": " + *detail->if_string() : ""));
 }
 
-Reply SessionCalls::take_step(const Caller& caller, std::string_view id, LiveSession& session, const Json& body, steps::Patience patience) {
+Reply SessionCalls::take_step(const Caller& caller, std::string_view id, LiveSession& session,
+                              const Json& body, steps::Patience patience) {
   std::uint64_t offset = 0;
   Result<steps::StepAnswer> answer;
   if (body.find("wait") != nullptr) {
@@ -95,7 +109,9 @@ Reply SessionCalls::take_step(const Caller& caller, std::string_view id, LiveSes
   } else {
     auto action = read_action(body);
     if (!action) return refusal(Outcome::invalid, action.error().message);
-    if (action->read || action->port) action->length = std::min({action->length.value_or(UINT64_MAX), config_.largest_result.bytes, largest_read.bytes});
+    if (action->read || action->port)
+      action->length = std::min(
+          {action->length.value_or(UINT64_MAX), config_.largest_result.bytes, largest_read.bytes});
     // Its answer is in one piece.
     if (action->read || action->list) patience = {};
     offset = action->offset;
@@ -107,15 +123,18 @@ Reply SessionCalls::take_step(const Caller& caller, std::string_view id, LiveSes
   return {Outcome::ok, std::move(reported)};
 }
 
-Reply SessionCalls::step(const Caller& caller, std::string_view id, Json body, steps::Patience patience) {
+Reply SessionCalls::step(const Caller& caller, std::string_view id, Json body,
+                         steps::Patience patience) {
   Found session = find_open(caller, id);
   if (!session) return std::move(session.error());
   if (body.if_object() == nullptr) return refusal(Outcome::invalid, "a step is a JSON object");
   const auto given = body.if_object()->extract("correlation_id");
   const auto take = [&] { return take_step(caller, id, **session, body, patience); };
   if (!given) return take();
-  const std::string correlation_id = given.mapped().if_string() != nullptr ? *given.mapped().if_string() : "";
-  if (const auto checked = check_correlation_id(correlation_id); !checked) return refusal(Outcome::invalid, checked.error().message);
+  const std::string correlation_id =
+      given.mapped().if_string() != nullptr ? *given.mapped().if_string() : "";
+  if (const auto checked = check_correlation_id(correlation_id); !checked)
+    return refusal(Outcome::invalid, checked.error().message);
   return (*session)->once(correlation_id, digest_of(canonical_json(body)), take);
 }
 
@@ -127,19 +146,22 @@ Reply SessionCalls::export_outputs(const Caller& caller, std::string_view id) {
     const Envelope envelope = TRY((*session)->client().export_to(folder));
     const std::string text = encode_envelope(envelope);
     TRY(replace_file(folder + ".json", text, 0600));
-    Json::Object reported = report_export(config_, folder, TRY(decode_text<ExportRecord>(envelope.payload)));
+    Json::Object reported =
+        report_export(config_, folder, TRY(decode_text<ExportRecord>(envelope.payload)));
     reported["session_id"] = id;
     reported["record"] = TRY(parse_json(text));
     return reported;
   };
   auto reported = report_it();
-  return reported ? Reply{Outcome::ok, std::move(*reported)} : refusal_for(caller, id, reported.error());
+  return reported ? Reply{Outcome::ok, std::move(*reported)}
+                  : refusal_for(caller, id, reported.error());
 }
 
 Reply SessionCalls::close(const Caller& caller, std::string_view id, Duration wait) {
   RecordOrRefusal record = record_of(caller, id, {});
   if (record && record->state == JobState::running) {
-    if (const auto live = scheduler_.live_sessions().find(record->id, opening_check_interval)) live->client().close();
+    if (const auto live = scheduler_.live_sessions().find(record->id, opening_check_interval))
+      live->client().close();
     record = record_of(caller, id, wait);
   } else if (record && !has_ended(record->state)) {
     record = scheduler_.cancel(caller, id);

@@ -1,5 +1,6 @@
-// What callers can do with sessions. To the scheduler a session is a job that runs until it is closed,
-// so it is approved, counted, cancelled and recovered as one. Any thread may call any method.
+// What callers can do with sessions. To the scheduler a session is a job that runs until it is
+// closed, so it is approved, counted, cancelled and recovered as one. Any thread may call any
+// method.
 #pragma once
 
 #include "runtime/gateway/core/job_report.h"
@@ -9,7 +10,8 @@ namespace policyc::gateway {
 
 class SessionCalls {
  public:
-  SessionCalls(const GatewayConfig& config, Scheduler& scheduler, Reporter& reporter) : config_(config), scheduler_(scheduler), reporter_(reporter) {}
+  SessionCalls(const GatewayConfig& config, Scheduler& scheduler, Reporter& reporter)
+      : config_(config), scheduler_(scheduler), reporter_(reporter) {}
 
   Reply list(const Caller& caller);
   // Waits while the session is queued or opening.
@@ -26,7 +28,8 @@ class SessionCalls {
   Found find_open(const Caller& caller, std::string_view id);
   Json report(const JobRecord& record);
   Reply refusal_for(const Caller& caller, std::string_view id, const Error& error);
-  Reply take_step(const Caller& caller, std::string_view id, LiveSession& session, const Json& body, steps::Patience patience);
+  Reply take_step(const Caller& caller, std::string_view id, LiveSession& session, const Json& body,
+                  steps::Patience patience);
 
   const GatewayConfig& config_;
   Scheduler& scheduler_;

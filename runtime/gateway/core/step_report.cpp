@@ -14,15 +14,19 @@ constexpr std::string_view png_signature = "\x89PNG\r\n\x1a\n";
 constexpr std::size_t longest_character = 4;
 
 void add_cut(Json::Object& parent, const std::string& name, std::string_view text, Size limit) {
-  add_ends(parent, name, text.size(), limit, [&](std::uint64_t offset, std::uint64_t length) { return std::string(text.substr(offset, length)); });
+  add_ends(parent, name, text.size(), limit, [&](std::uint64_t offset, std::uint64_t length) {
+    return std::string(text.substr(offset, length));
+  });
 }
 
 // A range may end inside a character, which the next read then starts with.
-void add_file(Json::Object& report, Json::Object& untrusted, steps::StepAnswer& answer, std::uint64_t offset) {
+void add_file(Json::Object& report, Json::Object& untrusted, steps::StepAnswer& answer,
+              std::uint64_t offset) {
   std::string& content = answer.output;
   const bool has_more = answer.file_size > offset + content.size();
   const auto invalid = find_invalid_utf8(content);
-  if (has_more && invalid > 0U && content.size() - *invalid < longest_character) content.resize(*invalid);
+  if (has_more && invalid > 0U && content.size() - *invalid < longest_character)
+    content.resize(*invalid);
   if (answer.file_size) report["size_bytes"] = std::min(*answer.file_size, largest_quantity);
   if (has_more) report["next_offset"] = offset + content.size();
   add_content(untrusted, std::move(content));
@@ -35,9 +39,10 @@ Json entries_in(std::string_view listing) {
   for (const std::string_view line : lines) {
     const auto words = split(line, ' ');
     if (words.size() < 3) continue;
-    entries.emplace_back(Json::Object{{"kind", printable(words[0])},
-                                      {"size_bytes", std::min(parse_unsigned(words[1]).value_or(0), largest_quantity)},
-                                      {"name", printable(line.substr(words[0].size() + words[1].size() + 2))}});
+    entries.emplace_back(Json::Object{
+        {"kind", printable(words[0])},
+        {"size_bytes", std::min(parse_unsigned(words[1]).value_or(0), largest_quantity)},
+        {"name", printable(line.substr(words[0].size() + words[1].size() + 2))}});
   }
   return entries;
 }
@@ -64,7 +69,8 @@ Json results_of(const GatewayConfig& config, const std::vector<steps::CellResult
 
 }  // namespace
 
-Json::Object report_step(const GatewayConfig& config, steps::StepAnswer answer, std::uint64_t offset) {
+Json::Object report_step(const GatewayConfig& config, steps::StepAnswer answer,
+                         std::uint64_t offset) {
   const StepRecord& step = answer.record;
   Json::Object report{{"step", step.number},
                       {"state", step.end == StepEnd::unfinished ? "running" : name_in(step.end)},
@@ -79,7 +85,8 @@ Json::Object report_step(const GatewayConfig& config, steps::StepAnswer answer, 
     add_cut(untrusted, "stdout", answer.output, config.largest_log);
     add_cut(untrusted, "stderr", answer.errors, config.largest_log);
     if (step.kind == StepKind::cell) untrusted["results"] = results_of(config, answer.results);
-    if (!answer.exception.empty()) add_cut(untrusted, "error", answer.exception, config.largest_log);
+    if (!answer.exception.empty())
+      add_cut(untrusted, "error", answer.exception, config.largest_log);
   } else if (step.end == StepEnd::failed) {
     add_cut(untrusted, "error", trim(answer.errors), config.largest_log);
   } else if (step.kind == StepKind::list) {

@@ -7,6 +7,7 @@
 namespace policyc::gateway {
 
 // `offset` is where a read began.
-Json::Object report_step(const GatewayConfig& config, steps::StepAnswer answer, std::uint64_t offset);
+Json::Object report_step(const GatewayConfig& config, steps::StepAnswer answer,
+                         std::uint64_t offset);
 
 }  // namespace policyc::gateway

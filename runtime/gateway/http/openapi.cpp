@@ -46,18 +46,19 @@ Json content_of(std::string_view schema) {
 Json parameters_of(const Route& route) {
   Json::Array parameters;
   if (route.path.contains('{')) {
-    parameters.emplace_back(Object{{"name", route.path.contains("{job_id}") ? "job_id" : "session_id"},
-                                   {"in", "path"},
-                                   {"required", true},
-                                   {"schema", Object{{"type", "string"}}}});
+    parameters.emplace_back(
+        Object{{"name", route.path.contains("{job_id}") ? "job_id" : "session_id"},
+               {"in", "path"},
+               {"required", true},
+               {"schema", Object{{"type", "string"}}}});
   }
   if (route.can_wait) {
-    parameters.emplace_back(
-        Object{{"name", "wait"},
-               {"in", "query"},
-               {"description", "Seconds to wait while the job, the opening or the step is under way"},
-               {"schema",
-                Object{{"type", "integer"}, {"minimum", 0}, {"maximum", longest_wait_seconds}}}});
+    parameters.emplace_back(Object{
+        {"name", "wait"},
+        {"in", "query"},
+        {"description", "Seconds to wait while the job, the opening or the step is under way"},
+        {"schema",
+         Object{{"type", "integer"}, {"minimum", 0}, {"maximum", longest_wait_seconds}}}});
   }
   return parameters;
 }
@@ -75,7 +76,8 @@ Json operation_of(const Route& route) {
                    {"responses", std::move(responses)}};
   if (route.is_public) operation["security"] = Json::Array{};
   if (!route.body_schema.empty())
-    operation["requestBody"] = Object{{"required", true}, {"content", content_of(route.body_schema)}};
+    operation["requestBody"] =
+        Object{{"required", true}, {"content", content_of(route.body_schema)}};
   return operation;
 }
 

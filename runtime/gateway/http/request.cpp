@@ -128,8 +128,8 @@ OrRefusal<Call> admit(const Gateway& gateway, const net::Head& head, std::option
   } else if (head.is_chunked || head.content_length.value_or(0) > 0) {
     return refuse(400, fmt::format("{} takes no body", call->route->path));
   }
-  if (call->route->takes_proposal && !declares_plain_json(head.fields))
-    return refuse(415, "send the proposal with `Content-Type: application/json`, uncompressed");
+  if (!call->route->body_schema.empty() && !declares_plain_json(head.fields))
+    return refuse(415, "send the body with `Content-Type: application/json`, uncompressed");
   return call;
 }
 

@@ -4,8 +4,8 @@
 
 #include "runtime/base/text.h"
 #include "runtime/gateway/core/proposed_job.h"
-#include "runtime/gateway/http/openapi.h"
 #include "runtime/gateway/core/session_calls.h"
+#include "runtime/gateway/http/openapi.h"
 
 namespace policyc::gateway {
 namespace {
@@ -23,31 +23,39 @@ Response with_body(const Call& call, const std::function<Reply(Json)>& answer) {
 }
 
 Response propose_job(Gateway& gateway, const Call& call) {
-  return with_body(call, [&](const Json& body) { return gateway.propose(*call.caller, body, call.wait.value_or(Duration{})); });
+  return with_body(
+      call, [&](const Json& body) { return gateway.propose(*call.caller, body, call.wait); });
 }
 
 Response open_session(Gateway& gateway, const Call& call) {
-  return with_body(call, [&](const Json& body) { return gateway.open_session(*call.caller, body, call.wait.value_or(longest_wait)); });
+  return with_body(
+      call, [&](const Json& body) { return gateway.open_session(*call.caller, body, call.wait); });
 }
 
-Response list_sessions(Gateway& gateway, const Call& call) { return response_of(gateway.sessions().list(*call.caller)); }
+Response list_sessions(Gateway& gateway, const Call& call) {
+  return response_of(gateway.sessions().list(*call.caller));
+}
 
 Response get_session(Gateway& gateway, const Call& call) {
-  return response_of(gateway.sessions().get(*call.caller, call.job_id, call.wait.value_or(Duration{})));
+  return response_of(gateway.sessions().get(*call.caller, call.job_id, call.wait));
 }
 
 Response take_step(Gateway& gateway, const Call& call) {
-  return with_body(call, [&](Json body) { return gateway.sessions().step(*call.caller, call.job_id, std::move(body), {call.wait.value_or(Duration::max())}); });
+  return with_body(call, [&](Json body) {
+    return gateway.sessions().step(*call.caller, call.job_id, std::move(body), {call.wait});
+  });
 }
 
-Response export_outputs(Gateway& gateway, const Call& call) { return response_of(gateway.sessions().export_outputs(*call.caller, call.job_id)); }
+Response export_outputs(Gateway& gateway, const Call& call) {
+  return response_of(gateway.sessions().export_outputs(*call.caller, call.job_id));
+}
 
 Response close_session(Gateway& gateway, const Call& call) {
-  return response_of(gateway.sessions().close(*call.caller, call.job_id, call.wait.value_or(longest_wait)));
+  return response_of(gateway.sessions().close(*call.caller, call.job_id, call.wait));
 }
 
 Response get_job(Gateway& gateway, const Call& call) {
-  return response_of(gateway.get_job(*call.caller, call.job_id, call.wait.value_or(Duration{})));
+  return response_of(gateway.get_job(*call.caller, call.job_id, call.wait));
 }
 
 Response cancel_job(Gateway& gateway, const Call& call) {
@@ -89,9 +97,9 @@ std::optional<std::string_view> match(const Route& route, std::string_view path)
   return job_id;
 }
 
-Result<std::optional<Duration>> parse_wait(const Route& route, std::string_view query) {
+Result<Duration> parse_wait(const Route& route, std::string_view query) {
   constexpr std::string_view prefix = "wait=";
-  if (query.empty()) return std::nullopt;
+  if (query.empty()) return route.usual_wait;
   if (!route.can_wait) return fail("{} takes no query", route.path);
   const auto count =
       query.starts_with(prefix) ? parse_unsigned(query.substr(prefix.size())) : std::nullopt;
@@ -131,15 +139,55 @@ const std::vector<Route>& routes() {
        .summary = "Cancel a job",
        .reply_schema = "Job",
        .answer = cancel_job},
-      {.method = "POST", .path = "/v1/sessions", .name = "open_session", .summary = "Open a session, or get the one that has its correlation id",
-       .reply_schema = "Session", .can_wait = true, .body_schema = "Opening", .answer = open_session},
-      {.method = "GET", .path = "/v1/sessions", .name = "list_sessions", .summary = "List the sessions that have not ended", .reply_schema = "Sessions", .answer = list_sessions},
-      {.method = "GET", .path = "/v1/sessions/{session_id}", .name = "get_session", .summary = "Get a session's state and result", .reply_schema = "Session", .can_wait = true, .answer = get_session},
-      {.method = "POST", .path = "/v1/sessions/{session_id}/steps", .name = "take_step", .summary = "Take a step, or wait for one",
-       .reply_schema = "StepAnswer", .can_wait = true, .body_schema = "Step", .answer = take_step},
-      {.method = "POST", .path = "/v1/sessions/{session_id}/export", .name = "export_outputs", .summary = "Inspect and export what /out holds now", .reply_schema = "Export", .answer = export_outputs},
-      {.method = "POST", .path = "/v1/sessions/{session_id}/close", .name = "close_session", .summary = "Close a session, and get its result",
-       .reply_schema = "Session", .can_wait = true, .answer = close_session},
+      {.method = "POST",
+       .path = "/v1/sessions",
+       .name = "open_session",
+       .summary = "Open a session, or get the one that has its correlation id",
+       .reply_schema = "Session",
+       .can_wait = true,
+       .body_schema = "Opening",
+       .answer = open_session,
+       .waits_itself = true,
+       .usual_wait = longest_wait},
+      {.method = "GET",
+       .path = "/v1/sessions",
+       .name = "list_sessions",
+       .summary = "List the sessions that have not ended",
+       .reply_schema = "Sessions",
+       .answer = list_sessions},
+      {.method = "GET",
+       .path = "/v1/sessions/{session_id}",
+       .name = "get_session",
+       .summary = "Get a session's state and result",
+       .reply_schema = "Session",
+       .can_wait = true,
+       .answer = get_session,
+       .waits_itself = true},
+      {.method = "POST",
+       .path = "/v1/sessions/{session_id}/steps",
+       .name = "take_step",
+       .summary = "Take a step, or wait for one",
+       .reply_schema = "StepAnswer",
+       .can_wait = true,
+       .body_schema = "Step",
+       .answer = take_step,
+       .waits_itself = true,
+       .usual_wait = Duration::max()},
+      {.method = "POST",
+       .path = "/v1/sessions/{session_id}/export",
+       .name = "export_outputs",
+       .summary = "Inspect and export what /out holds now",
+       .reply_schema = "Export",
+       .answer = export_outputs},
+      {.method = "POST",
+       .path = "/v1/sessions/{session_id}/close",
+       .name = "close_session",
+       .summary = "Close a session, and get its result",
+       .reply_schema = "Session",
+       .can_wait = true,
+       .answer = close_session,
+       .waits_itself = true,
+       .usual_wait = longest_wait},
       {.method = "GET",
        .path = "/metrics",
        .name = "get_metrics",

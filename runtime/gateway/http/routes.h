@@ -14,7 +14,7 @@ struct Call {
   const Caller* caller = nullptr;  // null on a public route
   bool is_monitor = false;
   std::string job_id{};
-  std::optional<Duration> wait{};
+  Duration wait{};
   std::string body{};
 };
 
@@ -26,8 +26,10 @@ struct Route {
   std::string_view reply_schema;  // empty for text
   bool is_public = false;
   bool can_wait = false;
-  std::string_view body_schema{};  // empty if it takes no body
+  std::string_view body_schema{};                       // empty if it takes no body
   Response (*answer)(Gateway&, const Call&) = nullptr;  // may block, unless it is public
+  bool waits_itself = false;  // otherwise the server follows the job that `answer` gives
+  Duration usual_wait{};
 };
 const std::vector<Route>& routes();
 

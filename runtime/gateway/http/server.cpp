@@ -191,6 +191,7 @@ class Server {
 
   // On the call's own thread.
   Response carry_out(Call& call, const Connection& connection) {
+    if (call.route->waits_itself) return call.route->answer(gateway_, call);
     const Duration wait = std::exchange(call.wait, std::min(call.wait, follow_step));
     const Instant deadline = net::from_now(wait);
     Response response = call.route->answer(gateway_, call);

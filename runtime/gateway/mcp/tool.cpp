@@ -48,7 +48,9 @@ Result<> require_no_more(const Json::Object& arguments) {
 Result<> check_size(const CallContext& context, const Json& arguments) {
   const Size largest = context.gateway.config().largest_proposal;
   if (canonical_json(arguments).size() <= largest.bytes) return {};
-  return of_kind(ErrorKind::too_large, fail("the proposal is larger than {}; send less inline, or use an input folder", to_string(largest)));
+  return of_kind(ErrorKind::too_large,
+                 fail("the proposal is larger than {}; send less inline, or use an input folder",
+                      to_string(largest)));
 }
 
 }  // namespace policyc::gateway::mcp

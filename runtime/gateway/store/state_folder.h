@@ -24,7 +24,9 @@ struct JobFolder {
   [[nodiscard]] std::string invalidation() const { return path + "/invalidated"; }
   [[nodiscard]] std::string out() const { return path + "/out"; }
   // A session's. Its signed record lies beside it.
-  [[nodiscard]] std::string export_folder(std::uint64_t number) const { return path + "/export-" + std::to_string(number); }
+  [[nodiscard]] std::string export_folder(std::uint64_t number) const {
+    return path + "/export-" + std::to_string(number);
+  }
   [[nodiscard]] std::string standard_output() const { return path + "/stdout"; }
   [[nodiscard]] std::string standard_error() const { return path + "/stderr"; }
 };

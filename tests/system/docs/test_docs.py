@@ -1,10 +1,13 @@
 """The manual's examples work, and its links lead somewhere."""
 
+import json
 import re
 import shutil
 
 import pytest
 
+from support.gateway import Gate
+from support.gateway_http import serving
 from support.harness import PROJECT
 from support.manual import blocks, help_pages, options_in
 
@@ -86,6 +89,19 @@ def test_the_code_interpreter_recipe(work):
     command = ["policyc", "run", "code-interpreter.policy", "--code", "answer.py", "--input", "data=sales.csv"]
     assert "formula" in work.run(*command, "--out", "partial", "--", "python3", "/code/answer.py").stderr
     assert [path.name for path in (work.path / "partial").iterdir()] == ["chart.png"]
+
+
+def test_the_mcp_server_recipe(work):
+    assert "Water the plants." in json.loads(run_recipe(work, "mcp-server").stdout)["result"]["content"][0]["text"]
+
+
+def test_the_dev_server_recipe(work):
+    gate = Gate(work)
+    gate.offer("site", (PROJECT / "docs/examples/dev-server/dev-server.policy").read_text())
+    (script,) = [block for block in blocks(PROJECT / "docs/recipes.md", "sh") if '"site"' in block]
+    with serving(work, gate.config_path):
+        printed = work.run("sh", "-e", "-c", script).stdout
+    assert "200 OK" in printed and "<h1>Hello</h1>" in printed and '"accepted":true' in printed
 
 
 def test_the_example_of_a_setting_quotes_the_source():

@@ -250,6 +250,8 @@ Words samples_of(const SettingInfo& setting) {
       return {"one", "two"};
     case SettingType::addresses:
       return {"public", "[\"10.0.0.0/8\"]"};
+    case SettingType::ports:
+      return {"[80]", "[81]"};
     case SettingType::query:
       return {"none", "[\"a\"]", "any"};
   }
@@ -306,8 +308,11 @@ Policy policy_setting(const SettingInfo& setting, const std::string& value) {
   if (setting.block == Block::scratch || setting.block == Block::run) line += " }";
   if (setting.name == "changes")
     line += "\ninput a { writable = true }\ninput b { writable = true }";
+  const char* session =
+      R"(session { purpose = "p" }; limits { terminals = 1 }; syscalls { default = allow })";
   const std::string base = "profile base { purpose = \"p\"\n" + typed("[json, zip]") +
-                           (setting.block == Block::verify ? verify("v", "a") : "") + "}\n";
+                           (setting.block == Block::verify ? verify("v", "a") : "") +
+                           (setting.block == Block::session ? session : "") + "}\n";
   return load_text(base + "policy p { use base\n" + line + "\n}");
 }
 

@@ -1,0 +1,103 @@
+"""Sessions over HTTP and MCP."""
+
+import re
+import uuid
+
+import pytest
+
+from support.gateway import Gate
+from support.gateway_agent import Agent, agent_of, code_of, eventually
+from support.jobs import policy
+from support.node_scripts import run_node
+from support.session_holder import session
+
+AUTOMATIC = "approval { require 1 gateway }\n"
+OUTPUT = 'output results { path = "*.json"; type = json; count = 0..5 }\n'
+COUNT = ["sh", "-c", "echo x >> /tmp/count; wc -l < /tmp/count"]
+
+
+@pytest.fixture
+def gate(work):
+    gate = Gate(work)
+    gate.offer("steps", policy(AUTOMATIC + OUTPUT + session()))
+    return gate
+
+
+def open_session(agent, name="steps", wait=60):
+    return agent.call("POST", f"/v1/sessions?wait={wait}", {"policy": name, "correlation_id": uuid.uuid4().hex})
+
+
+def post(agent, opened, what, body=None):
+    return agent.call("POST", f"/v1/sessions/{opened['session_id']}/{what}", body)
+
+
+def printed(agent, opened, **step):
+    return post(agent, opened, "steps", step)["untrusted"]["stdout"]
+
+
+def test_a_whole_session(gate):
+    with agent_of(gate) as agent:
+        opened = open_session(agent)
+        assert opened["state"] == "open"
+        assert [each["state"] for each in agent.call("GET", "/v1/sessions")["sessions"]] == ["open"]
+        post(agent, opened, "steps", {"write": [{"path": "/out/a.json", "text": "[1]"}]})
+        assert [each["text"] for each in post(agent, opened, "export")["untrusted"]["outputs"]] == ["[1]"]
+        post(agent, opened, "steps", {"edit": "/out/a.json", "old": "1", "new": "2"})
+        result = post(agent, opened, "close")["result"]
+        assert result["accepted"] and [each["text"] for each in result["untrusted"]["outputs"]] == ["[2]"]
+        assert code_of(post(agent, opened, "steps", {"command": COUNT})) == "conflict"
+
+
+def test_a_repeated_step_runs_once(gate):
+    with agent_of(gate) as agent:
+        opened = open_session(agent)
+        assert [printed(agent, opened, command=COUNT, correlation_id=name) for name in "aab"] == ["1\n", "1\n", "2\n"]
+        assert code_of(post(agent, opened, "steps", {"command": ["true"], "correlation_id": "a"})) == "conflict"
+
+
+def test_another_tenant_cannot_reach_a_session(gate):
+    mine, theirs = (gate.caller(name, policies=["steps"], tenant=name) for name in ("agent", "other"))
+    with agent_of(gate) as agent:
+        owner, other = Agent(agent.server, mine), Agent(agent.server, theirs)
+        opened = open_session(owner)
+        for what, body in (("steps", {"command": COUNT}), ("steps", {"wait": 1}), ("export", None), ("close", None)):
+            assert code_of(post(other, opened, what, body)) == "not_found"
+        assert code_of(other.call("GET", f"/v1/sessions/{opened['session_id']}")) == "not_found"
+        assert other.call("GET", "/v1/sessions")["sessions"] == []
+        assert printed(owner, opened, command=COUNT) == "1\n"
+
+
+def test_a_person_approves_the_opening_and_the_gateway_the_steps(gate):
+    gate.key("reviewer", "reviewer")
+    gate.offer("reviewed", policy("approval { require 1 reviewer }\n" + session("require 1 gateway")))
+    gate.offer("by_people", policy("approval { require 1 reviewer }\n" + session()))
+    with agent_of(gate) as agent:
+        assert "step" in open_session(agent, "by_people", wait=0)["error"]["message"]
+        opened = open_session(agent, "reviewed", wait=0)
+        assert opened["state"] == "waiting"
+        assert code_of(post(agent, opened, "steps", {"command": COUNT})) == "conflict"
+        gate.approve(opened["job_id"], "reviewer")
+        eventually(lambda: agent.call("GET", f"/v1/sessions/{opened['session_id']}")["state"] == "open")
+        assert printed(agent, opened, command=COUNT) == "1\n"
+
+
+def test_a_policy_without_sessions_opens_none(gate):
+    with agent_of(gate) as agent:
+        assert "`session`" in open_session(agent, "python")["error"]["message"]
+
+
+def test_a_session_does_not_outlive_its_gateway(gate):
+    with agent_of(gate, killed=True) as agent:
+        opened = open_session(agent)
+        printed(agent, opened, command=COUNT)
+        agent.kill()
+    with agent_of(gate) as agent:
+        ended = agent.call("GET", f"/v1/sessions/{opened['session_id']}?wait=60")
+        assert not ended["result"]["accepted"]
+        assert code_of(post(agent, opened, "steps", {"command": COUNT})) == "conflict"
+
+
+@pytest.mark.unsanitized("its time goes to the client")
+def test_agents_work_through_the_official_sdk(work):
+    gate = Gate(work)
+    assert re.search(r"pass 2\n", run_node(work, "mcp_sessions.js", gate.config_path, gate.inputs).stdout)
