@@ -2,6 +2,7 @@
 
 #include <sched.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 
 #include <algorithm>
@@ -27,6 +28,7 @@ constexpr StepperCall stepper_calls[] = {
     {"socketpair", {AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC}},
     {"prctl", {PR_SET_CHILD_SUBREAPER, 1}},
     {"clone", {CLONE_CHILD_CLEARTID | CLONE_CHILD_SETTID | SIGCHLD}},
+    {"prlimit64", {2, RLIMIT_RSS}},
     {"connect"},
     {"setsockopt"},
     {"sendto"},
@@ -80,6 +82,13 @@ Diagnostics check_session(const Policy& policy) {
            "a session's caller can write files that a program loads, so this would bound nothing",
            "remove it, or turn sessions off with `session { steps = 0 }`");
     return errors;
+  }
+  for (const Expectation& expectation : policy.expectations) {
+    if (mentions(expectation.test, Operation::exit)) {
+      refuse(expectation.origin,
+             "a session has many commands and no `exit` of its own, so this would check nothing",
+             "use a `verify` block, or turn sessions off with `session { steps = 0 }`");
+    }
   }
   if (const auto missing = missing_calls(policy); !missing.empty()) {
     refuse(origin,

@@ -158,11 +158,11 @@ Result<int> shell(const Arguments& arguments) {
   // A session that has ended by itself has its own account of why.
   const bool has_failed = !step && step.error().system_code != EPIPE;
   if (has_failed) report(step.error(), Status::unusable);
-  step ? session.close() : runner.ask_to_stop();
+  const int own = step ? status_of(*step) : 0;
+  step ? session.close(own) : runner.ask_to_stop();
   const auto [exit, printed] = TRY(runner.finish());
   print_err(printed);
   if (has_failed) return shell_refused_status;
-  const int own = step ? status_of(*step) : 0;
   return own != 0 ? own : exit.code.value_or(shell_refused_status);
 }
 

@@ -190,13 +190,29 @@ Decision admit(const Home& home, const HostSettings& settings, const Submission&
   return {std::move(identity), std::move(job)};
 }
 
-Result<StepSigners> check_step_signers(const Home& home, const HostSettings& settings,
-                                       const Submission& submission, const JobIdentity& job,
-                                       const RequiredRoles& required, const Envelope& step) {
-  const Authority authority = TRY(Authority::of(home, settings, submission));
+namespace {
+
+Result<Authority> authority_over(const Home& home, const HostSettings& settings,
+                                 const Submission& submission, const JobIdentity& job) {
+  Authority authority = TRY(Authority::of(home, settings, submission));
   TRY(check_not_revoked(authority.trust(), job.bundle_digest.value()));
   TRY(check_not_revoked(authority.trust(), job.bundle_signers));
   TRY(check_not_revoked(authority.trust(), job.approvers));
+  return authority;
+}
+
+}  // namespace
+
+Result<> check_still_trusted(const Home& home, const HostSettings& settings,
+                             const Submission& submission, const JobIdentity& job) {
+  TRY(authority_over(home, settings, submission, job));
+  return {};
+}
+
+Result<StepSigners> check_step_signers(const Home& home, const HostSettings& settings,
+                                       const Submission& submission, const JobIdentity& job,
+                                       const RequiredRoles& required, const Envelope& step) {
+  const Authority authority = TRY(authority_over(home, settings, submission, job));
   return StepSigners{authority.signers(step, required, "step")};
 }
 

@@ -64,8 +64,10 @@ Decision admit(const Home& home, const HostSettings& settings, const Submission&
 struct StepSigners {
   Result<std::vector<Signer>> found;  // or why the step is refused
 };
-// By the keys that are trusted now. It fails if the session itself must end: its bundle, or a key
-// that published or opened it, has been revoked.
+// Fails if a session must end: its bundle, or a key that published or opened it, has been revoked.
+Result<> check_still_trusted(const Home& home, const HostSettings& settings,
+                             const Submission& submission, const JobIdentity& job);
+// By the keys that are trusted now. It fails where `check_still_trusted` does.
 Result<StepSigners> check_step_signers(const Home& home, const HostSettings& settings,
                                        const Submission& submission, const JobIdentity& job,
                                        const RequiredRoles& required, const Envelope& step);

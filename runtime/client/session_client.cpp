@@ -111,6 +111,8 @@ Result<Envelope> SessionClient::export_to(const std::string& folder) {
   return parse_envelope(TRY(reply_to(TRY(send(CallKind::export_, folder)))));
 }
 
-void SessionClient::close() { std::ignore = send(CallKind::close, ""); }
+void SessionClient::close(int status) {
+  std::ignore = send(CallKind::close, std::to_string(status));
+}
 
 }  // namespace policyc::client

@@ -31,7 +31,8 @@ class SessionClient {
   // Gives the signed record.
   Result<Envelope> export_to(const std::string& folder);
   // It does not wait. The runner then judges the session, and exits.
-  void close();
+  // With a `status`, it is judged as a job that exited so.
+  void close(int status = 0);
 
  private:
   Result<std::uint32_t> send(steps::CallKind kind, std::string_view bytes);

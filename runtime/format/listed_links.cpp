@@ -186,8 +186,8 @@ std::string place_behind_links(const std::string& path, const Request& request,
   return LinkFollower(all_lists(request), bundle.mounts).follow(path).place;
 }
 
-Result<> check_entry_links(const Request& request, const Bundle& bundle) {
-  const std::string& entry = request.entry.path;
+Result<> check_entry_links(const std::string& entry, const std::vector<std::string>& command,
+                           const Request& request, const Bundle& bundle) {
   const Route route = LinkFollower(all_lists(request), bundle.mounts).follow(entry);
   if (route.first_list.empty() || !leaves_its_list(route)) return {};
   if (route.end == Route::End::unknown) {
@@ -200,7 +200,7 @@ Result<> check_entry_links(const Request& request, const Bundle& bundle) {
     const Route named = policy_links.follow(pattern);
     return named.end == Route::End::reached && pattern_matches(named.place, route.place);
   };
-  const auto programs = programs_taking(request.command, bundle.process);
+  const auto programs = programs_taking(command, bundle.process);
   if (std::ranges::any_of(programs, allows)) return {};
   return fail("the entry program {} is a link to {}, and the policy's `run` rules allow only {}",
               printable(entry), printable(route.place), join(programs, ", "));

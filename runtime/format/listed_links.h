@@ -26,7 +26,8 @@ std::string place_behind_links(const std::string& path, const Request& request,
                                const Bundle& bundle);
 
 // If a link takes the entry program out of its input or the code, `run` must allow that place too.
-Result<> check_entry_links(const Request& request, const Bundle& bundle);
+Result<> check_entry_links(const std::string& entry, const std::vector<std::string>& command,
+                           const Request& request, const Bundle& bundle);
 
 // Refuses a link in an input that could lead a verifier to files which only the verifier has.
 Result<> check_links_for_verifiers(const Request& request, const Bundle& bundle);

@@ -211,7 +211,8 @@ Result<> check_against_bundle(const Request& request, const Bundle& bundle) {
                             : check_program(request.command, request.entry, bundle.process));
   TRY(check_verifier_programs(request, bundle));
   TRY(check_inputs(request, bundle));
-  if (!request.opens_session) TRY(check_entry_links(request, bundle));
+  if (!request.opens_session)
+    TRY(check_entry_links(request.entry.path, request.command, request, bundle));
   TRY(check_links_for_verifiers(request, bundle));
   if (!bundle.process.code.empty() && request.code != listing_of(bundle.process.code))
     return code_is_frozen(bundle.process);

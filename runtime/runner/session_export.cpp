@@ -110,6 +110,12 @@ Result<Receipt> judge_copy(const LiveJob& job, const std::string& work,
                              .redactor = job.redactor,
                              .export_place = place},
                             job.sandboxes.inspector, job.sandboxes.supervisor);
+  for (const Leak& leak : judged.leaks) {
+    const auto is_same = [&](const Leak& known) {
+      return known.secret == leak.secret && known.place == leak.place;
+    };
+    if (std::ranges::none_of(job.leaks, is_same)) job.found_leaks.push_back(leak);
+  }
   if (judged.export_failure) return Failure(*judged.export_failure);
   if (judged.outputs.size() > exported_file_limit)
     return fail("an export has at most {} files; close the session to get them all",
@@ -143,7 +149,10 @@ Result<Result<Envelope>> export_from_session(
     record.findings = std::move(judged->output_findings);
     Envelope envelope{std::string(export_payload_type), canonical_json(encode(record))};
     envelope.sign(TRY(job.attempt.options.home.read_private_key()));
-    TRY(keep(record));
+    const Result<> kept = keep(record);
+    if (!kept && kept.error().kind == ErrorKind::too_large)
+      return Result<Envelope>(Failure(kept.error()));
+    TRY(kept);
     if (judged->exported_to) TRY(acceptance::publish_draft(place));
     return Result<Envelope>(std::move(envelope));
   };

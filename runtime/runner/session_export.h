@@ -14,7 +14,9 @@ struct LiveJob {
   const Admitted& admitted;
   Sandboxes& sandboxes;
   const Redactor& redactor;
-  std::vector<Leak> leaks;  // of its steps so far
+  std::vector<Leak> leaks;  // so far
+  std::vector<Leak>&
+      found_leaks;  // gets those of this export, which count even if the job deletes them
 };
 
 // As `SessionHost::export_outputs`.

@@ -69,13 +69,6 @@ std::vector<Leak> printed_leaks(Destinations& destinations) {
   return leaks;
 }
 
-std::vector<Leak> leaks_of_steps(const std::set<std::string>& secrets) {
-  std::vector<Leak> leaks;
-  leaks.reserve(secrets.size());
-  for (const std::string& secret : secrets) leaks.push_back({secret, "a step's output"});
-  return leaks;
-}
-
 class Supervision final : steps::SessionHost {
  public:
   Supervision(Attempt& attempt, const Admitted& admitted)
@@ -181,10 +174,15 @@ class Supervision final : steps::SessionHost {
     steps::StepServer server(job_.bundle, *this, ledger, std::move(holder),
                              std::move(stepper_listener_));
     Observation seen = TRY(watch(command, &server));
-    if (seen.termination.reason == EndReason::exited && seen.termination.exit_code == 0)
+    if (seen.termination.reason == EndReason::exited && seen.termination.exit_code == 0) {
+      const int status = server.closing_status();
+      seen.termination.exit_code = status;
       seen.termination.detail =
-          server.was_idle() ? "it closed, since it had been `idle` for too long" : "it was closed";
-    run_.observed.printed_leaks = leaks_of_steps(ledger.outflow().leaked);
+          server.was_idle() ? "it closed, since it had been `idle` for too long"
+          : status == 0     ? "it was closed"
+                            : fmt::format("its command ended with status {}", status);
+    }
+    run_.observed.printed_leaks = leaks_so_far(ledger.outflow().leaked);
     run_.observed.session = ledger.close();
     return seen;
   }
@@ -195,6 +193,18 @@ class Supervision final : steps::SessionHost {
                                          admitted_.identity, job_.bundle.session->require, step);
   }
 
+  Result<> check_not_revoked() override {
+    return admission::check_still_trusted(home(), admitted_.settings, attempt_.options.submission,
+                                          admitted_.identity);
+  }
+
+  [[nodiscard]] std::vector<Leak> leaks_so_far(const std::set<std::string>& printed) const {
+    std::vector<Leak> leaks = leaks_in_exports_;
+    for (const std::string& secret : printed) leaks.push_back({secret, "a step's output"});
+    return leaks;
+  }
+
+  [[nodiscard]] const Request& request() const override { return job_.request; }
   [[nodiscard]] bool has_network() const override { return has_network_; }
 
   [[nodiscard]] const std::vector<Denial>& network_denials() const override {
@@ -213,7 +223,7 @@ class Supervision final : steps::SessionHost {
       ExportRecord record, const std::string& folder, const std::set<std::string>& leaked,
       const std::function<Result<>(const ExportRecord&)>& keep) override {
     return export_from_session(
-        {attempt_, admitted_, *sandboxes_, run_.redactor, leaks_of_steps(leaked)},
+        {attempt_, admitted_, *sandboxes_, run_.redactor, leaks_so_far(leaked), leaks_in_exports_},
         std::move(record), folder, keep);
   }
 
@@ -288,6 +298,7 @@ class Supervision final : steps::SessionHost {
   std::vector<Fd> listeners_;  // the broker's
   Fd stepper_listener_;
   bool has_network_ = false;
+  std::vector<Leak> leaks_in_exports_;
   Controls controls_;  // the supervisor keeps `degraded`
   Supervised run_;
 };

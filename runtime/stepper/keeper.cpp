@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -13,6 +14,7 @@
 #include <csignal>
 #include <tuple>
 
+#include "runtime/base/file.h"
 #include "runtime/base/text.h"
 #include "runtime/stepper/work.h"
 
@@ -57,13 +59,42 @@ bool reap_children(pid_t& first, const Fd& stepper) {
   }
 }
 
+// gVisor gives every orphan to process 1. There a task's processes are known by a mark that they
+// inherit: a value of RLIMIT_RSS, which no kernel enforces. Gives 0 where orphans can be adopted.
+Result<rlim_t> claim_descendants() {
+  if (adopt_orphans()) return 0;
+  const rlim_t mark =
+      (rlim_t{1} << 62) +
+      static_cast<rlim_t>(std::chrono::steady_clock::now().time_since_epoch().count());
+  const rlimit limit{mark, mark};
+  if (setrlimit(RLIMIT_RSS, &limit) != 0) return fail_errno("cannot mark a step's processes");
+  return mark;
+}
+
+// False once there is none.
+bool kill_marked(rlim_t mark) {
+  bool has_found = false;
+  for (const std::string& name : list_folder("/proc").value_or(std::vector<std::string>{})) {
+    const auto process = static_cast<pid_t>(parse_unsigned(name).value_or(0));
+    rlimit limit{};
+    if (process == 0 || process == getpid() || prlimit(process, RLIMIT_RSS, nullptr, &limit) != 0 ||
+        limit.rlim_max != mark)
+      continue;
+    kill(process, SIGKILL);
+    has_found = true;
+  }
+  return has_found;
+}
+
 // The children of a killed child become our own, so killing children again and again ends them all.
-void follow_task(pid_t first, const Fd& children, const Fd& stepper) {
+void follow_task(pid_t first, rlim_t mark, const Fd& children, const Fd& stepper) {
   std::array<pollfd, 2> watched{{{children.get(), POLLIN, 0}, {stepper.get(), POLLIN, 0}}};
   bool is_killing = false;
   do {
     if (is_killing) {
-      for (const pid_t child : own_children()) {
+      std::vector<pid_t> doomed = own_children();
+      if (first != 0) doomed.push_back(first);
+      for (const pid_t child : doomed) {
         kill(-child, SIGKILL);
         kill(child, SIGKILL);
       }
@@ -81,14 +112,12 @@ void follow_task(pid_t first, const Fd& children, const Fd& stepper) {
       kill(first, order);  // it has no group of its own yet
     }
   } while (reap_children(first, stepper));
+  while (is_killing && mark != 0 && kill_marked(mark)) ppoll(nullptr, 0, &sweep_interval, nullptr);
 }
 
 }  // namespace
 
-Result<> adopt_orphans() {
-  if (prctl(PR_SET_CHILD_SUBREAPER, 1) == 0) return {};
-  return fail_errno("cannot adopt orphans");
-}
+bool adopt_orphans() { return prctl(PR_SET_CHILD_SUBREAPER, 1) == 0; }
 
 std::vector<pid_t> own_children() {
   const std::string listed =
@@ -105,7 +134,8 @@ void keep_task(const TaskSpec& spec, std::array<Fd, 4> streams, const Fd& steppe
   sigemptyset(&child_ended);
   sigaddset(&child_ended, SIGCHLD);
   const Fd children(signalfd(-1, &child_ended, SFD_CLOEXEC | SFD_NONBLOCK));
-  const pid_t first = children && adopt_orphans() ? fork() : -1;
+  const Result<rlim_t> mark = claim_descendants();
+  const pid_t first = children && mark ? fork() : -1;
   if (first == 0) become_first_process(spec, streams);
   if (first < 0) {
     std::ignore = write_all(streams[2].get(),
@@ -114,7 +144,7 @@ void keep_task(const TaskSpec& spec, std::array<Fd, 4> streams, const Fd& steppe
     _exit(0);
   }
   streams = {};
-  follow_task(first, children, stepper);
+  follow_task(first, *mark, children, stepper);
   _exit(0);
 }
 

@@ -19,7 +19,8 @@ inline constexpr int kill_all_order = 0;
 // `streams` become the first process's descriptors 0 to 3. The last may be closed.
 [[noreturn]] void keep_task(const TaskSpec& spec, std::array<Fd, 4> streams, const Fd& stepper);
 
-Result<> adopt_orphans();
+// False under gVisor, which cannot do it.
+bool adopt_orphans();
 // Unlike the list of /proc, it also has those that have made themselves undumpable.
 std::vector<pid_t> own_children();
 

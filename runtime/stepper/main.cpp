@@ -107,7 +107,7 @@ Result<> serve() {
   sigset_t all;
   sigfillset(&all);
   sigprocmask(SIG_BLOCK, &all, nullptr);
-  TRY(adopt_orphans());
+  adopt_orphans();
   return Stepper(TRY(connect_to_loopback(host_address, host_port))).run();
 }
 

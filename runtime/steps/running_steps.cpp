@@ -82,7 +82,7 @@ Result<> RunningSteps::start(StepRecord record, const StepPlan& plan, const Step
   } else {
     step.task = ++last_task_;
     step.is_blocking = action.blocking;
-    if (action.blocking) step.output.make_room(last_pipefuls);
+    if (action.blocking) step.output.limit_each_answer(last_pipefuls);
     send(Signal::start, step.task, encode_spec(plan.task));
     if (!plan.input.empty()) send(Signal::input, step.task, plan.input);
     if (!action.background && !action.terminal) send(Signal::end_input, step.task);
@@ -98,8 +98,9 @@ Result<> RunningSteps::await(std::uint64_t number, std::uint32_t call, Patience 
   Step& step = found->second;
   // The earlier caller may have gone, and must not take this one's output.
   if (step.waiter) {
-    queue(caller_, CallKind::refusal, step.waiter->call,
-          encode_refusal(conflict(fail("another call now waits for step {}", number)).error()));
+    StepAnswer nothing_yet{.record = step.record, .note = "another call now waits for this step"};
+    nothing_yet.record.end = StepEnd::unfinished;
+    queue(caller_, CallKind::answer, step.waiter->call, encode_answer(nothing_yet));
   }
   step.waiter = {call, monotonic_time() + patience.time, patience.ends_at_output};
   awaited_.insert(number);
@@ -164,10 +165,17 @@ Result<> RunningSteps::end(Step& step) {
     record.end = step.output.has_exception() ? StepEnd::error : StepEnd::done;
   }
   if (step.is_late) record.end = StepEnd::time;
-  return on_end_(
-      record, status != 0 ||
-                  record.end != (step.status && record.kind == StepKind::command ? StepEnd::exited
-                                                                                 : StepEnd::done));
+  add_dropped_output(record, step.output);
+  return on_end_(record);
+}
+
+void RunningSteps::add_dropped_output(StepRecord& record, const StepOutput& output) const {
+  const bool is_spent = outflow_.room.bytes == 0;
+  // The margin after a read's range was not asked for.
+  if (output.dropped() == 0 || (record.kind == StepKind::read && !is_spent)) return;
+  const std::uint64_t allowed = (is_spent ? bundle_.session->download : bundle_.limits.log).bytes;
+  record.limit_events.push_back(
+      {is_spent ? "download" : "log", allowed, allowed + output.dropped(), "bytes"});
 }
 
 Result<> RunningSteps::pass_deadline(Step& step) {
@@ -198,12 +206,7 @@ bool RunningSteps::answer_if_due(Step& step) {
     // The margin after the range was not asked for.
     if (outflow_.room.bytes > 0) answer.dropped = 0;
   }
-  if (answer.dropped > 0) {
-    const bool is_spent = outflow_.room.bytes == 0;
-    const std::uint64_t allowed = (is_spent ? bundle_.session->download : bundle_.limits.log).bytes;
-    answer.record.limit_events.push_back(
-        {is_spent ? "download" : "log", allowed, allowed + answer.dropped, "bytes"});
-  }
+  if (!has_ended) add_dropped_output(answer.record, step.output);
   queue(caller_, CallKind::answer, waiter.call, encode_answer(answer));
   if (step.is_blocking && !has_ended)
     send(Signal::credit, step.task,

@@ -16,8 +16,8 @@ namespace policyc::steps {
 
 class RunningSteps {
  public:
-  // Completes the record of a step that has ended. The second argument says that it failed.
-  using EndHandler = std::function<Result<>(StepRecord&, bool)>;
+  // Completes the record of a step that has ended.
+  using EndHandler = std::function<Result<>(StepRecord&)>;
 
   RunningSteps(const Bundle& bundle, FrameLink& stepper, FrameLink& caller, Outflow& outflow,
                EndHandler on_end)
@@ -69,6 +69,7 @@ class RunningSteps {
   void kill(Step& step);
   Result<> take_results(Step& step, std::string_view bytes);
   Result<> end(Step& step);
+  void add_dropped_output(StepRecord& record, const StepOutput& output) const;
   Result<> pass_deadline(Step& step);
   // True if that was its last.
   bool answer_if_due(Step& step);

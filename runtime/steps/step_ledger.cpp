@@ -4,6 +4,7 @@
 
 #include "runtime/base/random.h"
 #include "runtime/base/text.h"
+#include "runtime/format/session_fields.h"
 
 namespace policyc::steps {
 namespace {
@@ -13,6 +14,8 @@ constexpr std::uint64_t listed_other_step_limit = 10'000;
 constexpr std::size_t listed_words_size = 200;
 constexpr std::size_t listed_denial_limit = 1000;
 constexpr std::size_t denials_of_one_step = 20;
+constexpr Size all_words_limit = mebibytes(8);
+constexpr Size all_exports_limit = mebibytes(8);
 
 bool is_counted(StepKind kind) { return kind == StepKind::command || kind == StepKind::cell; }
 
@@ -93,6 +96,8 @@ Result<StepRecord> StepLedger::begin(const StepPlan& plan, const Digest& digest,
     if (durability == evidence::Durability::synced) TRY(note({}, durability));
     return step;
   }
+  words_size_ += canonical_json(encode(step.words)).size();
+  if (words_size_ > all_words_limit.bytes) step.words = {"…"};
   std::vector<std::string> keys;
   std::ranges::transform(signers, std::back_inserter(keys), &Signer::key_id);
   if (std::exchange(last_signers_, keys) != keys) step.signers = std::move(signers);
@@ -129,7 +134,20 @@ Result<> StepLedger::end(StepRecord& step, const std::vector<Denial>& syscalls,
   return note({.steps = {*listed}}, evidence::Durability::unsynced);
 }
 
+void StepLedger::add_to_last_step(const std::vector<LimitEvent>& events) {
+  if (!account_.steps.empty())
+    std::ranges::copy(events, std::back_inserter(account_.steps.back().limit_events));
+}
+
 Result<> StepLedger::add_export(ExportRecord record) {
+  const std::size_t size = exports_size_ + canonical_json(encode(record)).size();
+  if (size > all_exports_limit.bytes) {
+    return of_kind(
+        ErrorKind::too_large,
+        fail("the records of a session's exports take at most {}; close it to get its files",
+             to_string(all_exports_limit)));
+  }
+  exports_size_ = size;
   account_.exports.push_back(record);
   return note({.exports = {std::move(record)}}, evidence::Durability::synced);
 }

@@ -33,7 +33,10 @@ class StepLedger {
   // `syscalls` and `requests` are all denials so far. The step gets those that no step has had.
   Result<> end(StepRecord& step, const std::vector<Denial>& syscalls,
                const std::vector<Denial>& requests);
+  // Fails with the kind `too_large`, and the session may go on, if the receipt has no room for it.
   Result<> add_export(ExportRecord record);
+  // For what processes did after their steps had ended.
+  void add_to_last_step(const std::vector<LimitEvent>& events);
 
   SessionAccount close();
 
@@ -53,6 +56,8 @@ class StepLedger {
   std::vector<std::uint64_t> syscall_counts_;
   std::vector<std::uint64_t> request_counts_;
   std::size_t listed_denials_ = 0;
+  std::size_t words_size_ = 0;  // these two as JSON
+  std::size_t exports_size_ = 0;
 };
 
 }  // namespace policyc::steps

@@ -113,6 +113,10 @@ void StepOutput::end_result() {
 
 StepAnswer StepOutput::take() {
   results_size_ = 0;
+  dropped_before_ += answer_.dropped;
+  if (!limits_each_answer_)
+    limit_.bytes -=
+        std::min<std::uint64_t>(limit_.bytes, answer_.output.size() + answer_.errors.size());
   return std::exchange(answer_, {});
 }
 

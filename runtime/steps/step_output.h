@@ -43,12 +43,17 @@ class StepOutput {
   // For a cell. True once the interpreter has said that it is done.
   Result<bool> add_results(std::string_view bytes);
   void finish();
-  // The stepper may read a last pipeful beyond a blocking step's credit.
-  void make_room(Size more) { limit_.bytes += more.bytes; }
+  // For a step that waits for its reader: the limit is then on each answer. The stepper may read a
+  // last pipeful beyond its credit.
+  void limit_each_answer(Size more) {
+    limit_.bytes += more.bytes;
+    limits_each_answer_ = true;
+  }
 
   [[nodiscard]] bool has_news() const { return !answer_.output.empty() || !answer_.errors.empty(); }
+  [[nodiscard]] std::uint64_t dropped() const { return dropped_before_ + answer_.dropped; }
   [[nodiscard]] bool has_exception() const { return has_exception_; }
-  // What was gathered since the last call, which gives the step its whole limit again.
+  // What was gathered since the last call.
   StepAnswer take();
 
  private:
@@ -66,6 +71,8 @@ class StepOutput {
   bool drops_result_ = false;
   std::uint64_t results_size_ = 0;
   bool has_exception_ = false;
+  bool limits_each_answer_ = false;
+  std::uint64_t dropped_before_ = 0;  // in earlier answers
 };
 
 }  // namespace policyc::steps

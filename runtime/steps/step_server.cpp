@@ -11,6 +11,7 @@
 #include "runtime/base/parts.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
+#include "runtime/format/listed_links.h"
 
 namespace policyc::steps {
 namespace {
@@ -56,9 +57,8 @@ StepServer::StepServer(const Bundle& bundle, SessionHost& host, StepLedger& ledg
       ledger_(ledger),
       listener_(std::move(listener)),
       caller_(std::move(caller), call_size_limit),
-      running_(
-          bundle, stepper_, caller_, ledger.outflow(),
-          [this](StepRecord& record, bool has_failed) { return end_step(record, has_failed); }),
+      running_(bundle, stepper_, caller_, ledger.outflow(),
+               [this](StepRecord& record) { return end_step(record); }),
       quiet_until_(monotonic_time() + stepper_patience) {}
 
 StepServer::Watched StepServer::wanted() const {
@@ -86,6 +86,8 @@ Result<> StepServer::greet() {
   listener_.reset();
   stepper_ = FrameLink(std::move(socket), {stepper::chunk_size});
   TRY(ledger_.open());
+  if (bundle_.session->interpreter != Interpreter::none)
+    TRY(check_links(interpreter_task(bundle_)));
   if (bundle_.session->interpreter != Interpreter::none && !bundle_.session->preload.empty())
     running_.start_interpreter();
   queue(caller_, CallKind::opened, 0, joined_parts({ledger_.id(), to_string(ledger_.latest())}));
@@ -108,7 +110,7 @@ Result<> StepServer::attend(const Watched& seen, const supervisor::Troubles& tro
   if (!is_closing_) TRY(running_.keep_time());
   if (!running_.any_is_running() && !is_closing_ && monotonic_time() >= quiet_until_) {
     was_idle_ = true;
-    begin_closing();
+    TRY(begin_closing());
   }
   // A failure to send shows again as the end of that socket.
   std::ignore = stepper_.flush(Blocking::no);
@@ -143,23 +145,39 @@ Result<> StepServer::refuse(std::uint32_t call, const Error& error, ErrorKind ki
   return {};
 }
 
-void StepServer::begin_closing() {
+// A link that the job makes later needs a folder that it can both write and execute, where it could
+// as well put the program itself.
+Result<> StepServer::check_links(const stepper::TaskSpec& task) const {
+  for (const std::string& program : task.programs) {
+    if (const auto checked = check_entry_links(program, task.arguments, host_.request(), bundle_);
+        !checked)
+      return of_kind(ErrorKind::forbidden, Failure(checked.error()));
+  }
+  return {};
+}
+
+Result<> StepServer::begin_closing() {
+  TRY(host_.check_not_revoked());
+  ledger_.add_to_last_step(troubles_->take_limit_events());
   is_closing_ = true;
   quiet_until_ = monotonic_time() + stepper_patience;
   stepper::queue(stepper_, stepper::Signal::quit, 0);
+  return {};
 }
 
 Result<> StepServer::take_call(const Frame& call) {
   const auto kind = static_cast<CallKind>(call.kind);
   if (kind == CallKind::export_) return export_outputs(call.number, call.bytes);
   if (kind == CallKind::close) {
-    begin_closing();
-    return {};
+    closing_status_ = static_cast<int>(
+        std::min<std::uint64_t>(parse_unsigned(call.bytes).value_or(0), UINT8_MAX));
+    return begin_closing();
   }
   if (kind != CallKind::step && kind != CallKind::wait)
     return fail("the session's holder spoke out of turn");
   const auto [patience, subject] = TRY(decode_call(call.bytes));
   if (kind == CallKind::step) return take_step(call.number, patience, subject);
+  TRY(host_.check_not_revoked());
   const Result<> awaited =
       running_.await(parse_unsigned(subject).value_or(0), call.number, patience);
   return awaited ? awaited : refuse(call.number, awaited.error());
@@ -178,6 +196,7 @@ Result<> StepServer::take_step(std::uint32_t call, Patience patience, const std:
   const auto admit = [&]() -> Result<StepPlan> {
     TRY(ledger_.check_place(*step));
     StepPlan plan = TRY(plan_step(step->action, bundle_, !ledger_.outflow().redactor.is_idle()));
+    TRY(check_links(plan.task));
     TRY(ledger_.check_budgets(plan));
     if (plan.kind != StepKind::network) TRY(running_.check_room(plan, step->action));
     return plan;
@@ -200,19 +219,19 @@ Result<> StepServer::take_step(std::uint32_t call, Patience patience, const std:
 Result<> StepServer::close_network(std::uint32_t call, StepRecord record) {
   TRY(host_.close_network());
   record.end = StepEnd::done;
-  TRY(end_step(record, false));
+  TRY(end_step(record));
   queue(caller_, CallKind::answer, call, encode_answer({std::move(record)}));
   return {};
 }
 
-// Reading the cgroup takes longer than a small step, and a limit that mattered makes a step fail.
-Result<> StepServer::end_step(StepRecord& record, bool has_failed) {
+Result<> StepServer::end_step(StepRecord& record) {
   if (!is_closing_) quiet_until_ = monotonic_time() + bundle_.session->idle;
-  if (has_failed) record.limit_events = troubles_->take_limit_events();
+  std::ranges::move(troubles_->take_limit_events(), std::back_inserter(record.limit_events));
   return ledger_.end(record, troubles_->denials, host_.network_denials());
 }
 
 Result<> StepServer::export_outputs(std::uint32_t call, const std::string& folder) {
+  TRY(host_.check_not_revoked());
   if (exports_tried_ == bundle_.session->exports) {
     return refuse(
         call,

@@ -19,6 +19,7 @@ class SessionHost {
 
   // A failure of any of these ends the session.
   virtual Result<admission::StepSigners> check_signers(const Envelope& step) = 0;
+  virtual Result<> check_not_revoked() = 0;
   virtual Result<> close_network() = 0;
   // Inspects a copy of /out, and puts what passes into `folder` once `keep` has taken the record.
   // Gives the signed record, or why nothing was exported.
@@ -26,6 +27,7 @@ class SessionHost {
       ExportRecord record, const std::string& folder, const std::set<std::string>& leaked,
       const std::function<Result<>(const ExportRecord&)>& keep) = 0;
 
+  [[nodiscard]] virtual const Request& request() const = 0;
   [[nodiscard]] virtual bool has_network() const = 0;
   [[nodiscard]] virtual const std::vector<Denial>& network_denials() const = 0;
 };
@@ -46,6 +48,8 @@ class StepServer final : public supervisor::StepSource {
   void wind_down() override;
 
   [[nodiscard]] bool was_idle() const { return was_idle_; }
+  // Not zero if the holder said, on closing, that the work had failed.
+  [[nodiscard]] int closing_status() const { return closing_status_; }
 
  private:
   Result<> greet();
@@ -55,9 +59,10 @@ class StepServer final : public supervisor::StepSource {
   Result<> take_step(std::uint32_t call, Patience patience, const std::string& text);
   Result<> close_network(std::uint32_t call, StepRecord record);
   Result<> export_outputs(std::uint32_t call, const std::string& folder);
-  Result<> end_step(StepRecord& record, bool has_failed);
+  Result<> end_step(StepRecord& record);
   Result<> refuse(std::uint32_t call, const Error& error, ErrorKind kind = ErrorKind::other);
-  void begin_closing();
+  [[nodiscard]] Result<> check_links(const stepper::TaskSpec& task) const;
+  Result<> begin_closing();
 
   const Bundle& bundle_;
   SessionHost& host_;
@@ -71,6 +76,7 @@ class StepServer final : public supervisor::StepSource {
   std::size_t exports_tried_ = 0;
   bool is_closing_ = false;
   bool was_idle_ = false;
+  int closing_status_ = 0;
 };
 
 }  // namespace policyc::steps

@@ -76,7 +76,7 @@ def timed_copy(folder, environment):
 def measure_sessions(bwrap_true, runs):
     with Workspace() as work:
         gate = Gate(work)
-        gate.offer("steps", policy(AUTOMATIC + "use shell.script\n" + session("steps = 20000; interpreter = python"), "python.script"))
+        gate.offer("steps", policy(AUTOMATIC + 'process { run "/usr/bin/true" }\n' + session("steps = 20000; interpreter = python"), "python.script"))
         token = gate.caller("agent", proposals_per_minute=1_000_000, sessions=256)
         gate.configure(sessions=256)
         make_repository(gate.inputs / "large")

@@ -109,6 +109,8 @@ Reply SessionCalls::take_step(const Caller& caller, std::string_view id, LiveSes
   } else {
     auto action = read_action(body);
     if (!action) return refusal(Outcome::invalid, action.error().message);
+    if (action->blocking)
+      return refusal(Outcome::invalid, "a step through the gateway takes no `blocking`");
     if (action->read || action->port)
       action->length = std::min(
           {action->length.value_or(UINT64_MAX), config_.largest_result.bytes, largest_read.bytes});

@@ -29,8 +29,8 @@ enum class CallKind : std::uint32_t {
   step,     // a Patience and the envelope, as parts
   wait,     // a Patience and the step's number
   export_,  // a new folder for the files
-  close,
-  opened,  // the session's identity and the request's digest
+  close,    // the status that the session is to end with, if that is not 0
+  opened,   // the session's identity and the request's digest
   admitted,
   answer,
   exported,  // the signed ExportRecord

@@ -2,6 +2,7 @@
 
 import re
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -55,6 +56,17 @@ def test_a_repeated_step_runs_once(gate):
         assert code_of(post(agent, opened, "steps", {"command": ["true"], "correlation_id": "a"})) == "conflict"
 
 
+def test_a_step_whose_caller_was_displaced_still_runs_once(gate):
+    slow = {"command": ["sh", "-c", "echo x >> /tmp/count; sleep 100"], "correlation_id": "a"}
+    with agent_of(gate) as agent, ThreadPoolExecutor() as pool:
+        opened = open_session(agent)
+        first = pool.submit(post, agent, opened, "steps", slow)
+        eventually(lambda: "error" not in post(agent, opened, "steps?wait=0", {"wait": 1}) and first.done())
+        assert first.result()["state"] == post(agent, opened, "steps?wait=0", slow)["state"] == "running"
+        assert post(agent, opened, "steps", {"command": ["sh"]})["step"] == 2
+        assert code_of(post(agent, opened, "steps", {"command": ["sh"], "blocking": True})) == "invalid"
+
+
 def test_another_tenant_cannot_reach_a_session(gate):
     mine, theirs = (gate.caller(name, policies=["steps"], tenant=name) for name in ("agent", "other"))
     with agent_of(gate) as agent:
@@ -82,8 +94,9 @@ def test_a_person_approves_the_opening_and_the_gateway_the_steps(gate):
 
 
 def test_a_policy_without_sessions_opens_none(gate):
+    gate.offer("single", policy(AUTOMATIC))
     with agent_of(gate) as agent:
-        assert "`session`" in open_session(agent, "python")["error"]["message"]
+        assert "`session`" in open_session(agent, "single")["error"]["message"]
 
 
 def test_a_session_does_not_outlive_its_gateway(gate):

@@ -14,7 +14,7 @@ from support.session_holder import session
 @pytest.fixture(autouse=True)
 def shell_policy(work):
     output = 'output result { path = "a.json"; type = json; count = 0..1 }\n'
-    work.write("job.policy", policy(output + "limits { log = 4KiB }\n" + session("terminal = true")))
+    work.write("job.policy", policy(output + 'limits { log = 4KiB }; process { run "/usr/bin/cat" }\n' + session("terminal = true")))
 
 
 def shell(*words):
@@ -38,7 +38,8 @@ def test_no_byte_of_a_long_stream_is_lost(work):
 
 
 def test_it_gives_the_status_the_outputs_and_a_receipt(work):
-    work.run(*shell("--", "sh", "-c", "exit 7"), status=7)
+    work.run(*shell("--out", "failed", "--receipt", "failed.json", "--", "sh", "-c", "echo 1 > /out/a.json; exit 7"), status=7)
+    assert not payload_of(work.path / "failed.json")["predicate"]["accepted"] and list(work.path.glob("failed/*")) == []
     work.run(*shell("--out", "out", "--receipt", "receipt.json", "--", "sh", "-c", "echo 1 > /out/a.json"))
     assert (work.path / "out/a.json").read_text() == "1\n"
     assert payload_of(work.path / "receipt.json")["predicate"]["session"]["steps"][0]["words"][0] == "sh"
@@ -47,6 +48,8 @@ def test_it_gives_the_status_the_outputs_and_a_receipt(work):
 
 def test_it_refuses_what_the_policy_does_not_allow(work):
     assert "`run` rules" in work.run(*shell("--", "/usr/sbin/nologin"), status=125).stderr
+    work.write("job.policy", policy("expect { exit == 0 }\n" + session()))
+    assert "would check nothing" in work.run(*shell(), status=125).stderr
     work.write("job.policy", policy())
     assert "`session` block" in work.run(*shell(), status=125).stderr
 

@@ -7,6 +7,7 @@ import time
 
 import pytest
 
+from support.gateway_chaos import receipts_in
 from support.jobs import cgroups_of, payload_of, policy, wait_until
 from support.network_jobs import API
 from support.secret_jobs import BODY, VALUE, assert_absent, assert_no_trace, supply
@@ -20,7 +21,7 @@ SLEEPERS = "grep -ls '^sleep' /proc/[0-9]*/cmdline | wc -l"
 def test_a_step_that_outlives_its_time_leaves_no_process(host):
     with opened(host, "step_time = 20s") as holder:
         bystander = holder.step(command=["sleep", "100"], background=True)
-        stubborn = "trap '' TERM; (sleep 100 &); (sh -c 'sleep 100 &' &); echo started; sleep 100"
+        stubborn = "trap '' TERM; (sleep 100 &); (setsid sh -c 'sleep 100 &' &); echo started; sleep 100"
         answer = holder.shell(stubborn, time=1)
         assert (answer["end"], answer["stdout"]) == ("time", "started\n")
         assert holder.shell(SLEEPERS)["stdout"] == "1\n"
@@ -49,7 +50,11 @@ def test_the_log_limit_holds_for_each_step(host):
         for _ in range(2):
             answer = holder.shell("head -c 100000 /dev/zero; exit 4")
             assert (len(answer["stdout"]), answer["dropped"], answer["exit_code"]) == (4096, 100000 - 4096, 4)
-        holder.close()
+        printer = holder.shell("printf %03000d 0; read go; printf %03000d 0", background=True)
+        first = printer["stdout"] or holder.wait(printer["number"], until_output=True)["stdout"]
+        holder.step(input=printer["number"], text="\n")
+        assert len(first + holder.wait(printer["number"])["stdout"]) == 4096
+        assert holder.close().receipt["session"]["steps"][0]["limit_events"][0]["limit"] == "log"
 
 
 def test_download_bounds_all_that_is_read(host):
@@ -79,6 +84,14 @@ def test_a_step_that_runs_out_of_memory_ends_alone(host):
         assert holder.step(command=["python3", "-c", "print(1)"])["stdout"] == "1\n"
 
 
+def test_a_limit_that_a_step_survives_is_in_the_receipt(host):
+    with opened(host, body="limits { memory = 64MiB }") as holder:
+        assert holder.shell("head -c 300M /dev/zero | tail; true")["exit_code"] == 0
+        holder.shell("false")
+        steps = holder.close().receipt["session"]["steps"]
+    assert [[event["limit"] for event in step.get("limit_events", [])] for step in steps] == [["memory"], []]
+
+
 def test_forks_are_held_at_the_limit(host):
     with opened(host, body="limits { processes = 20 }") as holder:
         answer = holder.shell("for i in $(seq 100); do sleep 0.5 & done; wait")
@@ -92,9 +105,9 @@ def test_file_steps_have_the_rights_of_the_job(host):
     with opened(host) as holder:
         holder.shell(f"ln -s {private} /tmp/link; mkfifo /tmp/pipe")
         reads = [{"read": path} for path in (str(private), "/tmp/link", f"/tmp/../..{private}", "/tmp/pipe")]
-        writes = [{"write": [{"path": path, "text": "a"}]} for path in (str(private), "/usr/a", "/in/.session/a")]
+        writes = [{"write": [{"path": path, "text": "a"}]} for path in ("/tmp/link", "/usr/a", "/in/.session/a")]
         for action in reads + writes:
-            answer = holder.step(**action, time=5)
+            answer = holder.step(**action)
             assert (answer["end"], answer["stdout"]) == ("failed", ""), action
     assert private.read_text() == "private"
 
@@ -119,9 +132,10 @@ def test_an_export_cannot_be_changed_after_inspection(host):
         assert holder.step(read="/out/a.json")["stdout"] == "}}}\n"
         assert [path.name for path in (host.work.path / "first").iterdir()] == ["a.json"]
         assert (host.work.path / "first/a.json").read_text() == "[1]\n"
-        assert sorted(finding["path"] for finding in record["findings"]) == ["b.json", "c.json"]
+        assert [each["path"] for each in record["outputs"] if each["findings"]] == ["b.json", "c.json"]
 
-        assert holder.export("second")["outputs"] == []
+        holder.export("second")
+        assert list((host.work.path / "second").iterdir()) == []
         with pytest.raises(Refused, match="`exports`"):
             holder.export("third")
         holder.shell("rm /out/*; echo 2 > /out/d.json")
@@ -146,11 +160,37 @@ def test_a_secret_is_masked_across_steps(host, network):
         assert printer["stdout"] + holder.wait(printer["number"])["stdout"] == "*" * len(VALUE) + "\n"
         assert_absent(json.dumps(holder.step(command=["python3", "-c", "print(open('/tmp/s', 'rb').read().hex())"])))
         holder.step(write=[{"path": "/out/a.json", "text": "1"}])
-        with pytest.raises(Refused, match="secret"):
-            holder.export("early")
+        assert "leaked" in holder.export("early")["findings"][0]
+        assert list((host.work.path / "early").iterdir()) == []
         outcome = holder.close(None)
     assert outcome.receipt["leaks"] and outcome.exported == []
     assert_no_trace(host, outcome)
+
+
+def test_a_leak_that_an_export_found_is_not_forgotten(host, network):
+    supply(host, network)
+    network.serve(API, lambda request: request.reply(body=VALUE[::-1]))
+    fetch = f"import urllib.request as r; open('/out/a.json', 'wb').write(r.urlopen('https://{API}/').read()[::-1])"
+    with opened(host, body=BODY + OUTPUT, use="python.script") as holder:
+        holder.step(command=["python3", "-c", fetch])
+        holder.export("first")
+        holder.step(write=[{"path": "/out/a.json", "text": "1"}])
+        holder.export("second")
+        outcome = holder.close(123)
+    assert [leak["place"] for leak in outcome.receipt["leaks"]] == ["/out/a.json"]
+    assert [*host.work.path.glob("first/*"), *host.work.path.glob("second/*"), *outcome.exported] == []
+
+
+def test_the_records_of_exports_cannot_overfill_the_receipt(host):
+    many = 'output results { path = "**"; type = text; count = 0..1000 }'
+    fill = "import os; os.chdir('/out'); p = '/'.join(['a' * 200] * 4); os.makedirs(p); [open(f'{p}/{n}.txt', 'w') for n in range(900)]"
+    with opened(host, "exports = 20", many, "python.script") as holder:
+        holder.step(command=["python3", "-c", fill])
+        with pytest.raises(Refused, match="8MiB"):
+            for number in range(20):
+                holder.export(f"export{number}")
+        assert list(host.work.path.glob(f"export{number}/*")) == []
+        holder.close()
 
 
 def test_a_closed_network_stays_closed(host, network):
@@ -204,7 +244,8 @@ def test_random_kills_leave_nothing_but_receipts(host):
         holder.let_go()
     host.work.run("policyrun", "reconcile")
 
-    receipts = [payload_of(path)["predicate"] for path in (host.work.home / "receipts").rglob("*.json")]
+    lines = (host.work.home / "evidence/log.jsonl").read_text().splitlines()
+    receipts = receipts_in(map(json.loads, lines))
     listed = {each["session"]["id"]: [step["digest"] for step in each["session"]["steps"]] for each in receipts}
     assert listed == answered
     assert all(each["cleanup_confirmed"] for each in receipts)

@@ -72,13 +72,35 @@ def test_a_revoked_signer_of_steps_is_refused(host):
 def test_a_revocation_stops_the_session_before_its_next_step(host, revoked):
     with opened(host) as holder:
         holder.step(**COUNT)
-        bundle = payload_of(host.work.path / "job.request")["bundle"]
+        bundle = payload_of(host.work.path / "job.request")["bundle_digest"]
         host.work.run("policyrun", "trust", "revoke", *(["--bundle", bundle] if revoked == "bundle" else [host.key_id(revoked)]))
         with pytest.raises(Ended):
             holder.step(**COUNT)
         receipt = holder.finish(None).receipt
     assert not receipt["accepted"] and "revoked" in receipt["termination"]["detail"]
     assert len(receipt["session"]["steps"]) == 1
+
+
+@pytest.mark.parametrize("call", ["export", "close"])
+def test_nothing_leaves_after_a_revocation(host, call):
+    with opened(host, body='output result { path = "a.json"; type = json }') as holder:
+        holder.shell("echo 1 > /out/a.json")
+        host.work.run("policyrun", "trust", "revoke", host.key_id("approver"))
+        if call == "export":
+            with pytest.raises(Ended):
+                holder.export("early")
+        outcome = holder.finish(124) if call == "export" else holder.close(124)
+    assert outcome.exported == [] and list(host.work.path.glob("early/*")) == []
+
+
+def test_a_link_in_an_input_is_no_way_round_run(host):
+    host.work.write("tools/own", "#!/bin/sh\necho own\n").chmod(0o755)
+    (host.work.path / "tools/linked").symlink_to("/usr/bin/id")
+    body = 'input tools { executable = true; count = 1..5 }\nprocess { run "/in/tools/*" }'
+    with opened(host, body=body, options=["--input", "tools=tools"]) as holder:
+        assert holder.step(command=["/in/tools/own"])["stdout"] == "own\n"
+        with pytest.raises(Refused, match="is a link to /usr/bin/id"):
+            holder.step(command=["/in/tools/linked"])
 
 
 def test_an_opening_is_used_once(host):

@@ -129,8 +129,8 @@ class Holder:
             self.process.communicate(timeout=120)
 
 
-def approve_opening(host, options=(), name="job"):
-    host.request("sh", "-c", "true", options=options, approvers=(), name=name)
+def approve_opening(host, options=(), name="job", program="sh"):
+    host.request(program, options=options, approvers=(), name=name)
     request = payload_of(host.work.path / f"{name}.request")
     del request["entry"]
     host.sign_without_policyc({**request, "command": [], "session": True}, name)
@@ -138,8 +138,8 @@ def approve_opening(host, options=(), name="job"):
 
 @contextmanager
 def opened(host, settings="", body="", use="shell.script", options=(), name="job"):
-    host.build(policy(body + "\n" + session(settings), use))
-    approve_opening(host, options, name)
+    host.build("import std.node\n" + policy(f'{body}\nprocess {{ run "/usr/bin/cat"; run "/usr/bin/sleep" }}\n{session(settings)}', use))
+    approve_opening(host, options, name, "cat")
     holder = Holder(host, name)
     try:
         try:
