@@ -25,8 +25,10 @@ Outcome outcome_of(const Error& error) {
 
 std::string job_under_way(const Reply& reply) {
   const Json* state = reply.body.find("state");
-  if (state == nullptr || (*state != "queued" && *state != "running")) return "";
-  return *reply.body.find("job_id")->if_string();
+  // The answer to a step has a state too.
+  const Json* id = reply.body.find("job_id");
+  if (id == nullptr || state == nullptr || (*state != "queued" && *state != "running")) return "";
+  return *id->if_string();
 }
 
 }  // namespace policyc::gateway

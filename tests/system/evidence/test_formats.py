@@ -48,3 +48,13 @@ def test_format_1_with_snapshots_and_acceptances(work):
     work.run("policyc", "test", "clone")
     work.run("policyc", "check", "clone", "--base", "HEAD~", status=1)
     work.run("policyc", "check", "clone", "--base", "HEAD~", "--accepted-by", "clone/sample.pub")
+
+
+def test_format_1_with_a_session(work):
+    sample = PROJECT / "golden/formats/1-session"
+    assert "8000" in work.run("policyc", "show", sample / "job.bundle").stdout
+    assert "session" in work.run("policyc", "show", sample / "job.request").stdout
+    work.run("policyrun", "verify", sample / "receipt.json", "--key", sample / "host.pub")
+    session = json.loads(work.run("policyrun", "show", sample / "receipt.json", "--json").stdout)["session"]
+    assert session["steps"][0]["words"] == payload_of(sample / "step.json")["action"]["command"]
+    assert session["exports"] == [payload_of(sample / "export.json")]

@@ -47,12 +47,12 @@ def digest_of(payload):
 
 
 class Holder:
-    def __init__(self, host, name="job"):
+    def __init__(self, host, name="job", options=()):
         self.host, self.taken = host, 0
         self.socket, theirs = socket.socketpair()
         self.socket.settimeout(120)
         with theirs:
-            self.process = host.start("--steps", name=name, stdin=theirs)
+            self.process = host.start("--steps", *options, name=name, stdin=theirs)
         self.incoming = self.socket.makefile("rb")
 
     def await_open(self):
@@ -140,7 +140,7 @@ def approve_opening(host, options=(), name="job", program="sh"):
 def opened(host, settings="", body="", use="shell.script", options=(), name="job"):
     host.build("import std.node\n" + policy(f'{body}\nprocess {{ run "/usr/bin/cat"; run "/usr/bin/sleep" }}\n{session(settings)}', use))
     approve_opening(host, options, name, "cat")
-    holder = Holder(host, name)
+    holder = Holder(host, name, options)
     try:
         try:
             holder.await_open()
