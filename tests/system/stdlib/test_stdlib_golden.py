@@ -75,8 +75,8 @@ def beyond(work, ceiling, policy, body=""):
 @pytest.mark.parametrize("name", [name for name in NAMES if not name.startswith("ceiling.")])
 def test_which_ceilings_hold_a_profile(work, name):
     policy = GOLDEN / f"stdlib/{name}.policy"
-    assert beyond(work, ["ceiling.offline"], policy) == (name in [*NETWORKED, *OUTSIDE_USR, "agent.coding", "php.script"])
-    assert beyond(work, ["ceiling.brokered"], policy) == (name in [*OUTSIDE_USR, "agent.coding", "php.script"])
+    assert beyond(work, ["ceiling.offline", "ceiling.sessions"], policy) == (name in [*NETWORKED, *OUTSIDE_USR, "agent.coding", "php.script"])
+    assert beyond(work, ["ceiling.brokered", "ceiling.sessions"], policy) == (name in [*OUTSIDE_USR, "agent.coding", "php.script"])
 
 
 @pytest.mark.parametrize(
@@ -93,13 +93,27 @@ def test_which_ceilings_hold_a_profile(work, name):
 def test_a_ceiling_with_a_repository(work, use, body, is_beyond):
     policy = work.write("job.policy", policy_using(use, body=body))
     reports = 'output reports { path = "*.xml"; type = xml; count = 0..10 }'
-    assert beyond(work, ["ceiling.offline", "ceiling.repository"], policy, reports) == is_beyond
+    assert beyond(work, ["ceiling.offline", "ceiling.repository", "ceiling.sessions"], policy, reports) == is_beyond
+
+
+@pytest.mark.parametrize(
+    "body, ceiling, is_beyond",
+    [
+        ("", [], True),
+        ("session { steps = 0 }", [], False),
+        ("session { steps = 5000 }", ["ceiling.sessions"], False),
+        ("session { ports = [8000] }", ["ceiling.sessions"], True),
+    ],
+)
+def test_a_ceiling_must_grant_sessions(work, body, ceiling, is_beyond):
+    policy = work.write("job.policy", policy_using("agent.interpreter", body=body))
+    assert beyond(work, ["ceiling.offline", *ceiling], policy) == is_beyond
 
 
 def test_a_ceiling_can_forbid_running_files_from_tmp_and_memory(work):
     stricter = 'syscalls { deny memfd_create }\nfilesystem { scratch "/tmp" { executable = false } }\nassert never execute "/tmp/**"'
     for name, is_beyond in [("agent.interpreter", False), ("go.build", True), ("chromium.headless", True)]:
-        assert beyond(work, ["ceiling.offline"], GOLDEN / f"stdlib/{name}.policy", stricter) == is_beyond
+        assert beyond(work, ["ceiling.offline", "ceiling.sessions"], GOLDEN / f"stdlib/{name}.policy", stricter) == is_beyond
 
 
 def test_any_two_profiles_can_be_used_together(work):
