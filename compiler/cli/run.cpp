@@ -1,3 +1,7 @@
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include "compiler/cli/commands.h"
 #include "compiler/cli/common.h"
 #include "compiler/cli/job_options.h"
@@ -9,6 +13,13 @@ namespace {
 
 constexpr int refused_status = 125;
 
+bool has_piped_data() {
+  struct stat status{};
+  int waiting = 0;
+  return fstat(STDIN_FILENO, &status) == 0 && S_ISFIFO(status.st_mode) &&
+         ioctl(STDIN_FILENO, FIONREAD, &waiting) == 0 && waiting > 0;
+}
+
 // Returns only on failure.
 Result<> run(const Arguments& arguments) {
   TRY(check_needed_calls());
@@ -17,9 +28,13 @@ Result<> run(const Arguments& arguments) {
   if (!compiled) return fail("the job was not started");
   const ProvedBundle proved = TRY(compiled->prove());
   const Envelope bundle = proved.envelope();
-  const Proposal proposal = TRY(read_proposal(arguments));
-  const FrozenJob job =
+  Proposal proposal = TRY(read_proposal(arguments));
+  proposal.takes_own_input = proposal.standard_input == "-";
+  if (proposal.takes_own_input) proposal.standard_input.reset();
+  FrozenJob job =
       TRY(freeze_job(proposal, proved.bundle(), digest_of(bundle.payload), current_time()));
+  if (!job.request.standard_input && has_piped_data())
+    job.notes.emplace_back("the job does not get what waits on standard input; add `--stdin -`");
   client::RunCommand command{.home = arguments.find("--home"),
                              .out = arguments.find("--out"),
                              .receipt = arguments.find("--receipt"),

@@ -1,6 +1,8 @@
 #include "runtime/request/proposal.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -75,6 +77,20 @@ Result<Gathered> gather_standard_input(const std::string& path, Size limit,
                       rules_for_standard_input(limit), private_files);
 }
 
+// The copy is in memory, and its descriptor survives exec.
+Result<Gathered> gather_own_input(Size limit) {
+  const Fd copy = TRY(memory_file());
+  const auto [digest, size] = TRY(measure_file(STDIN_FILENO, {limit.bytes + 1}, copy.get()));
+  if (size > limit)
+    return of_kind(
+        ErrorKind::too_large,
+        fail("there is more than the policy's `process.stdin` allows ({})", to_string(limit)));
+  const int inherited = fcntl(copy.get(), F_DUPFD, STDERR_FILENO + 1);
+  if (inherited < 0) return fail_errno("cannot keep a copy");
+  return Gathered{.files = {{.name = std::to_string(inherited), .size = size, .digest = digest}},
+                  .locations = {descriptor_path(inherited)}};
+}
+
 Result<JobFiles> gather_job_files(const Proposal& proposal, const Bundle& bundle) {
   const Progress progress("hashing");
   PrivateFiles private_files = TRY(private_files_for(proposal));
@@ -92,7 +108,9 @@ Result<JobFiles> gather_job_files(const Proposal& proposal, const Bundle& bundle
       return fail("{}: it is required; add --input {}=PATH", context, input.name);
     }
   }
-  if (proposal.standard_input) {
+  if (proposal.takes_own_input) {
+    files.standard_input = TRY(within("stdin", gather_own_input(bundle.process.stdin_limit)));
+  } else if (proposal.standard_input) {
     files.standard_input =
         TRY(within("stdin", gather_standard_input(*proposal.standard_input,
                                                   bundle.process.stdin_limit, private_files)));

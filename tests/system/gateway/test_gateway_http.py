@@ -68,7 +68,7 @@ def test_real_replies_fit_the_description(server):
         operation = description["paths"][route][method]
         if body and status == 200:
             validate(body, operation["requestBody"]["content"])
-        answer = server.call(method.upper(), route.format(job_id=job_id) + query, body, **options)
+        answer = server.call(method.upper(), route.format(job_id=job_id, session_id=job_id) + query, body, **options)
         assert answer.status == status, answer.text
         value = answer.json if answer.fields.get_content_type() == "application/json" else answer.text
         assert validate(value, operation["responses"][str(status)]["content"]) == answer.fields.get_content_type()
@@ -89,6 +89,23 @@ def test_real_replies_fit_the_description(server):
     call(401, "get", "/v1/policies", token="wrong")
     call(404, "get", "/v1/jobs/{job_id}", job_id=job["job_id"], token=BOB)
     call(404, "post", "/v1/jobs/{job_id}/cancel", job_id=job["job_id"], token=BOB)
+
+    session = {"job_id": call(200, "post", "/v1/sessions", {"policy": "shell", "correlation_id": "steps"})["session_id"]}
+    assert call(200, "get", "/v1/sessions")["sessions"] == [call(200, "get", "/v1/sessions/{session_id}", **session)]
+    for step, state in [
+        ({"command": ["sh", "-c", "read line"], "background": True}, "running"),
+        ({"signal": 1}, "done"),
+        ({"wait": 1}, "signalled"),
+        ({"write": [{"path": "/tmp/a", "base64": "/w=="}]}, "done"),
+        ({"read": "/tmp/a"}, "done"),
+        ({"list": "/tmp"}, "done"),
+        ({"read": "/tmp/absent"}, "failed"),
+    ]:
+        assert call(200, "post", "/v1/sessions/{session_id}/steps", step, **session)["state"] == state
+    call(403, "post", "/v1/sessions/{session_id}/steps", {"code": "1"}, **session)
+    call(200, "post", "/v1/sessions/{session_id}/export", **session)
+    assert call(200, "post", "/v1/sessions/{session_id}/close", **session)["result"]["accepted"]
+    call(409, "post", "/v1/sessions/{session_id}/steps", {"list": "/tmp"}, **session)
     assert unseen == set()
 
 

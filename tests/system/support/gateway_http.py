@@ -17,7 +17,7 @@ from support.jobs import policy
 
 TOKENS = {name: f"token-of-{name}-{'0' * 32}" for name in ("alice", "bob")}
 POLICIES = {
-    "shell": "approval { require 1 gateway }",
+    "shell": 'approval { require 1 gateway }\nsession { purpose = "A test" }',
     "reviewed": "approval { require 1 reviewer }",
     "square": 'approval { require 1 gateway }\ninput data { size = 1KiB }\noutput result { path = "result.json"; type = json }',
 }
