@@ -16,7 +16,7 @@ import signal
 import sys
 import traceback
 import types
-from typing import Any
+from typing import Any, Callable
 
 HEADER_SIZE = 9
 OWN_PROCESS = os.getpid()
@@ -94,7 +94,8 @@ def report(error: BaseException) -> None:
 
 
 def answer(code: str, name: str, namespace: dict[str, Any]) -> None:
-    for work in (lambda: run(code, name, namespace), show_figures, sys.stdout.flush, sys.stderr.flush):
+    works: list[Callable[[], object]] = [lambda: run(code, name, namespace), show_figures, sys.stdout.flush, sys.stderr.flush]
+    for work in works:
         try:
             signal.signal(signal.SIGINT, signal.default_int_handler)
             work()
