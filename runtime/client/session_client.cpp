@@ -108,7 +108,7 @@ Result<steps::StepAnswer> SessionClient::wait(std::uint64_t number, steps::Patie
 }
 
 Result<Envelope> SessionClient::export_to(const std::string& folder) {
-  return parse_envelope(TRY(reply_to(TRY(send(CallKind::export_, folder)))));
+  return parse_envelope(TRY(reply_to(TRY(send(CallKind::export_outputs, folder)))));
 }
 
 void SessionClient::close(int status) {

@@ -63,8 +63,8 @@ void RunningSteps::control(const StepPlan& plan, const StepAction& action) {
 Result<> RunningSteps::start(StepRecord record, const StepPlan& plan, const StepAction& action) {
   const std::uint64_t number = record.number;
   Step& step = steps_
-                   .try_emplace(number, std::move(record),
-                                StepOutput(outflow_, plan.output_limit, plan.margin))
+                   .emplace(number, Step{std::move(record),
+                                         StepOutput(outflow_, plan.output_limit, plan.margin)})
                    .first->second;
   if (plan.kind == StepKind::input || plan.kind == StepKind::signal) {
     control(plan, action);

@@ -167,7 +167,7 @@ Result<> StepServer::begin_closing() {
 
 Result<> StepServer::take_call(const Frame& call) {
   const auto kind = static_cast<CallKind>(call.kind);
-  if (kind == CallKind::export_) return export_outputs(call.number, call.bytes);
+  if (kind == CallKind::export_outputs) return export_outputs(call.number, call.bytes);
   if (kind == CallKind::close) {
     closing_status_ = static_cast<int>(
         std::min<std::uint64_t>(parse_unsigned(call.bytes).value_or(0), UINT8_MAX));

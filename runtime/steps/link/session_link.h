@@ -26,11 +26,11 @@ inline constexpr Size call_size_limit = mebibytes(128);
 
 // NOLINTNEXTLINE(performance-enum-size): any number that a sender makes up must fit
 enum class CallKind : std::uint32_t {
-  step,     // a Patience and the envelope, as parts
-  wait,     // a Patience and the step's number
-  export_,  // a new folder for the files
-  close,    // the status that the session is to end with, if that is not 0
-  opened,   // the session's identity and the request's digest
+  step,            // a Patience and the envelope, as parts
+  wait,            // a Patience and the step's number
+  export_outputs,  // a new folder for the files
+  close,           // the status that the session is to end with, if that is not 0
+  opened,          // the session's identity and the request's digest
   admitted,
   answer,
   exported,  // the signed ExportRecord
