@@ -31,10 +31,18 @@ class Control {
 
   Result<> obey() {
     net::Watched link{Fd(broker_link_descriptor)};
+    std::vector<BrokerMessage> postponed;
+    job_.reporter.on_other_message([&](BrokerMessage message) {
+      postponed.push_back(std::move(message));
+      link.wake();
+    });
     while (true) {
+      for (BrokerMessage& message : std::exchange(postponed, {})) TRY(take(std::move(message)));
       // Receiving would stop every task while it waits.
-      for (pollfd ready{link.get(), POLLIN, 0}; poll(&ready, 1, 0) <= 0;)
+      if (pollfd ready{link.get(), POLLIN, 0}; poll(&ready, 1, 0) <= 0) {
         link.wait(net::Readiness::readable);
+        continue;
+      }
       auto message = TRY(receive_broker_message(link.get()));
       if (!message) return fail("the supervisor is gone");
       TRY(take(std::move(*message)));

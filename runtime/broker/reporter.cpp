@@ -1,5 +1,6 @@
 #include "runtime/broker/reporter.h"
 
+#include <poll.h>
 #include <unistd.h>
 
 #include <utility>
@@ -15,8 +16,20 @@ void Reporter::send(const BrokerMessage& message) {
 std::uint64_t Reporter::forwarding(const NetworkDecision& decision) {
   std::erase(connecting_, &decision);
   under_way_[++last_number_] = &decision;
-  send({.signal = BrokerSignal::forwarding, .number = last_number_, .decision = safe(decision)});
+  const NetworkDecision reported = safe(decision);
+  send({.signal = BrokerSignal::forwarding, .number = last_number_, .decision = reported});
+  if (may_change_something(reported)) await_noted();
   return last_number_;
+}
+
+void Reporter::await_noted() const {
+  while (true) {
+    if (pollfd ready{broker_link_descriptor, POLLIN, 0}; poll(&ready, 1, -1) <= 0) continue;
+    auto message = receive_broker_message(broker_link_descriptor);
+    if (!message || !*message) _exit(1);
+    if ((*message)->signal == BrokerSignal::noted) return;
+    postpone_(std::move(**message));
+  }
 }
 
 void Reporter::decided(std::uint64_t number, const NetworkDecision& decision,

@@ -6,8 +6,8 @@
 namespace policyc::broker {
 
 constexpr auto names_of(BrokerSignal /*value*/) {
-  return choices("secret", "proxy", "fetch", "listener", "serve", "finish", "fetched", "serving",
-                 "forwarding", "decided", "limit");
+  return choices("secret", "proxy", "fetch", "listener", "serve", "finish", "noted", "fetched",
+                 "serving", "forwarding", "decided", "limit");
 }
 
 void describe(auto& field, BrokerTask& task) {

@@ -7,10 +7,12 @@
 //   → fetch      ← (forwarding, decided)…, fetched          for each `fetch`, one at a time
 //   → listener…, serve      ← serving                       only with a `network` block
 //                ← forwarding, decided, limit…
-//   → finish     ← decided, for whatever was under way; then the broker exits 0
+//   → noted                                                 for each `forwarding` that may change
+//   something → finish     ← decided, for whatever was under way; then the broker exits 0
 //
 // Any other end of the broker stops the job. The broker exits when the socket closes. It waits when
-// the socket is full, so nothing is forwarded that the supervisor cannot hear of.
+// the socket is full, so nothing is forwarded that the supervisor cannot hear of. It also waits for
+// `noted`, so nothing takes effect that would be missing from the journal of a killed supervisor.
 #pragma once
 
 #include <map>
@@ -41,6 +43,10 @@ inline bool is_stream(const NetworkDecision& decision) {
          (decision.method == websocket_method && decision.status == 101);
 }
 
+inline bool may_change_something(const NetworkDecision& decision) {
+  return decision.method != "GET" && decision.method != "HEAD" && decision.method != "OPTIONS";
+}
+
 struct BrokerTask {
   BrokerRules rules;
   std::map<std::string, std::vector<std::string>> hosts{};  // name → addresses, in place of DNS
@@ -57,6 +63,7 @@ enum class BrokerSignal : std::uint8_t {
              // `text` names its block
   serve,     // the job is about to start, and `expires` counts from now
   finish,    // the job has ended; what it sent on a stream has `number` ms to be passed on
+  noted,     // the last `forwarding` is in the journal
   // From the broker.
   fetched,     // fetch `name` is over; `text` is empty, or says why it failed
   serving,     // `text` is the certificate of the job's CA, as PEM

@@ -240,7 +240,11 @@ Result<std::optional<BrokerMessage>> BrokerRun::receive() {
   }
   const BrokerSignal signal = (*message)->signal;
   if (signal == BrokerSignal::fetched || signal == BrokerSignal::serving) return message;
+  const auto& decision = (*message)->decision;
+  const bool is_awaited =
+      signal == BrokerSignal::forwarding && decision && broker::may_change_something(*decision);
   if (auto taken = ledger_.take(std::move(**message)); !taken) return lose(taken.error().message);
+  if (is_awaited) TRY(send({BrokerSignal::noted}));
   return std::nullopt;
 }
 

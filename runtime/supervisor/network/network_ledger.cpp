@@ -13,9 +13,7 @@ namespace {
 constexpr std::size_t under_way_limit = 10'000;
 constexpr std::size_t limit_event_limit = 1000;
 
-bool may_change_something(const NetworkDecision& decision) {
-  return decision.method != "GET" && decision.method != "HEAD" && decision.method != "OPTIONS";
-}
+using broker::may_change_something;
 
 UncertainEffect effect_of(const NetworkDecision& decision) {
   return {decision.method, decision.url, decision.rule, decision.detail};

@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import threading
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -96,6 +97,19 @@ def test_a_runtime_killed_during_a_post_leaves_an_uncertain_receipt_and_no_crede
     assert (receipt["termination"]["reason"], receipt["uncertain_effects"][0]["method"]) == ("uncertain", "POST")
     assert [(each["digest"], each["end"]) for each in receipt["session"]["steps"]] == [(step["digest"], "unfinished")]
     assert not live(host) and cgroups_of(receipt["attempt"]) == []
+
+
+def test_no_post_leaves_before_it_is_in_the_journal(host, network):
+    network.configure(host)
+    api = network.serve(API, lambda request: request.reply(body="ok"))
+    post = f"import time, urllib.request as r; time.sleep(1); r.urlopen('https://{API}/', b'one')"
+    with opened(host, body=grant('allow POST "/**"'), use="python.script") as holder:
+        step = holder.step(command=python(post), background=True)
+        holder.process.send_signal(signal.SIGSTOP)
+        time.sleep(3)
+        arrived = len(api.requests)
+        holder.process.send_signal(signal.SIGCONT)
+        assert (arrived, holder.wait(step["number"])["exit_code"], len(api.requests)) == (0, 0, 1)
 
 
 def test_a_lost_broker_stops_the_session(host, network):
