@@ -149,7 +149,7 @@ Result<StepKind> kind_of(const StepAction& action) {
   if (form == std::end(step_forms))
     return fail(
         "a step has one of `command`, `code`, `write`, `edit`, `read`, `list`, `port`, `input`, "
-        "`signal` and `network`");
+        "`signal` and `network`, or is a `wait`");
   const auto others = split(form->others, ' ');
   for (const std::string_view name : given.names) {
     if (name != form->member && std::ranges::count(others, name) == 0)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import ast
 import base64
+import contextlib
 import importlib
 import importlib.util
 import io
@@ -19,6 +20,7 @@ import types
 from typing import Any, Callable
 
 HEADER_SIZE = 9
+LONGEST_TRACEBACK = 200_000
 OWN_PROCESS = os.getpid()
 CELLS = os.fdopen(os.dup(0), "rb")
 RESULTS = os.fdopen(os.dup(3), "wb")
@@ -69,6 +71,8 @@ def display(*values: Any) -> None:
         for method, kind in (("_repr_html_", b"h"), ("_repr_png_", b"p")):
             render = getattr(type(value), method, None)
             content = render(value) if render else None
+            if isinstance(content, tuple):
+                content = content[0]  # the other member is metadata
             if content:
                 send(kind, base64.b64decode(content) if kind == b"p" and isinstance(content, str) else content)
 
@@ -90,11 +94,18 @@ def report(error: BaseException) -> None:
     frames = error.__traceback__
     while frames and frames.tb_frame.f_code.co_filename == __file__:
         frames = frames.tb_next
-    send(b"e", "".join(traceback.format_exception(type(error), error, frames)))
+    send(b"e", "".join(traceback.format_exception(type(error), error, frames))[:LONGEST_TRACEBACK])
+
+
+def flush_streams() -> None:
+    # A cell may have closed or replaced any of them.
+    for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
+        with contextlib.suppress(Exception):
+            stream.flush()
 
 
 def answer(code: str, name: str, namespace: dict[str, Any]) -> None:
-    works: list[Callable[[], object]] = [lambda: run(code, name, namespace), show_figures, sys.stdout.flush, sys.stderr.flush]
+    works: list[Callable[[], object]] = [lambda: run(code, name, namespace), show_figures, flush_streams]
     for work in works:
         try:
             signal.signal(signal.SIGINT, signal.default_int_handler)

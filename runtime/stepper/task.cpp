@@ -101,7 +101,13 @@ void Task::obey(Signal signal, const std::string& bytes) {
   if (signal == Signal::resize) resize(number());
   if (signal == Signal::credit) credit_ = number();
   if (signal == Signal::input) pending_input_ += bytes;
-  if (signal == Signal::end_input && is_terminal_) pending_input_ += end_of_terminal_input;
+  if (signal == Signal::input && !bytes.empty())
+    is_within_line_ = !bytes.ends_with('\n') && !bytes.ends_with('\r');
+  if (signal == Signal::end_input && is_terminal_) {
+    // Within a line, the first one only passes that line on.
+    if (std::exchange(is_within_line_, false)) pending_input_ += end_of_terminal_input;
+    pending_input_ += end_of_terminal_input;
+  }
   if (signal == Signal::end_input && !is_terminal_) ends_input_ = true;
   feed_input();
 }

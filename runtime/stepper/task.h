@@ -48,6 +48,7 @@ class Task {
   std::string pending_input_;
   bool ends_input_ = false;
   bool is_terminal_ = false;
+  bool is_within_line_ = false;
   bool has_ended_ = false;
   std::uint64_t credit_ = 0;
 };

@@ -82,6 +82,7 @@ Result<> RunningSteps::start(StepRecord record, const StepPlan& plan, const Step
   } else {
     step.task = ++last_task_;
     step.is_blocking = action.blocking;
+    if (action.read || action.port) step.output.limit_output_alone();
     if (action.blocking) step.output.limit_each_answer(last_pipefuls);
     send(Signal::start, step.task, encode_spec(plan.task));
     if (!plan.input.empty()) send(Signal::input, step.task, plan.input);
@@ -200,7 +201,7 @@ bool RunningSteps::answer_if_due(Step& step) {
   step.waiter.reset();
   StepAnswer answer = step.output.take();
   answer.record = step.record;
-  answer.note = std::exchange(step.note, "");
+  if (!step.note.empty()) answer.note = std::exchange(step.note, "");
   if (step.record.kind == StepKind::read) {
     answer.file_size = parse_unsigned(step.file_size);
     // The margin after the range was not asked for.

@@ -12,6 +12,8 @@ using stepper::CellPart;
 
 constexpr std::size_t remembered_bytes = 4096;
 constexpr std::size_t result_count_limit = 100;
+constexpr Size largest_traceback = mebibytes(1);
+constexpr Size largest_complaint = kibibytes(8);
 // An answer must fit one message, whatever the policy's `log`.
 constexpr Size largest_answer = mebibytes(64);
 
@@ -60,6 +62,8 @@ void StepOutput::add_printed(stepper::Signal stream, std::string_view bytes) {
       bytes.empty() ? masked.finish(*outflow_) : masked.feed(bytes, *outflow_);
   const std::size_t skipped = is_output ? std::min(margin_, clean.size()) : 0;
   margin_ -= skipped;
+  if (!is_output && limits_output_alone_)
+    return keep(answer_.errors, clean, largest_complaint.bytes - answer_.errors.size());
   const std::uint64_t limit = std::min(limit_, largest_answer).bytes;
   const std::uint64_t used =
       std::min<std::uint64_t>(limit, answer_.output.size() + answer_.errors.size());
@@ -84,10 +88,14 @@ Result<bool> StepOutput::add_results(std::string_view bytes) {
       if (std::from_chars(&header_[1], end, result_left_, 16).ptr != end)
         return fail("the interpreter's answer is damaged");
       if (static_cast<CellPart>(header_[0]) == CellPart::done) return true;
-      drops_result_ =
-          result_left_ > std::min(largest_read.bytes - results_size_, outflow_->room.bytes) ||
-          answer_.results.size() >= result_count_limit;
-      (drops_result_ ? answer_.dropped : results_size_) += result_left_;
+      const bool is_error = static_cast<CellPart>(header_[0]) == CellPart::error;
+      const bool fits = is_error
+                            ? answer_.exception.size() + result_left_ <= largest_traceback.bytes
+                            : results_size_ + result_left_ <= largest_read.bytes &&
+                                  answer_.results.size() < result_count_limit;
+      drops_result_ = !fits || result_left_ > outflow_->room.bytes;
+      if (!fits) answer_.note = "results were left out: an answer holds at most 100, and 16MiB";
+      if (fits) (drops_result_ ? answer_.dropped : results_size_) += result_left_;
     }
     const std::string_view part = bytes.substr(0, result_left_);
     if (!drops_result_) result_ += part;

@@ -50,6 +50,9 @@ class StepOutput {
     limits_each_answer_ = true;
   }
 
+  // For a read, whose `length` must not cut the reason why it failed.
+  void limit_output_alone() { limits_output_alone_ = true; }
+
   [[nodiscard]] bool has_news() const { return !answer_.output.empty() || !answer_.errors.empty(); }
   [[nodiscard]] std::uint64_t dropped() const { return dropped_before_ + answer_.dropped; }
   [[nodiscard]] bool has_exception() const { return has_exception_; }
@@ -72,6 +75,7 @@ class StepOutput {
   std::uint64_t results_size_ = 0;
   bool has_exception_ = false;
   bool limits_each_answer_ = false;
+  bool limits_output_alone_ = false;
   std::uint64_t dropped_before_ = 0;  // in earlier answers
 };
 

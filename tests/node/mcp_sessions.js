@@ -54,6 +54,8 @@ test("an agent mends a repository", async () => {
   assert.equal((await act("run_command", { command })).exit_code, 0);
 
   const { step } = await act("run_command", { command: ["cat"], background: true });
+  await assert.rejects(act("control_command", { step, input: "lost", until_output: "yes" }), /true or false/);
+  await assert.rejects(act("read_file", { path: ".", list: "false" }), /true or false/);
   assert.equal((await act("control_command", { step, input: "hello\n" })).untrusted.stdout, "hello\n");
   assert.equal((await act("control_command", { step, signal: "TERM" })).state, "signalled");
 

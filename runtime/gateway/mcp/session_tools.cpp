@@ -68,9 +68,12 @@ Result<Reply> step_tool(const CallContext& context, Json::Object arguments) {
   return send_step(context, std::move(arguments), members);
 }
 
+bool is_boolean(const Json& value) { return value == Json(true) || value == Json(false); }
+
 Result<Reply> read_or_list(const CallContext& context, Json::Object arguments) {
   const auto lists = arguments.extract("list");
-  if (lists && lists.mapped() != Json(false))
+  if (lists && !is_boolean(lists.mapped())) return fail("`list` must be true or false");
+  if (lists && lists.mapped() == Json(true))
     return send_step(context, std::move(arguments), {{"path", "list"}});
   return send_step(context, std::move(arguments), read_members);
 }
@@ -79,7 +82,8 @@ Result<Reply> read_or_list(const CallContext& context, Json::Object arguments) {
 Result<Reply> control_command(const CallContext& context, Json::Object arguments) {
   Json::Object waiting = arguments;
   for (const char* name : {"signal", "input", "end_input", "correlation_id"}) waiting.erase(name);
-  arguments.erase("until_output");
+  if (const auto given = arguments.extract("until_output"); given && !is_boolean(given.mapped()))
+    return fail("`until_output` must be true or false");
   const bool gives_input = arguments.contains("input") || arguments.contains("end_input");
   if (gives_input && arguments.contains("signal"))
     return fail("give `signal` or `input`, not both");

@@ -55,3 +55,33 @@ def test_a_cell_that_outlives_its_time_is_ended_and_the_next_one_runs(host):
     with opened(host, "interpreter = python", "use shell.script", "python.script") as holder:
         assert holder.step(code="while True: pass", time=1)["end"] == "time"
         assert holder.step(code="1 + 1")["results"] == [(b"text", b"2")]
+
+
+@pytest.mark.parametrize("stream", ["None", "open('/tmp/a', 'w'); sys.stdout.close()", "object()"])
+def test_a_cell_may_replace_its_streams(host, stream):
+    with opened(host, "interpreter = python", use="python.script") as holder:
+        assert holder.step(code=f"import sys; kept = 5; sys.stdout = {stream}")["end"] == "done"
+        answer = holder.step(code="sys.stdout = sys.__stdout__; kept")
+        assert (answer["end"], answer["results"]) == ("done", [(b"text", b"5")])
+
+
+def test_many_results_hide_no_traceback(host):
+    with opened(host, "interpreter = python", use="python.script") as holder:
+        answer = holder.step(code="for number in range(150): display(number)\nraise KeyError('a' * 20_000_000)")
+        assert (len(answer["results"]), "limit_events" in answer) == (100, False)
+        assert "left out" in answer["note"] and "KeyError" in answer["exception"]
+        paired = holder.step(code="type('A', (), {'_repr_html_': lambda self: ('<b>', {})})()")
+        assert paired["results"][1] == (b"html", b"<b>")
+
+
+def test_a_short_read_says_why_it_failed(host):
+    with opened(host) as holder:
+        assert "No such file" in holder.step(read="/tmp/absent", length=1)["stderr"]
+
+
+@pytest.mark.parametrize("typed", ["abc", "abc\n"])
+def test_the_input_of_a_terminal_can_be_ended(host, typed):
+    with opened(host, "terminal = true; step_time = 30s") as holder:
+        step = holder.step(command=["cat"], terminal=True, background=True)["number"]
+        holder.step(input=step, text=typed, end=True)
+        assert holder.wait(step)["end"] == "exited"
