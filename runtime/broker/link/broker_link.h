@@ -7,8 +7,8 @@
 //   → fetch      ← (forwarding, decided)…, fetched          for each `fetch`, one at a time
 //   → listener…, serve      ← serving                       only with a `network` block
 //                ← forwarding, decided, limit…
-//   → noted                                                 for each `forwarding` that may change
-//   something → finish     ← decided, for whatever was under way; then the broker exits 0
+//   → noted                                                 if a `forwarding` may change something
+//   → finish     ← decided, for whatever was under way; then the broker exits 0
 //
 // Any other end of the broker stops the job. The broker exits when the socket closes. It waits when
 // the socket is full, so nothing is forwarded that the supervisor cannot hear of. It also waits for
