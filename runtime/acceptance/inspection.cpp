@@ -40,12 +40,15 @@ void Inspector::prepare_early() {
   if (helper_) std::ignore = prepare();
 }
 
+Result<> Inspector::warm_up() {
+  TRY(prepare());
+  return session_->sandbox().warm_up("");
+}
+
 Result<> Inspector::prepare() {
   if (session_) return {};
   TRY(find());
-  auto session = TRY(supervisor_.open_helper({.bundle = helper_->bundle}));
-  TRY(session->sandbox().seal());
-  session_ = std::move(session);
+  session_ = TRY(supervisor_.open_helper({.bundle = helper_->bundle}));
   return {};
 }
 

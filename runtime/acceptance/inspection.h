@@ -23,6 +23,8 @@ class Inspector {
   // If it was found, begins to make its sandbox, which can overlap with the job. A failure here is
   // met again, and reported, by `inspect`.
   void prepare_early();
+  // For a job that is not known yet.
+  Result<> warm_up();
   // An empty folder with no contracts needs no inspector.
   Result<InspectionReport> inspect(const InspectionTask& task, int folder);
   // Starts it whatever the folder holds. A failure to close its session is an error too.

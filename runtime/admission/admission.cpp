@@ -137,6 +137,16 @@ Result<> check_grant(const SecretSettings& secret, const std::vector<SecretHost>
   return {};
 }
 
+Result<AdmittedBundle> without_private_files(const Home& home, const Digest& digest,
+                                             Bundle bundle) {
+  PrivateFiles private_files = TRY(PrivateFiles::of(home));
+  TRY(check_frozen_code(bundle, private_files));
+  auto private_paths = TRY(paths_to_keep_out(home, private_files, bundle));
+  hide_key_copies(private_files, bundle, private_paths);
+  return AdmittedBundle{digest, std::move(bundle), std::move(private_files),
+                        std::move(private_paths)};
+}
+
 // Adds to `identity` as it goes.
 Result<AdmittedJob> check_submission(const Home& home, const HostSettings& settings,
                                      const Submission& submission, JobIdentity& identity) {
@@ -174,15 +184,21 @@ Result<AdmittedJob> check_submission(const Home& home, const HostSettings& setti
   TRY(check_secret_grants(settings, bundle.broker, identity));
 
   FileLocations locations = TRY(locations_of(signed_request, request, submission.locations));
-  PrivateFiles private_files = TRY(PrivateFiles::of(home));
-  TRY(check_frozen_code(bundle, private_files));
-  auto private_paths = TRY(paths_to_keep_out(home, private_files, bundle));
-  hide_key_copies(private_files, bundle, private_paths);
-  return AdmittedJob{std::move(bundle), std::move(request), std::move(locations),
-                     std::move(private_files), std::move(private_paths)};
+  AdmittedBundle safe = TRY(without_private_files(home, bundle_digest, std::move(bundle)));
+  return AdmittedJob{std::move(safe.bundle), std::move(request), std::move(locations),
+                     std::move(safe.private_files), std::move(safe.private_paths)};
 }
 
 }  // namespace
+
+Result<AdmittedBundle> admit_bundle(const Home& home, const HostSettings& settings,
+                                    const std::string& path) {
+  const Envelope envelope = TRY(read_envelope(path, bundle_payload_type));
+  TRY(check_published(envelope, TRY(read_trust(home)), settings));
+  Bundle bundle = TRY(parse_bundle(envelope.payload));
+  TRY(check_not_expired(bundle, current_time()));
+  return without_private_files(home, digest_of(envelope.payload), std::move(bundle));
+}
 
 Decision admit(const Home& home, const HostSettings& settings, const Submission& submission) {
   JobIdentity identity;

@@ -61,6 +61,17 @@ struct Decision {
 // It leaves the approval unused: see single_use.h.
 Decision admit(const Home& home, const HostSettings& settings, const Submission& submission);
 
+// The part of `admit` that needs no request, for a sandbox that is made before its job is known.
+struct AdmittedBundle {
+  Digest digest;
+  Bundle bundle;
+  PrivateFiles private_files{};
+  std::vector<std::string> private_paths{};
+};
+
+Result<AdmittedBundle> admit_bundle(const Home& home, const HostSettings& settings,
+                                    const std::string& path);
+
 struct StepSigners {
   Result<std::vector<Signer>> found;  // or why the step is refused
 };

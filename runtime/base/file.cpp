@@ -219,6 +219,14 @@ Result<> remove_tree(const std::string& path) { return remove_at(AT_FDCWD, path)
 
 bool path_exists(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
 
+std::string file_version(int folder, const std::string& path) {
+  struct stat status{};
+  if (fstatat(folder, path.c_str(), &status, folder == AT_FDCWD ? 0 : AT_EMPTY_PATH) != 0)
+    return "";
+  return fmt::format("{} {} {} {}.{}", status.st_dev, status.st_ino, status.st_size,
+                     status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+}
+
 Result<std::string> read_link(int folder, const std::string& path) {
   std::array<char, PATH_MAX> target{};
   const ssize_t length = readlinkat(folder, path.c_str(), target.data(), target.size());

@@ -70,6 +70,8 @@ Result<Fd> make_folders_beneath(int folder, const std::string& path, mode_t mode
 // Follows no link. A missing path is fine.
 Result<> remove_tree(const std::string& path);
 bool path_exists(const std::string& path);
+// Differs once `path` leads to another file, or the file has changed. Empty if there is none.
+std::string file_version(int folder, const std::string& path);
 Result<std::string> read_link(int folder, const std::string& path);
 // Absolute, with every link resolved.
 Result<std::string> real_path(const std::string& path);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <sys/stat.h>
 #include <cerrno>
 
 namespace policyc {
@@ -23,6 +24,31 @@ Result<> lock_file(int descriptor) {
 bool try_lock_file(int descriptor) {
   struct flock lock = whole_file();
   return fcntl(descriptor, F_SETLK, &lock) == 0;
+}
+
+namespace {
+
+bool is_unlinked(const Fd& file) {
+  struct stat status{};
+  return fstat(file.get(), &status) == 0 && status.st_nlink == 0;
+}
+
+}  // namespace
+
+Result<Fd> create_locked_file(const std::string& path) {
+  Fd file;
+  // Until it is locked it looks abandoned, and another process may clear it away.
+  while (!file || is_unlinked(file)) {
+    file = TRY(open_file(path, O_RDWR | O_APPEND | O_CREAT | O_EXCL, 0600));
+    TRY(lock_file(file.get()));
+  }
+  return file;
+}
+
+Fd claim_unlocked_file(const std::string& path) {
+  Fd file = open_file(path, O_RDWR | O_APPEND | O_NOFOLLOW).value_or(Fd());
+  if (!file || !try_lock_file(file.get()) || is_unlinked(file)) return {};
+  return file;
 }
 
 std::optional<pid_t> lock_holder(int descriptor) {

@@ -8,6 +8,7 @@
 namespace policyc {
 
 Command run_command();
+Command prepare_command();
 Command trust_command();
 Command show_command();
 Command verify_command();

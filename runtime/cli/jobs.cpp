@@ -1,4 +1,4 @@
-// The commands that start, list and end jobs: run, jobs, stop and reconcile.
+// The commands that start, list and end jobs: run, prepare, jobs, stop and reconcile.
 #include <deque>
 
 #include "runtime/base/console.h"
@@ -9,6 +9,7 @@
 #include "runtime/evidence/log_reader.h"
 #include "runtime/evidence/receipt_text.h"
 #include "runtime/runner/job.h"
+#include "runtime/runner/prepared.h"
 #include "runtime/runner/recovery.h"
 
 namespace policyc {
@@ -25,6 +26,17 @@ Result<FileLocations> given_locations(const Arguments& arguments) {
   return locations;
 }
 
+int print_outcome(const runner::RunOutcome& outcome, bool is_quiet) {
+  // Warnings may be about other jobs. They come first, since client/ quotes the last message.
+  for (const std::string& warning : outcome.warnings)
+    print_err("policyrun: " + printable(warning) + "\n");
+  if (outcome.exit_status != 0 || !is_quiet) {
+    print_err("policyrun: " + evidence::summarise_receipt(outcome.receipt));
+  }
+  for (const std::string& failure : outcome.failures) report({failure});
+  return outcome.exit_status;
+}
+
 Result<int> run(const Arguments& arguments) {
   const runner::RunOutcome outcome = runner::run_job(
       {.home = TRY(home_of(arguments)),
@@ -37,14 +49,16 @@ Result<int> run(const Arguments& arguments) {
        .allow_degraded = arguments.has("--allow-degraded"),
        .paths_file = arguments.find("--paths-tried"),
        .takes_steps = arguments.has("--steps")});
-  // Warnings may be about other jobs. They come first, since client/ quotes the last message.
-  for (const std::string& warning : outcome.warnings)
-    print_err("policyrun: " + printable(warning) + "\n");
-  if (outcome.exit_status != 0 || !arguments.has("--quiet")) {
-    print_err("policyrun: " + evidence::summarise_receipt(outcome.receipt));
-  }
-  for (const std::string& failure : outcome.failures) report({failure});
-  return outcome.exit_status;
+  return print_outcome(outcome, arguments.has("--quiet"));
+}
+
+Result<int> prepare(const Arguments& arguments) {
+  const auto outcome =
+      TRY(runner::run_prepared({.home = TRY(home_of(arguments)),
+                                .bundle_path = arguments.get("BUNDLE"),
+                                .is_session = arguments.has("--steps"),
+                                .likely_program = arguments.get("--program", "")}));
+  return outcome ? print_outcome(*outcome, true) : 0;
 }
 
 std::string_view state_of(evidence::InvalidatedJobs& invalidated, const Receipt& receipt) {
@@ -139,6 +153,18 @@ Command run_command() {
                       {"--quiet", Arity::flag, "", "Print a summary only for a failure"},
                       home_option()},
           .run = reporting<run, runner::refused_status>,
+          .usage_status = runner::refused_status};
+}
+
+Command prepare_command() {
+  return {.name = "prepare",
+          .summary = "For a gateway: make a sandbox, and run the request that it then names",
+          .example = "policyrun prepare report.bundle --program /usr/bin/python3",
+          .options = {{"BUNDLE", Arity::required, "", "From `policyc build`"},
+                      {"--steps", Arity::flag, "", "For a session"},
+                      {"--program", Arity::optional, "PATH", "The entry program to hash ahead"},
+                      home_option()},
+          .run = reporting<prepare, runner::refused_status>,
           .usage_status = runner::refused_status};
 }
 

@@ -10,8 +10,10 @@
 #include <tuple>
 #include <vector>
 
+#include "runtime/base/packet.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
+#include "runtime/runner/link/runner_link.h"
 
 namespace policyc::client {
 namespace {
@@ -64,6 +66,17 @@ Result<ChildProcess> start_policyrun(ProcessSpec spec) {
   if (child) return child;
   errno = child.error().system_code;
   return fail_errno("cannot start policyrun");
+}
+
+Result<Runner> start_detached(std::vector<std::string> words, int input) {
+  Fd messages = TRY(memory_file());
+  ChildProcess child = TRY(start_policyrun({.command = std::move(words),
+                                            .input = input,
+                                            .output = messages.get(),
+                                            .errors = messages.get(),
+                                            .closes_other_descriptors = true,
+                                            .group = ProcessGroup::new_session}));
+  return Runner(std::move(child), std::move(messages));
 }
 
 std::string printed_to(const Fd& messages) {
@@ -164,14 +177,25 @@ Result<Receipt> Policyrun::run_in_foreground(const RunCommand& command) const {
 
 Result<Runner> Policyrun::start_in_background(const RunCommand& command) const {
   const Fd input = TRY(open_file("/dev/null", O_RDONLY));
-  Fd messages = TRY(memory_file());
-  ChildProcess child = TRY(start_policyrun({.command = command_line(path_, command),
-                                            .input = command.steps.value_or(input.get()),
-                                            .output = messages.get(),
-                                            .errors = messages.get(),
-                                            .closes_other_descriptors = true,
-                                            .group = ProcessGroup::new_session}));
-  return Runner(std::move(child), std::move(messages));
+  return start_detached(command_line(path_, command), command.steps.value_or(input.get()));
+}
+
+Result<WaitingRunner> Policyrun::start_waiting(const PrepareCommand& command) const {
+  std::vector<std::string> words{path_, "prepare", command.bundle, "--home", command.home};
+  if (command.is_session) words.emplace_back("--steps");
+  if (!command.likely_program.empty())
+    words.insert(words.end(), {"--program", command.likely_program});
+  auto [ours, theirs] = TRY(make_packet_sockets());
+  return WaitingRunner{TRY(start_detached(std::move(words), theirs.get())), std::move(ours)};
+}
+
+std::string Policyrun::version() const { return file_version(AT_FDCWD, path_); }
+
+Result<> WaitingRunner::order(const RunCommand& command) const {
+  return runner::send_order(link.get(),
+                            {command.job.request, command.out, command.receipt,
+                             command.standard_output, command.standard_error},
+                            command.steps.value_or(-1));
 }
 
 Result<> Policyrun::stop(const std::string& home, const std::string& job_id) const {

@@ -76,6 +76,22 @@ class Runner {
   Fd adopted_;
 };
 
+// A `policyrun prepare`. It ends by itself once `link` is closed without an order.
+struct WaitingRunner {
+  Runner runner;
+  Fd link;  // see runner/link/runner_link.h
+
+  // It then behaves as a quiet `policyrun run` of the bundle and home that it was started with.
+  [[nodiscard]] Result<> order(const RunCommand& command) const;
+};
+
+struct PrepareCommand {
+  std::string bundle;
+  std::string home;
+  bool is_session = false;
+  std::string likely_program{};
+};
+
 class Policyrun {
  public:
   // Beside the running program. PATH is not searched, so the two are of one release.
@@ -91,6 +107,11 @@ class Policyrun {
   // In a session of its own. The runner is asked to stop when the calling thread ends, however that
   // happens.
   [[nodiscard]] Result<Runner> start_in_background(const RunCommand& command) const;
+
+  // Likewise.
+  [[nodiscard]] Result<WaitingRunner> start_waiting(const PrepareCommand& command) const;
+  // Differs once the installed program has changed.
+  [[nodiscard]] std::string version() const;
 
   // Both clean up after every runner of the home that was killed. `stop` reads only the end of the
   // evidence log. `reconcile` reads it all, and so also finds a job whose running file is lost.

@@ -60,11 +60,6 @@ void describe(auto& field, JournalEntry& entry) {
 
 namespace {
 
-bool is_unlinked(const Fd& file) {
-  struct stat status{};
-  return fstat(file.get(), &status) == 0 && status.st_nlink == 0;
-}
-
 // The journal grows with a job's requests, so it is never held whole.
 class JournalLines {
  public:
@@ -146,11 +141,7 @@ Result<Journal> Journal::create(const Home& home, const RunningJob& job) {
   TRY(make_folders(home.journals(), 0700));
   Journal journal;
   journal.path_ = home.journal(job.admitted.attempt);
-  // Until it is locked it looks abandoned, and another run may clear it away.
-  while (!journal.file_ || is_unlinked(journal.file_)) {
-    journal.file_ = TRY(open_file(journal.path_, O_RDWR | O_APPEND | O_CREAT | O_EXCL, 0600));
-    TRY(lock_file(journal.file_.get()));
-  }
+  journal.file_ = TRY(create_locked_file(journal.path_));
   const auto written =
       write_all(journal.file_.get(), canonical_json(encode(StoredJob{job, to_json(job.admitted)})));
   if (written) return journal;
@@ -161,9 +152,8 @@ Result<Journal> Journal::create(const Home& home, const RunningJob& job) {
 std::optional<Journal> Journal::claim_abandoned(const Home& home, const std::string& attempt) {
   Journal journal;
   journal.path_ = home.journal(attempt);
-  journal.file_ = open_file(journal.path_, O_RDWR | O_APPEND | O_NOFOLLOW).value_or(Fd());
-  if (!journal.file_ || !try_lock_file(journal.file_.get()) || is_unlinked(journal.file_))
-    return std::nullopt;
+  journal.file_ = claim_unlocked_file(journal.path_);
+  if (!journal.file_) return std::nullopt;
   return journal;
 }
 

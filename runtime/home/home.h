@@ -61,6 +61,10 @@ class Home {
   [[nodiscard]] std::string journal(std::string_view attempt) const {
     return at("running/", attempt);
   }
+  [[nodiscard]] std::string waiting_notes() const { return at("prepared"); }
+  [[nodiscard]] std::string waiting_note(std::string_view attempt) const {
+    return at("prepared/", attempt);
+  }
   [[nodiscard]] std::string outputs() const { return at("outputs"); }
   [[nodiscard]] std::string outputs(std::string_view job) const { return at("outputs/", job); }
   [[nodiscard]] std::string quarantine() const { return at("quarantine"); }

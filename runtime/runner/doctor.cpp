@@ -219,9 +219,9 @@ class Examination {
   // It is granted nothing, so it connects to nothing.
   Result<> try_broker() {
     evidence::Journal no_journal;
-    supervisor::BrokerRun run(supervisor_, bundle_, settings_, no_journal);
-    TRY(run.prepare());
-    TRY(run.start({}, {}));
+    supervisor::BrokerRun run(supervisor_, bundle_);
+    TRY(run.prepare(settings_));
+    TRY(run.start(no_journal, {}, {}));
     return run.finish();
   }
 

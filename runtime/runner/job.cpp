@@ -8,6 +8,7 @@
 #include "runtime/runner/explain.h"
 #include "runtime/runner/phases.h"
 #include "runtime/runner/recovery.h"
+#include "runtime/runner/waiting_note.h"
 #include "runtime/sandbox/boundaries/boundaries.h"
 #include "runtime/supervisor/network/job_network.h"
 
@@ -27,24 +28,6 @@ Result<admission::JobImages> open_images_if_runnable(const RunOptions& options,
   if (options.paths_file && !sandbox::boundary_of(job.bundle.boundary).abilities().observes_paths)
     return fail("the paths that a job tries can be observed only under `boundary = process`");
   return images;
-}
-
-Admitted admit(Attempt& attempt) {
-  const RunOptions& options = attempt.options;
-  auto settings = read_host_settings(options.home);
-  if (!settings) return {.job = Failure(settings.error())};
-  attempt.warnings = reconcile_abandoned(options.home, *settings).lines;
-
-  auto [identity, job] = admission::admit(options.home, *settings, options.submission);
-  Admitted admitted{std::move(*settings), std::move(identity), std::move(job)};
-  if (!admitted.job) return admitted;
-  if (auto images = open_images_if_runnable(options, admitted)) {
-    admitted.images = std::move(*images);
-    admitted.job->bundle = supervisor::with_network_variables(std::move(admitted.job->bundle));
-  } else {
-    admitted.job = Failure(images.error());
-  }
-  return admitted;
 }
 
 acceptance::Judgement accept(const Attempt& attempt, const Admitted& admitted,
@@ -89,15 +72,39 @@ Cleanup clean_up(Attempt& attempt, const Admitted& admitted, const Supervised& r
 
 }  // namespace
 
-RunOutcome run_job(const RunOptions& options) {
-  Attempt attempt{options};
-  const Admitted admitted = admit(attempt);
-  Supervised run = supervise(attempt, admitted);
+Admitted admit(Attempt& attempt) {
+  const RunOptions& options = attempt.options;
+  auto settings = read_host_settings(options.home);
+  if (!settings) return {.job = Failure(settings.error())};
+  attempt.warnings = reconcile_abandoned(options.home, *settings).lines;
+
+  auto [identity, job] = admission::admit(options.home, *settings, options.submission);
+  Admitted admitted{std::move(*settings), std::move(identity), std::move(job)};
+  if (!admitted.job) return admitted;
+  if (auto images = open_images_if_runnable(options, admitted)) {
+    admitted.images = std::move(*images);
+    admitted.job->bundle = supervisor::with_network_variables(std::move(admitted.job->bundle));
+  } else {
+    admitted.job = Failure(images.error());
+  }
+  return admitted;
+}
+
+RunOutcome run_admitted(Attempt& attempt, const Admitted& admitted,
+                        std::unique_ptr<Sandboxes> prepared) {
+  Supervised run = supervise(attempt, admitted, std::move(prepared));
   acceptance::Judgement judged = accept(attempt, admitted, run);
   std::vector<Cause> causes = explain(attempt, admitted, run, judged);
   Cleanup cleanup = clean_up(attempt, admitted, run, std::move(run.sandboxes), judged);
   return record(attempt, admitted.settings, run, std::move(judged), std::move(causes),
                 std::move(cleanup));
+}
+
+RunOutcome run_job(const RunOptions& options) {
+  Attempt attempt{options};
+  remove_abandoned_sandboxes(options.home);
+  const Admitted admitted = admit(attempt);
+  return run_admitted(attempt, admitted, nullptr);
 }
 
 }  // namespace policyc::runner

@@ -14,18 +14,22 @@
 #include "runtime/runner/destinations.h"
 #include "runtime/runner/job.h"
 #include "runtime/runner/receipt_of.h"
-#include "runtime/supervisor/session.h"
+#include "runtime/runner/sandboxes.h"
 
 namespace policyc::runner {
+
+inline std::string new_attempt_id() { return random_hex(8); }
 
 // What this process holds from an attempt's start to its end.
 struct Attempt {
   const RunOptions& options;
-  std::string id = random_hex(8);
+  std::string id = new_attempt_id();
   Timestamp started = current_time();
   supervisor::StopRequests stop_requests{};
   Destinations destinations{options};
+  Fd steps{};                                  // a session's socket, unless that is standard input
   std::optional<evidence::Journal> journal{};  // once there is anything that a crash would leave
+  std::vector<std::string> cgroups{};          // of sandboxes that were made before the journal
   std::vector<std::string> failures{};         // these two are for the RunOutcome
   std::vector<std::string> warnings{};
 };
@@ -37,14 +41,6 @@ struct Admitted {
   admission::JobImages images{};
 };
 
-// The sandboxes of an attempt. Once the job's is closed, its files are still there to be judged.
-struct Sandboxes {
-  supervisor::Supervisor supervisor;
-  acceptance::Inspector inspector{supervisor};
-  std::unique_ptr<supervisor::Session> job{};
-  acceptance::ApprovedInputs approved_inputs{};
-};
-
 struct Supervised {
   Receipt receipt_at_start{};  // see `admitted_receipt`
   bool has_used_approval = false;
@@ -54,9 +50,15 @@ struct Supervised {
   std::unique_ptr<Sandboxes> sandboxes{};  // none unless the job started
 };
 
-// In supervise.cpp. Prepares the sandbox, uses the approval, runs the job, and destroys the
-// sandbox.
-Supervised supervise(Attempt& attempt, const Admitted& admitted);
+// These two are in job.cpp. The second runs the other four phases. `prepared` may be null.
+Admitted admit(Attempt& attempt);
+RunOutcome run_admitted(Attempt& attempt, const Admitted& admitted,
+                        std::unique_ptr<Sandboxes> prepared);
+
+// In supervise.cpp. Makes the sandbox unless it is `prepared`, uses the approval, runs the job, and
+// destroys the sandbox.
+Supervised supervise(Attempt& attempt, const Admitted& admitted,
+                     std::unique_ptr<Sandboxes> prepared);
 
 // In record.cpp. Logs the signed receipt, and then publishes the outputs.
 RunOutcome record(Attempt& attempt, const HostSettings& settings, const Supervised& run,

@@ -22,6 +22,7 @@
 #include "runtime/evidence/log.h"
 #include "runtime/evidence/receipts.h"
 #include "runtime/runner/receipt_of.h"
+#include "runtime/runner/waiting_note.h"
 #include "runtime/sandbox/linux/cgroup.h"
 #include "runtime/secrets/credentials.h"
 #include "runtime/supervisor/stop_requests.h"
@@ -182,6 +183,7 @@ Recovery reconcile_abandoned(const Home& home, const HostSettings& settings) {
 }
 
 Result<Recovery> reconcile_everything(const Home& home, const HostSettings& settings) {
+  remove_abandoned_sandboxes(home);
   Recovery recovery = reconcile_abandoned(home, settings);
   for (const std::string& attempt : TRY(evidence::attempts_without_receipt(home))) {
     // A journal goes only after the receipt is written, so these two looks, in this order,

@@ -9,6 +9,9 @@
 //   watch     run the job
 //   end       destroy the sandboxes, and revoke the secrets
 //
+// A session whose stepper runs already gets its files only after the approval is used, since a
+// running program could execute them.
+//
 // An error before the job runs is a refusal. `end` follows in either case.
 #include <fcntl.h>
 #include <unistd.h>
@@ -24,8 +27,6 @@
 #include "runtime/secrets/credentials.h"
 #include "runtime/staging/staging.h"
 #include "runtime/steps/step_server.h"
-#include "runtime/supervisor/network/broker_run.h"
-#include "runtime/supervisor/network/job_network.h"
 
 namespace policyc::runner {
 namespace {
@@ -50,14 +51,21 @@ Result<> open_journal(Attempt& attempt, const admission::JobIdentity& identity,
   return {};
 }
 
-sandbox::HostTerms host_terms(Attempt& attempt, const Admitted& admitted) {
-  return {.name = "policyrun-" + attempt.id,
-          .private_paths = admitted.job->private_paths,
-          .allow_degraded = attempt.options.allow_degraded || admitted.settings.allow_degraded,
-          .cache_file = attempt.options.home.runsc_flags(),
-          .announce = [&](const std::vector<std::string>& cgroups) {
-            return open_journal(attempt, admitted.identity, cgroups);
-          }};
+std::unique_ptr<Sandboxes> no_sandboxes_yet(Attempt& attempt, const Admitted& admitted) {
+  sandbox::HostTerms terms = host_terms(attempt.options.home, attempt.id);
+  terms.private_paths = admitted.job->private_paths;
+  terms.allow_degraded = attempt.options.allow_degraded || admitted.settings.allow_degraded;
+  terms.announce = [&](const std::vector<std::string>& cgroups) {
+    return open_journal(attempt, admitted.identity, cgroups);
+  };
+  return std::unique_ptr<Sandboxes>(new Sandboxes{{std::move(terms), attempt.stop_requests}});
+}
+
+Result<Fd> take_standard_input() {
+  Fd taken(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+  if (!taken || dup2(TRY(open_file("/dev/null", O_RDONLY)).get(), STDIN_FILENO) < 0)
+    return fail_errno("cannot take steps from standard input");
+  return taken;
 }
 
 std::vector<Leak> printed_leaks(Destinations& destinations) {
@@ -71,11 +79,11 @@ std::vector<Leak> printed_leaks(Destinations& destinations) {
 
 class Supervision final : steps::SessionHost {
  public:
-  Supervision(Attempt& attempt, const Admitted& admitted)
+  Supervision(Attempt& attempt, const Admitted& admitted, std::unique_ptr<Sandboxes> prepared)
       : attempt_(attempt),
         admitted_(admitted),
         job_(*admitted.job),
-        sandboxes_(new Sandboxes{{host_terms(attempt, admitted), attempt.stop_requests}}) {}
+        sandboxes_(prepared ? std::move(prepared) : no_sandboxes_yet(attempt, admitted)) {}
 
   Supervised run() && {
     auto seen = prepare_and_watch();
@@ -83,7 +91,7 @@ class Supervision final : steps::SessionHost {
     run_.observed.job = seen ? std::move(*seen) : refusal(seen.error());
     std::ranges::move(printed_leaks(attempt_.destinations),
                       std::back_inserter(run_.observed.printed_leaks));
-    end();
+    end(seen.has_value());
     if (seen) run_.sandboxes = std::move(sandboxes_);
     return std::move(run_);
   }
@@ -97,6 +105,7 @@ class Supervision final : steps::SessionHost {
     TRY(admission::use_approval(home(), job_.request, receipt_so_far()));
     run_.has_used_approval = true;
     constexpr std::string_view context = "the approval is used up, but the job could not start";
+    if (sandboxes_->started_early) TRY(within(context, stage_files()));
     if (broker_) TRY(within(context, connect()));
     return within(context,
                   job_.request.opens_session ? serve_session(command) : watch(command, nullptr));
@@ -111,23 +120,18 @@ class Supervision final : steps::SessionHost {
     const LoadedCommand command = TRY(build_sandbox());
     controls_.enforced = sandbox().protections().enforced;
     controls_.unobserved = sandbox::boundary_of(job_.bundle.boundary).abilities().unobserved;
-    if (!job_.bundle.broker.needs_broker()) return command;
-    controls_.enforced.emplace_back("broker");
-    broker_.emplace(sandboxes_->supervisor, job_.bundle, admitted_.settings, *attempt_.journal);
-    TRY(broker_->prepare());
+    if (job_.bundle.broker.needs_broker()) controls_.enforced.emplace_back("broker");
+    TRY(sandboxes_->prepare_broker(job_.bundle, admitted_.settings));
     return command;
   }
 
   Result<LoadedCommand> build_sandbox() {
     const Request& request = job_.request;
-    std::vector<sandbox::Listener> listeners = supervisor::network_listeners(job_.bundle.broker);
-    if (request.opens_session) listeners.push_back(steps::stepper_listener());
-    sandboxes_->job = TRY(
-        sandboxes_->supervisor.open_job({.bundle = job_.bundle,
-                                         .image_root = admitted_.images.root_of(request.image),
-                                         .generated = supervisor::network_files(job_.bundle.broker),
-                                         .listeners = std::move(listeners)}));
+    TRY(sandboxes_->job ? open_journal(attempt_, admitted_.identity, attempt_.cgroups)
+                        : sandboxes_->open_job(job_.bundle, admitted_.images.root_of(request.image),
+                                               request.opens_session));
     if (!attempt_.journal) broken_invariant("a sandbox was made without being announced");
+    if (sandboxes_->started_early) return *sandboxes_->started_early;
     const sandbox::JobCommand command =
         request.opens_session
             ? TRY(steps::stage_stepper(*job_.bundle.session, sandbox()))
@@ -135,15 +139,14 @@ class Supervision final : steps::SessionHost {
                                   .program = request.entry.path,
                                   .digest = request.entry.digest,
                                   .observes_paths = attempt_.options.paths_file.has_value()};
+    TRY(stage_files());
+    return sandboxes_->load(command, request.opens_session);
+  }
+
+  Result<> stage_files() {
     TRY(staging::stage_approved_files(job_, sandbox()));
     sandboxes_->approved_inputs = TRY(acceptance::keep_approved_inputs(job_, sandbox()));
-    const LoadedCommand loaded = TRY(sandboxes_->job->load(command));
-    listeners_ = sandbox().take_listeners();
-    if (request.opens_session) {
-      stepper_listener_ = std::move(listeners_.back());
-      listeners_.pop_back();
-    }
-    return loaded;
+    return {};
   }
 
   Result<> connect() {
@@ -153,26 +156,24 @@ class Supervision final : steps::SessionHost {
     TRY(issued.result);
     attempt_.destinations.output().redact(run_.redactor);
     attempt_.destinations.error().redact(run_.redactor);
-    TRY(broker_->start(credentials_.issued(), run_.redactor));
+    TRY(broker_->start(*attempt_.journal, credentials_.issued(), run_.redactor));
     for (const FetchRule& rule : job_.bundle.broker.fetches) {
       const std::string context = fmt::format("fetch `{}`", rule.name);
       run_.observed.fetched.push_back(TRY(within(context, broker_->fetch(rule, sandbox()))));
     }
-    has_network_ = !listeners_.empty();
-    TRY(broker_->serve(sandbox(), std::move(listeners_)));
+    has_network_ = !sandboxes_->broker_listeners.empty();
+    TRY(broker_->serve(sandbox(), std::move(sandboxes_->broker_listeners)));
     if (const auto& cause = attempt_.stop_requests.check()) return fail("{}", *cause);
     return {};
   }
 
   Result<Observation> serve_session(LoadedCommand command) {
     // The holder learns of the session's end when the last copy of its socket is closed.
-    Fd holder(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
-    if (!holder || dup2(TRY(open_file("/dev/null", O_RDONLY)).get(), STDIN_FILENO) < 0)
-      return fail_errno("cannot take steps from standard input");
+    Fd holder = attempt_.steps ? std::move(attempt_.steps) : TRY(take_standard_input());
     steps::StepLedger ledger(*job_.bundle.session, *admitted_.identity.request_digest,
                              *attempt_.journal, run_.redactor);
     steps::StepServer server(job_.bundle, *this, ledger, std::move(holder),
-                             std::move(stepper_listener_));
+                             std::move(sandboxes_->stepper));
     Observation seen = TRY(watch(command, &server));
     if (seen.termination.reason == EndReason::exited && seen.termination.exit_code == 0) {
       const int status = server.closing_status();
@@ -247,13 +248,14 @@ class Supervision final : steps::SessionHost {
   }
 
   // Of several failures the last is reported, so that a credential which may be alive is named.
-  void end() {
+  void end(bool has_started) {
     note_cleanup(run_.observed.job.all_gone);
     if (sandboxes_->job) note_cleanup(sandboxes_->job->close());
-    if (!broker_) return;
-    disconnect();
+    if (!has_started) sandboxes_->inspector.close();
+    const bool had_broker = broker_.has_value();
+    if (had_broker) disconnect();
     note_cleanup(sandboxes_->supervisor.cleanup());
-    std::ignore = revoke_credentials(run_.receipt_at_start);
+    if (had_broker && attempt_.journal) std::ignore = revoke_credentials(run_.receipt_at_start);
   }
 
   Result<> revoke_credentials(const Receipt& admitted) {
@@ -294,9 +296,7 @@ class Supervision final : steps::SessionHost {
   const admission::AdmittedJob& job_;
   std::unique_ptr<Sandboxes> sandboxes_;
   secrets::Credentials credentials_;
-  std::optional<supervisor::BrokerRun> broker_;
-  std::vector<Fd> listeners_;  // the broker's
-  Fd stepper_listener_;
+  std::optional<supervisor::BrokerRun>& broker_ = sandboxes_->broker;
   bool has_network_ = false;
   std::vector<Leak> leaks_in_exports_;
   Controls controls_;  // the supervisor keeps `degraded`
@@ -305,8 +305,9 @@ class Supervision final : steps::SessionHost {
 
 }  // namespace
 
-Supervised supervise(Attempt& attempt, const Admitted& admitted) {
-  if (admitted.job) return Supervision(attempt, admitted).run();
+Supervised supervise(Attempt& attempt, const Admitted& admitted,
+                     std::unique_ptr<Sandboxes> prepared) {
+  if (admitted.job) return Supervision(attempt, admitted, std::move(prepared)).run();
   return {.receipt_at_start = admitted_receipt(attempt.id, attempt.started, admitted.identity),
           .observed = {.job = refusal(admitted.job.error())}};
 }

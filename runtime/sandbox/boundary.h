@@ -4,6 +4,11 @@
 //
 //   prepare → stage… → seal → load → spawn → next_events… → kill → snapshot → destroy
 //
+// One that is made before its job is known goes through `warm_up` and `wake` after `prepare`. It
+// may also start the runtime's own program between those two, and take its files afterwards:
+//
+//   prepare → warm_up → load → spawn → next_events… → wake → stage… → seal → begin → next_events…
+//
 // Nothing of the job runs before `spawn`, so a failure up to there is a clean refusal. No operation
 // gives out a descriptor that belongs to the job, because none could leave a virtual machine.
 #pragma once
@@ -47,6 +52,7 @@ struct HostTerms {
   std::string name;                          // unique on this host
   std::vector<std::string> private_paths{};  // no mount may expose them
   bool allow_degraded = false;
+  bool waits = false;        // its job is not known yet
   std::string cache_file{};  // where a boundary may keep what is slow to learn about this host
   // Told the cgroups that a crash would leave, before they are made. A failure ends `prepare`.
   std::function<Result<>(const std::vector<std::string>& cgroups)> announce{};
@@ -57,6 +63,7 @@ struct JobCommand {
   std::string program;             // a path in the job
   std::optional<Digest> digest{};  // what `program` must hold; none only for the runtime's own
   bool observes_paths = false;     // gives `PathTried` events
+  bool starts_early = false;       // before the sandbox's files; its time counts from `begin`
   // These two are for the runtime's own programs, which run behind `process`.
   bool program_is_on_host = false;
   // The host's descriptors, by the number that each gets: 0 or 3. A folder may be read through one.
@@ -97,6 +104,11 @@ class WrittenFiles {
 
 class Sandbox : public WrittenFiles {
  public:
+  // For one that `waits`. Returns once the set-up is done, and `likely_program` is hashed.
+  virtual Result<> warm_up(const std::string& likely_program) = 0;
+  // Ends the waiting. False if `prepare` would now make a different sandbox, or refuse one.
+  virtual bool wake() = 0;
+
   // Paths are the job's, beneath /code or /in. After `seal`, only a `supplied` mount takes files.
   virtual Result<> stage(const std::string& path, bool executable, const Content& content) = 0;
   virtual Result<> stage_link(const std::string& path, const std::string& target) = 0;
@@ -104,13 +116,13 @@ class Sandbox : public WrittenFiles {
   // Of files, folders and links that are staged already. No link is followed.
   virtual Result<> stage_times(std::span<const StagedTime> times) = 0;
   virtual Result<> stage_standard_input(const Content& content) = 0;
-  // A folder on the host with what is staged at `path`, whatever the job does. Ask before `seal`.
+  // A folder on the host with what is staged at `path`, whatever the job does.
   virtual Result<Fd> staged_folder(const std::string& path) = 0;
-  // Ends the staging. It does not wait, so the caller can do something else meanwhile.
+  // Ends the staging, and gives the job its private copy of each writable input.
   virtual Result<> seal() = 0;
 
   // Does all that can fail before the program starts, and hashes the program on the host. It
-  // implies `seal`. A sandbox takes one command.
+  // implies `seal`, unless the command `starts_early`. A sandbox takes one command.
   virtual Result<> load(const JobCommand& command) = 0;
   // Complete after `load`.
   [[nodiscard]] virtual const Protections& protections() const = 0;
@@ -118,6 +130,8 @@ class Sandbox : public WrittenFiles {
   virtual std::vector<Fd> take_listeners() = 0;
   // Returns once the loaded program runs.
   virtual Result<CallTerms> spawn() = 0;
+  // For a program that started early. It implies `seal`, and no file can be staged afterwards.
+  virtual Result<> begin() = 0;
 
   // Waits until something happens, one of the caller's `others` is ready, or the deadline. A job
   // cannot keep this from returning. After `kill` it gives the rest of what was printed.
@@ -159,6 +173,8 @@ class Boundary {
   virtual ~Boundary() = default;
 
   [[nodiscard]] virtual Abilities abilities() const = 0;
+  // The programs of this host that a sandbox runs by itself.
+  [[nodiscard]] virtual std::vector<std::string> installed_files() const = 0;
   // For `doctor`: what it would run jobs under on this host, or why it cannot.
   [[nodiscard]] virtual Result<std::string> examine_host() const = 0;
   [[nodiscard]] virtual Result<std::unique_ptr<Sandbox>> prepare(SandboxSpec spec,

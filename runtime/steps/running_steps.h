@@ -28,6 +28,8 @@ class RunningSteps {
         on_end_(std::move(on_end)) {}
 
   void start_interpreter();
+  // One that was started as the first task, before the session opened.
+  void adopt_interpreter() { interpreter_ = ++last_task_; }
   // Can it start now? An error has the kind `conflict`.
   [[nodiscard]] Result<> check_room(const StepPlan& plan, const StepAction& action) const;
   // For every kind but `network`.

@@ -1,15 +1,8 @@
 #include "runtime/steps/step_server.h"
 
-#include <fcntl.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
-#include <sys/socket.h>
-
 #include <algorithm>
 
-#include "runtime/base/libexec.h"
 #include "runtime/base/parts.h"
-#include "runtime/base/path.h"
 #include "runtime/base/text.h"
 #include "runtime/format/listed_links.h"
 
@@ -27,42 +20,23 @@ pollfd wanted_of(const FrameLink& link, bool reads) {
 
 bool has_news(const pollfd& seen) { return (seen.revents & ~POLLOUT) != 0; }
 
-Result<> stage_own_file(sandbox::Sandbox& sandbox, std::string_view name,
-                        const std::string& source) {
-  const Fd file = TRY(open_file(source, O_RDONLY));
-  return sandbox.stage(join_path(session_folder, name), name == stepper_name,
-                       [&](int sink) -> Result<> {
-                         TRY(measure_file(file.get(), {largest_quantity}, sink));
-                         return {};
-                       });
-}
-
 }  // namespace
 
-Result<sandbox::JobCommand> stage_stepper(const SessionRule& rule, sandbox::Sandbox& sandbox) {
-  TRY(stage_own_file(sandbox, stepper_name, TRY(find_helper_program(stepper_name))));
-  if (rule.interpreter != Interpreter::none)
-    TRY(stage_own_file(sandbox, driver_name(rule.interpreter),
-                       TRY(libexec_path(driver_name(rule.interpreter)))));
-  return sandbox::JobCommand{.arguments = {"policyc-stepper"},
-                             .program = join_path(session_folder, stepper_name)};
-}
-
-sandbox::Listener stepper_listener() { return {stepper::host_address, stepper::host_port}; }
-
 StepServer::StepServer(const Bundle& bundle, SessionHost& host, StepLedger& ledger, Fd caller,
-                       Fd listener)
+                       StepperLink stepper)
     : bundle_(bundle),
       host_(host),
       ledger_(ledger),
-      listener_(std::move(listener)),
       caller_(std::move(caller), call_size_limit),
+      link_(std::move(stepper)),
       running_(bundle, stepper_, caller_, ledger.outflow(),
                [this](StepRecord& record) { return end_step(record); }),
-      quiet_until_(monotonic_time() + stepper_patience) {}
+      quiet_until_(monotonic_time() + (link_.listener ? stepper_patience : Duration{})) {
+  if (link_.has_interpreter) running_.adopt_interpreter();
+}
 
 StepServer::Watched StepServer::wanted() const {
-  if (listener_) return {{{-1, 0, 0}, {listener_.get(), POLLIN, 0}}};
+  if (!is_open_) return {{{-1, 0, 0}, {link_.listener.get(), POLLIN, 0}}};
   const bool takes_calls = !is_closing_ && caller_.unsent() + stepper_.unsent() < backlog_limit;
   return {wanted_of(caller_, takes_calls), wanted_of(stepper_, true)};
 }
@@ -72,19 +46,13 @@ Instant StepServer::deadline() const {
 }
 
 void StepServer::wind_down() {
-  listener_.reset();
-  stepper_ = {};
+  link_ = {};
   caller_ = {};
 }
 
-// No code of the job exists yet, so the first connection is the stepper's.
 Result<> StepServer::greet() {
-  Fd socket(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
-  const int on = 1;
-  if (!socket || setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) != 0)
-    return fail_errno("cannot reach the process that runs its steps");
-  listener_.reset();
-  stepper_ = FrameLink(std::move(socket), {stepper::chunk_size});
+  if (link_.listener) TRY(link_.accept());
+  is_open_ = true;
   TRY(ledger_.open());
   if (bundle_.session->interpreter != Interpreter::none)
     TRY(check_links(interpreter_task(bundle_)));
@@ -97,9 +65,9 @@ Result<> StepServer::greet() {
 
 Result<> StepServer::attend(const Watched& seen, const supervisor::Troubles& troubles) {
   troubles_ = &troubles;
-  if (listener_ && seen[1].revents == 0)
+  if (link_.listener && seen[1].revents == 0)
     return fail("the process that runs its steps did not start");
-  if (listener_) {
+  if (!is_open_) {
     TRY(greet());
   } else if (has_news(seen[1])) {
     TRY(hear_stepper());

@@ -5,6 +5,7 @@
 #include "runtime/format/envelope.h"
 #include "runtime/steps/running_steps.h"
 #include "runtime/steps/step_ledger.h"
+#include "runtime/steps/stepper_start.h"
 #include "runtime/supervisor/step.h"
 
 namespace policyc::steps {
@@ -32,14 +33,10 @@ class SessionHost {
   [[nodiscard]] virtual const std::vector<Denial>& network_denials() const = 0;
 };
 
-// The runtime's own files go into the sandbox, and the stepper is its command.
-Result<sandbox::JobCommand> stage_stepper(const SessionRule& rule, sandbox::Sandbox& sandbox);
-sandbox::Listener stepper_listener();
-
 class StepServer final : public supervisor::StepSource {
  public:
-  // `listener` is the socket of `stepper_listener`.
-  StepServer(const Bundle& bundle, SessionHost& host, StepLedger& ledger, Fd caller, Fd listener);
+  StepServer(const Bundle& bundle, SessionHost& host, StepLedger& ledger, Fd caller,
+             StepperLink stepper);
 
   [[nodiscard]] Watched wanted() const override;
   [[nodiscard]] Instant deadline() const override;
@@ -67,13 +64,14 @@ class StepServer final : public supervisor::StepSource {
   const Bundle& bundle_;
   SessionHost& host_;
   StepLedger& ledger_;
-  Fd listener_;  // until the stepper has connected
   FrameLink caller_;
-  FrameLink stepper_;
+  StepperLink link_;
+  FrameLink& stepper_ = link_.frames;
   RunningSteps running_;
   const supervisor::Troubles* troubles_ = nullptr;  // during `attend`
   Instant quiet_until_;  // when the session stops waiting for the stepper, or for a step
   std::size_t exports_tried_ = 0;
+  bool is_open_ = false;
   bool is_closing_ = false;
   bool was_idle_ = false;
   int closing_status_ = 0;

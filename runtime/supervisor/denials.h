@@ -30,6 +30,7 @@ class DenialLedger {
 
   DenialLedger(const SyscallFilter& filter, sandbox::CallTerms terms);
 
+  [[nodiscard]] sandbox::CallTerms terms() const { return terms_; }
   Ruling judge(const sandbox::RefusedCall& refused);
   std::optional<FatalCall> note_missed(std::uint64_t count);
   // Lists a call for which the kernel has killed already.

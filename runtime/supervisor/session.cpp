@@ -10,6 +10,7 @@
 #include "runtime/base/path.h"
 #include "runtime/format/envelope.h"
 #include "runtime/sandbox/boundaries/boundaries.h"
+#include "runtime/supervisor/limit_meter.h"
 #include "runtime/supervisor/watch.h"
 
 namespace policyc::supervisor {
@@ -57,6 +58,11 @@ Result<std::unique_ptr<Session>> Supervisor::open_helper(sandbox::SandboxSpec sp
   return open(std::move(spec), std::move(terms));
 }
 
+bool Supervisor::wake() {
+  terms_.waits = false;
+  return std::ranges::all_of(open_, [](Session* session) { return session->sandbox().wake(); });
+}
+
 Result<std::unique_ptr<Session>> Supervisor::open(sandbox::SandboxSpec spec,
                                                   sandbox::HostTerms terms) {
   const Bundle& bundle = spec.bundle;
@@ -72,7 +78,9 @@ Session::Session(Supervisor& supervisor, const Bundle& bundle, std::string name,
     : supervisor_(supervisor),
       bundle_(bundle),
       name_(std::move(name)),
-      sandbox_(std::move(sandbox)) {}
+      sandbox_(std::move(sandbox)) {
+  supervisor_.open_.insert(this);
+}
 
 Session::~Session() { std::ignore = close(); }
 
@@ -86,7 +94,39 @@ Result<LoadedCommand> Session::load(const sandbox::JobCommand& command) {
 }
 
 Result<Observation> Session::run(const Step& step) {
-  return start_and_watch(*sandbox_, bundle_, step, supervisor_.stop_requests_);
+  const Instant started = monotonic_time();
+  TRY(denials_ ? sandbox_->begin() : spawn());
+  if (step.once_started) step.once_started();
+  return watch_job(*sandbox_, bundle_, step, supervisor_.stop_requests_, *denials_, started);
+}
+
+Result<> Session::start_early(LoadedCommand /*command*/) { return spawn(); }
+
+Result<> Session::spawn() {
+  denials_.emplace(bundle_.filters[host_architecture()], TRY(sandbox_->spawn()));
+  return {};
+}
+
+Result<> Session::watch_early(Instant deadline, std::span<pollfd> others) {
+  do {
+    for (const sandbox::Event& event : sandbox_->next_events(deadline, others)) {
+      if (std::holds_alternative<sandbox::StateChanged>(event)) continue;
+      const auto* refused = std::get_if<sandbox::RefusedCall>(&event);
+      if (refused == nullptr) return fail("it printed something before it had a job");
+      const DenialLedger::Ruling ruling = denials_->judge(*refused);
+      if (const auto* fatal = std::get_if<FatalCall>(&ruling)) return fail("{}", fatal->why);
+      sandbox_->answer(*refused, std::get<sandbox::CallAnswer>(ruling));
+    }
+    const sandbox::JobState& state = sandbox_->state();
+    if (state.first_end || state.was_killed_for_call || state.is_over())
+      return fail("it ended before it had a job");
+    if (std::ranges::any_of(others, &pollfd::revents)) return {};
+  } while (monotonic_time() < deadline);
+  LimitMeter meter(bundle_.limits, *sandbox_, false);
+  for (const auto& cause : {meter.sample_folders(), meter.sample_usage()}) {
+    if (cause) return fail("{}", cause->detail);
+  }
+  return {};
 }
 
 Result<> Session::start_service(LoadedCommand /*command*/) {
@@ -110,6 +150,7 @@ ServiceEnd Session::end_service(Duration patience) {
 
 Result<> Session::close() {
   if (name_.empty()) return {};
+  supervisor_.open_.erase(this);
   auto destroyed = sandbox_->destroy();
   // A name whose cgroup may be left is not used again.
   if (destroyed) supervisor_.names_in_use_.erase(name_);
@@ -137,6 +178,11 @@ Result<Helper> find_helper(std::string_view name) {
   const std::string payload = TRY(within(context, read_file(policy, envelope_size_limit)));
   helper.bundle = TRY(within(context, parse_bundle(payload)));
   return helper;
+}
+
+std::vector<std::string> helper_files(std::string_view name) {
+  return {find_helper_program(name).value_or(""),
+          libexec_path(fmt::format("{}.json", name)).value_or("")};
 }
 
 }  // namespace policyc::supervisor

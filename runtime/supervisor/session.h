@@ -14,6 +14,8 @@
 #include <string>
 #include <vector>
 
+#include <span>
+#include "runtime/supervisor/denials.h"
 #include "runtime/supervisor/step.h"
 #include "runtime/supervisor/stop_requests.h"
 
@@ -35,6 +37,9 @@ class Supervisor {
   // Its cgroups are named after the job's, so `sandbox::remove_left_cgroups` finds them by that.
   Result<std::unique_ptr<Session>> open_helper(sandbox::SandboxSpec spec);
 
+  // For sessions that were opened before their job was known: see `Sandbox::wake`.
+  bool wake();
+
   [[nodiscard]] StopRequests& stop_requests() const { return stop_requests_; }
   // Each control that a loaded session had to do without, once.
   [[nodiscard]] const std::vector<std::string>& degraded() const { return degraded_; }
@@ -49,6 +54,7 @@ class Supervisor {
   sandbox::HostTerms terms_;
   StopRequests& stop_requests_;
   std::set<std::string> names_in_use_;
+  std::set<Session*> open_;
   std::vector<std::string> degraded_;
   Result<> cleanup_;
 };
@@ -71,6 +77,12 @@ class Session {
   // start.
   Result<Observation> run(const Step& step);
 
+  // For a command that `starts_early`. `run` then goes on from where it has got to.
+  Result<> start_early(LoadedCommand command);
+  // Answers its refused calls until one of `others` is ready, or the deadline. Fails if it does
+  // anything that only a running job can account for.
+  Result<> watch_early(Instant deadline, std::span<pollfd> others);
+
   // For the broker, which runs unwatched beside a job. Its refused calls fail with ENOSYS.
   Result<> start_service(LoadedCommand command);
   // Kills it if it has not ended within `patience`.
@@ -85,10 +97,13 @@ class Session {
   Session(Supervisor& supervisor, const Bundle& bundle, std::string name,
           std::unique_ptr<sandbox::Sandbox> sandbox);
 
+  Result<> spawn();
+
   Supervisor& supervisor_;
   const Bundle& bundle_;
   std::string name_;  // empty once it is closed
   std::unique_ptr<sandbox::Sandbox> sandbox_;
+  std::optional<DenialLedger> denials_;  // once it has started
 };
 
 // One of our own programs in libexec/policyc, with the policy that confines it.
@@ -103,5 +118,7 @@ struct Helper {
 
 // "inspector" or "broker".
 Result<Helper> find_helper(std::string_view name);
+// The files that `find_helper` looks at.
+std::vector<std::string> helper_files(std::string_view name);
 
 }  // namespace policyc::supervisor

@@ -48,14 +48,14 @@ Termination own_end(const std::optional<sandbox::ProcessEnd>& end) {
 class Watch {
  public:
   Watch(sandbox::Sandbox& sandbox, const Bundle& bundle, const Step& step,
-        StopRequests& stop_requests, sandbox::CallTerms terms, Instant started)
+        StopRequests& stop_requests, DenialLedger& denials, Instant started)
       : sandbox_(sandbox),
         state_(sandbox.state()),
         limits_(bundle.limits),
         step_(step),
         stop_requests_(stop_requests),
-        terms_(terms),
-        denials_(bundle.filters[host_architecture()], terms),
+        terms_(denials.terms()),
+        denials_(denials),
         meter_(limits_, sandbox, step.source != nullptr),
         started_(started),
         deadline_(started + limits_.time) {}
@@ -286,7 +286,7 @@ class Watch {
   const Step& step_;
   StopRequests& stop_requests_;
   sandbox::CallTerms terms_;
-  DenialLedger denials_;
+  DenialLedger& denials_;
   LimitMeter meter_;
   Observation seen_;
   std::optional<StopCause> stop_;
@@ -304,12 +304,9 @@ class Watch {
 
 }  // namespace
 
-Result<Observation> start_and_watch(sandbox::Sandbox& sandbox, const Bundle& bundle,
-                                    const Step& step, StopRequests& stop_requests) {
-  const Instant started = monotonic_time();
-  const sandbox::CallTerms terms = TRY(sandbox.spawn());
-  if (step.once_started) step.once_started();
-  return Watch(sandbox, bundle, step, stop_requests, terms, started).run();
+Observation watch_job(sandbox::Sandbox& sandbox, const Bundle& bundle, const Step& step,
+                      StopRequests& stop_requests, DenialLedger& denials, Instant started) {
+  return Watch(sandbox, bundle, step, stop_requests, denials, started).run();
 }
 
 }  // namespace policyc::supervisor

@@ -47,6 +47,11 @@ def at_once(host, ours, bwrap):
     print_pair(f"true, {AT_ONCE} at a time, beside bwrap", *samples, unit="/s")
 
 
+def csv_under_bwrap(bwrap):
+    mounts = ["--ro-bind", EXAMPLE / "report.py", "/code/report.py", "--ro-bind", EXAMPLE / "data", "/in/data"]
+    return [*bwrap, *mounts, "--setenv", "LANG", "C.UTF-8", "/usr/bin/python3", "/code/report.py"]
+
+
 def csv_example(host, bwrap, runs):
     work = host.work
     work.write("report.schema.json", (EXAMPLE / "report.schema.json").read_text())
@@ -54,8 +59,7 @@ def csv_example(host, bwrap, runs):
     options = ["--code", EXAMPLE / "report.py", "--input", f"data={EXAMPLE / 'data'}"]
     commands = approved(host, runs, "python3", "/code/report.py", options=options)
     ours = iter([*command, "--out", work.path / f"out-{number}"] for number, command in enumerate(commands))
-    theirs = [*bwrap, "--ro-bind", EXAMPLE / "report.py", "/code/report.py", "--ro-bind", EXAMPLE / "data", "/in/data"]
-    theirs += ["--setenv", "LANG", "C.UTF-8", "/usr/bin/python3", "/code/report.py"]
+    theirs = csv_under_bwrap(bwrap)
     samples = alternate(
         lambda: milliseconds(next(ours), work.environment), lambda: milliseconds(theirs, work.environment), runs
     )

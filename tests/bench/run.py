@@ -13,7 +13,7 @@ from broker import broker
 from comparing import comparing
 from compiling import compiling
 from gateway_jobs import gateway
-from gateway_latency import proposal_to_result
+from gateway_latency import csv_job, gvisor_job, jobs_at_once, true_job
 from gateway_recovery import gateway_faults, gateway_restart
 from gvisor import bare_runsc
 from support.harness import Workspace
@@ -75,7 +75,13 @@ def csv(host, runs):
 
 
 def gateway_latency(_host, runs):
-    proposal_to_result([shutil.which("bwrap"), *BWRAP, "/usr/bin/true"], runs)
+    true_job([shutil.which("bwrap"), *BWRAP], runs)
+    csv_job([shutil.which("bwrap"), *BWRAP], runs)
+    gvisor_job(runs)
+
+
+def gateway_throughput(_host, runs):
+    jobs_at_once([shutil.which("bwrap"), *BWRAP], runs)
 
 
 def sessions(_host, runs):
@@ -116,7 +122,7 @@ def image(host, runs):
 BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (start_up, old_home, image, gvisor, inspection, broker, gateway)}
 BENCHMARKS |= {benchmark.__name__: benchmark for benchmark in (compiling, comparing, scaling, syscall_loop, gateway_latency)}
 BENCHMARKS |= {benchmark.__name__: benchmark for benchmark in (runc, throughput, csv, large_input, gateway_restart, gateway_faults)}
-BENCHMARKS |= {benchmark.__name__: benchmark for benchmark in (testing, repository, sessions)}
+BENCHMARKS |= {benchmark.__name__: benchmark for benchmark in (testing, repository, sessions, gateway_throughput)}
 
 
 def main():

@@ -59,6 +59,8 @@ void describe(auto& field, WrittenConfig& written) {
   field.optional("concurrency", config.concurrency);
   field.optional("sessions", config.sessions);
   field.optional("queue", config.queue);
+  field.optional("prepared_jobs", config.prepared_jobs);
+  field.optional("prepared_sessions", config.prepared_sessions);
   field.optional("largest_proposal_bytes", config.largest_proposal);
   field.optional("largest_result_bytes", config.largest_result);
   field.optional("largest_log_bytes", config.largest_log);
@@ -77,9 +79,10 @@ Result<> check_name(std::string_view what, std::string_view name) {
               shortened(name, 80));
 }
 
-Result<> check_range(std::string_view name, std::uint64_t value, std::uint64_t most) {
-  if (value >= 1 && value <= most) return {};
-  return fail("{} must be from 1 to {}, not {}", name, most, value);
+Result<> check_range(std::string_view name, std::uint64_t value, std::uint64_t most,
+                     std::uint64_t least = 1) {
+  if (value >= least && value <= most) return {};
+  return fail("{} must be from {} to {}, not {}", name, least, most, value);
 }
 
 Result<std::string> located(const GatewayConfig& config, const std::string& path) {
@@ -184,6 +187,8 @@ Result<> check_limits(const GatewayConfig& config) {
   TRY(check_range("concurrency", config.concurrency, 256));
   TRY(check_range("sessions", config.sessions, 256));
   TRY(check_range("queue", config.queue, 100'000));
+  TRY(check_range("prepared_jobs", config.prepared_jobs, 16, 0));
+  TRY(check_range("prepared_sessions", config.prepared_sessions, 16, 0));
   TRY(check_range("keep_jobs", config.retention.keep_jobs, 1'000'000));
   TRY(check_range("keep_bytes", config.retention.keep_bytes.bytes, largest_quantity));
   TRY(check_range("largest_proposal_bytes", config.largest_proposal.bytes, mebibytes(256).bytes));

@@ -46,6 +46,8 @@ struct GatewayConfig {
   std::uint64_t concurrency = 4;
   std::uint64_t sessions = 32;  // open at once, beside the jobs of `concurrency`
   std::uint64_t queue = 256;
+  std::uint64_t prepared_jobs = 2;  // sandboxes that wait, for each policy
+  std::uint64_t prepared_sessions = 1;
   Size largest_proposal = mebibytes(8);  // as JSON text; the transports enforce it
   Size largest_result = mebibytes(1);    // the content of one job's outputs
   Size largest_log = kibibytes(16);      // each of stdout and stderr

@@ -48,13 +48,13 @@ void add_family(std::string& text, std::string_view name, std::string_view type,
 
 struct Gateway::Parts {
   Parts(Fd state_lock, Offers loaded, client::Policyrun policyrun, ApprovalWatch approvals,
-        Fd wakeup)
+        Wakeups wakeups)
       : lock(std::move(state_lock)),
         offers(std::move(loaded)),
         trust(offers),
         health(offers.config),
         reporter(offers),
-        scheduler(offers, std::move(policyrun), std::move(approvals), std::move(wakeup)),
+        scheduler(offers, std::move(policyrun), std::move(approvals), std::move(wakeups)),
         sessions(offers.config, scheduler, reporter) {}
 
   Reply reply(RecordOrRefusal record) {
@@ -116,9 +116,11 @@ Result<std::unique_ptr<Gateway>> Gateway::open(const std::string& config_path) {
   Fd lock = TRY(claim_state(config));
   Offers offers = TRY(load_offers(std::move(config)));
   ApprovalWatch approvals = TRY(ApprovalWatch::open(offers.config, TRY(make_wakeup())));
-  Fd wakeup = TRY(make_wakeup());
+  Wakeups wakeups;
+  wakeups.loop = TRY(make_wakeup());
+  wakeups.pool = TRY(make_wakeup());
   auto parts = std::make_unique<Parts>(std::move(lock), std::move(offers), std::move(policyrun),
-                                       std::move(approvals), std::move(wakeup));
+                                       std::move(approvals), std::move(wakeups));
   TRY(parts->scheduler.start());
   return std::unique_ptr<Gateway>(new Gateway(std::move(parts)));
 }
@@ -238,6 +240,11 @@ std::string Gateway::metrics() {
   text += fmt::format("policygate_jobs_damaged {}\n", counts.damaged);
   add_family(text, "policies_unusable", "gauge", "Policies whose bundle the host would refuse.");
   text += fmt::format("policygate_policies_unusable {}\n", parts_->trust.now().unusable.size());
+  add_family(text, "prepared_sandboxes", "gauge",
+             "Sandboxes that are ready for a job or a session.");
+  text += fmt::format("policygate_prepared_sandboxes {}\n", counts.prepared.ready);
+  add_counter("prepared_used_total", "Ended jobs and sessions that had a prepared sandbox.",
+              counts.prepared.used);
   add_family(text, "jobs_ended_total", "counter", "Jobs that have ended.");
   add_states("jobs_ended_total", true);
   add_counter("jobs_accepted_total", "Jobs that were accepted.", counts.accepted);

@@ -192,6 +192,7 @@ Result<> freeze_proposed_job(const Offers& offers, const Caller& caller, const P
   if (offer.bundle.approval.require.contains(gateway_role)) request.sign(offers.key);
   TRY(replace_file(folder.request(), encode_envelope(request), 0600));
 
+  record.program = frozen->request.entry.path;
   record.bundle_digest = offer.digest;
   record.request_digest = digest_of(request.payload);
   record.expires = frozen->request.expires;

@@ -7,8 +7,10 @@
 #include <chrono>
 #include <utility>
 
+#include <set>
 #include "runtime/evidence/journal.h"
 #include "runtime/gateway/store/warnings.h"
+#include "runtime/runner/link/runner_link.h"
 
 namespace policyc::gateway {
 namespace {
@@ -28,6 +30,23 @@ client::RunCommand command_for(const GatewayConfig& config, const JobRecord& rec
           .standard_output = folder.standard_output(),
           .standard_error = folder.standard_error(),
           .quiet = true};
+}
+
+std::vector<Stock> stock_for(const Offers& offers) {
+  const GatewayConfig& config = offers.config;
+  std::vector<Stock> wanted;
+  std::set<Digest> seen;
+  for (const Caller& caller : config.callers) {
+    for (const std::string& name : caller.policies) {
+      const auto offer = offers.by_name.find(name);
+      if (offer == offers.by_name.end() || !seen.insert(offer->second.digest).second) continue;
+      const std::string bundle = config.state.bundle(offer->second.digest);
+      wanted.push_back({{bundle, config.home.path()}, config.prepared_jobs});
+      if (offer->second.bundle.session)
+        wanted.push_back({{bundle, config.home.path(), true}, config.prepared_sessions});
+    }
+  }
+  return wanted;
 }
 
 }  // namespace
@@ -72,22 +91,25 @@ struct Runners::Run {
   bool has_warned = false;
 
   std::optional<client::Runner> runner{};
+  Fd link{};                         // to a runner from the pool
   std::optional<Instant> kill_at{};  // once it has been told to stop
 };
 
 Runners::Runners(const Offers& offers, client::Policyrun policyrun, ActiveJobs& active,
-                 LiveSessions& sessions, Fd wakeup, EndHandler on_end)
+                 LiveSessions& sessions, Wakeups wakeups, EndHandler on_end)
     : offers_(offers),
       policyrun_(std::move(policyrun)),
       active_(active),
       sessions_(sessions),
-      wakeup_(std::move(wakeup)),
-      on_end_(std::move(on_end)) {}
+      wakeup_(std::move(wakeups.loop)),
+      on_end_(std::move(on_end)),
+      pool_(policyrun_, stock_for(offers), std::move(wakeups.pool)) {}
 
 void Runners::start() {
   loop_ = std::thread([this] { loop(); });
   workers_.start(worker_count);
   reconciler_.start(1);
+  pool_.start();
 }
 
 void Runners::close() {
@@ -99,6 +121,7 @@ void Runners::close() {
   if (loop_.joinable()) loop_.join();
   workers_.close();
   reconciler_.close();
+  pool_.close();
 }
 
 void Runners::run(const JobHandle& job) {
@@ -113,17 +136,24 @@ void Runners::take_over(const JobHandle& job) {
 
 void Runners::notice_interruptions() const { eventfd_write(wakeup_.get(), 1); }
 
-Result<client::Runner> Runners::start_runner(const JobRecord& record) {
+Result<client::Runner> Runners::start_runner(Run& run) {
+  const JobRecord& record = run.record;
   client::RunCommand command = command_for(offers_.config, record);
-  if (!record.is_session) return policyrun_.start_in_background(command);
-  auto [ours, theirs] = TRY(client::make_session_sockets());
-  command.steps = theirs.get();
-  sessions_.add(record.id, std::make_shared<LiveSession>(std::move(ours), offers_.key));
-  return policyrun_.start_in_background(command);
+  Fd steps;
+  if (record.is_session) {
+    auto [ours, theirs] = TRY(client::make_session_sockets());
+    steps = std::move(theirs);
+    command.steps = steps.get();
+    sessions_.add(record.id, std::make_shared<LiveSession>(std::move(ours), offers_.key));
+  }
+  auto prepared = pool_.take(command, record.program);
+  if (!prepared) return policyrun_.start_in_background(command);
+  run.link = std::move(prepared->link);
+  return std::move(prepared->runner);
 }
 
 void Runners::launch(const RunPointer& run) {
-  auto runner = start_runner(run->record);
+  auto runner = start_runner(*run);
   if (runner) return watch(run, std::move(*runner));
   // A runner that could not be watched was killed, and may have used the approval by then.
   run->last_message = runner.error().message;
@@ -147,6 +177,11 @@ void Runners::watch(const RunPointer& run, client::Runner runner) {
 void Runners::conclude(const RunPointer& run) {
   if (run->runner) run->last_message = run->runner->reap().value_or(run->last_message);
   sessions_.remove(run->record.id);
+  while (const auto news = run->link ? runner::receive_news(run->link.get()) : std::nullopt) {
+    if (news == runner::News::used) ++prepared_used_;
+  }
+  run->link.reset();
+  pool_.restock_soon();
   run->runner.reset();
   run->kill_at.reset();
   const auto end = end_from_receipt_copy(offers_, run->record, interruption_of(*run));

@@ -22,11 +22,13 @@
 #include <thread>
 #include <vector>
 
+#include <atomic>
 #include "runtime/client/policyrun.h"
 #include "runtime/gateway/core/active_jobs.h"
 #include "runtime/gateway/core/job_end.h"
 #include "runtime/gateway/core/live_sessions.h"
 #include "runtime/gateway/core/offer.h"
+#include "runtime/gateway/pool/pool.h"
 
 namespace policyc::gateway {
 
@@ -50,15 +52,25 @@ class ThreadPool {
   std::vector<std::thread> threads_;
 };
 
+// Two eventfds that do not block.
+struct Wakeups {
+  Fd loop;
+  Fd pool;
+};
+
+struct PoolCounts {
+  std::uint64_t ready = 0;
+  std::uint64_t used = 0;
+};
+
 class Runners {
  public:
   // Is called on one of the threads here, once for each job. The exception is a job on which
   // another process is still at work when the gateway stops: that one is abandoned.
   using EndHandler = std::function<void(const JobHandle&, const JobEnd&)>;
 
-  // `wakeup` is an eventfd that does not block.
   Runners(const Offers& offers, client::Policyrun policyrun, ActiveJobs& active,
-          LiveSessions& sessions, Fd wakeup, EndHandler on_end);
+          LiveSessions& sessions, Wakeups wakeups, EndHandler on_end);
 
   void start();
   // Only once no job has a slot. A runner is told to stop when the worker that started it ends.
@@ -70,13 +82,14 @@ class Runners {
   void take_over(const JobHandle& job);
   // Tells the runners of interrupted jobs to stop.
   void notice_interruptions() const;
+  PoolCounts pool_counts() { return {pool_.ready_count(), prepared_used_}; }
 
  private:
   struct Run;
   using RunPointer = std::shared_ptr<Run>;
 
   // A run is with one thread at a time, which passes it on.
-  Result<client::Runner> start_runner(const JobRecord& record);
+  Result<client::Runner> start_runner(Run& run);
   void launch(const RunPointer& run);
   void find_runner_of(const RunPointer& run);
   void watch(const RunPointer& run, client::Runner runner);
@@ -93,6 +106,8 @@ class Runners {
   LiveSessions& sessions_;
   Fd wakeup_;
   EndHandler on_end_;
+  Pool pool_;
+  std::atomic<std::uint64_t> prepared_used_ = 0;
 
   std::mutex mutex_;
   std::list<RunPointer> arrivals_;  // for the loop

@@ -66,13 +66,13 @@ std::optional<Reply> access_refusal(const JobRecord& record, const Caller& calle
 }  // namespace
 
 Scheduler::Scheduler(const Offers& offers, client::Policyrun policyrun, ApprovalWatch approvals,
-                     Fd wakeup)
+                     Wakeups wakeups)
     : offers_(offers),
       config_(offers.config),
       store_(config_.state, config_.home, config_.retention),
       active_(config_),
       approvals_(std::move(approvals)),
-      runners_(offers, std::move(policyrun), active_, live_sessions_, std::move(wakeup),
+      runners_(offers, std::move(policyrun), active_, live_sessions_, std::move(wakeups),
                [this](const JobHandle& handle, const JobEnd& end) { finish(handle, end); }) {}
 
 Result<> Scheduler::start() {
@@ -268,7 +268,7 @@ std::vector<JobRecord> Scheduler::sessions_of(const Caller& caller) {
 }
 
 SchedulerCounts Scheduler::counts() {
-  return {active_.counts(), accepted_, repeated_, store_.damaged_count()};
+  return {active_.counts(), accepted_, repeated_, store_.damaged_count(), runners_.pool_counts()};
 }
 
 Scheduler::LockedJob Scheduler::take_over(JobLock lock, JobRecord record) {

@@ -36,12 +36,13 @@ struct SchedulerCounts {
   std::uint64_t accepted = 0;
   std::uint64_t repeated = 0;  // proposals
   std::uint64_t damaged = 0;   // jobs with no sound record
+  PoolCounts prepared{};
 };
 
 class Scheduler {
  public:
-  // `wakeup` is for `Runners`.
-  Scheduler(const Offers& offers, client::Policyrun policyrun, ApprovalWatch approvals, Fd wakeup);
+  Scheduler(const Offers& offers, client::Policyrun policyrun, ApprovalWatch approvals,
+            Wakeups wakeups);
   ~Scheduler() { shut_down(); }
 
   // Takes up what the state folder holds, and starts the threads, which block every signal.

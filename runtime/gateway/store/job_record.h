@@ -33,6 +33,7 @@ struct JobRecord {
   std::vector<std::string> notes;
   std::vector<std::string> folders;  // on the host, from which its inputs came
   bool is_session = false;
+  std::string program{};  // its entry program; not stored, since it is only a hint for the pool
 
   // Once it has ended. The attempt is the one whose receipt is the result, or empty if there is no
   // result. Without it, the ledger of used approvals is asked.

@@ -114,8 +114,12 @@ Result<> report_survivors(const GuestChannel& channel, int proc) {
   return {};
 }
 
-Result<> obey_stop(const GuestChannel& channel, int proc) {
+Result<> obey(const GuestChannel& channel, int proc, JobClock& clock) {
   const GuestMessage message = TRY(channel.receive());
+  if (message.kind == GuestSignal::begin) {
+    clock.begin();
+    return {};
+  }
   if (message.kind == GuestSignal::terminate) {
     kill(-1, SIGTERM);
     kill(-1, SIGCONT);
@@ -171,16 +175,16 @@ Result<Fd> watch_children() {
   return descriptor;
 }
 
-Result<bool> follow_job(const GuestChannel& host, int children, int proc, Instant deadline,
+Result<bool> follow_job(const GuestChannel& host, int children, int proc, JobClock& clock,
                         const ChildHandler& handle) {
   // As from `waitpid`: zero if nothing has happened, and negative if no process is left.
   for (pid_t thread = 0; thread >= 0;) {
-    if (monotonic_time() >= deadline) return false;
+    if (clock.has_run_out()) return false;
     std::array<pollfd, 2> watched{{{host.descriptor(), POLLIN, 0}, {children, POLLIN, 0}}};
     // A job that may call prlimit can make this fail, and then it ends.
     if (poll(watched.data(), watched.size(), thread == 0 ? 200 : 0) < 0 && errno != EINTR)
       return fail_errno("cannot wait");
-    if (watched[0].revents != 0) TRY(obey_stop(host, proc));
+    if (watched[0].revents != 0) TRY(obey(host, proc, clock));
     signalfd_siginfo unused{};
     if (watched[1].revents != 0) std::ignore = read(children, &unused, sizeof unused);
     for (int taken = 0; taken < events_in_a_turn; ++taken) {

@@ -17,9 +17,9 @@ Result<Fd> watch_children();
 // A child that `waitpid` found stopped or ended.
 using ChildHandler = std::function<Result<>(pid_t thread, int status)>;
 
-// Hands over each child's events, and obeys the host's `terminate` and `clear`. True once no
-// process is left, and false at the deadline. `proc` is the sandbox's /proc, or negative.
-Result<bool> follow_job(const GuestChannel& host, int children, int proc, Instant deadline,
+// Hands over each child's events, and obeys the host's orders. True once no
+// process is left, and false once `clock` has run out. `proc` is the sandbox's /proc, or negative.
+Result<bool> follow_job(const GuestChannel& host, int children, int proc, JobClock& clock,
                         const ChildHandler& handle);
 
 // These read a process's folder in /proc, parts of which the job writes.

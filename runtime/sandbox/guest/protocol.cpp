@@ -119,10 +119,20 @@ Result<ReceivedTask> receive_task(const GuestChannel& channel) {
   return received;
 }
 
-Duration longest_life(const Limits& limits) { return limits.time + limits.grace + seconds(1); }
+JobClock::JobClock(const Limits& limits, const GuestMessage& start)
+    : longest_life_(limits.time + limits.grace + seconds(1)), is_running_(start.value == 0) {}
 
-std::string elapsed_text(Instant since) {
-  return std::to_string((monotonic_time() - since).count());
+void JobClock::begin() {
+  started_ = monotonic_time();
+  is_running_ = true;
+}
+
+bool JobClock::has_run_out() const {
+  return is_running_ && monotonic_time() >= started_ + longest_life_;
+}
+
+std::string JobClock::elapsed_text() const {
+  return std::to_string((monotonic_time() - started_).count());
 }
 
 void take_report(JobState& state, const GuestMessage& message) {

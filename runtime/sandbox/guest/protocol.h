@@ -5,7 +5,7 @@
 //            ←  ready          nothing is left to do but execute it
 //   start    →
 //            ←  started        from here on the job runs, and may have taken process 1 over
-//   terminate, clear →
+//   begin, terminate, clear →
 //            ←  ended, survivor, …, emptied
 //
 // Process 1 is a program of its own, and the task is all that it learns from the host. So it holds
@@ -30,7 +30,8 @@ enum class GuestSignal : int {
   // From the host.
   descriptor,  // part of the task: the descriptor for number `value`
   task,        // a piece of the encoded task; `value` is set if more follow
-  start,
+  start,       // with `value` set, the job's time does not count until `begin`
+  begin,
   terminate,  // send SIGTERM
   clear,      // send SIGKILL, and if `value` is set, first list who gets it
   // From process 1.
@@ -76,11 +77,23 @@ Result<> send_task(const GuestChannel& channel, std::string_view encoded,
                    const std::map<int, int>& descriptors);
 Result<ReceivedTask> receive_task(const GuestChannel& channel);
 
-// The supervisor keeps the real deadlines. Process 1 ends a job after this long even if the
-// supervisor is suspended.
-Duration longest_life(const Limits& limits);
-// For `ended` and `emptied`.
-std::string elapsed_text(Instant since);
+// The supervisor keeps the real deadlines. By this clock process 1 ends a job a little later, even
+// if the supervisor is suspended.
+class JobClock {
+ public:
+  JobClock() = default;  // one that never runs out
+  JobClock(const Limits& limits, const GuestMessage& start);
+
+  void begin();
+  [[nodiscard]] bool has_run_out() const;
+  // For `ended` and `emptied`.
+  [[nodiscard]] std::string elapsed_text() const;
+
+ private:
+  Duration longest_life_{};
+  Instant started_ = monotonic_time();
+  bool is_running_ = false;
+};
 
 inline constexpr std::size_t listed_survivor_limit = 100;
 inline constexpr std::size_t listed_open_output_limit = 10'000;

@@ -124,7 +124,7 @@ class GvisorSandbox final : public NamespaceSandbox {
 
   Result<> set_up(SetUp& steps) const override {
     const RunscSources sources = TRY(open_runsc_sources(runsc_, launcher_));
-    TRY(steps.enter_namespaces(claim_.cores()));
+    TRY(steps.enter_namespaces(cores()));
     // runsc mounts, which Landlock would forbid.
     const JobTree tree = TRY(steps.build_tree(Landlock(), Kernel::emulated));
     TRY(enter_root(
@@ -148,7 +148,6 @@ class GvisorSandbox final : public NamespaceSandbox {
   }
 
  private:
-  CoreClaim claim_ = CoreClaim::for_job(bundle());
   InstalledRunsc runsc_;
   std::string launcher_;
 };
@@ -160,6 +159,10 @@ class GvisorBoundary final : public Boundary {
                            "calls that gVisor does not implement", "use of the i386 entry",
                            "forks refused because of unreaped processes",
                            "pseudo-terminals that are never unlocked"}};
+  }
+
+  [[nodiscard]] std::vector<std::string> installed_files() const override {
+    return {find_first_program("launcher").value_or(""), find_runsc().value_or("")};
   }
 
   [[nodiscard]] Result<std::string> examine_host() const override {

@@ -11,9 +11,14 @@
 #include <csignal>
 #include <tuple>
 
+#include <linux/sched.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
 #include "runtime/base/path.h"
 #include "runtime/base/process.h"
 #include "runtime/base/text.h"
+#include "runtime/sandbox/guest/channel.h"
 
 namespace policyc::sandbox {
 namespace {
@@ -188,6 +193,36 @@ Result<Fd> Cgroup::open_for_clone() const {
 Result<> Cgroup::join() const {
   if (parents_.version == CgroupVersion::v2) return {};
   for (const std::string& folder : folders()) TRY(write_existing(AT_FDCWD, folder + "/tasks", "0"));
+  return {};
+}
+
+Result<> Cgroup::run_inside(const std::function<Result<>()>& work) const {
+  if (!has("memory")) return work();
+  enum class Report : std::uint8_t { failed, done };
+  auto [ours, theirs] = TRY(Channel<Report>::make_pair());
+  const Fd folder = TRY(open_for_clone());
+  clone_args arguments{.flags = CLONE_INTO_CGROUP,
+                       .exit_signal = SIGCHLD,
+                       .cgroup = static_cast<std::uint64_t>(folder.get())};
+  long child = folder ? syscall(SYS_clone3, &arguments, sizeof arguments) : fork();
+  const bool must_move = child < 0 && errno == ENOSYS;
+  if (must_move) child = fork();
+  if (child < 0) return fail_errno("cannot start a process");
+  if (child == 0) {
+    // This is a copy of the supervisor, so nothing may unwind or return into the supervisor's code.
+    [&, &parent = theirs]() noexcept {
+      prctl(PR_SET_PDEATHSIG, SIGKILL);
+      Result<> done = must_move ? write_existing(folder.get(), "cgroup.procs", "0") : join();
+      if (done) done = work();
+      if (done) done = parent.send(Report::done);
+      if (!done) parent.send_failure(done.error());
+      _exit(0);
+    }();
+  }
+  theirs = Channel<Report>();
+  auto report = ours.expect(Report::done);
+  waitpid(static_cast<pid_t>(child), nullptr, 0);
+  TRY(std::move(report));
   return {};
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <functional>
 #include "runtime/base/file.h"
 #include "runtime/sandbox/events.h"
 #include "runtime/sandbox/linux/cgroup_parents.h"
@@ -25,6 +26,9 @@ class Cgroup {
   [[nodiscard]] Result<Fd> open_for_clone() const;
   // On v1 the child calls this while it has one thread.
   [[nodiscard]] Result<> join() const;
+
+  // Does `work` in a child process there, so that the memory which it fills counts as the job's.
+  [[nodiscard]] Result<> run_inside(const std::function<Result<>()>& work) const;
 
   // Fills in what its controllers know. `uncharged` is memory that the job holds besides.
   void measure(ResourceUsage& usage, Size uncharged) const;

@@ -20,10 +20,10 @@ bool is_likely_the_hosts(const SandboxSpec& spec, const std::string& program) {
 
 }  // namespace
 
-EntryCheck::EntryCheck(const SandboxSpec& spec, const JobCommand& command) : command_(command) {
-  if (!command.digest || !is_likely_the_hosts(spec, command.program)) return;
+EntryCheck::EntryCheck(const SandboxSpec& spec, std::string path) : path_(std::move(path)) {
+  if (!is_likely_the_hosts(spec, path_)) return;
   // Opening a device could have an effect, so its kind is looked at first.
-  early_file_ = open_file(command.program, O_PATH).value_or(Fd());
+  early_file_ = open_file(path_, O_PATH).value_or(Fd());
   if (!early_file_ || fstat(early_file_.get(), &before_hash_) != 0 ||
       !S_ISREG(before_hash_.st_mode)) {
     return;
@@ -35,17 +35,16 @@ EntryCheck::EntryCheck(const SandboxSpec& spec, const JobCommand& command) : com
   if (measured && measured->size.bytes == size) early_digest_ = measured->digest;
 }
 
-Result<> EntryCheck::check(int program) const {
-  if (!command_.digest) return {};
+Result<> EntryCheck::check(int program, const Digest& approved) const {
   struct stat now{};
   if (fstat(program, &now) != 0 || !S_ISREG(now.st_mode))
     return fail("the sandbox did not show its entry program");
   const Digest digest = early_digest_ && is_same_version(now, before_hash_)
                             ? *early_digest_
                             : TRY(measure_file(program, {largest_quantity})).digest;
-  if (digest == *command_.digest) return {};
-  return fail("the entry program {} differs from the one that was approved ({})", command_.program,
-              to_string(*command_.digest));
+  if (digest == approved) return {};
+  return fail("the entry program {} differs from the one that was approved ({})", path_,
+              to_string(approved));
 }
 
 }  // namespace policyc::sandbox

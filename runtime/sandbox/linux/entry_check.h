@@ -12,14 +12,16 @@ namespace policyc::sandbox {
 class EntryCheck {
  public:
   // Hashes the host's file of that name, so that this can overlap with the sandbox's set-up.
-  EntryCheck(const SandboxSpec& spec, const JobCommand& command);
+  EntryCheck(const SandboxSpec& spec, std::string path);
+
+  [[nodiscard]] const std::string& path() const { return path_; }
 
   // The early digest counts only if `program` is that very file, unchanged since before the hash.
-  [[nodiscard]] Result<> check(int program) const;
+  [[nodiscard]] Result<> check(int program, const Digest& approved) const;
 
  private:
-  const JobCommand& command_;
-  Fd early_file_;  // held, so that its inode's number cannot pass to another file
+  std::string path_;  // in the job
+  Fd early_file_;     // held, so that its inode's number cannot pass to another file
   struct stat before_hash_{};
   std::optional<Digest> early_digest_;
 };

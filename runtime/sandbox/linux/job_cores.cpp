@@ -12,6 +12,7 @@
 #include <ctime>
 #include <numeric>
 
+#include <utility>
 #include "runtime/base/text.h"
 
 namespace policyc::sandbox {
@@ -100,19 +101,34 @@ bool has_own_cores(const Bundle& bundle) {
   });
 }
 
-// Round N takes the cores that have only N claims. Whoever holds names without running a job can
-// make the choice worse, and no more.
-CoreClaim::CoreClaim(const Cores& candidates, std::size_t count, std::string_view prefix) {
+CoreClaim::CoreClaim(const Cores& candidates, std::size_t count, std::string_view prefix)
+    : prefix_(prefix) {
   if (count >= candidates.size()) {
     cores_ = candidates;
-    return;
+  } else {
+    claim(from_current_core(candidates), count);
   }
-  Cores left = from_current_core(candidates);
+}
+
+bool CoreClaim::renew(const Cores& candidates) {
+  if (cores_.size() >= candidates.size()) return cores_ == candidates;
+  const Cores before = std::exchange(cores_, {});
+  Cores by_preference = candidates;
+  std::ranges::stable_partition(
+      by_preference, [&](unsigned core) { return std::ranges::binary_search(before, core); });
+  claim(std::move(by_preference), before.size());
+  return cores_ == before;
+}
+
+// Round N takes the cores that have only N claims. Whoever holds names without running a job can
+// make the choice worse, and no more.
+void CoreClaim::claim(Cores by_preference, std::size_t count) {
+  Cores left = std::move(by_preference);
   Fd unnamed;
   for (unsigned round = 0; cores_.size() < count; ++round) {
     for (auto core = left.begin(); core != left.end() && cores_.size() < count;) {
       if (!unnamed) unnamed.reset(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
-      if (take_name(unnamed, fmt::format("{}/core/{}/{}", prefix, *core, round))) {
+      if (take_name(unnamed, fmt::format("{}/core/{}/{}", prefix_, *core, round))) {
         names_.push_back(std::exchange(unnamed, Fd()));
       } else if (round < most_claims_on_a_core) {
         ++core;

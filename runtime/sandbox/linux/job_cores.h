@@ -36,8 +36,15 @@ class CoreClaim {
   static CoreClaim for_job(const Bundle& bundle);
 
   [[nodiscard]] const Cores& cores() const { return cores_; }
+  // For a sandbox that waits, and so uses no core.
+  void release() { names_.clear(); }
+  // Claims the same cores again. False if others of `candidates` now have fewer jobs.
+  bool renew(const Cores& candidates);
 
  private:
+  void claim(Cores by_preference, std::size_t count);
+
+  std::string prefix_;
   Cores cores_;
   std::vector<Fd> names_;
 };

@@ -10,7 +10,6 @@
 #include "runtime/base/path.h"
 #include "runtime/sandbox/linux/generated_files.h"
 #include "runtime/sandbox/linux/mount_calls.h"
-#include "runtime/sandbox/linux/tree_copy.h"
 #include "runtime/sandbox/linux/tree_mount.h"
 
 namespace policyc::sandbox {
@@ -19,6 +18,8 @@ namespace {
 // More than anybody would ask `fallocate` for, which fails at once if it cannot fit.
 constexpr Size spare_room{1ULL << 50};
 constexpr std::uint64_t spare_files = 1U << 30;
+// On the root until it is sealed.
+constexpr const char* staged_standard_input = ".stdin";
 
 std::string relative(const std::string& path) { return path == "/" ? "." : path.substr(1); }
 
@@ -36,7 +37,7 @@ Result<Fd> write_new(int folder, const std::string& name, std::string_view conte
 
 }  // namespace
 
-Result<int> JobRoot::create() {
+Result<JobRoot::StagingAccess> JobRoot::create() {
   // Only the supervisor writes here, and only the sizes that the request lists.
   top = TRY(new_mount("tmpfs", {{"mode", "755"}, {"size", "0"}, {"nr_inodes", "0"}},
                       {.writable = true, .executable = true}));
@@ -45,12 +46,14 @@ Result<int> JobRoot::create() {
   TRY(landlock_.allow(top.get(), Grant::list, true));
   empty_folder_ = TRY(mount_point("/proc", true));
   empty_file_ = TRY(temporary_file(""));
-  TRY(write_new(top.get(), std::string(staged_standard_input), ""));
   TRY(mount_point("/in", true));
   for (const PreparedMount& prepared : mounts_) {
     if (is_staged(prepared.mount)) TRY(mount_point(prepared.mount.path, true));
   }
-  return top.get();
+  Fd view = TRY(bind_mount(top.get(), {.writable = true}, false));
+  Fd input =
+      TRY(open_beneath(view.get(), staged_standard_input, O_WRONLY | O_CREAT | O_EXCL, 0644));
+  return StagingAccess{std::move(view), std::move(input)};
 }
 
 Result<> JobRoot::attach_mounts() {
@@ -130,7 +133,7 @@ Result<> JobRoot::attach_scratch(const PreparedMount& prepared) {
                             {.writable = true, .executable = mount.executable}));
   TRY(place(folder.get(), mount.path, true,
             mount.executable ? Grant::write_execute : Grant::write));
-  writable.push_back({prepared.index, std::move(folder), {mount.size, mount.files}});
+  writable.emplace_back(prepared.index, std::move(folder));
   return {};
 }
 
@@ -193,28 +196,18 @@ Result<> JobRoot::hide(const std::string& path, bool optional) {
   return attach_mount(TRY(bind_mount(empty.get(), {}, false)).get(), target->get());
 }
 
-// The set-up makes the copy, so that it counts toward the job's memory.
-Result<> JobRoot::attach_private_copy(const PreparedMount& prepared, int staged) {
-  const TreeSize staged_size = TRY(measure_tree(staged));
-  PreparedMount scratch{prepared.mount, prepared.index};
-  // `size` is of the files' content, and tmpfs rounds each file up to whole pages.
-  scratch.mount.size.bytes += staged_size.rounding.bytes;
-  if (scratch.mount.files == 0) scratch.mount.files = usual_new_files;
-  scratch.mount.files += staged_size.entries;
-  TRY(attach_scratch(scratch));
-  return copy_tree(staged, writable.back().folder.get());
-}
-
 Result<> JobRoot::expose_staged(const PreparedMount& prepared) {
   const Mount& mount = prepared.mount;
-  const Fd folder = TRY(within(cannot_mount(mount), mount_point(mount.path, true)));
-  if (mount.kind == MountKind::supplied)
-    supplied.emplace_back(prepared.index, TRY(bind_mount(folder.get(), {.writable = true}, false)));
-  if (mount.writable)
-    return within(cannot_mount(mount), attach_private_copy(prepared, folder.get()));
-  if (!mount.executable) return landlock_.allow(folder.get(), Grant::read, true);
+  const int folder =
+      staged
+          .emplace_back(prepared.index,
+                        TRY(within(cannot_mount(mount), mount_point(mount.path, true))))
+          .second.get();
+  // It starts empty, and the supervisor copies what it stages beneath.
+  if (mount.writable) return within(cannot_mount(mount), attach_scratch(prepared));
+  if (!mount.executable) return landlock_.allow(folder, Grant::read, true);
   // The root is about to lose its own right to execute.
-  return place(TRY(bind_mount(folder.get(), {.executable = true}, false)).get(), mount.path, true,
+  return place(TRY(bind_mount(folder, {.executable = true}, false)).get(), mount.path, true,
                Grant::read_execute);
 }
 

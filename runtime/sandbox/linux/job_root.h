@@ -1,7 +1,8 @@
 // Builds a job's file system from its mount table, inside the job's mount namespace.
 //
-// The root is one tmpfs. /code and /in are plain folders on it, which the supervisor fills while
-// the other mounts are attached. `seal` then makes it read-only.
+// The root is one tmpfs. /code and /in are plain folders on it, which the supervisor fills
+// through a writable view of its own. So the root can become read-only, and process 1 can start,
+// before anybody knows the job's files.
 #pragma once
 
 #include <map>
@@ -15,9 +16,6 @@
 #include "runtime/sandbox/protections.h"
 
 namespace policyc::sandbox {
-
-// On the root until it is sealed.
-inline constexpr std::string_view staged_standard_input = ".stdin";
 
 // Which kernel serves the job. An emulated one brings its own /proc and devices, and keeps the job
 // from the host's sockets.
@@ -33,21 +31,21 @@ class JobRoot {
         protections_(protections),
         kernel_(kernel) {}
 
-  // Makes the root with its staging folders, and returns it.
-  Result<int> create();
+  // For the supervisor alone.
+  struct StagingAccess {
+    Fd root;  // a mount that is attached nowhere, and stays writable
+    Fd standard_input;
+  };
+
+  // Makes the root with its staging folders.
+  Result<StagingAccess> create();
   Result<> attach_mounts();
   // Returns the job's standard input.
   Result<Fd> seal();
 
   // By index in the bundle's table.
-  struct Writable {
-    std::size_t index;
-    Fd folder;
-    FolderAmount allowance;
-  };
-  std::vector<Writable> writable;
-  // By index too, as mounts that are attached nowhere and stay writable once the root is not.
-  std::vector<std::pair<std::size_t, Fd>> supplied;
+  std::vector<std::pair<std::size_t, Fd>> writable;
+  std::vector<std::pair<std::size_t, Fd>> staged;  // as the job may read them
   Fd top;
   std::vector<std::string> mount_paths;
   Fd proc;
@@ -63,7 +61,6 @@ class JobRoot {
   Result<> cover_with(const std::string& path, std::string_view content);
   Result<> hide(const std::string& path, bool optional);
   Result<> expose_staged(const PreparedMount& prepared);
-  Result<> attach_private_copy(const PreparedMount& prepared, int staged);
   Result<> place(int mount, const std::string& path, bool is_folder, Grant grant);
   Result<Fd> mount_point(const std::string& path, bool is_folder);
   Result<Fd> temporary_file(std::string_view content);

@@ -8,6 +8,7 @@
 #include <cerrno>
 
 #include "runtime/base/links.h"
+#include "runtime/base/parts.h"
 #include "runtime/base/path.h"
 #include "runtime/rules/mounts/host_trees.h"
 #include "runtime/sandbox/linux/tree_mask.h"
@@ -151,6 +152,22 @@ Result<PreparedMounts> open_mount_sources(const Bundle& bundle,
   TRY(check_unseen_links(bundle, opener.mounts, roots));
   TRY(add_masks(opener.mounts));
   return std::move(opener.mounts);
+}
+
+// A folder's time moves with its entries, which a mount may have been rebuilt from.
+Result<std::string> version_of_mount_sources(const Bundle& bundle,
+                                             const std::vector<std::string>& private_paths,
+                                             const std::string& image_root) {
+  std::string version;
+  for (const PreparedMount& prepared : TRY(open_mount_sources(bundle, private_paths, image_root))) {
+    const Mount& mount = prepared.mount;
+    if (prepared.real_source.empty()) continue;
+    add_part(version, joined_parts({mount.path, mount.source, prepared.real_source}));
+    if (prepared.source) add_part(version, file_version(prepared.source.get(), ""));
+    for (const auto& [path, cover] : prepared.mask)
+      add_part(version, file_version(prepared.source.get(), path.substr(mount.path.size() + 1)));
+  }
+  return version;
 }
 
 }  // namespace policyc::sandbox

@@ -15,4 +15,9 @@ Result<PreparedMounts> open_mount_sources(const Bundle& bundle,
                                           const std::vector<std::string>& private_paths,
                                           const std::string& image_root);
 
+// Differs once anything has changed on which those mounts, their masks or their checks depend.
+Result<std::string> version_of_mount_sources(const Bundle& bundle,
+                                             const std::vector<std::string>& private_paths,
+                                             const std::string& image_root);
+
 }  // namespace policyc::sandbox

@@ -13,15 +13,16 @@
 #include <csignal>
 #include <tuple>
 
+#include <sys/stat.h>
 #include "runtime/base/libexec.h"
 #include "runtime/base/outer_filter.h"
 #include "runtime/base/path.h"
 #include "runtime/base/process.h"
 #include "runtime/base/text.h"
 #include "runtime/sandbox/guest/privileges.h"
-#include "runtime/sandbox/linux/entry_check.h"
 #include "runtime/sandbox/linux/file_in_place.h"
 #include "runtime/sandbox/linux/host_support.h"
+#include "runtime/sandbox/linux/mount_sources.h"
 #include "runtime/sandbox/linux/tree_copy.h"
 
 namespace policyc::sandbox {
@@ -108,6 +109,8 @@ Result<> NamespaceSandbox::prepare(const std::string& first_program) {
   protections_.enforced = {"namespaces", "mounts", "no_capabilities", "seccomp"};
   std::ranges::move(job_limit_names(bundle().limits), std::back_inserter(protections_.enforced));
   const Fd program = TRY(open_file(first_program, O_PATH));
+  // Before the set-up looks, so that a change in between is seen later.
+  if (terms_.waits) sources_when_made_ = TRY(sources_version());
 
   // On v1 the set-up joins by itself after `mapped`, so it can make its network in the meantime.
   const bool is_cloned_into_cgroup = cgroup_parents().version == CgroupVersion::v2;
@@ -121,7 +124,11 @@ Result<> NamespaceSandbox::prepare(const std::string& first_program) {
     return namespaces_refused(mapped.error().system_code);
   }
   TRY(set_up_.send_descriptor(SetUpSignal::mapped, program.get()));
+  auto [ours, theirs] = TRY(GuestChannel::make_pair());
+  guest_ = std::move(ours);
+  TRY(set_up_.send_descriptor(SetUpSignal::guest_channel, theirs.descriptor()));
   root_ = TRY(explained(set_up_.expect(SetUpSignal::root))).descriptor;
+  standard_input_ = TRY(explained(set_up_.expect(SetUpSignal::standard_input))).descriptor;
   if (!spec_.host_network) network_counters_ = NetworkCounters(child);
   return {};
 }
@@ -161,13 +168,29 @@ Result<T> NamespaceSandbox::explained(Result<T> received) {
               to_string(bundle().limits.memory));
 }
 
+Result<std::string> NamespaceSandbox::sources_version() const {
+  return version_of_mount_sources(bundle(), terms_.private_paths, spec_.image_root);
+}
+
+Result<> NamespaceSandbox::warm_up(const std::string& likely_program) {
+  if (!likely_program.empty()) entry_.emplace(spec_, likely_program);
+  claim_.release();
+  return await_set_up();
+}
+
+bool NamespaceSandbox::wake() {
+  if (!first_process_ || wait_readable(first_process_.get(), {})) return false;
+  const auto sources = sources_version();
+  return sources && *sources == sources_when_made_ && claim_.renew(own_cores());
+}
+
 Result<int> NamespaceSandbox::folder_for(const std::string& path) {
   std::string folder = parent_path(path);
-  if (phase_ != Phase::staging) {
-    const auto supplied = supplied_.find(folder);
-    if (supplied == supplied_.end()) return fail("the bundle has no mount for {}", path);
-    return supplied->second.get();
-  }
+  const auto supplies_it = [&](const Mount& mount) {
+    return mount.kind == MountKind::supplied && mount.path == folder;
+  };
+  if (!root_ || (is_sealed_ && std::ranges::none_of(bundle().mounts, supplies_it)))
+    return fail("the bundle has no mount for {}", path);
   if (!last_folder_.second || folder != last_folder_.first) {
     Fd made = TRY(make_folders_beneath(root_.get(), folder == "/" ? "." : folder.substr(1), 0755));
     last_folder_ = {std::move(folder), std::move(made)};
@@ -176,7 +199,6 @@ Result<int> NamespaceSandbox::folder_for(const std::string& path) {
 }
 
 Result<> NamespaceSandbox::stage(const std::string& path, bool executable, const Content& content) {
-  TRY(await_seal());
   Fd file;
   {
     const ActingAs job(identity_);
@@ -206,30 +228,53 @@ Result<> NamespaceSandbox::stage_times(std::span<const StagedTime> times) {
 }
 
 Result<> NamespaceSandbox::stage_standard_input(const Content& content) {
-  Fd file;
-  {
-    const ActingAs job(identity_);
-    file = TRY(open_beneath(root_.get(), std::string(staged_standard_input), O_WRONLY));
-  }
-  return content(file.get());
+  return content(standard_input_.get());
 }
 
 Result<Fd> NamespaceSandbox::staged_folder(const std::string& path) {
-  return open_beneath(root_.get(), path.substr(1), O_PATH | O_DIRECTORY);
+  TRY(await_set_up());
+  const auto found = staged_.find(path);
+  if (found == staged_.end()) return fail("the bundle has no mount for {}", path);
+  return open_beneath(found->second.get(), ".", O_PATH | O_DIRECTORY);
 }
 
 Result<> NamespaceSandbox::seal() {
-  if (phase_ != Phase::staging) return {};
-  root_.reset();
-  last_folder_ = {};
-  auto [ours, theirs] = TRY(GuestChannel::make_pair());
-  guest_ = std::move(ours);
-  phase_ = Phase::sealing;
-  return set_up_.send_descriptor(SetUpSignal::staged, theirs.descriptor());
+  if (std::exchange(is_sealed_, true)) return {};
+  standard_input_.reset();
+  if (std::ranges::none_of(bundle().mounts, &Mount::writable)) return {};
+  TRY(await_set_up());
+  for (WritableFolder& folder : writable_) {
+    if (folder.mount->writable)
+      TRY(explained(within(cannot_mount(*folder.mount), fill_private_copy(folder))));
+  }
+  return {};
 }
 
-Result<> NamespaceSandbox::await_seal() {
-  while (phase_ == Phase::sealing) TRY(take_from_set_up(TRY(explained(set_up_.receive()))));
+Result<> NamespaceSandbox::fill_private_copy(WritableFolder& input) {
+  const int staged = staged_.at(input.mount->path).get();
+  const TreeSize staged_size = TRY(measure_tree(staged));
+  // `size` is of the files' content, and tmpfs rounds each file up to whole pages.
+  input.allowance.size.bytes += staged_size.rounding.bytes;
+  if (input.allowance.files == 0) input.allowance.files = usual_new_files;
+  input.allowance.files += staged_size.entries;
+  return cgroup_.run_inside([&] {
+    const ActingAs job(identity_);
+    const mode_t own_mask = umask(022);
+    Result<> copied = copy_tree(staged, input.folder.get());
+    umask(own_mask);
+    return copied;
+  });
+}
+
+void NamespaceSandbox::close_staging() {
+  standard_input_.reset();
+  last_folder_ = {};
+  root_.reset();
+  staged_.clear();
+}
+
+Result<> NamespaceSandbox::await_set_up() {
+  while (phase_ == Phase::setting_up) TRY(take_from_set_up(TRY(explained(set_up_.receive()))));
   return {};
 }
 
@@ -243,11 +288,10 @@ Result<> NamespaceSandbox::take_from_set_up(Message<SetUpSignal> message) {
       streams_.at(message.kind == SetUpSignal::standard_output ? 0 : 1) = std::move(given);
       return {};
     case SetUpSignal::writable:
-      writable_.push_back({mount(), std::move(given),
-                           value_in<FolderAmount>(message.text).value_or(FolderAmount{})});
+      writable_.push_back({mount(), std::move(given), {mount()->size, mount()->files}});
       return {};
-    case SetUpSignal::supplied:
-      supplied_[mount()->path] = std::move(given);
+    case SetUpSignal::staged:
+      staged_[mount()->path] = std::move(given);
       return {};
     case SetUpSignal::listener:
       listeners_.push_back(std::move(given));
@@ -262,7 +306,7 @@ Result<> NamespaceSandbox::take_from_set_up(Message<SetUpSignal> message) {
     case SetUpSignal::degraded:
       return protections_.do_without(shortfall_in(message.text));
     case SetUpSignal::sealed:
-      phase_ = Phase::sealed;
+      phase_ = Phase::set_up;
       set_up_ = SetUpChannel();
       return {};
     default:
@@ -278,20 +322,24 @@ Result<GuestMessage> NamespaceSandbox::await_guest(GuestSignal signal) {
 
 // The task is sent first, so that process 1 gets ready while the program is hashed here.
 Result<> NamespaceSandbox::load(const JobCommand& command) {
-  if (phase_ > Phase::sealed) return fail("a sandbox takes one command");
-  TRY(seal());
+  if (phase_ > Phase::set_up) return fail("a sandbox takes one command");
+  starts_early_ = command.starts_early;
+  if (!starts_early_) TRY(seal());
   std::map<int, int> descriptors = command.lent_descriptors;
   const Fd host_program =
       command.program_is_on_host ? TRY(open_file(command.program, O_RDONLY)) : Fd();
   if (host_program) descriptors[host_program_number] = host_program.get();
   const std::string task = encode_task(task_of(bundle(), command));
-  if (task.size() > small_task) TRY(await_seal());
+  if (task.size() > small_task) TRY(await_set_up());
   TRY(send_task(guest_, task, descriptors));
 
-  const EntryCheck entry(spec_, command);
-  TRY(await_seal());
+  if (command.digest && (!entry_ || entry_->path() != command.program))
+    entry_.emplace(spec_, command.program);
+  TRY(await_set_up());
   phase_ = Phase::loading;
-  TRY(entry.check(TRY(await_guest(GuestSignal::ready)).descriptor.get()));
+  const Fd program = TRY(await_guest(GuestSignal::ready)).descriptor;
+  if (command.digest) TRY(entry_->check(program.get(), *command.digest));
+  entry_.reset();
   phase_ = Phase::loaded;
   return {};
 }
@@ -299,12 +347,18 @@ Result<> NamespaceSandbox::load(const JobCommand& command) {
 Result<CallTerms> NamespaceSandbox::spawn() {
   if (phase_ != Phase::loaded) return fail("the sandbox has no command to start");
   phase_ = Phase::started;
-  supplied_.clear();
-  TRY(guest_.send(GuestSignal::start));
+  TRY(guest_.send(GuestSignal::start, starts_early_ ? 1 : 0));
+  if (!starts_early_) close_staging();
   GuestMessage started = TRY(await_guest(GuestSignal::started));
   if (!started.descriptor) return fail("the sandbox started a job that cannot be watched");
   refused_calls_ = std::move(started.descriptor);
   return take_call_terms(started.text);
+}
+
+Result<> NamespaceSandbox::begin() {
+  TRY(seal());
+  close_staging();
+  return guest_.send(GuestSignal::begin);
 }
 
 std::vector<Event> NamespaceSandbox::next_events(Instant deadline, std::span<pollfd> others) {
@@ -438,9 +492,7 @@ Result<> NamespaceSandbox::destroy() {
   auto killed = kill();
   phase_ = Phase::destroyed;
   proc_.reset();
-  supplied_.clear();
-  root_.reset();
-  last_folder_ = {};
+  close_staging();
   TRY(cgroup_.remove());
   return killed;
 }

@@ -1,5 +1,5 @@
 // A sandbox of Linux namespaces, from the supervisor's side. It talks to two parties in turn: the
-// trusted set-up (set_up.h) until the sandbox is sealed, and then process 1 (guest/protocol.h).
+// trusted set-up (set_up.h) until that is done, and then process 1 (guest/protocol.h).
 //
 // A boundary that builds on it says how the set-up goes, and how refused calls travel.
 #pragma once
@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "runtime/sandbox/boundary.h"
+#include "runtime/sandbox/linux/entry_check.h"
 #include "runtime/sandbox/linux/network_counters.h"
 #include "runtime/sandbox/linux/sampling.h"
 #include "runtime/sandbox/linux/set_up.h"
@@ -27,6 +28,8 @@ class NamespaceSandbox : public Sandbox {
   // Returns once files can be staged. `first_program` is the file for process 1.
   Result<> prepare(const std::string& first_program);
 
+  Result<> warm_up(const std::string& likely_program) final;
+  bool wake() final;
   Result<> stage(const std::string& path, bool executable, const Content& content) final;
   Result<> stage_link(const std::string& path, const std::string& target) final;
   Result<> stage_folder(const std::string& path) final;
@@ -38,6 +41,7 @@ class NamespaceSandbox : public Sandbox {
   [[nodiscard]] const Protections& protections() const final { return protections_; }
   std::vector<Fd> take_listeners() final { return std::move(listeners_); }
   Result<CallTerms> spawn() final;
+  Result<> begin() final;
   std::vector<Event> next_events(Instant deadline, std::span<pollfd> others) final;
   [[nodiscard]] const JobState& state() const final { return state_; }
   void ignore_refused_calls() final { refused_calls_.reset(); }
@@ -55,6 +59,7 @@ class NamespaceSandbox : public Sandbox {
 
  protected:
   [[nodiscard]] const Bundle& bundle() const { return spec_.bundle; }
+  [[nodiscard]] const Cores& cores() const { return claim_.cores(); }
   // Negative before `spawn`, and once no process is left that could call.
   [[nodiscard]] int refused_calls() const { return refused_calls_.get(); }
 
@@ -67,7 +72,7 @@ class NamespaceSandbox : public Sandbox {
   virtual void receive_call(std::vector<Event>& events) = 0;
 
  private:
-  enum class Phase : std::uint8_t { staging, sealing, sealed, loading, loaded, started, destroyed };
+  enum class Phase : std::uint8_t { setting_up, set_up, loading, loaded, started, destroyed };
 
   struct WritableFolder {
     const Mount* mount;
@@ -77,18 +82,26 @@ class NamespaceSandbox : public Sandbox {
 
   Result<> announce_and_create_cgroup();
   Result<pid_t> start_set_up();
-  Result<> await_seal();
+  Result<> await_set_up();
   Result<> take_from_set_up(Message<SetUpSignal> message);
   Result<GuestMessage> await_guest(GuestSignal signal);
   template <typename T>
   Result<T> explained(Result<T> received);
+  [[nodiscard]] Result<std::string> sources_version() const;
   Result<int> folder_for(const std::string& path);
+  Result<> fill_private_copy(WritableFolder& input);
+  void close_staging();
   void hear_guest(std::size_t most_messages);
   void add_process_sample(Size in_sockets);
 
   SandboxSpec spec_;
   HostTerms terms_;
-  Phase phase_ = Phase::staging;
+  Phase phase_ = Phase::setting_up;
+  bool is_sealed_ = false;
+  bool starts_early_ = false;
+  std::string sources_when_made_;  // if it waits
+  CoreClaim claim_ = CoreClaim::for_job(spec_.bundle);
+  std::optional<EntryCheck> entry_;
   Cgroup cgroup_;
   Protections protections_;
   HostIdentity identity_;
@@ -96,10 +109,11 @@ class NamespaceSandbox : public Sandbox {
   SetUpChannel set_up_;
   GuestChannel guest_;
 
-  Fd root_;
+  Fd root_;  // writable
+  Fd standard_input_;
   // Lists are sorted, so most files share a folder with the one before.
   std::pair<std::string, Fd> last_folder_;
-  std::map<std::string, Fd> supplied_;
+  std::map<std::string, Fd> staged_;
   std::vector<WritableFolder> writable_;
   std::vector<Fd> listeners_;
   std::array<Fd, 2> streams_;  // by Stream

@@ -136,11 +136,13 @@ Result<JobTree> SetUp::build_tree(const Landlock& landlock, Kernel kernel) {
     generated.merge(kernel == Kernel::host ? core_files(cores_)
                                            : emulated_core_files(cores_.size()));
   JobRoot root(std::move(mounts_), std::move(generated), landlock, protections_, kernel);
-  TRY(supervisor_.send_descriptor(SetUpSignal::root, TRY(root.create())));
+  const JobRoot::StagingAccess staging = TRY(root.create());
+  TRY(supervisor_.send_descriptor(SetUpSignal::root, staging.root.get()));
+  TRY(supervisor_.send_descriptor(SetUpSignal::standard_input, staging.standard_input.get()));
   TRY(enter_remaining_namespaces());
   TRY(root.attach_mounts());
 
-  const Fd channel = TRY(supervisor_.expect(SetUpSignal::staged)).descriptor;
+  const Fd channel = TRY(supervisor_.expect(SetUpSignal::guest_channel)).descriptor;
   TRY(keep_across_exec(channel.get(), guest_channel_descriptor));
   TRY(keep_across_exec(TRY(root.seal()).get(), STDIN_FILENO));
   TRY(connect_stream(SetUpSignal::standard_output, STDOUT_FILENO));
@@ -159,12 +161,10 @@ Result<> SetUp::connect_stream(SetUpSignal signal, int descriptor) const {
 }
 
 Result<> SetUp::report(const JobRoot& root) const {
-  for (const auto& [index, folder, allowance] : root.writable) {
-    TRY(supervisor_.send_descriptor(SetUpSignal::writable, folder.get(), static_cast<int>(index),
-                                    bytes_of(allowance)));
-  }
-  for (const auto& [index, folder] : root.supplied)
-    TRY(supervisor_.send_descriptor(SetUpSignal::supplied, folder.get(), static_cast<int>(index)));
+  for (const auto& [index, folder] : root.writable)
+    TRY(supervisor_.send_descriptor(SetUpSignal::writable, folder.get(), static_cast<int>(index)));
+  for (const auto& [index, folder] : root.staged)
+    TRY(supervisor_.send_descriptor(SetUpSignal::staged, folder.get(), static_cast<int>(index)));
   if (root.proc) TRY(supervisor_.send_descriptor(SetUpSignal::proc, root.proc.get()));
   for (const auto& control : protections_.enforced)
     TRY(supervisor_.send(SetUpSignal::enforced, 0, control));

@@ -24,13 +24,14 @@ namespace policyc::sandbox {
 // Between the supervisor and the set-up, in the order of their use.
 enum class SetUpSignal : std::uint8_t {
   failed,
-  mapped,           // to the set-up: its ids are mapped; with the program for process 1
-  root,             // from it: the folder to stage files in
-  staged,           // to it, with the channel for process 1
-  standard_output,  // from it, as are all the rest
+  mapped,         // to the set-up: its ids are mapped; with the program for process 1
+  guest_channel,  // to it: the channel for process 1
+  root,           // from it, as are all the rest: the folder to stage files in
+  standard_input,
+  standard_output,
   standard_error,
-  writable,  // the folder of mount number `value`, and its allowance as a FolderAmount
-  supplied,  // a writable view of mount number `value`
+  writable,  // the folder of mount number `value`
+  staged,    // what is staged for mount number `value`, read-only
   proc,
   enforced,  // a control's name
   degraded,  // a Shortfall's fields, with a NUL between them
@@ -64,7 +65,7 @@ class SetUp {
   // `cores` when it limits itself.
   Result<> enter_namespaces(const Cores& cores);
   [[nodiscard]] Protections& protections() { return protections_; }
-  // Waits until the supervisor has staged the files. Afterwards descriptors 0 to 2 are the job's.
+  // Afterwards descriptors 0 to 2 are the job's.
   Result<JobTree> build_tree(const Landlock& landlock, Kernel kernel);
   // Resource limits, with stand-ins for the controllers that the cgroup lacks.
   [[nodiscard]] Result<> limit_self(bool can_sample_memory) const;

@@ -44,7 +44,7 @@ class ProcessSandbox final : public NamespaceSandbox {
   }
 
   Result<> set_up(SetUp& steps) const override {
-    TRY(steps.enter_namespaces(claim_.cores()));
+    TRY(steps.enter_namespaces(cores()));
     const Landlock landlock = TRY(create_landlock(steps.protections()));
     const JobTree tree = TRY(steps.build_tree(landlock, Kernel::host));
     TRY(enter_root(tree.root.get()));
@@ -97,7 +97,6 @@ class ProcessSandbox final : public NamespaceSandbox {
     return true;
   }
 
-  CoreClaim claim_ = CoreClaim::for_job(bundle());
   ListenerState listener_;
   bool observes_paths_ = false;
 };
@@ -105,6 +104,10 @@ class ProcessSandbox final : public NamespaceSandbox {
 class ProcessBoundary final : public Boundary {
  public:
   [[nodiscard]] Abilities abilities() const override { return {.observes_paths = true}; }
+
+  [[nodiscard]] std::vector<std::string> installed_files() const override {
+    return {find_first_program("init").value_or("")};
+  }
 
   [[nodiscard]] Result<std::string> examine_host() const override {
     return find_first_program("init");

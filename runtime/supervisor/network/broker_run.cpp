@@ -13,6 +13,7 @@
 
 #include "runtime/base/hasher.h"
 #include "runtime/base/packet.h"
+#include "runtime/base/parts.h"
 #include "runtime/base/process.h"
 #include "runtime/base/text.h"
 #include "runtime/supervisor/network/job_network.h"
@@ -75,6 +76,11 @@ Bundle fitted_to_job(Bundle bundle, const Limits& job,
   return bundle;
 }
 
+Digest digest_of_terms(std::string task, const std::map<std::string, std::string>& files) {
+  for (const auto& [path, content] : files) add_part(task, content);
+  return digest_of(task);
+}
+
 Failure broker_failed(std::string_view how, const ServiceEnd& ended) {
   const std::string& said = ended.complaints;
   return fail("the broker failed: {}{}{}", how, said.empty() ? "" : ": ",
@@ -88,12 +94,14 @@ Result<broker::BrokerTask> broker_task(const Bundle& job, const HostSettings& se
                             job.limits.time};
 }
 
-Result<> BrokerRun::prepare() {
+Result<> BrokerRun::prepare(const HostSettings& settings) {
   helper_ = TRY(find_helper("broker"));
-  const std::string task = broker::encode_broker_task(TRY(broker_task(job_, settings_)));
+  const std::string task = broker::encode_broker_task(TRY(broker_task(job_, settings)));
   auto [ours, theirs] = TRY(make_packet_sockets());
   link_ = std::move(ours);
   const auto files = resolver_files();
+  proxy_ = settings.network.upstream_proxy;
+  told_ = digest_of_terms(task, files);
   helper_.bundle = fitted_to_job(std::move(helper_.bundle), job_.limits, files);
   const sandbox::SandboxSpec spec{
       .bundle = helper_.bundle, .generated = files, .host_network = true};
@@ -102,9 +110,16 @@ Result<> BrokerRun::prepare() {
   return {};
 }
 
-Result<> BrokerRun::start(const std::vector<secrets::Credential>& credentials,
+bool BrokerRun::is_current(const HostSettings& settings) const {
+  const auto task = broker_task(job_, settings);
+  return task && settings.network.upstream_proxy == proxy_ &&
+         digest_of_terms(broker::encode_broker_task(*task), resolver_files()) == told_;
+}
+
+Result<> BrokerRun::start(evidence::Journal& journal,
+                          const std::vector<secrets::Credential>& credentials,
                           const Redactor& redactor) {
-  ledger_.redact(redactor);
+  ledger_.open(journal, redactor);
   TRY(within("the broker", session_->start_service(*command_)));
   is_started_ = true;
   fetch_deadline_ = monotonic_time() + fetch_patience;
@@ -112,8 +127,7 @@ Result<> BrokerRun::start(const std::vector<secrets::Credential>& credentials,
     TRY(send({BrokerSignal::secret, secret.name, secret.value,
               static_cast<std::uint64_t>(time_until(expires).count())}));
   }
-  const auto& proxy = settings_.network.upstream_proxy;
-  return proxy ? send({.signal = BrokerSignal::proxy, .text = *proxy}) : Result<>();
+  return proxy_ ? send({.signal = BrokerSignal::proxy, .text = *proxy_}) : Result<>();
 }
 
 Result<FetchedFile> BrokerRun::fetch(const FetchRule& rule, sandbox::Sandbox& job) {

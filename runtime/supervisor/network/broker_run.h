@@ -25,13 +25,14 @@ Result<broker::BrokerTask> broker_task(const Bundle& job, const HostSettings& se
 
 class BrokerRun final : public Companion {
  public:
-  BrokerRun(Supervisor& supervisor, const Bundle& job, const HostSettings& settings,
-            evidence::Journal& journal)
-      : supervisor_(supervisor), job_(job), settings_(settings), ledger_(journal) {}
+  BrokerRun(Supervisor& supervisor, const Bundle& job) : supervisor_(supervisor), job_(job) {}
 
   // Builds its sandbox, and runs nothing.
-  Result<> prepare();
-  Result<> start(const std::vector<secrets::Credential>& credentials, const Redactor& redactor);
+  Result<> prepare(const HostSettings& settings);
+  // Would `prepare` tell it the same now: its rules, certificates and sources of names?
+  [[nodiscard]] bool is_current(const HostSettings& settings) const;
+  Result<> start(evidence::Journal& journal, const std::vector<secrets::Credential>& credentials,
+                 const Redactor& redactor);
   // Downloads the file into the job's sandbox.
   Result<FetchedFile> fetch(const FetchRule& rule, sandbox::Sandbox& job);
   // A job with only fetches is served nothing, and its broker ends here.
@@ -60,7 +61,8 @@ class BrokerRun final : public Companion {
 
   Supervisor& supervisor_;
   const Bundle& job_;
-  const HostSettings& settings_;
+  Digest told_;
+  std::optional<std::string> proxy_;
   NetworkLedger ledger_;
   Helper helper_;
   std::unique_ptr<Session> session_;  // it refers to the helper's bundle

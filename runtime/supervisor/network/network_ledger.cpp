@@ -60,7 +60,7 @@ Result<> NetworkLedger::take(broker::BrokerMessage message) {
     return fail("the broker sent a message out of turn");
   if (decision.kind == DecisionKind::request) ++account_.network_requests;
   const NetworkDecision& kept = under_way_[message.number] = std::move(decision);
-  return may_change_something(kept) ? journal_.note_forwarding(message.number, effect_of(kept))
+  return may_change_something(kept) ? journal_->note_forwarding(message.number, effect_of(kept))
                                     : Result<>();
 }
 
@@ -76,7 +76,7 @@ Result<> NetworkLedger::decide(NetworkDecision decision, const broker::BrokerMes
   }
   if (!decision.allowed) deny(decision, message);
   list(std::move(decision));
-  return had_effect && was_answered ? journal_.note_answered(message.number) : Result<>();
+  return had_effect && was_answered ? journal_->note_answered(message.number) : Result<>();
 }
 
 // Is it known what became of something that was forwarded?

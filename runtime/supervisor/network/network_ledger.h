@@ -36,10 +36,11 @@ struct NetworkAccount {
 
 class NetworkLedger {
  public:
-  explicit NetworkLedger(evidence::Journal& journal) : journal_(journal) {}
-
   // Before the first `take`. The journal can become a receipt when no value is left to mask by.
-  void redact(Redactor redactor) { redactor_ = std::move(redactor); }
+  void open(evidence::Journal& journal, Redactor redactor) {
+    journal_ = &journal;
+    redactor_ = std::move(redactor);
+  }
   // A `forwarding`, `decided` or `limit` message.
   Result<> take(broker::BrokerMessage message);
   // The job is being stopped, which cuts every stream that is still open.
@@ -54,7 +55,7 @@ class NetworkLedger {
   void list(NetworkDecision decision);
   void deny(const NetworkDecision& decision, const broker::BrokerMessage& message);
 
-  evidence::Journal& journal_;
+  evidence::Journal* journal_ = nullptr;
   Redactor redactor_;
   NetworkAccount account_;
   std::map<std::uint64_t, NetworkDecision> under_way_;

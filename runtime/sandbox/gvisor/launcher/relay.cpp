@@ -39,16 +39,14 @@ Result<> await(const GuestChannel& inner, GuestSignal signal) {
 }
 
 // Until no process is left. The supervisor judges the messages, but gets no descriptor from inside.
-Result<> pass_messages(const GuestChannel& supervisor, const GuestChannel& inner,
-                       const Limits& limits) {
-  const Instant started = monotonic_time();
+Result<> pass_messages(const GuestChannel& supervisor, const GuestChannel& inner, JobClock clock) {
   // A peak waits until the supervisor has room, so that a suspended one cannot block this loop.
   int unsent_peak = 0;
   const auto send_peak = [&] {
     if (unsent_peak == 0) return Result<>();
     return supervisor.send(GuestSignal::processes, std::exchange(unsent_peak, 0));
   };
-  while (monotonic_time() < started + longest_life(limits)) {
+  while (!clock.has_run_out()) {
     const short wanted = unsent_peak > 0 ? POLLIN | POLLOUT : POLLIN;
     std::array<pollfd, 3> watched{{{supervisor.descriptor(), wanted, 0},
                                    {inner.descriptor(), POLLIN, 0},
@@ -58,7 +56,11 @@ Result<> pass_messages(const GuestChannel& supervisor, const GuestChannel& inner
     if ((watched[0].revents & POLLOUT) != 0) TRY(send_peak());
     if ((watched[0].revents & ~POLLOUT) != 0) {
       const GuestMessage order = TRY(supervisor.receive());
-      TRY(inner.send(order.kind, order.value));
+      if (order.kind == GuestSignal::begin) {
+        clock.begin();
+      } else {
+        TRY(inner.send(order.kind, order.value));
+      }
     }
     if (watched[1].revents == 0) {
       if (watched[2].revents != 0) return {};
@@ -70,7 +72,7 @@ Result<> pass_messages(const GuestChannel& supervisor, const GuestChannel& inner
       continue;
     }
     if (message.kind == GuestSignal::ended || message.kind == GuestSignal::emptied)
-      message.text = elapsed_text(started);
+      message.text = clock.elapsed_text();
     TRY(send_peak());
     TRY(supervisor.send(message.kind, message.value, message.text));
     if (message.kind == GuestSignal::emptied) return {};
@@ -97,14 +99,14 @@ Result<> relay(const GuestChannel& supervisor) {
   TRY(await(inner, GuestSignal::ready));
   TRY(supervisor.send_descriptor(GuestSignal::ready, entry.descriptor()));
 
-  TRY(supervisor.expect(GuestSignal::start));
+  const GuestMessage start = TRY(supervisor.expect(GuestSignal::start));
   TRY(entry.check_unchanged());
   TRY(inner.send(GuestSignal::start));
   TRY(await(inner, GuestSignal::started));
   TRY(entry.check_unchanged());
   TRY(supervisor.send_descriptor(GuestSignal::started, refused_calls.get()));
   close_range(0, shared_descriptor, 0);
-  return pass_messages(supervisor, inner, task.limits);
+  return pass_messages(supervisor, inner, JobClock(task.limits, start));
 }
 
 }  // namespace policyc::sandbox

@@ -84,7 +84,8 @@ Result<> Tracer::follow(int proc) {
   const Fd children = TRY(watch_children());
   ptrace(PTRACE_CONT, first_, 0L, 0L);
   // The launcher around gVisor keeps the deadline.
-  TRY(follow_job(outside_, children.get(), proc, Instant::max(), [this](pid_t thread, int status) {
+  JobClock endless;
+  TRY(follow_job(outside_, children.get(), proc, endless, [this](pid_t thread, int status) {
     return WIFSTOPPED(status) ? resume(thread, status) : ended(thread, status);
   }));
   return outside_.send(GuestSignal::emptied);

@@ -51,7 +51,7 @@ Result<> serve(const GuestChannel& supervisor) {
   // This overlaps with the supervisor's wait for the disk.
   WaitingJob job = TRY(prepare_job(task, landlock, host_program.get(), children.get()));
 
-  TRY(supervisor.expect(GuestSignal::start));
+  const GuestMessage start = TRY(supervisor.expect(GuestSignal::start));
   if (entry) TRY(entry->check_unchanged());
   TRY(release_job(job, children.get()));
   // From here on, the kernel keeps writers out of a running binary.
@@ -60,12 +60,13 @@ Result<> serve(const GuestChannel& supervisor) {
   job.listener.reset();
   close_range(0, shared_descriptor, 0);
 
-  Reaper reaper(supervisor, task.filter, job.process, job.state.kernel_kills != 0);
+  JobClock clock(task.limits, start);
+  Reaper reaper(supervisor, task.filter, clock, job.process, job.state.kernel_kills != 0);
   const bool is_empty =
-      TRY(follow_job(supervisor, children.get(), proc, reaper.started() + longest_life(task.limits),
+      TRY(follow_job(supervisor, children.get(), proc, clock,
                      [&](pid_t thread, int status) { return reaper.take(thread, status); }));
   if (!is_empty) return {};
-  TRY(supervisor.send(GuestSignal::emptied, 0, elapsed_text(reaper.started())));
+  TRY(supervisor.send(GuestSignal::emptied, 0, clock.elapsed_text()));
   // The supervisor still needs the witness, and ends this process when it is done.
   while (true) TRY(supervisor.receive());
 }

@@ -74,7 +74,7 @@ Result<> Reaper::ended(pid_t process, int status) {
   if (is_tracing_ && WIFSIGNALED(status) && WTERMSIG(status) == SIGSYS) TRY(end_job(""));
   if (process != first_) return {};
   first_ = 0;
-  return supervisor_.send(GuestSignal::ended, status, elapsed_text(started_));
+  return supervisor_.send(GuestSignal::ended, status, clock_.elapsed_text());
 }
 
 Result<> Reaper::end_job(std::string_view call) const {

@@ -17,10 +17,14 @@ bool start_kill_trace(pid_t first);
 // Tells the supervisor of the first process's end, and of a kill for a call.
 class Reaper {
  public:
-  Reaper(const GuestChannel& supervisor, const SyscallFilter& filter, pid_t first, bool is_tracing)
-      : supervisor_(supervisor), filter_(filter), first_(first), is_tracing_(is_tracing) {}
+  Reaper(const GuestChannel& supervisor, const SyscallFilter& filter, const JobClock& clock,
+         pid_t first, bool is_tracing)
+      : supervisor_(supervisor),
+        filter_(filter),
+        clock_(clock),
+        first_(first),
+        is_tracing_(is_tracing) {}
 
-  [[nodiscard]] Instant started() const { return started_; }
   // For a child that `waitpid` found stopped or ended.
   Result<> take(pid_t thread, int status);
 
@@ -31,10 +35,10 @@ class Reaper {
 
   const GuestChannel& supervisor_;
   const SyscallFilter& filter_;
+  const JobClock& clock_;
   pid_t first_;
   bool is_tracing_;
   TracedThreads traced_;
-  Instant started_ = monotonic_time();
 };
 
 }  // namespace policyc::sandbox

@@ -12,16 +12,13 @@ TEST_CASE("the early digest of an entry program counts only for the same, unchan
   const std::string path = folder.write("tool", "approved");
   Bundle bundle;
   bundle.mounts.push_back({MountKind::image, folder.path(), folder.path()});
-  const JobCommand approved{.program = path, .digest = digest_of("approved")};
-  const EntryCheck early({.bundle = bundle}, approved);
+  const EntryCheck early({.bundle = bundle}, path);
   const auto check = [&](const std::string& found, int flags) {
-    return early.check(must(open_file(found, flags)).get());
+    return early.check(must(open_file(found, flags)).get(), digest_of("approved"));
   };
 
   must(check(path, O_PATH));  // it cannot be read, so the early digest served
-  const JobCommand other{.program = path, .digest = Digest{}};
-  CHECK(error_of(EntryCheck({.bundle = bundle}, other).check(must(open_file(path, O_PATH)).get()))
-            .contains("differs"));
+  CHECK(error_of(early.check(must(open_file(path, O_PATH)).get(), Digest{})).contains("differs"));
   must(check(folder.write("copy", "approved"), O_RDONLY));
   CHECK(error_of(check(folder.write("other", "replaced"), O_RDONLY)).contains("differs"));
   must(write_all(must(open_file(path, O_WRONLY | O_APPEND)).get(), "!"));

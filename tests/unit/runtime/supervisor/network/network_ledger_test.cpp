@@ -16,8 +16,10 @@ struct Books {
   TemporaryFolder home;
   evidence::Journal journal =
       must(evidence::Journal::create(Home(home.path()), {.admitted = {.attempt = "one"}}));
-  NetworkLedger ledger{journal};
+  NetworkLedger ledger;
   std::uint64_t number = 0;
+
+  Books() { ledger.open(journal, {}); }
 
   void forward(const NetworkDecision& decision) {
     must(ledger.take(
@@ -117,7 +119,7 @@ TEST_CASE("every list is bounded, counts the rest, and refusals crowd nothing ou
 
 TEST_CASE("a secret in a request reaches neither the journal nor the receipt") {
   Books books;
-  books.ledger.redact(Redactor(std::vector<SecretValue>{{"token", "tok-4f9c2e71"}}));
+  books.ledger.open(books.journal, Redactor(std::vector<SecretValue>{{"token", "tok-4f9c2e71"}}));
   books.forward(allowed("POST", "/tok-4f9c2e71"));
   books.refuse({.detail = "tok-4f9c2e71"}, "tok-4f9c2e71");
   CHECK(must(books.journal.read()).unanswered.at(0).url == "/************");
