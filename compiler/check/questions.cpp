@@ -24,6 +24,7 @@ constexpr std::array question_examples{
     R"(denied request POST "https://example.com/path")",
     R"(denied tcp "db.example.com:5432")",
     R"(denied run ["python3", "-c", "1"])",
+    "denied step terminal` or `denied step port 8000",
 };
 
 // A line gives a question for each item of its lists.
@@ -40,12 +41,15 @@ class QuestionReader {
   void read() {
     const QuestionKind kind = shared_.question.kind;
     const bool is_sent = kind == QuestionKind::request || kind == QuestionKind::tcp;
-    const bool is_path = !is_sent && kind != QuestionKind::syscall && kind != QuestionKind::run;
+    const bool is_path = !is_sent && kind != QuestionKind::syscall && kind != QuestionKind::run &&
+                         kind != QuestionKind::step;
     shared_.question.is_of_host = is_path && words_.size() > 1 && words_[0].is_name("host");
     if (shared_.question.is_of_host) words_ = words_.subspan(1);
     if (is_sent) read_address();
     if (kind == QuestionKind::syscall) read_architecture();
-    const std::size_t wanted = kind == QuestionKind::request ? 2 : 1;
+    const bool is_step_with_value = kind == QuestionKind::step && !words_.empty() &&
+                                    (words_[0].is_name("env") || words_[0].is_name("port"));
+    const std::size_t wanted = kind == QuestionKind::request || is_step_with_value ? 2 : 1;
     const Form form{.example = question_examples.at(std::to_underlying(kind)),
                     .least_arguments = statement_.arguments.size() - words_.size() + wanted};
     if (!checker_.has_form(statement_, form)) return;
@@ -54,6 +58,7 @@ class QuestionReader {
     if (kind == QuestionKind::request) read_requests();
     if (kind == QuestionKind::tcp) read_streams();
     if (kind == QuestionKind::run) read_command();
+    if (kind == QuestionKind::step) read_step();
   }
 
  private:
@@ -165,6 +170,24 @@ class QuestionReader {
       add(std::move(command->words));
   }
 
+  void read_step() {
+    const auto add_checked = [&](std::vector<std::string> words, Span span) {
+      if (const auto checked = check_step_words(words); !checked)
+        return refuse(span, checked.error().message, "write it as `denied step terminal`");
+      add(std::move(words));
+    };
+    const std::string what = words_[0].kind == Expression::Kind::name ? words_[0].text : "";
+    if (words_.size() == 1) return add_checked({what}, words_[0].span);
+    const Value values = list_at(words_[1]);
+    for (const Value& value : values.items()) {
+      if (what == "port" ? check_kind(checker_, scope_, value, Value::Kind::integer)
+                         : is_text(value))
+        add_checked(
+            {what, what == "port" ? fmt::format("{}", value.number) : std::string(value.text)},
+            value.span);
+    }
+  }
+
   std::optional<std::string> argument_text(const Expression& argument, Architecture architecture) {
     const bool has_label = argument.kind == Expression::Kind::labelled;
     const Value value = evaluate(checker_, scope_, has_label ? argument.operands[0] : argument);
@@ -217,10 +240,11 @@ void add_question(const Site& site, const Statement& statement) {
     QuestionReader(site, statement, *kind).read();
     return;
   }
-  site.checker.report({Code::bad_test, words.empty() ? statement.span : words[0].span,
-                       "a question starts with what it is about",
-                       did_you_mean(word, question_kind_names,
-                                    "write read, write, execute, run, syscall, request or tcp")});
+  site.checker.report(
+      {Code::bad_test, words.empty() ? statement.span : words[0].span,
+       "a question starts with what it is about",
+       did_you_mean(word, question_kind_names,
+                    "write read, write, execute, run, syscall, request, tcp or step")});
 }
 
 }  // namespace policyc::compiler

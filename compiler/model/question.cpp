@@ -78,6 +78,8 @@ std::string subject_text(const Question& question) {
       return words.at(0) + " " + string_literal(words.at(1));
     case QuestionKind::run:
       return list_literal(words);
+    case QuestionKind::step:
+      return words.at(0) == "env" ? "env " + string_literal(words.at(1)) : join(words, " ");
     default:
       return (question.is_of_host ? "host " : "") + string_literal(words.at(0));
   }
@@ -100,6 +102,22 @@ std::string question_text(const Question& question) {
   if (question.address) text += " at " + string_literal(*question.address);
   if (question.architecture) text += fmt::format(" on {}", to_string(*question.architecture));
   return text;
+}
+
+Result<> check_step_words(const std::vector<std::string>& words) {
+  constexpr auto plain =
+      std::to_array<std::string_view>({"command", "cell", "terminal", "export", "read", "write"});
+  if (words.size() == 1 && std::ranges::count(plain, words[0]) > 0) return {};
+  if (words.size() == 2 && words[0] == "env" && !words[1].empty() &&
+      words[1].find_first_of("*= ") == std::string::npos)
+    return {};
+  if (words.size() == 2 && words[0] == "port") {
+    if (const std::uint64_t port = parse_unsigned(words[1]).value_or(0);
+        port >= 1 && port <= UINT16_MAX)
+      return {};
+  }
+  return fail(
+      "`step` takes command, cell, terminal, export, read, write, `env NAME` or `port NUMBER`");
 }
 
 Result<AskedCall> parse_call(Architecture architecture, const std::vector<std::string>& words) {

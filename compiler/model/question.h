@@ -13,11 +13,11 @@
 
 namespace policyc::compiler {
 
-enum class QuestionKind : std::uint8_t { syscall, read, write, execute, request, tcp, run };
+enum class QuestionKind : std::uint8_t { syscall, read, write, execute, request, tcp, run, step };
 
 // In the order of the enumeration.
-inline constexpr std::array<std::string_view, 7> question_kind_names{
-    "syscall", "read", "write", "execute", "request", "tcp", "run"};
+inline constexpr std::array<std::string_view, 8> question_kind_names{
+    "syscall", "read", "write", "execute", "request", "tcp", "run", "step"};
 
 using policyc::to_string;  // which the next line would hide
 std::string_view to_string(QuestionKind kind);
@@ -25,8 +25,9 @@ std::optional<QuestionKind> find_question_kind(std::string_view name);
 
 struct Question {
   QuestionKind kind = QuestionKind::read;
-  // As `policyc query FILE KIND` takes them: a path; a method and a URL; "HOST:PORT"; a command; or
-  // a syscall and its arguments, as in {"socket", "domain=AF_INET"}.
+  // As `policyc query FILE KIND` takes them: a path; a method and a URL; "HOST:PORT"; a command;
+  // a syscall and its arguments, as in {"socket", "domain=AF_INET"}; or what `check_step_words`
+  // takes.
   std::vector<std::string> words{};
   std::optional<std::string> address{};        // what the host of a request or stream resolves to
   std::optional<Architecture> architecture{};  // of a syscall
@@ -36,6 +37,9 @@ struct Question {
 
 // As a test writes it after `allowed` or `denied`: `syscall socket(domain = AF_INET)`.
 std::string question_text(const Question& question);
+
+// `command`, `cell`, `terminal`, `export`, `read`, `write`, `env NAME` or `port NUMBER`.
+Result<> check_step_words(const std::vector<std::string>& words);
 
 struct AskedCall {
   SyscallData call;

@@ -89,6 +89,7 @@ Result<FileLocations> locations_of(const Envelope& envelope, const Request& requ
   for (const auto& [name, paths] : given.inputs) {
     if (!request.inputs.contains(name)) return fail("the request has no input `{}`", name);
     locations.inputs[name] = paths;
+    locations.packs.erase("/in/" + name);
   }
   if (given.standard_input) locations.standard_input = given.standard_input;
   return locations;
@@ -164,7 +165,9 @@ Result<AdmittedJob> check_submission(const Home& home, const HostSettings& setti
   identity.bundle_signers =
       TRY(authority.signers(signed_bundle, roles_to_publish(settings), "bundle"));
   TRY(check_not_revoked(authority.trust(), bundle_digest));
-  Bundle bundle = TRY(within("the bundle", parse_bundle(signed_bundle.payload)));
+  Bundle bundle = submission.parsed && submission.parsed->first == bundle_digest
+                      ? submission.parsed->second
+                      : TRY(within("the bundle", parse_bundle(signed_bundle.payload)));
   identity.policy = bundle.name;
   identity.policy_version = bundle.version;
   identity.boundary = bundle.boundary;
@@ -192,12 +195,13 @@ Result<AdmittedJob> check_submission(const Home& home, const HostSettings& setti
 }  // namespace
 
 Result<AdmittedBundle> admit_bundle(const Home& home, const HostSettings& settings,
-                                    const std::string& path) {
-  const Envelope envelope = TRY(read_envelope(path, bundle_payload_type));
+                                    Submission& submission) {
+  const Envelope envelope = TRY(read_envelope(submission.bundle_path, bundle_payload_type));
   TRY(check_published(envelope, TRY(read_trust(home)), settings));
   Bundle bundle = TRY(parse_bundle(envelope.payload));
   TRY(check_not_expired(bundle, current_time()));
-  return without_private_files(home, digest_of(envelope.payload), std::move(bundle));
+  submission.parsed = {digest_of(envelope.payload), bundle};
+  return without_private_files(home, submission.parsed->first, std::move(bundle));
 }
 
 Decision admit(const Home& home, const HostSettings& settings, const Submission& submission) {

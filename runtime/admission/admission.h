@@ -23,6 +23,8 @@ struct Submission {
   // From `policyc run`: trusted for this run alone, in place of the publisher and every approver.
   std::optional<std::string> self_approved_key{};
   FileLocations locations{};  // each one given replaces the request's own hint
+  // What the payload with that digest parses to, if that is known already.
+  std::optional<std::pair<Digest, Bundle>> parsed{};
 };
 
 // Which job this is and who signed it, as far as admission got. The fields are in the order in
@@ -62,6 +64,7 @@ struct Decision {
 Decision admit(const Home& home, const HostSettings& settings, const Submission& submission);
 
 // The part of `admit` that needs no request, for a sandbox that is made before its job is known.
+// It sets `submission.parsed`.
 struct AdmittedBundle {
   Digest digest;
   Bundle bundle;
@@ -70,7 +73,7 @@ struct AdmittedBundle {
 };
 
 Result<AdmittedBundle> admit_bundle(const Home& home, const HostSettings& settings,
-                                    const std::string& path);
+                                    Submission& submission);
 
 struct StepSigners {
   Result<std::vector<Signer>> found;  // or why the step is refused

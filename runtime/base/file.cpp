@@ -248,6 +248,12 @@ Result<Fd> memory_file(std::string_view content) {
   return file;
 }
 
+Result<int> inheritable_copy(int descriptor) {
+  const int copy = fcntl(descriptor, F_DUPFD, STDERR_FILENO + 1);
+  if (copy < 0) return fail_errno("cannot keep a file open");
+  return copy;
+}
+
 Result<std::string> program_folder() { return parent_path(TRY(real_path("/proc/self/exe"))); }
 
 std::string descriptor_path(int descriptor) { return fmt::format("/proc/self/fd/{}", descriptor); }

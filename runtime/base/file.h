@@ -1,4 +1,4 @@
-// File descriptors and whole files. Every descriptor made here is closed on exec.
+// File descriptors and whole files. Every `Fd` made here is closed on exec.
 #pragma once
 
 #include <sys/types.h>
@@ -77,6 +77,8 @@ Result<std::string> read_link(int folder, const std::string& path);
 Result<std::string> real_path(const std::string& path);
 // A file with no name, which holds `content` and is read from its start.
 Result<Fd> memory_file(std::string_view content = "");
+// A copy that survives exec and is never closed. It cannot stand in for a closed standard stream.
+Result<int> inheritable_copy(int descriptor);
 // The folder that holds the running program.
 Result<std::string> program_folder();
 // A name under /proc for whatever `descriptor` has open.

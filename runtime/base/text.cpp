@@ -131,6 +131,13 @@ bool is_invisible(char32_t value) {
 std::string printable(std::string_view text) { return escaped(text, false); }
 std::string printable_lines(std::string_view text) { return escaped(text, true); }
 
+bool ends_with_any(std::string_view text, std::span<const std::string_view> ends) {
+  // A file's name may meet some hundred ends, and nearly all of them differ in the last letter.
+  return std::ranges::any_of(ends, [&](std::string_view end) {
+    return text.ends_with(end.back()) && text.ends_with(end);
+  });
+}
+
 std::string shell_words(const std::vector<std::string>& words) {
   std::vector<std::string> quoted;
   quoted.reserve(words.size());

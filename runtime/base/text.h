@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -30,6 +31,8 @@ bool is_invisible(char32_t value);
 std::string printable(std::string_view text);
 // Like `printable`, but line breaks and tabs stay.
 std::string printable_lines(std::string_view text);
+// None of `ends` is empty.
+bool ends_with_any(std::string_view text, std::span<const std::string_view> ends);
 // A printable command line that a shell would split into the same words.
 std::string shell_words(const std::vector<std::string>& words);
 // At most `limit` bytes and an ellipsis, cut between characters.

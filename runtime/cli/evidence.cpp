@@ -9,6 +9,7 @@
 #include "runtime/evidence/journal.h"
 #include "runtime/evidence/receipt_text.h"
 #include "runtime/evidence/receipts.h"
+#include "runtime/format/session_fields.h"
 
 namespace policyc {
 namespace {
@@ -49,6 +50,30 @@ Result<Receipt> check(const Arguments& arguments, const Envelope& envelope, cons
   return receipt;
 }
 
+Result<ExportRecord> check_export(const Arguments& arguments, const Envelope& envelope,
+                                  const PublicKey& host, const std::optional<Home>& home) {
+  if (!envelope.is_signed_by(host))
+    return fail("the export has no valid signature by the host key {}", host.id());
+  ExportRecord record = TRY(decode_text<ExportRecord>(envelope.payload));
+  if (home && evidence::is_invalidated(*home, {.job_id = record.job_id}))
+    return fail("the session was invalidated");
+  if (const auto folder = arguments.find("--outputs"))
+    TRY(evidence::verify_outputs({.outputs = record.outputs}, *folder));
+  return record;
+}
+
+// It has an option of its own, so that an export never passes for an accepted job.
+Result<int> verify_export(const Arguments& arguments, const PublicKey& host,
+                          const std::optional<Home>& home) {
+  const auto record = check_export(
+      arguments, TRY(read_envelope(arguments.get("RECEIPT"), export_payload_type)), host, home);
+  if (!record) return report(record.error(), finding_status);
+  print_out(fmt::format("verified{}: export {} of session {}\n",
+                        arguments.has("--outputs") ? ", with its outputs" : "", record->number,
+                        printable(record->job_id)));
+  return 0;
+}
+
 Result<int> verify(const Arguments& arguments) {
   if (arguments.has("--require-accepted") && arguments.has("--no-require-accepted"))
     return fail("give --require-accepted or --no-require-accepted, not both");
@@ -56,6 +81,7 @@ Result<int> verify(const Arguments& arguments) {
   if (!arguments.has("--key")) home = TRY(Home::open_existing(arguments.find("--home")));
   const PublicKey host =
       TRY(home ? home->read_public_key() : read_public_key(arguments.get("--key")));
+  if (arguments.has("--export")) return verify_export(arguments, host, home);
   const auto receipt = check(
       arguments, TRY(read_envelope(arguments.get("RECEIPT"), receipt_payload_type)), host, home);
   if (!receipt) return report(receipt.error(), finding_status);
@@ -159,6 +185,7 @@ Command verify_command() {
           {{"RECEIPT", Arity::required, "", "From `run --receipt`"},
            {"--key", Arity::optional, "HOST.pub", "The host's public key; by default this home's"},
            {"--outputs", Arity::optional, "DIR", "Check that it holds exactly the exported files"},
+           {"--export", Arity::flag, "", "RECEIPT is the signed record of a session's export"},
            {"--allow-self-approved", Arity::flag, "", "Take a receipt from `policyc run` too"},
            {"--require-accepted", Arity::flag, "", "Fail unless the job was accepted; the default"},
            {"--no-require-accepted", Arity::flag, "",

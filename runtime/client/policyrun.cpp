@@ -33,11 +33,7 @@ Result<JobFiles> self_approve(Envelope bundle, Envelope request, const auto& sto
 }
 
 Result<std::string> store_in_memory(std::string_view /*name*/, std::string_view bytes) {
-  const Fd file = TRY(memory_file(bytes));
-  // The copy survives exec, and cannot stand in for a closed standard stream.
-  const int inherited = fcntl(file.get(), F_DUPFD, STDERR_FILENO + 1);
-  if (inherited < 0) return fail_errno("cannot keep a file in memory open");
-  return fmt::format("/proc/self/fd/{}", inherited);
+  return descriptor_path(TRY(inheritable_copy(TRY(memory_file(bytes)).get())));
 }
 
 std::vector<std::string> command_line(const std::string& program, const RunCommand& command) {

@@ -9,6 +9,7 @@
 #include <map>
 #include <set>
 
+#include <span>
 #include "runtime/base/path.h"
 #include "runtime/evidence/log.h"
 #include "runtime/evidence/log_reader.h"
@@ -51,6 +52,10 @@ Result<bool> is_folder_reused(const Home& home, const Receipt& receipt) {
   return reused;
 }
 
+std::span<const ExportRecord> exports_of(const Receipt& receipt) {
+  return receipt.session ? receipt.session->exports : std::span<const ExportRecord>();
+}
+
 // One pass is enough: a file is exported before any job that uses it starts or fetches it.
 Result<std::vector<Dependent>> find_dependents(const Home& home, const std::string& job_id) {
   std::vector<Dependent> dependents;
@@ -69,7 +74,10 @@ Result<std::vector<Dependent>> find_dependents(const Home& home, const std::stri
       const Receipt receipt = TRY(receipt_in(record));
       for (const FetchedFile& file : receipt.fetched) note_use(receipt, file.digest);
       if (!tainted_jobs.contains(receipt.job_id.value_or(""))) return {};
-      for (const auto& [file, digest] : receipt.outputs) {
+      std::vector<OutputRecord> outputs = receipt.outputs;
+      for (const ExportRecord& earlier : exports_of(receipt))
+        std::ranges::copy(earlier.outputs, std::back_inserter(outputs));
+      for (const auto& [file, digest] : outputs) {
         if (digest) tainted_files.try_emplace(*digest, file.path, *receipt.job_id);
       }
     } else if (record.event == Event::started) {
@@ -104,6 +112,13 @@ Result<Invalidation> invalidate_job(const Home& home, std::string_view job) {
                !path_exists(join_path(result.place, output.file.path))) {
       result.left.push_back(join_path(*receipt.exported_to, output.file.path) + ": " +
                             moved.error().message);
+    }
+  }
+  for (const ExportRecord& earlier : exports_of(receipt)) {
+    for (const auto& [file, digest] : earlier.outputs) {
+      if (digest)
+        result.left.push_back(fmt::format("{}: the session's holder took it in export {}",
+                                          file.path, earlier.number));
     }
   }
   result.dependents = TRY(find_dependents(home, result.job_id));

@@ -53,6 +53,7 @@ void describe(auto& field, FileLocations& locations) {
   field.optional("inputs", locations.inputs);
   field.optional("stdin", locations.standard_input);
   field.optional("detours", locations.detours);
+  field.optional("packs", locations.packs);
 }
 
 namespace {

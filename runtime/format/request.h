@@ -66,6 +66,7 @@ struct FileLocations {
   std::map<std::string, std::vector<std::string>> inputs;
   std::optional<std::string> standard_input;
   std::map<std::string, std::vector<Detour>> detours{};  // by the job's folder, such as "/code"
+  std::map<std::string, std::string> packs{};            // likewise; see file_pack.h
 
   [[nodiscard]] FileFinder for_code() const;
   [[nodiscard]] FileFinder for_input(const std::string& name) const;

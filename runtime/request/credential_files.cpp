@@ -97,13 +97,6 @@ constexpr auto settings_ends = std::to_array<std::string_view>(
 constexpr auto secret_words = std::to_array<std::string_view>(
     {"token", "password", "passwd", "secret", "apikey", "authident", "extraheader", "smtppass"});
 
-bool ends_with_any(std::string_view path, std::span<const std::string_view> ends) {
-  // Each file meets some hundred ends, and nearly all of them differ in the last letter.
-  return std::ranges::any_of(ends, [&](std::string_view end) {
-    return path.ends_with(end.back()) && path.ends_with(end);
-  });
-}
-
 bool contains_any(std::string_view text, std::span<const std::string_view> words) {
   return std::ranges::any_of(words, [&](std::string_view word) { return text.contains(word); });
 }

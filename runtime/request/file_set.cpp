@@ -209,6 +209,7 @@ Result<> FileSet::add_content(const FoundFile& found, std::string_view content,
   if (file == nullptr) return {};
   file->digest = digest;
   note_progress(file->size);
+  if (pack_ && file->size <= largest_packed_file) return pack_->add(digest, content);
   return copies_ ? write_all(TRY(create_copy(found.name)).get(), content) : Result<>();
 }
 
@@ -229,6 +230,8 @@ Result<> FileSet::remove_file(const std::string& name) {
   if (excess_ || member == members_.end() || member->second.is_inline) return {};
   members_.erase(member);
   if (!copies_ || unlinkat(copies_.get(), name.c_str(), 0) == 0) return {};
+  // What no list names stays unread in the pack.
+  if (pack_ && errno == ENOENT) return {};
   return fail_errno("cannot leave out {}", printable(name));
 }
 
@@ -246,6 +249,10 @@ FileTime FileSet::time_for_inline_files() const {
                                               : FileTime{own->seconds + 1, 0};
   }
   return time;
+}
+
+Result<std::optional<std::string>> FileSet::finish_pack() {
+  return pack_ ? pack_->finish() : std::nullopt;
 }
 
 Result<FileList> FileSet::finish() {

@@ -11,6 +11,7 @@
 #include <string_view>
 
 #include "runtime/format/file_list.h"
+#include "runtime/format/file_pack.h"
 #include "runtime/rules/patterns/name_filter.h"
 
 namespace policyc {
@@ -40,6 +41,11 @@ class FileSet {
  public:
   // `copies` is the folder for the copies, if any are to be kept.
   explicit FileSet(GatherRules rules, Fd copies = {});
+
+  // The copies of small files that are found from now on go into one file.
+  void pack_into(std::string path) { pack_.emplace(std::move(path)); }
+  // Its path, if anything went there.
+  Result<std::optional<std::string>> finish_pack();
 
   // A file that a gateway's caller sent. It takes the place of a file or link of the same name that
   // is added later, and has that file's execute bit unless `executable` is given.
@@ -85,6 +91,7 @@ class FileSet {
 
   GatherRules rules_;
   Fd copies_;
+  std::optional<PackWriter> pack_;
   std::map<std::string, Member> members_;
   std::size_t inline_folders_ = 0;
   Amount total_;

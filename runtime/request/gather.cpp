@@ -390,6 +390,7 @@ Result<> Gatherer::unless_private(const FoundFile& found, const Result<>& checke
 Result<Gathered> Gatherer::finish() {
   for (const std::string& name : credentials_.leave_out_aliases()) TRY(set_.remove_file(name));
   gathered_.files = TRY(set_.finish());
+  gathered_.pack = TRY(set_.finish_pack());
   if (auto note = credentials_.note()) gathered_.notes.push_back(std::move(*note));
   if (!unmatched_.first.empty()) {
     gathered_.notes.push_back(fmt::format("left out {} not matching {}, such as {}",

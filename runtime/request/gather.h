@@ -31,6 +31,7 @@ struct Gathered {
   std::vector<Detour> detours;
   std::vector<std::string> notes;             // about what was left out, or taken from elsewhere
   std::vector<std::string> git_folders_read;  // those that lie outside the given folders
+  std::optional<std::string> pack{};
 };
 
 // An error's kind is `invalid_proposal`, `forbidden` or `too_large`, unless the host is at fault.
@@ -42,6 +43,9 @@ class Gatherer {
   // the host. The files are copied to the new folder `copies`.
   static Result<Gatherer> for_caller(GatherRules rules, PrivateFiles& private_files,
                                      std::vector<std::string> offered, const std::string& copies);
+
+  // For copies that no person will look at.
+  void pack_into(std::string path) { set_.pack_into(std::move(path)); }
 
   // The owner's way. A file stands for its base name, and must match. A folder may be a link.
   Result<> add_path(const std::string& path);

@@ -85,8 +85,7 @@ Result<Gathered> gather_own_input(Size limit) {
     return of_kind(
         ErrorKind::too_large,
         fail("there is more than the policy's `process.stdin` allows ({})", to_string(limit)));
-  const int inherited = fcntl(copy.get(), F_DUPFD, STDERR_FILENO + 1);
-  if (inherited < 0) return fail_errno("cannot keep a copy");
+  const int inherited = TRY(inheritable_copy(copy.get()));
   return Gathered{.files = {{.name = std::to_string(inherited), .size = size, .digest = digest}},
                   .locations = {descriptor_path(inherited)}};
 }
@@ -123,6 +122,7 @@ Result<> add_files(FrozenJob& job, JobFiles files, const Bundle& bundle) {
     for (const std::string& note : gathered.notes)
       job.notes.push_back(fmt::format("{}: {}", label, note));
     if (!gathered.detours.empty()) job.locations.detours[at] = std::move(gathered.detours);
+    if (gathered.pack) job.locations.packs[at] = *gathered.pack;
   };
   take_remarks(files.code, "code", "/code");
   const bool is_frozen = !bundle.process.code.empty();

@@ -67,7 +67,7 @@ class PreparedAttempt {
       watch(path);
     const HostSettings settings = TRY(read_host_settings(home()));
     secrets::scrub_secret_variables(settings);
-    admitted_ = TRY(admission::admit_bundle(home(), settings, wanted_.bundle_path));
+    admitted_ = TRY(admission::admit_bundle(home(), settings, options_.submission));
     admitted_.bundle = supervisor::with_network_variables(std::move(admitted_.bundle));
     const Bundle& bundle = admitted_.bundle;
     if (wanted_.is_session) TRY(check_has_sessions(bundle));

@@ -81,6 +81,13 @@ struct CallTerms {
 // Writes a file's bytes to `sink`, in order. It must not keep `sink`.
 using Content = std::function<Result<>(int sink)>;
 
+struct SmallFile {
+  std::string path;
+  bool executable = false;
+  std::optional<timespec> modified{};
+  std::string content{};
+};
+
 struct StagedTime {
   std::string path;
   timespec modified;
@@ -111,6 +118,8 @@ class Sandbox : public WrittenFiles {
 
   // Paths are the job's, beneath /code or /in. After `seal`, only a `supplied` mount takes files.
   virtual Result<> stage(const std::string& path, bool executable, const Content& content) = 0;
+  // Quicker than one `stage` for each.
+  virtual Result<> stage_small(std::span<const SmallFile> files) = 0;
   virtual Result<> stage_link(const std::string& path, const std::string& target) = 0;
   virtual Result<> stage_folder(const std::string& path) = 0;
   // Of files, folders and links that are staged already. No link is followed.
@@ -143,6 +152,9 @@ class Sandbox : public WrittenFiles {
   // From now on each refused call fails with ENOSYS, and gives no event.
   virtual void ignore_refused_calls() = 0;
   virtual ResourceUsage usage() = 0;
+  // Much cheaper than `usage`. It grows when a process is killed for memory, or a fork is refused.
+  // Nothing if only `usage` can tell.
+  virtual std::optional<std::uint64_t> count_refusals() = 0;
   // Cheap enough for every millisecond. The order is always the same.
   virtual Result<std::vector<FolderUsage>> folder_usage() = 0;
 

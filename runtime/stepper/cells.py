@@ -5,6 +5,7 @@ Cells arrive on standard input and results leave on descriptor 3, as link/steppe
 
 from __future__ import annotations
 
+import _signal  # type: ignore[import-not-found]  # `signal` wraps each result in an enum, which takes longer than a small cell
 import ast
 import base64
 import contextlib
@@ -13,7 +14,7 @@ import importlib.util
 import io
 import linecache
 import os
-import signal
+import select
 import sys
 import traceback
 import types
@@ -29,10 +30,10 @@ RESULTS = os.fdopen(os.dup(3), "wb")
 def send(kind: bytes, content: str | bytes = b"") -> None:
     data = content.encode(errors="replace") if isinstance(content, str) else content
     # An interrupt must not cut a result in two.
-    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    _signal.pthread_sigmask(_signal.SIG_BLOCK, [_signal.SIGINT])
     RESULTS.write(b"%s%08x%s" % (kind, len(data), data))
     RESULTS.flush()
-    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
+    _signal.pthread_sigmask(_signal.SIG_UNBLOCK, [_signal.SIGINT])
 
 
 def show_figures(*_: Any, **__: Any) -> None:
@@ -108,11 +109,11 @@ def answer(code: str, name: str, namespace: dict[str, Any]) -> None:
     works: list[Callable[[], object]] = [lambda: run(code, name, namespace), show_figures, flush_streams]
     for work in works:
         try:
-            signal.signal(signal.SIGINT, signal.default_int_handler)
+            _signal.signal(_signal.SIGINT, _signal.default_int_handler)
             work()
-            signal.signal(signal.SIGINT, signal.SIG_IGN)
+            _signal.signal(_signal.SIGINT, _signal.SIG_IGN)
         except BaseException as error:
-            signal.signal(signal.SIGINT, signal.SIG_IGN)
+            _signal.signal(_signal.SIGINT, _signal.SIG_IGN)
             if os.getpid() == OWN_PROCESS:
                 report(error)
         # A child of `os.fork` must not answer too.
@@ -121,11 +122,18 @@ def answer(code: str, name: str, namespace: dict[str, Any]) -> None:
     send(b"d")
 
 
+def versions_of(folders: list[str]) -> list[int]:
+    """Installing or upgrading a package changes the folder that holds it."""
+    return [os.stat(folder).st_ctime_ns for folder in folders if os.path.exists(folder)]
+
+
 def main() -> None:
+    own_command, folders = [sys.executable, *sys.argv], sys.path[1:]
+    versions = versions_of(folders)
     os.close(3)
     with open(os.devnull) as nothing:
         os.dup2(nothing.fileno(), 0)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    _signal.signal(_signal.SIGINT, _signal.SIG_IGN)
     modules, sys.argv, sys.path[0] = sys.argv[1:], [""], ""
     sys.meta_path.insert(0, PlotHook())
     # A module of its own lets pickle and multiprocessing find what a cell defines.
@@ -138,6 +146,11 @@ def main() -> None:
             importlib.import_module(module)
         except Exception as error:
             failures.append(f"cannot preload {module}: {error}\n")
+    # A prepared sandbox may wait for minutes, and must not then mix old modules with new ones.
+    if modules and select.select([CELLS], [], []) and versions_of(folders) != versions:
+        os.dup2(CELLS.fileno(), 0)
+        os.dup2(RESULTS.fileno(), 3)
+        os.execv(own_command[0], own_command)
     number = 0
     while header := CELLS.read(HEADER_SIZE):
         number += 1

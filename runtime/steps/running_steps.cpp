@@ -99,7 +99,7 @@ Result<> RunningSteps::await(std::uint64_t number, std::uint32_t call, Patience 
   Step& step = found->second;
   // The earlier caller may have gone, and must not take this one's output.
   if (step.waiter) {
-    StepAnswer nothing_yet{.record = step.record, .note = "another call now waits for this step"};
+    StepAnswer nothing_yet{.record = step.record, .note = std::string(another_call_waits)};
     nothing_yet.record.end = StepEnd::unfinished;
     queue(caller_, CallKind::answer, step.waiter->call, encode_answer(nothing_yet));
   }

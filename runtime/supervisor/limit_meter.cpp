@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <utility>
 #include "runtime/base/text.h"
 
 namespace policyc::supervisor {
@@ -88,6 +89,8 @@ LimitEvent LimitMeter::processes_event() const {
 }
 
 std::vector<LimitEvent> LimitMeter::take_survived() {
+  const auto refusals = sandbox_.count_refusals();
+  if (refusals && std::exchange(refusals_, *refusals) == *refusals) return {};
   used_ = sandbox_.usage();
   std::vector<LimitEvent> events;
   if (used_.memory_kills > reported_.memory_kills) events.push_back(memory_event());

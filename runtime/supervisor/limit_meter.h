@@ -51,6 +51,7 @@ class LimitMeter {
   bool is_session_;
   sandbox::ResourceUsage used_;
   sandbox::ResourceUsage reported_;
+  std::uint64_t refusals_ = 0;  // when that was taken
   std::vector<sandbox::FolderUsage> latest_;
   std::vector<sandbox::FolderAmount> peaks_;
   bool is_growing_ = false;

@@ -162,6 +162,7 @@ FUZZERS = {
     "image": (500, images()),
     "json": (3000, json_texts()),
     "launcher": (1000, packets()),
+    "step_output": (2000, [b"otok-4f\no9c2e71\neoops\nrt00000002[]e0000000ctok-4f9c2e71\nrp0000000\nr1xd00000000"]),
     "layer": (1000, layers()),
     "mcp": (5000, mcp_lines()),
     "message": (10000, messages()),

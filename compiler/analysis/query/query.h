@@ -32,6 +32,9 @@ Answer query_host_path(const JobFiles& files, Access access, const std::string& 
 // The program need not exist on this host.
 Answer query_run(const Policy& policy, const JobFiles& files,
                  const std::vector<std::string>& command);
+// Of a kind of step in a session. `words` are as for `check_step_words`.
+Result<Answer> query_step(const Policy& policy, const std::vector<std::string>& words);
+
 // `address` is what the host resolves to. A URL that the broker would refuse to read is denied.
 Result<Answer> query_request(const Policy& policy, const std::string& method,
                              const std::string& url, const std::optional<std::string>& address);

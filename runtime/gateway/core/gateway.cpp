@@ -199,6 +199,22 @@ Reply Gateway::follow_job(const Caller& caller, std::string_view id, Instant dea
   }
 }
 
+Reply Gateway::follow_output(const Caller& caller, Reply job, Instant deadline,
+                             const OutputListener& listener) {
+  constexpr Duration look_interval{50};
+  if (job.outcome != Outcome::ok) return job;
+  const std::string id = *job.body.find("job_id")->if_string();
+  JobOutput output(config().state.job(id));
+  while (job.outcome == Outcome::ok) {
+    const bool has_ended = job_under_way(job).empty();
+    if (!output.pass_on(listener, has_ended) || has_ended || monotonic_time() >= deadline ||
+        parts_->scheduler.counts().jobs.is_stopping)
+      break;
+    job = get_job(caller, id, std::min(time_until(deadline), look_interval));
+  }
+  return job;
+}
+
 Reply Gateway::cancel(const Caller& caller, std::string_view id) {
   return parts_->reply(parts_->scheduler.cancel(caller, id));
 }

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "runtime/gateway/core/config.h"
+#include "runtime/gateway/core/live_output.h"
 #include "runtime/gateway/core/reply.h"
 
 namespace policyc::gateway {
@@ -37,6 +38,9 @@ class Gateway {
   // Like `get_job`, but it waits in short steps, so that a call whose client has gone soon ends.
   Reply follow_job(const Caller& caller, std::string_view id, Instant deadline,
                    const std::function<bool()>& is_abandoned);
+  // The same, for a `job` that the caller has just been given, with what it prints meanwhile.
+  Reply follow_output(const Caller& caller, Reply job, Instant deadline,
+                      const OutputListener& listener);
   // Returns once a running job has been stopped.
   Reply cancel(const Caller& caller, std::string_view id);
   // Like `propose`, but it waits only until the session is open.

@@ -74,13 +74,14 @@ Result<PrivateFiles> private_files_for(const GatewayConfig& config, const Propos
 
 Result<Gathered> store_set(const std::string& folder, GatherRules rules,
                            const std::vector<ProposedFile>& files, const Caller& caller,
-                           PrivateFiles& private_files) {
+                           PrivateFiles& private_files, bool packs = false) {
   std::vector<std::string> offered;
   offered.reserve(caller.folders.size());
   for (const auto& [alias, path] : caller.folders) offered.push_back(path);
   const bool takes_folders = rules.is_input;
   Gatherer gatherer =
       TRY(Gatherer::for_caller(std::move(rules), private_files, std::move(offered), folder));
+  if (packs) gatherer.pack_into(folder + ".pack");
   for (const ProposedFile& file : files) {
     if (!takes_folders || !is_from_folder(file)) TRY(add_inline(gatherer, file));
   }
@@ -100,10 +101,10 @@ Result<JobFiles> store_files(const std::string& folder, const Bundle& bundle, co
       return proposers_mistake(
           fail("the policy requires the input `{}`; add it to `inputs`", input.name));
     }
-    files.inputs[input.name] =
-        TRY(within(fmt::format("input `{}`", input.name),
-                   store_set(join_path(folder, "in/" + input.name), rules_for_input(input),
-                             given->second, caller, private_files)));
+    files.inputs[input.name] = TRY(
+        within(fmt::format("input `{}`", input.name),
+               store_set(join_path(folder, "in/" + input.name), rules_for_input(input),
+                         given->second, caller, private_files, needs_no_person(bundle.approval))));
   }
   if (!job.code.empty()) {
     files.code = TRY(within("code", store_set(folder + "/code", rules_for_code(bundle.limits.code),

@@ -25,6 +25,39 @@ namespace {
 constexpr Duration opening_check_interval{50};
 constexpr Duration receipt_patience = seconds(10);
 
+void add_later(steps::StepAnswer& whole, steps::StepAnswer later) {
+  whole.record = std::move(later.record);
+  whole.output += later.output;
+  whole.errors += later.errors;
+  whole.exception += later.exception;
+  whole.dropped += later.dropped;
+  std::ranges::move(later.results, std::back_inserter(whole.results));
+  if (!later.note.empty()) whole.note = std::move(later.note);
+}
+
+// `patience_after` gives nothing once the caller has waited long enough.
+Result<steps::StepAnswer> hear_step(
+    client::SessionClient& session, steps::StepAnswer latest, const OutputListener& listener,
+    const std::function<std::optional<steps::Patience>(const steps::StepAnswer&)>& patience_after) {
+  // As in one answer from the runner. The policy's `log` may be far more.
+  constexpr std::size_t held_limit = 64UL << 20;
+  steps::StepAnswer whole;
+  TextPieces output;
+  TextPieces errors;
+  for (std::size_t held = 0;;) {
+    const bool has_ended = latest.record.end != StepEnd::unfinished;
+    const bool is_heard =
+        listener({output.take(latest.output, has_ended), errors.take(latest.errors, has_ended)});
+    const bool is_taken_over = latest.note == steps::another_call_waits;
+    held += latest.output.size() + latest.errors.size() + latest.exception.size();
+    for (const steps::CellResult& result : latest.results) held += result.bytes.size();
+    add_later(whole, std::move(latest));
+    const auto patience = patience_after(whole);
+    if (has_ended || !is_heard || is_taken_over || !patience || held > held_limit) return whole;
+    latest = TRY(session.wait(whole.record.number, *patience));
+  }
+}
+
 bool is_under_way(const JobRecord& record) {
   return record.state == JobState::queued || record.state == JobState::running;
 }
@@ -99,13 +132,22 @@ Reply SessionCalls::refusal_for(const Caller& caller, std::string_view id, const
 }
 
 Reply SessionCalls::take_step(const Caller& caller, std::string_view id, LiveSession& session,
-                              const Json& body, steps::Patience patience) {
+                              const Json& body, steps::Patience patience,
+                              const OutputListener& listener) {
+  const Instant start = monotonic_time();
+  const auto next_patience = [&](bool may_listen) -> steps::Patience {
+    if (!listener || !may_listen) return patience;
+    const Duration left = patience.time - (monotonic_time() - start);
+    return {std::clamp(left, Duration{}, listening_interval), true};
+  };
+  bool listens = static_cast<bool>(listener);
   std::uint64_t offset = 0;
   Result<steps::StepAnswer> answer;
   if (body.find("wait") != nullptr) {
     const auto call = decode<WaitCall>(body);
     if (!call) return refusal(Outcome::invalid, call.error().message);
-    answer = session.client().wait(call->step, {patience.time, call->until_output});
+    patience.ends_at_output = call->until_output;
+    answer = session.client().wait(call->step, next_patience(true));
   } else {
     auto action = read_action(body);
     if (!action) return refusal(Outcome::invalid, action.error().message);
@@ -117,7 +159,19 @@ Reply SessionCalls::take_step(const Caller& caller, std::string_view id, LiveSes
     // Its answer is in one piece.
     if (action->read || action->list) patience = {};
     offset = action->offset;
-    answer = session.client().step(std::move(*action), patience);
+    listens = listens && (action->command || action->code);
+    if (action->background) patience.time = {};
+    answer = session.client().step(std::move(*action), next_patience(listens));
+  }
+  if (answer && listens) {
+    answer = hear_step(session.client(), std::move(*answer), listener,
+                       [&](const steps::StepAnswer& so_far) {
+                         const steps::Patience next = next_patience(true);
+                         const bool has_output = !so_far.output.empty() || !so_far.errors.empty();
+                         return next.time == Duration{} || (patience.ends_at_output && has_output)
+                                    ? std::nullopt
+                                    : std::optional(next);
+                       });
   }
   if (!answer) return refusal_for(caller, id, answer.error());
   Json::Object reported = report_step(config_, std::move(*answer), offset);
@@ -126,12 +180,12 @@ Reply SessionCalls::take_step(const Caller& caller, std::string_view id, LiveSes
 }
 
 Reply SessionCalls::step(const Caller& caller, std::string_view id, Json body,
-                         steps::Patience patience) {
+                         steps::Patience patience, const OutputListener& listener) {
   Found session = find_open(caller, id);
   if (!session) return std::move(session.error());
   if (body.if_object() == nullptr) return refusal(Outcome::invalid, "a step is a JSON object");
   const auto given = body.if_object()->extract("correlation_id");
-  const auto take = [&] { return take_step(caller, id, **session, body, patience); };
+  const auto take = [&] { return take_step(caller, id, **session, body, patience, listener); };
   if (!given) return take();
   const std::string correlation_id =
       given.mapped().if_string() != nullptr ? *given.mapped().if_string() : "";

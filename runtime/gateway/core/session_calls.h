@@ -4,6 +4,7 @@
 #pragma once
 
 #include "runtime/gateway/core/job_report.h"
+#include "runtime/gateway/core/live_output.h"
 #include "runtime/gateway/core/scheduler.h"
 
 namespace policyc::gateway {
@@ -17,7 +18,9 @@ class SessionCalls {
   // Waits while the session is queued or opening.
   Reply get(const Caller& caller, std::string_view id, Duration wait);
   // After `patience`, a step that still runs is answered as running, and goes on.
-  Reply step(const Caller& caller, std::string_view id, Json body, steps::Patience patience);
+  // A `listener` hears what a command or a cell prints, and the reply still has it all.
+  Reply step(const Caller& caller, std::string_view id, Json body, steps::Patience patience,
+             const OutputListener& listener = {});
   Reply export_outputs(const Caller& caller, std::string_view id);
   Reply close(const Caller& caller, std::string_view id, Duration wait);
 
@@ -29,7 +32,7 @@ class SessionCalls {
   Json report(const JobRecord& record);
   Reply refusal_for(const Caller& caller, std::string_view id, const Error& error);
   Reply take_step(const Caller& caller, std::string_view id, LiveSession& session, const Json& body,
-                  steps::Patience patience);
+                  steps::Patience patience, const OutputListener& listener);
 
   const GatewayConfig& config_;
   Scheduler& scheduler_;

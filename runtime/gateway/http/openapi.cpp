@@ -70,6 +70,10 @@ Json operation_of(const Route& route) {
         Object{{"description", status.meaning},
                {"content", content_of(status.code.empty() ? route.reply_schema : "Error")}};
   }
+  if (route.can_stream) {
+    object_at(object_at(responses, "200"), "content")["text/event-stream"] =
+        Object{{"schema", Object{{"type", "string"}}}};
+  }
   Object operation{{"operationId", route.name},
                    {"summary", route.summary},
                    {"parameters", parameters_of(route)},

@@ -6,6 +6,7 @@
 #include "runtime/base/text.h"
 #include "runtime/gateway/http/listener.h"
 #include "runtime/gateway/http/target.h"
+#include "runtime/net/event_loop.h"
 
 namespace policyc::gateway {
 namespace {
@@ -128,6 +129,12 @@ OrRefusal<Call> admit(const Gateway& gateway, const net::Head& head, std::option
   } else if (head.is_chunked || head.content_length.value_or(0) > 0) {
     return refuse(400, fmt::format("{} takes no body", call->route->path));
   }
+  const auto names_events = [](const std::string& type) {
+    return type.starts_with("text/event-stream");
+  };
+  call->wants_events = call->route->can_stream && head.method != "HEAD" &&
+                       std::ranges::any_of(net::items_of(head.fields, "accept"), names_events);
+  if (call->wants_events && !call->has_own_wait) call->wait = net::forever;
   if (!call->route->body_schema.empty() && !declares_plain_json(head.fields))
     return refuse(415, "send the body with `Content-Type: application/json`, uncompressed");
   return call;

@@ -112,12 +112,14 @@ std::string head_of(const Response& response, bool keeps_alive) {
   if (!response.type.empty()) fields.push_back({"Content-Type", std::string(response.type)});
   if (response.status == 401) fields.push_back({"WWW-Authenticate", "Bearer"});
   if (response.status == 429 || response.status == 503) fields.push_back({"Retry-After", "1"});
+  if (!response.is_streamed)
+    fields.push_back({"Content-Length", std::to_string(response.body.length.bytes)});
   if (!keeps_alive) fields.push_back({"Connection", "close"});
   return fmt::format(
-      "HTTP/1.1 {} {}\r\nDate: {}\r\nContent-Length: {}\r\nCache-Control: no-store\r\n"
+      "HTTP/1.1 {} {}\r\nDate: {}\r\nCache-Control: no-store\r\n"
       "X-Content-Type-Options: nosniff\r\n{}\r\n",
       response.status, status_numbered(response.status).phrase, date_now(),
-      response.body.length.bytes, net::field_lines(fields));
+      net::field_lines(fields));
 }
 
 }  // namespace policyc::gateway

@@ -28,6 +28,7 @@ struct Response {
   Body body{};
   net::Fields fields{};
   std::string job_under_way{};  // the id of the job in the body, if that is queued or running
+  bool is_streamed = false;     // its length is not known
 };
 
 struct Status {

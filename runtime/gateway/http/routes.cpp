@@ -22,9 +22,18 @@ Response with_body(const Call& call, const std::function<Reply(Json)>& answer) {
   return response_of(answer(std::move(*body)));
 }
 
+// `ask` takes how long to wait.
+Reply job_for(Gateway& gateway, const Call& call, const std::function<Reply(Duration)>& ask) {
+  if (!call.listener) return ask(call.wait);
+  const Instant deadline = monotonic_time() + call.wait;
+  return gateway.follow_output(*call.caller, ask({}), deadline, call.listener);
+}
+
 Response propose_job(Gateway& gateway, const Call& call) {
-  return with_body(
-      call, [&](const Json& body) { return gateway.propose(*call.caller, body, call.wait); });
+  return with_body(call, [&](const Json& body) {
+    return job_for(gateway, call,
+                   [&](Duration wait) { return gateway.propose(*call.caller, body, wait); });
+  });
 }
 
 Response open_session(Gateway& gateway, const Call& call) {
@@ -42,7 +51,8 @@ Response get_session(Gateway& gateway, const Call& call) {
 
 Response take_step(Gateway& gateway, const Call& call) {
   return with_body(call, [&](Json body) {
-    return gateway.sessions().step(*call.caller, call.job_id, std::move(body), {call.wait});
+    return gateway.sessions().step(*call.caller, call.job_id, std::move(body), {call.wait},
+                                   call.listener);
   });
 }
 
@@ -55,7 +65,9 @@ Response close_session(Gateway& gateway, const Call& call) {
 }
 
 Response get_job(Gateway& gateway, const Call& call) {
-  return response_of(gateway.get_job(*call.caller, call.job_id, call.wait));
+  return response_of(job_for(gateway, call, [&](Duration wait) {
+    return gateway.get_job(*call.caller, call.job_id, wait);
+  }));
 }
 
 Response cancel_job(Gateway& gateway, const Call& call) {
@@ -125,14 +137,16 @@ const std::vector<Route>& routes() {
        .reply_schema = "Job",
        .can_wait = true,
        .body_schema = "Proposal",
-       .answer = propose_job},
+       .answer = propose_job,
+       .can_stream = true},
       {.method = "GET",
        .path = "/v1/jobs/{job_id}",
        .name = "get_job",
        .summary = "Get a job's state and result",
        .reply_schema = "Job",
        .can_wait = true,
-       .answer = get_job},
+       .answer = get_job,
+       .can_stream = true},
       {.method = "POST",
        .path = "/v1/jobs/{job_id}/cancel",
        .name = "cancel_job",
@@ -172,7 +186,8 @@ const std::vector<Route>& routes() {
        .body_schema = "Step",
        .answer = take_step,
        .waits_itself = true,
-       .usual_wait = Duration::max()},
+       .usual_wait = Duration::max(),
+       .can_stream = true},
       {.method = "POST",
        .path = "/v1/sessions/{session_id}/export",
        .name = "export_outputs",
@@ -226,7 +241,10 @@ std::expected<Call, Response> find_route(const net::Head& request) {
     }
     const auto wait = parse_wait(route, query);
     if (!wait) return std::unexpected(refusal(400, wait.error().message));
-    return Call{.route = &route, .job_id = std::string(*job_id), .wait = *wait};
+    return Call{.route = &route,
+                .job_id = std::string(*job_id),
+                .wait = *wait,
+                .has_own_wait = !query.empty()};
   }
   if (!methods.empty()) {
     Response refused = refusal(405, fmt::format("{} takes {}", matched, join(methods, " or ")));

@@ -15,7 +15,10 @@ struct Call {
   bool is_monitor = false;
   std::string job_id{};
   Duration wait{};
+  bool has_own_wait = false;
   std::string body{};
+  bool wants_events = false;
+  OutputListener listener{};  // set if so, while it is carried out
 };
 
 struct Route {
@@ -30,6 +33,7 @@ struct Route {
   Response (*answer)(Gateway&, const Call&) = nullptr;  // may block, unless it is public
   bool waits_itself = false;  // otherwise the server follows the job that `answer` gives
   Duration usual_wait{};
+  bool can_stream = false;
 };
 const std::vector<Route>& routes();
 

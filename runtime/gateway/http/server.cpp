@@ -2,7 +2,6 @@
 
 #include <openssl/ssl.h>
 #include <poll.h>
-#include <sys/eventfd.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -11,6 +10,8 @@
 #include <list>
 #include <thread>
 
+#include "runtime/gateway/http/call_threads.h"
+#include "runtime/gateway/http/event_stream.h"
 #include "runtime/gateway/http/request.h"
 
 namespace policyc::gateway {
@@ -27,22 +28,6 @@ constexpr Duration parting_time = seconds(2);
 constexpr Duration short_pause{20};
 // Some clients send `{}` with every POST.
 constexpr Size ignored_body_limit = kibibytes(1);
-
-Result<> run_on_own_thread(const std::function<void()>& work) {
-  Fd event(eventfd(0, EFD_CLOEXEC));
-  if (!event) return fail_errno("cannot make an event");
-  net::Watched done(std::move(event));
-  try {
-    const std::jthread thread([&work, descriptor = done.get()] {
-      work();
-      eventfd_write(descriptor, 1);
-    });
-    done.wait(net::Readiness::readable);
-  } catch (const std::system_error& error) {
-    return fail("cannot start a thread: {}", error.what());
-  }
-  return {};
-}
 
 std::optional<uid_t> peer_user(int socket) {
   ucred peer{};
@@ -191,7 +176,7 @@ class Server {
 
   // On the call's own thread.
   Response carry_out(Call& call, const Connection& connection) {
-    if (call.route->waits_itself) return call.route->answer(gateway_, call);
+    if (call.route->waits_itself || call.listener) return call.route->answer(gateway_, call);
     const Duration wait = std::exchange(call.wait, std::min(call.wait, follow_step));
     const Instant deadline = net::from_now(wait);
     Response response = call.route->answer(gateway_, call);
@@ -223,16 +208,19 @@ class Server {
   // False if the connection must close.
   bool exchange(Connection& connection) {
     net::MessageParser parser(net::MessageKind::request);
-    auto answered = answer(connection, parser);
+    std::optional<EventStream> events;
+    auto answered = answer(connection, parser, events);
     const Response& response = answered ? *answered : answered.error();
     const net::Head& head = parser.head();
     const bool keeps_alive = answered && head.keeps_alive && !head.is_http_1_0 && !is_stopping_;
 
     net::Stream& stream = connection.stream;
     stream.limit_time(net::from_now(transfer_time), patience);
-    const bool is_sent = stream.write(head_of(response, keeps_alive)) &&
-                         (head.method == "HEAD" || send_body(stream, response.body)) &&
-                         stream.flush();
+    const bool is_sent = events && (events->has_begun() || response.status == 200)
+                             ? events->end_with(response)
+                             : stream.write(head_of(response, keeps_alive)) &&
+                                   (head.method == "HEAD" || send_body(stream, response.body)) &&
+                                   stream.flush();
     if (!is_sent) connection.drop();
     connection.caller = nullptr;
     connection.idle_since = monotonic_time();
@@ -240,7 +228,8 @@ class Server {
   }
 
   // A refusal may leave a part of the request unread, so it ends the connection.
-  OrRefusal<Response> answer(Connection& connection, net::MessageParser& parser) {
+  OrRefusal<Response> answer(Connection& connection, net::MessageParser& parser,
+                             std::optional<EventStream>& events) {
     net::Stream& stream = connection.stream;
     if (auto read = read_head(stream, parser); !read) return std::unexpected(read.error());
     auto call = admit(gateway_, parser.head(), connection.user, stream.is_tls());
@@ -258,7 +247,17 @@ class Server {
     call->body = std::move(*body);
 
     Response response;
-    const auto ran = run_on_own_thread([&] { response = carry_out(*call, connection); });
+    if (call->wants_events) events.emplace(stream, !parser.head().is_http_1_0);
+    const auto ran = threads_.run([&](const RunOnTask& on_task) {
+      if (events) {
+        call->listener = [&](const Printed& printed) {
+          bool is_sent = false;
+          on_task([&] { is_sent = events->send(printed); });
+          return is_sent && !connection.must_stop_waiting && !connection.has_hung_up();
+        };
+      }
+      response = carry_out(*call, connection);
+    });
     if (!ran) return std::unexpected(refusal(503, ran.error().message));
     return response;
   }
@@ -266,6 +265,7 @@ class Server {
   Gateway& gateway_;
   const Caller* monitor_;
   std::list<Connection*> connections_;
+  CallThreads threads_;
   bool is_stopping_ = false;
 };
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <system_error>
+#include <utility>
 
 namespace policyc::gateway::mcp {
 
@@ -19,8 +20,7 @@ void Calls::bound_cancelled() {
   if (oldest != calls_.end()) oldest->thread.join();
 }
 
-Result<> Calls::start(const Json& id, BatchId batch, bool may_wait,
-                      std::function<Json(const std::stop_token&)> respond) {
+Result<> Calls::start(const Json& id, BatchId batch, bool may_wait, Respond respond) {
   const auto is_rival = [&](const Call& other) {
     return other.may_wait == may_wait && !(may_wait && other.id.is_null());
   };
@@ -36,7 +36,11 @@ Result<> Calls::start(const Json& id, BatchId batch, bool may_wait,
   try {
     call.thread =
         std::jthread([this, &call, respond = std::move(respond)](const std::stop_token& cancelled) {
-          call.answer.response = respond(cancelled);
+          call.answer.response = respond(cancelled, [&](Json notification) {
+            const std::scoped_lock lock(call.mutex);
+            call.notification = std::move(notification);
+            eventfd_write(wakeup_.get(), 1);
+          });
           call.is_done = true;
           eventfd_write(wakeup_.get(), 1);
         });
@@ -60,6 +64,17 @@ void Calls::hurry() {
 
 bool Calls::has(const Json& id) const {
   return std::ranges::find(calls_, id, &Call::id) != calls_.end();
+}
+
+std::vector<Json> Calls::take_notifications() {
+  std::vector<Json> notifications;
+  for (Call& call : calls_) {
+    const std::scoped_lock lock(call.mutex);
+    Json notification = std::exchange(call.notification, {});
+    if (!notification.is_null() && !call.id.is_null())
+      notifications.push_back(std::move(notification));
+  }
+  return notifications;
 }
 
 std::vector<Answer> Calls::take_answers() {

@@ -12,6 +12,7 @@
 #include "runtime/gateway/mcp/calls.h"
 #include "runtime/gateway/mcp/framing.h"
 #include "runtime/gateway/mcp/messages.h"
+#include "runtime/gateway/mcp/progress.h"
 #include "runtime/gateway/mcp/tools.h"
 
 namespace policyc::gateway::mcp {
@@ -100,6 +101,9 @@ class Server {
 
   void collect_responses() {
     for (Answer& answer : calls_.take_answers()) deliver(std::move(answer));
+    for (const Json& notification : calls_.take_notifications()) {
+      if (outbox_.backlog() <= largest_backlog) outbox_.add(canonical_json(notification));
+    }
   }
 
   void deliver(Answer answer) {
@@ -149,17 +153,25 @@ class Server {
   }
 
   void start_call(Message request, BatchId batch) {
+    auto progress = Progress::wanted_by(request.params);
     auto call = read_tool_call(std::exchange(request.params, {}));
     if (!call) {
       deliver({batch, error_response(request.id, ErrorCode::invalid_params, call.error().message)});
       return;
     }
     const bool may_wait = call->may_wait();
-    const auto started = calls_.start(
-        request.id, batch, may_wait,
-        [this, request, call = std::move(*call)](const std::stop_token& stop) mutable {
-          return response(request, run_tool(*gateway_, *caller_, std::move(call), stop));
-        });
+    const auto started =
+        calls_.start(request.id, batch, may_wait,
+                     [this, request, progress, call = std::move(*call)](
+                         const std::stop_token& stop, const Notify& notify) mutable {
+                       const OutputListener listener = [&](const Printed& printed) {
+                         if (auto notification = progress->hear(printed))
+                           notify(std::move(*notification));
+                         return !stop.stop_requested();
+                       };
+                       return response(request, run_tool(*gateway_, *caller_, std::move(call), stop,
+                                                         progress ? listener : OutputListener()));
+                     });
     if (!started)
       deliver(
           {batch, response(request, tool_result(refusal(Outcome::busy, started.error().message)))});

@@ -53,7 +53,8 @@ Result<Reply> send_step(const CallContext& context, Json::Object arguments, Step
   TRY(require_no_more(arguments));
   Json body(std::move(step));
   TRY(check_size(context, body));
-  return context.gateway.sessions().step(context.caller, id, std::move(body), {wait});
+  return context.gateway.sessions().step(context.caller, id, std::move(body), {wait},
+                                         context.listener);
 }
 
 constexpr StepMembers command_members{{"command"}, {"workdir"},    {"env"},     {"stdin"},

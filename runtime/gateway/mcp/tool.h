@@ -12,6 +12,7 @@ struct CallContext {
   Gateway& gateway;
   const Caller& caller;
   const std::stop_token& stop;
+  const OutputListener& listener;  // empty unless the client asked for progress
 };
 
 struct Tool {

@@ -25,6 +25,6 @@ Result<ToolCall> read_tool_call(Json params);
 Json::Object tool_result(Reply reply);
 // `stop` ends a wait for a job, and not the job.
 Json::Object run_tool(Gateway& gateway, const Caller& caller, ToolCall call,
-                      const std::stop_token& stop);
+                      const std::stop_token& stop, const OutputListener& listener);
 
 }  // namespace policyc::gateway::mcp

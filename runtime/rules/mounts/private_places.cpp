@@ -19,11 +19,6 @@ constexpr std::string_view telling_ends[] = {".key",  ".p12", ".pfx",  ".jks",  
                                              ".kdbx", ".env", "token", "tokens"};
 constexpr std::string_view source_ends[] = {".py", ".pyc", ".pyi", ".js", ".h", ".c", ".pm", ".rb"};
 
-template <typename List>
-bool ends_with_any(std::string_view text, const List& ends) {
-  return std::ranges::any_of(ends, [&](std::string_view end) { return text.ends_with(end); });
-}
-
 }  // namespace
 
 bool is_source_name(std::string_view name) { return ends_with_any(name, source_ends); }

@@ -1,7 +1,8 @@
 // What the host and a sandbox's process 1 say to each other, behind every boundary.
 //
 //   host        process 1
-//   task     →                 what to run, and under which filter
+//   task     →                 what to run, and under which filter; gVisor may get one with no
+//                              program first
 //            ←  ready          nothing is left to do but execute it
 //   start    →
 //            ←  started        from here on the job runs, and may have taken process 1 over

@@ -75,6 +75,15 @@ class GvisorSandbox final : public NamespaceSandbox {
         runsc_(std::move(runsc)),
         launcher_(std::move(launcher)) {}
 
+  // A fork is slow inside gVisor, so the job's process is made ahead too.
+  Result<> warm_up(const std::string& likely_program) override {
+    TRY(NamespaceSandbox::warm_up(likely_program));
+    return send_task_ahead();
+  }
+
+  // The launcher counts the job's forks.
+  std::optional<std::uint64_t> count_refusals() override { return std::nullopt; }
+
   Result<> load(const JobCommand& command) override {
     if (command.observes_paths || command.program_is_on_host || !command.lent_descriptors.empty())
       return fail("this command can run only under `boundary = process`");

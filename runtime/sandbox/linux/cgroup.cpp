@@ -14,11 +14,9 @@
 #include <linux/sched.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 #include "runtime/base/path.h"
 #include "runtime/base/process.h"
 #include "runtime/base/text.h"
-#include "runtime/sandbox/guest/channel.h"
 
 namespace policyc::sandbox {
 namespace {
@@ -196,10 +194,7 @@ Result<> Cgroup::join() const {
   return {};
 }
 
-Result<> Cgroup::run_inside(const std::function<Result<>()>& work) const {
-  if (!has("memory")) return work();
-  enum class Report : std::uint8_t { failed, done };
-  auto [ours, theirs] = TRY(Channel<Report>::make_pair());
+Result<pid_t> Cgroup::fork_inside() const {
   const Fd folder = TRY(open_for_clone());
   clone_args arguments{.flags = CLONE_INTO_CGROUP,
                        .exit_signal = SIGCHLD,
@@ -208,22 +203,10 @@ Result<> Cgroup::run_inside(const std::function<Result<>()>& work) const {
   const bool must_move = child < 0 && errno == ENOSYS;
   if (must_move) child = fork();
   if (child < 0) return fail_errno("cannot start a process");
-  if (child == 0) {
-    // This is a copy of the supervisor, so nothing may unwind or return into the supervisor's code.
-    [&, &parent = theirs]() noexcept {
-      prctl(PR_SET_PDEATHSIG, SIGKILL);
-      Result<> done = must_move ? write_existing(folder.get(), "cgroup.procs", "0") : join();
-      if (done) done = work();
-      if (done) done = parent.send(Report::done);
-      if (!done) parent.send_failure(done.error());
-      _exit(0);
-    }();
-  }
-  theirs = Channel<Report>();
-  auto report = ours.expect(Report::done);
-  waitpid(static_cast<pid_t>(child), nullptr, 0);
-  TRY(std::move(report));
-  return {};
+  if (child == 0 && (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 ||
+                     !(must_move ? write_existing(folder.get(), "cgroup.procs", "0") : join())))
+    _exit(1);
+  return static_cast<pid_t>(child);
 }
 
 std::uint64_t Cgroup::read_number(std::string_view controller, std::string_view file,
@@ -304,6 +287,16 @@ void Cgroup::measure_processes(ResourceUsage& usage) const {
     usage.out_of_processes = true;
     usage.outer_processes = outer;
   }
+}
+
+std::optional<std::uint64_t> Cgroup::count_refusals() const {
+  if (!has("memory") || !has("pids")) return std::nullopt;
+  const bool is_v1 = parents_.version == CgroupVersion::v1;
+  std::uint64_t count =
+      read_number("memory", is_v1 ? "memory.oom_control" : "memory.events", "oom_kill") +
+      read_number("pids", "pids.events", "max");
+  for (const auto& [outer, before] : outer_refusals_) count += forks_refused_by(outer) - before;
+  return count;
 }
 
 void Cgroup::lift_cpu_limit() const {

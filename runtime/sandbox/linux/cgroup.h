@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include <functional>
+#include <sys/types.h>
 #include "runtime/base/file.h"
 #include "runtime/sandbox/events.h"
 #include "runtime/sandbox/linux/cgroup_parents.h"
@@ -27,11 +27,13 @@ class Cgroup {
   // On v1 the child calls this while it has one thread.
   [[nodiscard]] Result<> join() const;
 
-  // Does `work` in a child process there, so that the memory which it fills counts as the job's.
-  [[nodiscard]] Result<> run_inside(const std::function<Result<>()>& work) const;
+  // Like `fork`, for a child whose memory is to count as the job's. It dies with this process.
+  [[nodiscard]] Result<pid_t> fork_inside() const;
 
   // Fills in what its controllers know. `uncharged` is memory that the job holds besides.
   void measure(ResourceUsage& usage, Size uncharged) const;
+  // Kills for memory, and refused forks. Nothing where a controller is missing.
+  [[nodiscard]] std::optional<std::uint64_t> count_refusals() const;
   // Killed processes need CPU time to end.
   void lift_cpu_limit() const;
   void kill_processes() const;

@@ -163,7 +163,9 @@ Result<std::string> version_of_mount_sources(const Bundle& bundle,
     const Mount& mount = prepared.mount;
     if (prepared.real_source.empty()) continue;
     add_part(version, joined_parts({mount.path, mount.source, prepared.real_source}));
-    if (prepared.source) add_part(version, file_version(prepared.source.get(), ""));
+    // Programs change the owner and times of /dev/null as they please.
+    if (prepared.source && mount.kind != MountKind::device)
+      add_part(version, file_version(prepared.source.get(), ""));
     for (const auto& [path, cover] : prepared.mask)
       add_part(version, file_version(prepared.source.get(), path.substr(mount.path.size() + 1)));
   }

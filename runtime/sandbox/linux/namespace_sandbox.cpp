@@ -13,7 +13,6 @@
 #include <csignal>
 #include <tuple>
 
-#include <sys/stat.h>
 #include "runtime/base/libexec.h"
 #include "runtime/base/outer_filter.h"
 #include "runtime/base/path.h"
@@ -208,6 +207,25 @@ Result<> NamespaceSandbox::stage(const std::string& path, bool executable, const
   return content(file.get());
 }
 
+Result<> NamespaceSandbox::stage_small(std::span<const SmallFile> files) {
+  std::vector<std::string> to_copy;
+  for (const Mount& mount : bundle().mounts) {
+    for (const SmallFile& file : files) {
+      if (mount.writable && is_within(file.path, mount.path)) to_copy.push_back(file.path);
+    }
+  }
+  if (!to_copy.empty()) TRY(start_copier());
+  const ActingAs job(identity_);
+  for (const auto& [path, executable, modified, content] : files) {
+    const Fd file = TRY(open_beneath(TRY(folder_for(path)), base_name(path),
+                                     O_WRONLY | O_CREAT | O_EXCL, executable ? 0755 : 0644));
+    TRY(within(printable(base_name(path)), write_all(file.get(), content)));
+    if (modified) TRY(set_modified(file.get(), "", *modified));
+  }
+  if (!to_copy.empty()) copier_->copy_ahead(to_copy);
+  return {};
+}
+
 Result<> NamespaceSandbox::stage_link(const std::string& path, const std::string& target) {
   const ActingAs job(identity_);
   if (symlinkat(target.c_str(), TRY(folder_for(path)), base_name(path).c_str()) == 0) return {};
@@ -242,31 +260,35 @@ Result<> NamespaceSandbox::seal() {
   if (std::exchange(is_sealed_, true)) return {};
   standard_input_.reset();
   if (std::ranges::none_of(bundle().mounts, &Mount::writable)) return {};
-  TRY(await_set_up());
-  for (WritableFolder& folder : writable_) {
-    if (folder.mount->writable)
-      TRY(explained(within(cannot_mount(*folder.mount), fill_private_copy(folder))));
+  TRY(start_copier());
+  copier_->copy_rest();
+  for (auto& [mount, folder, allowance] : writable_) {
+    if (!mount->writable) continue;
+    const TreeSize staged = TRY(measure_tree(staged_.at(mount->path).get()));
+    // `size` is of the files' content, and tmpfs rounds each file up to whole pages.
+    allowance.size.bytes += staged.rounding.bytes;
+    if (allowance.files == 0) allowance.files = usual_new_files;
+    allowance.files += staged.entries;
   }
+  Result<> copied = copier_->await_end();
+  copier_.reset();
+  return explained(std::move(copied));
+}
+
+Result<> NamespaceSandbox::start_copier() {
+  if (copier_) return {};
+  TRY(await_set_up());
+  std::vector<WritableInput> inputs;
+  for (const auto& [mount, folder, allowance] : writable_) {
+    if (mount->writable)
+      inputs.push_back({mount->path, staged_.at(mount->path).get(), folder.get()});
+  }
+  copier_ = TRY(InputCopier::start(cgroup_, identity_, inputs));
   return {};
 }
 
-Result<> NamespaceSandbox::fill_private_copy(WritableFolder& input) {
-  const int staged = staged_.at(input.mount->path).get();
-  const TreeSize staged_size = TRY(measure_tree(staged));
-  // `size` is of the files' content, and tmpfs rounds each file up to whole pages.
-  input.allowance.size.bytes += staged_size.rounding.bytes;
-  if (input.allowance.files == 0) input.allowance.files = usual_new_files;
-  input.allowance.files += staged_size.entries;
-  return cgroup_.run_inside([&] {
-    const ActingAs job(identity_);
-    const mode_t own_mask = umask(022);
-    Result<> copied = copy_tree(staged, input.folder.get());
-    umask(own_mask);
-    return copied;
-  });
-}
-
 void NamespaceSandbox::close_staging() {
+  copier_.reset();
   standard_input_.reset();
   last_folder_ = {};
   root_.reset();
@@ -318,6 +340,10 @@ Result<GuestMessage> NamespaceSandbox::await_guest(GuestSignal signal) {
   if (!wait_readable(guest_.descriptor(), guest_patience))
     return fail("the sandbox did not answer within {}", to_string(guest_patience));
   return explained(guest_.expect(signal));
+}
+
+Result<> NamespaceSandbox::send_task_ahead() const {
+  return send_task(guest_, encode_task(task_of(bundle(), {})), {});
 }
 
 // The task is sent first, so that process 1 gets ready while the program is hashed here.

@@ -12,6 +12,7 @@
 
 #include "runtime/sandbox/boundary.h"
 #include "runtime/sandbox/linux/entry_check.h"
+#include "runtime/sandbox/linux/input_copier.h"
 #include "runtime/sandbox/linux/network_counters.h"
 #include "runtime/sandbox/linux/sampling.h"
 #include "runtime/sandbox/linux/set_up.h"
@@ -28,9 +29,10 @@ class NamespaceSandbox : public Sandbox {
   // Returns once files can be staged. `first_program` is the file for process 1.
   Result<> prepare(const std::string& first_program);
 
-  Result<> warm_up(const std::string& likely_program) final;
+  Result<> warm_up(const std::string& likely_program) override;
   bool wake() final;
   Result<> stage(const std::string& path, bool executable, const Content& content) final;
+  Result<> stage_small(std::span<const SmallFile> files) final;
   Result<> stage_link(const std::string& path, const std::string& target) final;
   Result<> stage_folder(const std::string& path) final;
   Result<> stage_times(std::span<const StagedTime> times) final;
@@ -46,6 +48,7 @@ class NamespaceSandbox : public Sandbox {
   [[nodiscard]] const JobState& state() const final { return state_; }
   void ignore_refused_calls() final { refused_calls_.reset(); }
   ResourceUsage usage() override;
+  std::optional<std::uint64_t> count_refusals() override { return cgroup_.count_refusals(); }
   Result<std::vector<FolderUsage>> folder_usage() final;
   void terminate() final;
   void kill_from_inside(bool list_survivors) final;
@@ -60,6 +63,8 @@ class NamespaceSandbox : public Sandbox {
  protected:
   [[nodiscard]] const Bundle& bundle() const { return spec_.bundle; }
   [[nodiscard]] const Cores& cores() const { return claim_.cores(); }
+  // Tells process 1 all but the command.
+  [[nodiscard]] Result<> send_task_ahead() const;
   // Negative before `spawn`, and once no process is left that could call.
   [[nodiscard]] int refused_calls() const { return refused_calls_.get(); }
 
@@ -89,7 +94,7 @@ class NamespaceSandbox : public Sandbox {
   Result<T> explained(Result<T> received);
   [[nodiscard]] Result<std::string> sources_version() const;
   Result<int> folder_for(const std::string& path);
-  Result<> fill_private_copy(WritableFolder& input);
+  Result<> start_copier();
   void close_staging();
   void hear_guest(std::size_t most_messages);
   void add_process_sample(Size in_sockets);
@@ -115,6 +120,7 @@ class NamespaceSandbox : public Sandbox {
   std::pair<std::string, Fd> last_folder_;
   std::map<std::string, Fd> staged_;
   std::vector<WritableFolder> writable_;
+  std::unique_ptr<InputCopier> copier_;
   std::vector<Fd> listeners_;
   std::array<Fd, 2> streams_;  // by Stream
   Fd refused_calls_;

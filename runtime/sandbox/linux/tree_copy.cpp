@@ -9,18 +9,24 @@
 #include <array>
 
 #include "runtime/base/file.h"
+#include "runtime/base/path.h"
 #include "runtime/base/walk.h"
 
 namespace policyc::sandbox {
 namespace {
 
-Result<> copy_file(int source, int target, const std::string& name, mode_t mode) {
+Result<> copy_file(int source, int target, const std::string& name) {
   const Fd from = TRY(open_beneath(source, name, O_RDONLY));
-  const Fd to = TRY(open_beneath(target, name, O_WRONLY | O_CREAT | O_EXCL, mode));
-  while (const ssize_t copied = sendfile(to.get(), from.get(), nullptr, std::size_t{1} << 30)) {
-    if (copied < 0) return fail_errno("cannot copy {}", name);
+  struct stat status{};
+  if (fstat(from.get(), &status) != 0) return fail_errno("cannot examine {}", name);
+  const Fd to = TRY(open_beneath(target, name, O_WRONLY | O_CREAT | O_EXCL,
+                                 (status.st_mode & S_IXUSR) != 0 ? 0755 : 0644));
+  for (off_t left = status.st_size; left > 0;) {
+    const ssize_t copied = sendfile(to.get(), from.get(), nullptr, static_cast<std::size_t>(left));
+    if (copied <= 0) return fail_errno("cannot copy {}", name);
+    left -= copied;
   }
-  return {};
+  return set_modified(to.get(), "", status.st_mtim);
 }
 
 }  // namespace
@@ -37,7 +43,17 @@ Result<TreeSize> measure_tree(int folder) {
   return total;
 }
 
-Result<> copy_tree(int source, int target) {
+Result<> TreeCopy::add_file(const std::string& path) {
+  if (std::string folder = parent_path(path); folder != last_path_) {
+    last_source_ = TRY(open_beneath(source_, folder, O_PATH | O_DIRECTORY));
+    last_target_ = TRY(make_folders_beneath(target_, folder, 0755));
+    last_path_ = std::move(folder);
+  }
+  added_.insert(path);
+  return copy_file(last_source_.get(), last_target_.get(), base_name(path));
+}
+
+Result<> TreeCopy::add_rest() {
   struct OpenFolder {
     Fd copy;
     timespec modified;
@@ -50,9 +66,9 @@ Result<> copy_tree(int source, int target) {
     return {};
   };
   struct stat top{};
-  if (fstat(source, &top) != 0) return fail_errno("cannot examine it");
-  folders.push_back({TRY(open_beneath(target, ".", O_PATH)), top.st_mtim});
-  TRY(walk_tree(source, {}, [&](const WalkEntry& entry) -> Result<WalkStep> {
+  if (fstat(source_, &top) != 0) return fail_errno("cannot examine it");
+  folders.push_back({TRY(open_beneath(target_, ".", O_PATH)), top.st_mtim});
+  TRY(walk_tree(source_, {}, [&](const WalkEntry& entry) -> Result<WalkStep> {
     TRY(leave_folders_beyond(entry.depth));
     const int into = folders.back().copy.get();
     const std::string& name = entry.name;
@@ -62,10 +78,11 @@ Result<> copy_tree(int source, int target) {
       return WalkStep::go_on;
     }
     if (!S_ISLNK(mode)) {
-      TRY(copy_file(entry.folder, into, name, (mode & S_IXUSR) != 0 ? 0755 : 0644));
-    } else if (symlinkat(TRY(read_link(entry.folder, name)).c_str(), into, name.c_str()) != 0) {
-      return fail_errno("cannot copy {}", name);
+      if (!added_.contains(entry.path)) TRY(copy_file(entry.folder, into, name));
+      return WalkStep::go_on;
     }
+    if (symlinkat(TRY(read_link(entry.folder, name)).c_str(), into, name.c_str()) != 0)
+      return fail_errno("cannot copy {}", name);
     TRY(set_modified(into, name, entry.status.st_mtim));
     return WalkStep::go_on;
   }));
@@ -74,7 +91,9 @@ Result<> copy_tree(int source, int target) {
 
 Result<> set_modified(int folder, const std::string& name, const timespec& time) {
   const std::array times{timespec{.tv_nsec = UTIME_OMIT}, time};
-  if (utimensat(folder, name.c_str(), times.data(), AT_SYMLINK_NOFOLLOW) == 0) return {};
+  if ((name.empty() ? futimens(folder, times.data())
+                    : utimensat(folder, name.c_str(), times.data(), AT_SYMLINK_NOFOLLOW)) == 0)
+    return {};
   return fail_errno("cannot set the time of {}", name);
 }
 

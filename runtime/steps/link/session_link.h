@@ -48,6 +48,9 @@ struct CellResult {
   std::string bytes;
 };
 
+// The note of an answer that comes early for that reason.
+inline constexpr std::string_view another_call_waits = "another call now waits for this step";
+
 // The job chose every byte but those of `record` and `note`. Secrets are masked.
 struct StepAnswer {
   StepRecord record{};

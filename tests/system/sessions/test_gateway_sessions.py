@@ -1,5 +1,6 @@
 """Sessions over HTTP and MCP."""
 
+import json
 import re
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -47,6 +48,40 @@ def test_a_whole_session(gate):
         result = post(agent, opened, "close")["result"]
         assert result["accepted"] and [each["text"] for each in result["untrusted"]["outputs"]] == ["[2]"]
         assert code_of(post(agent, opened, "steps", {"command": COUNT})) == "conflict"
+
+
+def test_an_export_can_be_verified_and_is_followed_by_an_invalidation(gate):
+    gate.offer("next", policy(AUTOMATIC + "input data {}"))
+    with agent_of(gate) as agent:
+        opened = open_session(agent)
+        post(agent, opened, "steps", {"write": [{"path": "/out/a.json", "text": "[1]"}]})
+        gate.work.write("record.json", json.dumps(post(agent, opened, "export")["record"]))
+        post(agent, opened, "steps", {"edit": "/out/a.json", "old": "1", "new": "2"})
+        post(agent, opened, "close")
+        later = agent.send({"policy": "next", "correlation_id": "a", "command": ["sh"], "inputs": {"data": [{"name": "a", "text": "[1]"}]}})
+
+    def verify(text, *options, status=0):
+        gate.work.write("taken/a.json", text)
+        return gate.work.run("policyrun", "verify", "record.json", "--home", gate.home, "--outputs", "taken", *options, status=status)
+
+    assert "export 1 of session" in verify("[1]", "--export").stdout
+    assert "differs" in verify("[2]", "--export", status=1).stderr
+    verify("[1]", status=2)
+    said = gate.work.run("policyrun", "invalidate", opened["session_id"], "--home", gate.home, status=1).stdout
+    assert later["job_id"] in said and "took it in export 1" in said
+    assert "invalidated" in verify("[1]", "--export", status=1).stderr
+
+
+@pytest.mark.parametrize("question", ["cell", "terminal", "env NAME", "port 8000", "export", "read", "write"])
+def test_query_and_tests_know_what_a_session_allows(work, question):
+    wide = 'interpreter = python; terminal = true; step_env = ["NAME"]; ports = [8000]'
+    written = question.replace("NAME", '"NAME"')
+    for settings, verdict in ((wide, "allowed"), ("exports = 0; upload = 0B; download = 0B", "denied"), (None, "denied")):
+        text = policy(session(settings) if settings else "", "python.script")
+        work.write("job.policy", f"{text}\ntest steps {{ {verdict} step {written} }}\n")
+        assert verdict in work.run("policyc", "query", "job.policy", "step", *question.split(), status=int(verdict == "denied")).stdout
+        work.run("policyc", "test", "job.policy")
+    assert "takes command" in work.run("policyc", "query", "job.policy", "step", "port", "0", status=2).stderr
 
 
 def test_a_repeated_step_runs_once(gate):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import threading
 import time
@@ -12,10 +13,12 @@ import pytest
 
 from support.gateway_agent import children_of
 from support.gateway_chaos import receipts_in
-from support.jobs import cgroups_of
-from support.network_jobs import API, OTHER, grant
+from support.harness import BUILD
+from support.images import prepare_pinned, small_image, stored_root
+from support.jobs import cgroups_of, payload_of, policy
+from support.network_jobs import API, INNER, OTHER, grant
 from support.secret_jobs import BODY, live, supply
-from support.session_holder import Ended, Holder, approve_opening, opened
+from support.session_holder import Ended, Holder, Refused, approve_opening, opened, session
 
 OUTPUT = 'output result { path = "a.json"; type = json }\n'
 RESULT = [{"path": "/out/a.json", "text": "1"}]
@@ -81,6 +84,53 @@ def test_a_step_reaches_only_the_granted_host(host, network):
         receipt = holder.close(None).receipt
     assert (len(api.requests), len(other.requests)) == (1, 0)
     assert [OTHER in denial["what"] for denial in receipt["denials"]] == [True]
+
+
+@pytest.mark.boundaries
+def test_a_step_reaches_no_inner_address_by_a_name_or_a_redirect(host, network):
+    network.serve(API, lambda request: request.redirect(f"https://{OTHER}/admin"))
+    inner = network.serve(OTHER, address=INNER)
+    network.configure(host)
+    grants = grant('allow GET "/**"', "redirects = granted") + grant('allow GET "/**"', host=OTHER, name="other")
+    with opened(host, body=grants, use="python.script") as holder:
+        answers = [holder.step(command=fetch(f"https://{name}/")) for name in (OTHER, API)]
+    assert all("403" in answer["stderr"] and answer["denials"] for answer in answers) and inner.connections == []
+
+
+def test_a_sessions_policy_denies_the_metadata_address(host):
+    """The decision function opens no socket."""
+    ranges = 'addresses = ["169.254.0.0/16"] because "a test"'
+    host.work.write("job.policy", policy(grant('allow GET "/**"', ranges) + session()))
+    ask = ["policyc", "query", "job.policy", "request", "GET", f"https://{API}/", "--address"]
+    assert "denied" in host.work.run(*ask, "169.254.169.254", status=1).stdout
+    host.work.run(*ask, "11.0.0.1")
+
+
+def test_a_changed_image_opens_no_session(host):
+    digest = small_image(host.work)
+    prepare_pinned(host, body=session())
+    request = payload_of(host.work.path / "job.request")
+    del request["entry"]
+    host.sign_without_policyc({**request, "command": [], "session": True})
+    note = stored_root(host.work, digest) / "usr/note"
+    note.chmod(0o600)
+    note.write_text("changed")
+    holder = Holder(host)
+    assert digest in holder.finish(125).receipt["termination"]["detail"]
+    holder.let_go()
+
+
+def test_a_lost_inspector_lets_nothing_out_of_a_session(host):
+    for name in ("bin", "libexec"):
+        shutil.copytree(BUILD / name, host.work.path / "installed" / name)
+    host.work.environment["PATH"] = f"{host.work.path}/installed/bin:{host.work.environment['PATH']}"
+    with opened(host, body=OUTPUT) as holder:
+        holder.step(write=RESULT)
+        (host.work.path / "installed/libexec/policyc/policyc-inspector").unlink()
+        with suppress(Refused):
+            holder.export("early")
+        outcome = holder.close(123)
+    assert outcome.exported == [] and list(host.work.path.glob("early/*")) == []
 
 
 def test_a_runtime_killed_during_a_post_leaves_an_uncertain_receipt_and_no_credential(host, network):

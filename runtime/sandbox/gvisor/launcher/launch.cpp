@@ -16,6 +16,7 @@
 
 #include "runtime/base/process.h"
 #include "runtime/format/mount_table.h"
+#include "runtime/sandbox/guest/entry_program.h"
 #include "runtime/sandbox/guest/privileges.h"
 #include "runtime/sandbox/gvisor/launcher/tracer.h"
 #include "runtime/sandbox/gvisor/launcher_terms.h"
@@ -58,8 +59,7 @@ Result<> become_job(const GuestTask& task, const Streams& streams, const GuestCh
                     volatile int& exec_error) {
   if (unshare(CLONE_NEWUSER) != 0) return fail_errno("cannot make a user namespace inside gVisor");
   TRY(rename_self(0, job_id_inside));
-  if (chroot(job_tree) != 0 || chdir(task.workdir.c_str()) != 0)
-    return fail_errno("cannot enter the workdir {}", task.workdir);
+  if (chroot(job_tree) != 0 || chdir("/") != 0) return fail_errno("cannot enter the job's root");
   umask(022);
   if (setsid() < 0) return fail_errno("cannot start a session");
   for (std::size_t number = 0; number < streams.size(); ++number) {
@@ -73,13 +73,15 @@ Result<> become_job(const GuestTask& task, const Streams& streams, const GuestCh
   TRY(drop_capabilities());
   TRY(load(tracer_filter()));
   const BpfProgram filter = stopping_at_refusals(reporting_filter_loads(task.filter.loaded));
-  const auto command = as_argument_vector(task.arguments);
   const auto environment = as_argument_vector(task.environment);
   TRY(launcher.send(GuestSignal::ready));
 
-  TRY(launcher.expect(GuestSignal::start));
+  // The command is the word to start. Until it comes, the job's files may not be there.
+  const GuestTask command = TRY(receive_task(launcher)).task;
+  const auto arguments = as_argument_vector(command.arguments);
+  TRY(enter_workdir(task));
   TRY(load(filter));
-  execve(task.program.c_str(), command.data(), environment.data());
+  execve(command.program.c_str(), arguments.data(), environment.data());
   exec_error = errno;
   __builtin_trap();  // the policy may allow no other call
 }
@@ -127,8 +129,7 @@ Result<> launch(const GuestChannel& outside, const std::vector<std::string>& own
   TRY(leave_jobs_user());
   TRY(outside.send(GuestSignal::ready));
 
-  TRY(outside.expect(GuestSignal::start));
-  TRY(job.send(GuestSignal::start));
+  TRY(send_task(job, encode_task(TRY(receive_task(outside)).task), {}));
   if (!TRY(tracer.wait_for_exec())) {
     if (exec_error == 0) TRY(job.receive());
     errno = exec_error;

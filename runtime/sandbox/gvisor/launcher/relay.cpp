@@ -85,9 +85,7 @@ Result<> pass_messages(const GuestChannel& supervisor, const GuestChannel& inner
 Result<> relay(const GuestChannel& supervisor) {
   TRY(protect_first_process());
   const GuestChannel inner{Fd(inner_channel_descriptor)};
-  const GuestTask task = TRY(receive_task(supervisor)).task;
-  TRY(enter_workdir(task));
-  const EntryFile entry = TRY(EntryFile::open(task.program));
+  GuestTask task = TRY(receive_task(supervisor)).task;
   // The job's streams go by message, so that nothing runsc prints can pass for the job's.
   auto [refused_calls, calling] = TRY(make_packet_sockets());
   TRY(send_task(inner, encode_task(task),
@@ -97,11 +95,13 @@ Result<> relay(const GuestChannel& supervisor) {
                  {shared_descriptor, calling.get()}}));
   calling.reset();
   TRY(await(inner, GuestSignal::ready));
+  if (task.program.empty()) task = TRY(receive_task(supervisor)).task;
+  TRY(enter_workdir(task));
+  const EntryFile entry = TRY(EntryFile::open(task.program));
   TRY(supervisor.send_descriptor(GuestSignal::ready, entry.descriptor()));
-
   const GuestMessage start = TRY(supervisor.expect(GuestSignal::start));
   TRY(entry.check_unchanged());
-  TRY(inner.send(GuestSignal::start));
+  TRY(send_task(inner, encode_task({.program = task.program, .arguments = task.arguments}), {}));
   TRY(await(inner, GuestSignal::started));
   TRY(entry.check_unchanged());
   TRY(supervisor.send_descriptor(GuestSignal::started, refused_calls.get()));

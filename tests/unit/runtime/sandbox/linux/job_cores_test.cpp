@@ -6,6 +6,7 @@
 #include <deque>
 #include <numeric>
 
+#include "runtime/base/random.h"
 #include "tests/unit/support.h"
 
 namespace policyc::sandbox {
@@ -53,6 +54,19 @@ TEST_CASE("cores are listed and described as the kernel does it") {
             {4, 9}) ==
         "processor\t: 4\nflags\t: a b\ncore id\t: 4\ncpu cores\t: 2\n\n"
         "processor\t: 9\nflags\t: a b\ncore id\t: 9\ncpu cores\t: 2\n\n");
+}
+
+TEST_CASE("a sandbox that waited keeps its cores only if no others have fewer jobs") {
+  const std::string prefix = "test-" + random_hex(8);
+  const Cores two{0, 1};
+  CoreClaim waiting(two, 1, prefix);
+  CoreClaim beside(two, 1, prefix);
+  waiting.release();
+  CHECK(waiting.renew(two));
+  waiting.release();
+  beside.release();
+  const CoreClaim first(two, 1, prefix);
+  CHECK_FALSE((first.cores() == waiting.cores() ? waiting : beside).renew(two));
 }
 
 }  // namespace
