@@ -50,13 +50,21 @@ Result<Receipt> check(const Arguments& arguments, const Envelope& envelope, cons
   return receipt;
 }
 
+Result<> check_all_passed(const ExportRecord& record, const std::optional<Home>& home) {
+  if (home && evidence::is_invalidated(*home, {.job_id = record.job_id}))
+    return fail("the session was invalidated");
+  const auto has_failed = [](const OutputRecord& it) { return !it.file.findings.empty(); };
+  if (record.findings.empty() && std::ranges::none_of(record.outputs, has_failed)) return {};
+  return fail(
+      "not all of the export passed inspection; --no-require-accepted checks the files that did");
+}
+
 Result<ExportRecord> check_export(const Arguments& arguments, const Envelope& envelope,
                                   const PublicKey& host, const std::optional<Home>& home) {
   if (!envelope.is_signed_by(host))
     return fail("the export has no valid signature by the host key {}", host.id());
   ExportRecord record = TRY(decode_text<ExportRecord>(envelope.payload));
-  if (home && evidence::is_invalidated(*home, {.job_id = record.job_id}))
-    return fail("the session was invalidated");
+  if (!arguments.has("--no-require-accepted")) TRY(check_all_passed(record, home));
   if (const auto folder = arguments.find("--outputs"))
     TRY(evidence::verify_outputs({.outputs = record.outputs}, *folder));
   return record;

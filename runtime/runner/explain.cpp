@@ -16,6 +16,7 @@
 #include "runtime/base/process.h"
 #include "runtime/base/text.h"
 #include "runtime/explainer/link/explainer_link.h"
+#include "runtime/format/file_pack.h"
 #include "runtime/rules/mounts/host_trees.h"
 
 namespace policyc::runner {
@@ -70,6 +71,12 @@ class EndedJobFiles final : public explainer::JobFiles {
 
   std::string start_of(const Mount& mount, const ListedFile& file) override {
     const FileLocations& locations = job_.locations;
+    if (const auto path = locations.packs.find(mount.path);
+        path != locations.packs.end() && file.digest) {
+      const auto pack = PackReader::open(path->second);
+      if (const auto content = pack ? pack->read(*file.digest) : std::nullopt)
+        return content->substr(0, examined_start);
+    }
     const auto opened =
         (mount.kind == MountKind::code ? locations.for_code() : locations.for_input(mount.source))
             .open(file);

@@ -54,7 +54,7 @@ class PreparedAttempt {
   Result<std::optional<RunOutcome>> run() {
     remove_abandoned_sandboxes(home());
     TRY(attempt_.stop_requests.defer_signals());
-    if (!prepare()) discard();
+    if (!prepare()) give_up();
     if (sandboxes_ && !sandboxes_->started_early) send_news(gateway_socket, News::ready);
     auto received = TRY(await_order());
     if (!received) return std::nullopt;
@@ -137,10 +137,10 @@ class PreparedAttempt {
           {{gateway_socket, POLLIN, 0},
            {attempt_.stop_requests.descriptor(), POLLIN, 0},
            {sandboxes_ ? sandboxes_->stepper.listener.get() : -1, POLLIN, 0}}};
-      if (!sandboxes_ || !sandboxes_->started_early) {
+      if (!sandboxes_) {
         poll(watched.data(), watched.size(), static_cast<int>(look_interval.count()));
-      } else if (!serve_stepper(watched)) {
-        discard();
+      } else if (!watch_sandbox(watched)) {
+        give_up();
       }
       if (watched[0].revents != 0) return receive_order(gateway_socket);
       if (attempt_.stop_requests.check()) return std::nullopt;
@@ -151,7 +151,7 @@ class PreparedAttempt {
     }
   }
 
-  Result<> serve_stepper(std::array<pollfd, 3>& watched) {
+  Result<> watch_sandbox(std::array<pollfd, 3>& watched) {
     TRY(sandboxes_->job->watch_early(monotonic_time() + look_interval, watched));
     if (watched[2].revents == 0) return {};
     TRY(sandboxes_->stepper.accept());
@@ -195,6 +195,12 @@ class PreparedAttempt {
     RunOutcome outcome = run_admitted(attempt_, admitted, std::move(sandboxes_));
     if (note_ && outcome.receipt.cleanup_confirmed) note_->remove();
     return outcome;
+  }
+
+  // The job that comes will meet the same cause, and report it.
+  void give_up() {
+    discard();
+    send_news(gateway_socket, News::failed);
   }
 
   void discard() {

@@ -29,25 +29,32 @@ async function answer(code, filename) {
   send("d");
 }
 
+function preload(names) {
+  const failures = [];
+  for (const name of names) {
+    try {
+      globalThis.require(name);
+    } catch (error) {
+      failures.push([name, error]);
+    }
+  }
+  return failures;
+}
+
 async function main() {
   globalThis.require = createRequire(process.cwd() + "/");
   process.on("SIGINT", () => interrupt());
   process.on("uncaughtException", (error) => console.error(error));
-  const failures = [];
-  for (const name of process.argv.splice(2)) {
-    try {
-      globalThis.require(name);
-    } catch (error) {
-      failures.push(`cannot preload ${name}: ${error.message}`);
-    }
-  }
+  let failures = preload(process.argv.splice(2));
   let received = Buffer.alloc(0);
   let number = 0;
   for await (const chunk of process.stdin) {
     received = Buffer.concat([received, chunk]);
     const end = headerSize + parseInt(received.toString("ascii", 1, headerSize), 16);
     if (received.length < headerSize || received.length < end) continue;
-    failures.splice(0).forEach((failure) => console.error(failure));
+    // In a prepared sandbox, the job's files were not there at the first try.
+    for (const [name, error] of preload(failures.map(([name]) => name))) console.error(`cannot preload ${name}: ${error.message}`);
+    failures = [];
     await answer(received.toString("utf8", headerSize, end), `<cell ${++number}>`);
     received = received.subarray(end);
   }

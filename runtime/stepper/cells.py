@@ -16,12 +16,15 @@ import linecache
 import os
 import select
 import sys
+import time
 import traceback
 import types
 from typing import Any, Callable
 
 HEADER_SIZE = 9
 LONGEST_TRACEBACK = 200_000
+FILE_CLOCK = 5  # CLOCK_REALTIME_COARSE, which stamps files
+AGAIN = "--again"
 OWN_PROCESS = os.getpid()
 CELLS = os.fdopen(os.dup(0), "rb")
 RESULTS = os.fdopen(os.dup(3), "wb")
@@ -122,14 +125,20 @@ def answer(code: str, name: str, namespace: dict[str, Any]) -> None:
     send(b"d")
 
 
-def versions_of(folders: list[str]) -> list[int]:
-    """Installing or upgrading a package changes the folder that holds it."""
-    return [os.stat(folder).st_ctime_ns for folder in folders if os.path.exists(folder)]
+def has_library_changed(since: int) -> bool:
+    """Installing a package changes the folder that holds it. One that the job can write is no library."""
+    folders = [folder for folder in sys.path[1:] if not os.access(folder, os.W_OK)]
+    files = [vars(module).get("__file__") for module in list(sys.modules.values()) if isinstance(module, types.ModuleType)]
+    for path in filter(None, folders + files):
+        with contextlib.suppress(OSError, TypeError):
+            if os.stat(path).st_ctime_ns >= since:
+                return True
+    return False
 
 
 def main() -> None:
-    own_command, folders = [sys.executable, *sys.argv], sys.path[1:]
-    versions = versions_of(folders)
+    started, own_command = time.clock_gettime_ns(FILE_CLOCK), [sys.executable, *sys.argv, AGAIN]
+    is_again = sys.argv[-1] == AGAIN and bool(sys.argv.pop())
     os.close(3)
     with open(os.devnull) as nothing:
         os.dup2(nothing.fileno(), 0)
@@ -146,8 +155,8 @@ def main() -> None:
             importlib.import_module(module)
         except Exception as error:
             failures.append(f"cannot preload {module}: {error}\n")
-    # A prepared sandbox may wait for minutes, and must not then mix old modules with new ones.
-    if modules and select.select([CELLS], [], []) and versions_of(folders) != versions:
+    # In a prepared sandbox the first cell may come minutes later, and only then are the job's files there.
+    if modules and not is_again and select.select([CELLS], [], []) and (failures or has_library_changed(started)):
         os.dup2(CELLS.fileno(), 0)
         os.dup2(RESULTS.fileno(), 3)
         os.execv(own_command[0], own_command)

@@ -11,7 +11,6 @@ namespace {
 using stepper::CellPart;
 
 constexpr std::size_t remembered_bytes = 4096;
-constexpr std::size_t result_count_limit = 100;
 constexpr Size largest_traceback = mebibytes(1);
 constexpr Size largest_complaint = kibibytes(8);
 // An answer must fit one message, whatever the policy's `log`.
@@ -94,7 +93,7 @@ Result<bool> StepOutput::add_results(std::string_view bytes) {
                             : results_size_ + result_left_ <= largest_read.bytes &&
                                   answer_.results.size() < result_count_limit;
       drops_result_ = !fits || result_left_ > outflow_->room.bytes;
-      if (!fits) answer_.note = "results were left out: an answer holds at most 100, and 16MiB";
+      if (!fits) answer_.note = results_left_out;
       if (fits) (drops_result_ ? answer_.dropped : results_size_) += result_left_;
     }
     const std::string_view part = bytes.substr(0, result_left_);

@@ -64,6 +64,7 @@ Result<> StepperLink::preload_early(const Bundle& bundle) {
   if (bundle.session->preload.empty()) return {};
   const stepper::TaskSpec task = interpreter_task(bundle);
   if (mentions_request_files(task.workdir) ||
+      std::ranges::any_of(bundle.session->preload, mentions_request_files) ||
       std::ranges::any_of(task.environment, mentions_request_files))
     return {};
   has_interpreter = true;

@@ -112,7 +112,7 @@ Result<> Session::watch_early(Instant deadline, std::span<pollfd> others) {
     for (const sandbox::Event& event : sandbox_->next_events(deadline, others)) {
       if (std::holds_alternative<sandbox::StateChanged>(event)) continue;
       const auto* refused = std::get_if<sandbox::RefusedCall>(&event);
-      if (refused == nullptr) return fail("it printed something before it had a job");
+      if (refused == nullptr || !denials_) return fail("it printed something before it had a job");
       const DenialLedger::Ruling ruling = denials_->judge(*refused);
       if (const auto* fatal = std::get_if<FatalCall>(&ruling)) return fail("{}", fatal->why);
       sandbox_->answer(*refused, std::get<sandbox::CallAnswer>(ruling));
@@ -122,6 +122,7 @@ Result<> Session::watch_early(Instant deadline, std::span<pollfd> others) {
       return fail("it ended before it had a job");
     if (std::ranges::any_of(others, &pollfd::revents)) return {};
   } while (monotonic_time() < deadline);
+  if (!denials_) return {};
   LimitMeter meter(bundle_.limits, *sandbox_, false);
   for (const auto& cause : {meter.sample_folders(), meter.sample_usage()}) {
     if (cause) return fail("{}", cause->detail);

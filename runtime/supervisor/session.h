@@ -79,8 +79,8 @@ class Session {
 
   // For a command that `starts_early`. `run` then goes on from where it has got to.
   Result<> start_early(LoadedCommand command);
-  // Answers its refused calls until one of `others` is ready, or the deadline. Fails if it does
-  // anything that only a running job can account for.
+  // For a sandbox that waits. Answers refused calls until one of `others` is ready, or the
+  // deadline. Fails if it ends, or does anything that only a running job can account for.
   Result<> watch_early(Instant deadline, std::span<pollfd> others);
 
   // For the broker, which runs unwatched beside a job. Its refused calls fail with ENOSYS.

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 
-from support.gateway import Gate, csv_proposal
+from support.gateway import DEFAULT_STOCK, Gate, csv_proposal
 from support.gateway_http import proposal, serving
 from support.harness import Workspace
 from support.jobs import policy
@@ -22,7 +22,7 @@ def clients_of(work, offer, count=1):
     gate = Gate(work)
     offer(gate)
     token = gate.caller("agent", proposals_per_minute=1_000_000, concurrency=AT_ONCE)
-    gate.configure(concurrency=AT_ONCE)
+    gate.configure(concurrency=AT_ONCE, **DEFAULT_STOCK)
     with serving(work, gate.config_path) as server, ExitStack() as stack:
         yield [stack.enter_context(closing(server.client(token))) for _ in range(count)]
 

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from pairs import alternate, milliseconds, print_pair
-from support.gateway import Gate
+from support.gateway import DEFAULT_STOCK, Gate
 from support.gateway_agent import children_of
 from support.gateway_http import serving
 from support.harness import Workspace
@@ -78,7 +78,7 @@ def measure_sessions(bwrap_true, runs):
         gate = Gate(work)
         gate.offer("steps", policy(AUTOMATIC + 'process { run "/usr/bin/true" }\n' + session("steps = 20000; interpreter = python"), "python.script"))
         token = gate.caller("agent", proposals_per_minute=1_000_000, sessions=256)
-        gate.configure(sessions=256)
+        gate.configure(sessions=256, **DEFAULT_STOCK)
         make_repository(gate.inputs / "large")
         bare = partial(milliseconds, bwrap_true, work.environment)
         with serving(work, gate.config_path) as server, closing(server.client(token)) as client:

@@ -31,8 +31,17 @@ void add_later(steps::StepAnswer& whole, steps::StepAnswer later) {
   whole.errors += later.errors;
   whole.exception += later.exception;
   whole.dropped += later.dropped;
-  std::ranges::move(later.results, std::back_inserter(whole.results));
   if (!later.note.empty()) whole.note = std::move(later.note);
+  std::size_t size = 0;
+  for (const steps::CellResult& result : whole.results) size += result.bytes.size();
+  for (steps::CellResult& result : later.results) {
+    if (whole.results.size() == steps::result_count_limit ||
+        size + result.bytes.size() > largest_read.bytes) {
+      whole.note = steps::results_left_out;
+    } else {
+      size += whole.results.emplace_back(std::move(result)).bytes.size();
+    }
+  }
 }
 
 // `patience_after` gives nothing once the caller has waited long enough.
@@ -44,16 +53,16 @@ Result<steps::StepAnswer> hear_step(
   steps::StepAnswer whole;
   TextPieces output;
   TextPieces errors;
-  for (std::size_t held = 0;;) {
+  // Its answer is still collected for a caller who has gone, and may repeat the step's id.
+  for (bool is_heard = true;;) {
     const bool has_ended = latest.record.end != StepEnd::unfinished;
-    const bool is_heard =
-        listener({output.take(latest.output, has_ended), errors.take(latest.errors, has_ended)});
+    is_heard = is_heard && listener({output.take(latest.output, has_ended),
+                                     errors.take(latest.errors, has_ended)});
     const bool is_taken_over = latest.note == steps::another_call_waits;
-    held += latest.output.size() + latest.errors.size() + latest.exception.size();
-    for (const steps::CellResult& result : latest.results) held += result.bytes.size();
     add_later(whole, std::move(latest));
     const auto patience = patience_after(whole);
-    if (has_ended || !is_heard || is_taken_over || !patience || held > held_limit) return whole;
+    const std::size_t held = whole.output.size() + whole.errors.size() + whole.exception.size();
+    if (has_ended || is_taken_over || !patience || held > held_limit) return whole;
     latest = TRY(session.wait(whole.record.number, *patience));
   }
 }

@@ -16,6 +16,7 @@ namespace {
 constexpr Duration pause_after_taking{50};
 constexpr Duration pause_after_end{1};
 constexpr Duration pause_after_failure = seconds(1);
+constexpr Duration longest_rest = seconds(60);
 constexpr Duration leaving_patience = seconds(10);
 
 void move_up(std::optional<Instant>& due, Duration pause) {
@@ -23,6 +24,10 @@ void move_up(std::optional<Instant>& due, Duration pause) {
 }
 
 }  // namespace
+
+std::optional<Instant> Pool::Shelf::due() const {
+  return restock_at ? std::optional(std::max(*restock_at, last_start + rest)) : std::nullopt;
+}
 
 Pool::Pool(client::Policyrun policyrun, const std::vector<Stock>& wanted, Fd wakeup)
     : policyrun_(std::move(policyrun)), wakeup_(std::move(wakeup)) {
@@ -64,6 +69,7 @@ std::optional<client::WaitingRunner> Pool::take(const client::RunCommand& comman
     if (next.policyrun_version == version && !wait_readable(next.runner.runner.pidfd(), {}) &&
         next.runner.order(command)) {
       taken = std::move(next.runner);
+      if (next.is_ready) shelf->rest = {};
     } else {
       dismiss(std::move(next.runner));
     }
@@ -95,13 +101,17 @@ void Pool::dismiss(client::WaitingRunner runner) {
 
 void Pool::hear(Shelf& shelf) {
   std::erase_if(shelf.waiting, [&](Waiting& it) {
-    bool is_stale = false;
-    while (const auto news = runner::receive_news(it.runner.link.get())) {
-      it.is_ready = news == runner::News::ready;
-      is_stale = news == runner::News::stale;
+    std::optional<runner::News> latest;
+    while (const auto news = runner::receive_news(it.runner.link.get())) latest = news;
+    if (latest == runner::News::ready) it.is_ready = true;
+    if (latest == runner::News::stale) {
+      shelf.rest = {};
+    } else if (latest == runner::News::failed || wait_readable(it.runner.runner.pidfd(), {})) {
+      shelf.rest = std::clamp(2 * shelf.rest, pause_after_failure, longest_rest);
+    } else {
+      return false;
     }
-    if (!is_stale && !wait_readable(it.runner.runner.pidfd(), {})) return false;
-    move_up(shelf.restock_at, is_stale ? Duration{} : pause_after_failure);
+    move_up(shelf.restock_at, {});
     dismiss(std::move(it.runner));
     return true;
   });
@@ -115,10 +125,11 @@ std::optional<Instant> Pool::restock(std::unique_lock<std::mutex>& lock) {
   Shelf* next = nullptr;
   for (Shelf& shelf : shelves_ | std::views::take(stocked_shelf_limit)) {
     if (shelf.waiting.size() >= shelf.stock.count) shelf.restock_at.reset();
-    if (shelf.restock_at && (next == nullptr || shelf.restock_at < next->restock_at)) next = &shelf;
+    if (shelf.restock_at && (next == nullptr || shelf.due() < next->due())) next = &shelf;
   }
   if (next == nullptr) return std::nullopt;
-  if (next->restock_at > monotonic_time()) return next->restock_at;
+  if (next->due() > monotonic_time()) return next->due();
+  next->last_start = monotonic_time();
   const client::PrepareCommand command = next->stock.command;
   lock.unlock();
   std::string version = policyrun_.version();

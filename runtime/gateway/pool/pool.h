@@ -60,6 +60,10 @@ class Pool {
     Stock stock;
     std::list<Waiting> waiting{};  // oldest first
     std::optional<Instant> restock_at = monotonic_time();
+    Duration rest{};  // after failures in a row, between any two starts
+    Instant last_start{};
+
+    [[nodiscard]] std::optional<Instant> due() const;
   };
 
   void work();

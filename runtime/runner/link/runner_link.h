@@ -2,6 +2,7 @@
 //
 //   gateway      policyrun
 //             ←  ready      a sandbox waits
+//             ←  failed     it could not be made, or has died
 //             ←  stale      it is gone, and a new `policyrun prepare` could do better
 //   order     →             run this request, with the sandbox if it still fits
 //             ←  used       it did fit
@@ -16,7 +17,7 @@
 
 namespace policyc::runner {
 
-enum class News : char { ready = 'r', stale = 's', used = 'u' };
+enum class News : char { ready = 'r', failed = 'f', stale = 's', used = 'u' };
 
 // Paths, as `policyrun run` takes them.
 struct RunOrder {

@@ -48,6 +48,9 @@ struct CellResult {
   std::string bytes;
 };
 
+inline constexpr std::size_t result_count_limit = 100;
+inline constexpr std::string_view results_left_out =
+    "results were left out: an answer holds at most 100, and 16MiB";
 // The note of an answer that comes early for that reason.
 inline constexpr std::string_view another_call_waits = "another call now waits for this step";
 

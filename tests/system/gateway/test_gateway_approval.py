@@ -9,7 +9,7 @@ import signal
 import pytest
 
 from support.gateway import Gate, proposal, python_policy
-from support.gateway_agent import Agent, agent_of, children_of, eventually, start_sleeper, stdout_of
+from support.gateway_agent import Agent, agent_of, eventually, runtime_of, start_sleeper, stdout_of
 from support.gateway_http import serving
 from support.harness import PROJECT
 from support.jobs import payload_of
@@ -123,7 +123,7 @@ def test_an_interrupted_gateway_loses_nothing_and_repeats_nothing(gate, ending):
         agent = Agent(first.server, token)
         running, body = start_sleeper(gate, agent)
         queued, waiting = agent.run("print('queued')", wait=0), agent.run("print('waiting')", "held")
-        (runtime,) = children_of(agent.server.process)
+        runtime = runtime_of(gate)
         if ending == "killed with its runtime":
             agent.server.process.send_signal(signal.SIGSTOP)
             os.waitpid(agent.server.process.pid, os.WUNTRACED)

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from support.gateway import AUTOMATIC, Gate, python_policy
-from support.gateway_agent import agent_of, children_of, code_of, eventually, start_sleeper, stdout_of
+from support.gateway_agent import agent_of, children_of, code_of, eventually, runtime_of, start_sleeper, stdout_of
 from support.gateway_chaos import run_chaos
 from support.gateway_http import proposal
 from support.jobs import policy
@@ -62,7 +62,7 @@ def held_before_its_receipt(gate, agent, script=WRITES, **members):
     job = agent.send(proposal(f"{script}; sleep 200 & trap 'kill $!; wait; exit 0' USR1; echo ready >&2; wait $!", **members), wait=0)
     errors = folder_of(gate, job) / "stderr"
     eventually(lambda: errors.exists() and errors.read_text())
-    (runtime,) = children_of(agent.server.process)
+    runtime = runtime_of(gate)
     with locked_log(gate):
         (shell,) = [pid for init in children_of(runtime) for pid in children_of(init) if Path(f"/proc/{pid}/comm").read_text() == "sh\n"]
         yield job, runtime, lambda: (os.kill(shell, signal.SIGUSR1), eventually(lambda: is_waiting_for_a_lock(runtime)))
@@ -248,8 +248,7 @@ def test_every_rejection_has_a_reason(gate):
         assert agent.get(held)["detail"] == "a person rejected it"
         with locked_log(gate):
             job = agent.send(proposal("true"), wait=0)
-            (runtime,) = eventually(lambda: children_of(agent.server.process))
-            eventually(lambda: is_waiting_for_a_lock(runtime))
+            (runtime,) = eventually(lambda: list(filter(is_waiting_for_a_lock, children_of(agent.server.process))))
             os.kill(runtime, signal.SIGKILL)
         job = agent.get(job)
         assert (job["state"], job["detail"]) == ("rejected", "the host did not start it: policyrun was killed by SIGKILL")

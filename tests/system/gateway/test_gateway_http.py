@@ -60,7 +60,7 @@ def test_real_replies_fit_the_description(server):
     unseen = {(method, path) for path, methods in description["paths"].items() for method in methods}
 
     def validate(value, content):
-        ((kind, media),) = content.items()
+        ((kind, media),) = [item for item in content.items() if item[0] != "text/event-stream"]
         jsonschema.Draft202012Validator({**media["schema"], "components": description["components"]}).validate(value)
         return kind
 

@@ -1,6 +1,7 @@
 """Output as it comes: server-sent events over HTTP, and progress notifications over MCP."""
 
 import json
+import time
 import uuid
 from contextlib import closing
 
@@ -96,12 +97,21 @@ def test_a_refusal_keeps_its_status_and_a_wait_its_end(gate):
 
 
 def test_a_step_goes_on_when_its_listener_has_gone(gate):
+    step = {"code": WAITING, "correlation_id": "one"}
     with agent_of(gate) as agent:
         path = steps_of_new_session(agent)
         with closing(agent.server.client()) as client:
-            next(events_of(client, "POST", path, {"code": WAITING}))
+            next(events_of(client, "POST", path, step))
+        time.sleep(0.6)
         agent.call("POST", path, {"write": [{"path": "/tmp/go", "text": ""}]})
-        assert agent.call("POST", path, {"command": ["sh", "-c", "echo on"]})["untrusted"]["stdout"] == "on\n"
+        assert agent.call("POST", path, step)["untrusted"]["stdout"] == "first\nlast\n"
+
+
+def test_a_streamed_cell_has_no_more_results_than_another(gate):
+    code = "import time\nfor it in range(150): display(it); print(); time.sleep(0.002)"
+    with agent_of(gate) as agent, closing(agent.server.client()) as client:
+        *_, (_, answer) = events_of(client, "POST", steps_of_new_session(agent), {"code": code})
+    assert len(answer["untrusted"]["results"]) == 100 and "left out" in answer["note"]
 
 
 def test_a_client_of_http_1_0_gets_no_chunks(gate):

@@ -4,11 +4,14 @@ import base64
 import hashlib
 import json
 import os
+import re
 import shutil
 import signal
+import sqlite3
 import subprocess
 import time
 import uuid
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -168,7 +171,7 @@ def preloaded(gate, agent):
     (attempt,) = waiting(gate, agent)
 
     def is_waiting_for_a_cell(process):
-        return "cells.py" in Path(f"/proc/{process}/cmdline").read_text() and "poll" in Path(f"/proc/{process}/wchan").read_text()
+        return "cells.py" in Path(f"/proc/{process}/cmdline").read_text() and re.search("poll|select", Path(f"/proc/{process}/wchan").read_text())
 
     eventually(lambda: any(map(is_waiting_for_a_cell, cgroup_members(attempt))))
 
@@ -189,9 +192,30 @@ def test_a_module_that_was_upgraded_meanwhile_is_loaded_again(work, library):
     gate = gate_for(work, f'{body}\nprocess {{ env PYTHONPATH = "{module.parent}" }}', sessions=True)
     with agent_of(gate) as agent:
         preloaded(gate, agent)
-        work.write("library/packages/new.py", "version = 22\n").replace(module)
+        module.write_text("version = 22\n")
         post = open_session(agent, inputs={"data": [{"name": "a", "text": ""}]})
         assert post("steps", {"code": "import early; print(early.version)"})["untrusted"]["stdout"] == "22\n"
+
+
+def test_a_module_that_needs_the_request_is_tried_again_once(work, library):
+    module, body = library
+    module.write_text("import os\nos.mkdir(f'/tmp/{os.urandom(4).hex()}')\ntext = open('/in/data/a').read()\n")
+    gate = gate_for(work, f'{body}\nprocess {{ env PYTHONPATH = "/tmp:{module.parent}" }}', sessions=True)
+    with agent_of(gate) as agent:
+        preloaded(gate, agent)
+        post = open_session(agent, inputs={"data": [{"name": "a", "text": "here"}]})
+        answer = post("steps", {"code": "import os, sys; print(sys.modules['early'].text, len(os.listdir('/tmp')))"})
+    assert (answer["untrusted"]["stdout"], answer["untrusted"]["stderr"]) == ("here 2\n", "")
+
+
+def test_a_failure_is_explained_from_a_packed_file(work):
+    gate = gate_for(work, "input data {}")
+    with closing(sqlite3.connect(gate.inputs / "a.db")) as database:
+        database.executescript("pragma journal_mode = wal; create table a(b)")
+    with agent_of(gate) as agent:
+        script = "import sqlite3; sqlite3.connect('/in/data/a.db').execute('select * from a')"
+        job = agent.run(script, "job", inputs={"data": [{"folder": "inputs", "path": "a.db"}]})
+    assert job["result"]["causes"][0]["kind"] == "read_only"
 
 
 def test_a_denial_during_the_preload_is_in_the_receipt(work, library):
@@ -265,7 +289,9 @@ def test_a_revocation_discards_those_that_wait(work, revoked):
     gate.configure(prepared_jobs=1)
     with agent_of(gate) as agent:
         attempts = waiting(gate, agent, 2)
-        what = ["--bundle", gate.folder / "job.bundle"] if revoked == "bundle" else ["publisher.pub"]
+        what = ["--bundle", "sha256:" + payload_digest(gate.folder / "job.bundle")]
+        if revoked == "key":
+            what = [work.run("policyc", "show", "publisher.pub").stdout.split()[-1]]
         work.run("policyrun", "trust", "revoke", *what, "--home", gate.home)
         waiting(gate, agent, 0)
         assert not any(map(cgroups_of, attempts))
@@ -309,11 +335,22 @@ def test_nothing_is_left_of_one_that_was_killed(work, victim):
             agent.kill()
         else:
             os.kill(runner if victim == "runner" else children_of(runner)[0], signal.SIGKILL)
-            eventually(lambda: not cgroup_members(attempt))
+            eventually(lambda: notes_of(gate) - {attempt})
             assert stdout_of(run(agent, "python3", "-c", "print(1)")) == "1\n"
         eventually(lambda: attempt not in notes_of(gate))
     assert cgroups_of(attempt) == []
     assert len(work.run("policyrun", "jobs", "--home", gate.home).stdout.splitlines()) == (victim != "gateway")
+
+
+def test_a_new_gateway_has_pandas_ready(work):
+    gate = Gate(work)
+    del gate.config["prepared_jobs"], gate.config["prepared_sessions"]
+    gate.configure()
+    with agent_of(gate) as agent:
+        attempts = waiting(gate, agent, 6)
+        post = open_session(agent, policy="python")
+        assert post("steps", {"code": "import sys; print('pandas' in sys.modules)"})["untrusted"]["stdout"] == "True\n"
+        assert receipt_of(gate, post("close"))["attempt"] in attempts
 
 
 def test_none_is_prepared_if_the_operator_wants_none(work):

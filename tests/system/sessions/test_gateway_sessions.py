@@ -22,6 +22,7 @@ COUNT = ["sh", "-c", "echo x >> /tmp/count; wc -l < /tmp/count"]
 def gate(work):
     gate = Gate(work)
     gate.offer("steps", policy(AUTOMATIC + OUTPUT + session()))
+    gate.configure(prepared_sessions=1)
     return gate
 
 
@@ -56,7 +57,8 @@ def test_an_export_can_be_verified_and_is_followed_by_an_invalidation(gate):
         opened = open_session(agent)
         post(agent, opened, "steps", {"write": [{"path": "/out/a.json", "text": "[1]"}]})
         gate.work.write("record.json", json.dumps(post(agent, opened, "export")["record"]))
-        post(agent, opened, "steps", {"edit": "/out/a.json", "old": "1", "new": "2"})
+        post(agent, opened, "steps", {"edit": "/out/a.json", "old": "1", "new": "{"})
+        gate.work.write("failed.json", json.dumps(post(agent, opened, "export")["record"]))
         post(agent, opened, "close")
         later = agent.send({"policy": "next", "correlation_id": "a", "command": ["sh"], "inputs": {"data": [{"name": "a", "text": "[1]"}]}})
 
@@ -67,6 +69,7 @@ def test_an_export_can_be_verified_and_is_followed_by_an_invalidation(gate):
     assert "export 1 of session" in verify("[1]", "--export").stdout
     assert "differs" in verify("[2]", "--export", status=1).stderr
     verify("[1]", status=2)
+    gate.work.run("policyrun", "verify", "failed.json", "--export", "--home", gate.home, status=1)
     said = gate.work.run("policyrun", "invalidate", opened["session_id"], "--home", gate.home, status=1).stdout
     assert later["job_id"] in said and "took it in export 1" in said
     assert "invalidated" in verify("[1]", "--export", status=1).stderr

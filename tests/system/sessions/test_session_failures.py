@@ -103,7 +103,7 @@ def test_a_sessions_policy_denies_the_metadata_address(host):
     host.work.write("job.policy", policy(grant('allow GET "/**"', ranges) + session()))
     ask = ["policyc", "query", "job.policy", "request", "GET", f"https://{API}/", "--address"]
     assert "denied" in host.work.run(*ask, "169.254.169.254", status=1).stdout
-    host.work.run(*ask, "11.0.0.1")
+    host.work.run(*ask, "169.254.1.1")
 
 
 def test_a_changed_image_opens_no_session(host):

@@ -8,6 +8,7 @@ from support.harness import PROJECT
 
 CSV_EXAMPLE = PROJECT / "docs/examples/csv-report"
 AUTOMATIC = "require 1 gateway"
+DEFAULT_STOCK = {"prepared_jobs": 2, "prepared_sessions": 1}
 
 
 def python_policy(approval=AUTOMATIC, body=""):
@@ -55,6 +56,8 @@ class Gate:
         self.config_path = self.folder / "gateway.json"
         self.client_entry = json.loads(work.run("policygate", "init", self.folder).stdout)
         self.config = json.loads(self.config_path.read_text())
+        # Importing pandas at each start would double the time of most tests.
+        self.configure(prepared_jobs=1, prepared_sessions=0)
 
     def configure(self, **settings):
         self.config.update(settings)

@@ -1,5 +1,6 @@
 """A caller of a running gateway, for the tests of what both transports share."""
 
+import json
 import signal
 import time
 from contextlib import contextmanager, suppress
@@ -24,6 +25,12 @@ def children_of(process):
         with suppress(FileNotFoundError, ProcessLookupError):
             children += map(int, path.read_text().split())
     return children
+
+
+def runtime_of(gate):
+    """The process that runs the gateway's only running job."""
+    (journal,) = gate.home.glob("running/*")
+    return json.loads(journal.read_text().splitlines()[0])["process"]
 
 
 class Agent:
