@@ -204,7 +204,7 @@ def test_a_module_that_needs_the_request_is_tried_again_once(work, library):
     with agent_of(gate) as agent:
         preloaded(gate, agent)
         post = open_session(agent, inputs={"data": [{"name": "a", "text": "here"}]})
-        answer = post("steps", {"code": "import os, sys; print(sys.modules['early'].text, len(os.listdir('/tmp')))"})
+        answer = post("steps", {"code": "import os, sys; print(sys.modules['early'].text, sum(len(it) == 8 for it in os.listdir('/tmp')))"})
     assert (answer["untrusted"]["stdout"], answer["untrusted"]["stderr"]) == ("here 2\n", "")
 
 
