@@ -5,7 +5,7 @@ Cells arrive on standard input and results leave on descriptor 3, as link/steppe
 
 from __future__ import annotations
 
-import _signal  # type: ignore[import-not-found]  # `signal` wraps each result in an enum, which takes longer than a small cell
+import _signal  # type: ignore[import]  # `signal` wraps each result in an enum, which takes longer than a small cell
 import ast
 import base64
 import contextlib
