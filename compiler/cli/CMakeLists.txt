@@ -1,5 +1,5 @@
 # policyc: one file for each subcommand.
-policyc_library(policyc_commands USES client driver home images learn lsp query repository request
+policyc_library(policyc_commands USES client driver gateway_remote home images learn lsp query repository request
                                      review testing)
 
 add_executable(policyc main.cpp)

@@ -5,6 +5,7 @@
 
 #include "compiler/cli/commands.h"
 #include "compiler/cli/common.h"
+#include "compiler/cli/signing_key.h"
 #include "compiler/diagnostics/render.h"
 #include "compiler/repository/acceptance.h"
 #include "compiler/repository/findings.h"
@@ -32,7 +33,7 @@ void show_new_policies(const Review& review) {
 }
 
 Result<Status> accept_change(const Arguments& arguments) {
-  const PrivateKey key = TRY(read_private_key(arguments.get("--key")));
+  const SigningKey key = TRY(SigningKey::open(arguments.get("--key")));
   const Review review = review_policies({.paths = arguments.all("PATH"),
                                          .root = chosen_root(arguments),
                                          .ceilings = TRY(chosen_ceilings(arguments)),
@@ -56,7 +57,8 @@ Result<Status> accept_change(const Arguments& arguments) {
   if (!output_is_complete()) return fail("the change could not be shown, so it is not accepted");
   if (isatty(STDIN_FILENO) == 1 && !arguments.has("--yes") && !TRY(user_agrees("Accept all this?")))
     return report({"not accepted"}, Status::finding);
-  const std::string path = TRY(write_acceptance(review, key));
+  const std::string path =
+      TRY(write_acceptance(review, [&](Envelope& envelope) { return key.sign(envelope); }));
   print_out(fmt::format("\nWrote {}, signed with key {}. Commit it with the change.\n",
                         printable(path), key.public_key().id()));
   return Status::fine;

@@ -1,5 +1,6 @@
 #include "compiler/cli/commands.h"
 #include "compiler/cli/common.h"
+#include "compiler/cli/signing_key.h"
 #include "compiler/describe/describe.h"
 #include "runtime/base/console.h"
 #include "runtime/base/digest.h"
@@ -11,14 +12,14 @@ Result<Status> build(const Arguments& arguments) {
   const std::string output = arguments.get("--output");
   for (const char* input : {"FILE", "--key"})
     TRY(check_not_overwriting(output, arguments.get(input)));
-  const PrivateKey key = TRY(read_private_key(arguments.get("--key")));
+  const SigningKey key = TRY(SigningKey::open(arguments.get("--key")));
   const auto compiled =
       TRY(compile_and_report(arguments.get("FILE"), chosen_compile_options(arguments)));
   if (!compiled) return Status::finding;
   const Result<ProvedBundle> proved = compiled->prove();
   if (!proved) return report(proved.error(), Status::finding);
   Envelope bundle = proved->envelope();
-  bundle.sign(key);
+  TRY(key.sign(bundle));
   TRY(write_envelope(output, bundle));
   print_err(describe_frozen_files(compiled->policy()));
   print_out(to_string(digest_of(bundle.payload)) + "\n");

@@ -2,8 +2,10 @@
 #include "compiler/cli/common.h"
 #include "compiler/describe/describe.h"
 #include "compiler/describe/fields.h"
+#include "compiler/describe/unusual_grants.h"
 #include "compiler/repository/acceptance.h"
 #include "runtime/base/console.h"
+#include "runtime/base/text.h"
 
 namespace policyc::compiler {
 namespace {
@@ -48,6 +50,12 @@ Result<Status> show(const Arguments& arguments) {
     print_out(wants_json ? pretty_json(Json::Object{{"key_id", id}}) : id + "\n");
     return Status::fine;
   }
+  if (arguments.has("--unusual")) {
+    for (const std::string& line :
+         unusual_grants(TRY(parse_bundle(TRY(read_envelope(path, bundle_payload_type)).payload))))
+      print_out(printable(line) + "\n");
+    return Status::fine;
+  }
   const Envelope envelope = TRY(read_envelope(path));
   print_out(TRY(within(path, envelope_text(envelope, wants_json))));
   return Status::fine;
@@ -60,7 +68,9 @@ Command show_command() {
           .summary = "Describe a bundle or a request, or print a public key's id",
           .example = "policyc show job.request",
           .options = {{"FILE", Arity::required, "", "A bundle, a request or NAME.pub"},
-                      {"--json", Arity::flag, "", "Print every field, as JSON"}},
+                      {"--json", Arity::flag, "", "Print every field, as JSON"},
+                      {"--unusual", Arity::flag, "",
+                       "Print only what is unusual in a bundle's grants"}},
           .run = exit_status_of<show>};
 }
 

@@ -1,5 +1,6 @@
 #include "compiler/cli/commands.h"
 #include "compiler/cli/common.h"
+#include "compiler/cli/signing_key.h"
 #include "runtime/base/console.h"
 #include "runtime/base/digest.h"
 
@@ -35,7 +36,7 @@ Result<> check_source(const Arguments& arguments, const CompiledPolicy& compiled
 Result<Status> sign(const Arguments& arguments) {
   const std::string path = arguments.get("BUNDLE");
   Envelope bundle = TRY(read_envelope(path, bundle_payload_type));
-  const PrivateKey key = TRY(read_private_key(arguments.get("--key")));
+  const SigningKey key = TRY(SigningKey::open(arguments.get("--key")));
   const std::vector<Ceiling> ceilings = TRY(chosen_ceilings(arguments));
 
   const auto compiled =
@@ -44,7 +45,7 @@ Result<Status> sign(const Arguments& arguments) {
   if (const auto checked = check_source(arguments, *compiled, bundle, ceilings); !checked) {
     return report({"not signed: " + checked.error().message}, Status::finding);
   }
-  bundle.sign(key);
+  TRY(key.sign(bundle));
   if (bundle.signatures.size() > signature_count_limit) {
     return fail("{} already has the most signatures that a bundle may have", path);
   }

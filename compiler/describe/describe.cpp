@@ -246,6 +246,12 @@ std::string describe_grants(const Bundle& bundle, MountLister list_mounts) {
 }
 
 // No signature vouches for it: anyone can write a request.
+std::string reason_field(const Request& request) {
+  if (request.reason.empty()) return "";
+  return field("reason", Lines{"UNTRUSTED: the proposer's own words, which nothing has checked",
+                               string_literal(request.reason)});
+}
+
 std::string requester_line(const Request& request) {
   return request.requester.empty() ? "the request does not say"
                                    : request.requester + " (as the request says)";
@@ -313,7 +319,8 @@ std::string describe_frozen_files(const Policy& policy) {
 }
 
 std::string describe_request(const Request& request, Timestamp now) {
-  return field("asked by", requester_line(request)) + field("command", command_line(request)) +
+  return field("asked by", requester_line(request)) + reason_field(request) +
+         field("command", command_line(request)) +
          field("code", file_lines(request.code, "/code/")) + request_terms(request, now);
 }
 
@@ -326,8 +333,9 @@ std::string describe_decision(const Request& request, const Bundle& bundle) {
   if (!request.host) unusual.emplace_back("may run once on each host that trusts the signers");
   if (unusual.empty())
     unusual.emplace_back("nothing: no network, no secret, none of the host's data");
-  return field("asked by", requester_line(request)) + field("purpose", bundle.purpose) +
-         field("command", command_line(request)) + field("code", code) + field("unusual", unusual);
+  return field("asked by", requester_line(request)) + reason_field(request) +
+         field("purpose", bundle.purpose) + field("command", command_line(request)) +
+         field("code", code) + field("unusual", unusual);
 }
 
 std::string describe_terms(const Request& request, const Bundle& bundle, Timestamp now) {

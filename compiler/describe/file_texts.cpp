@@ -64,7 +64,10 @@ class Listing {
       if (opened.error().system_code != ENOENT && opened.error().system_code != EACCES) {
         return within(shown, Result<>(Failure(opened.error())));
       }
-      add_unseen(shown, opened.error().message + "; give a copy with --code, --input or --stdin");
+      add_unseen(
+          shown,
+          opened.error().message +
+              (finder.is_elsewhere() ? "" : "; give a copy with --code, --input or --stdin"));
       return {};
     }
     const auto bytes = TRY(read_checked(*opened, file, shown));

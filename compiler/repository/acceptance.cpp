@@ -137,7 +137,8 @@ Result<Acceptance> parse_acceptance(std::string_view payload) {
   return decode<Acceptance>(json);
 }
 
-Result<std::string> write_acceptance(const Review& review, const PrivateKey& key) {
+Result<std::string> write_acceptance(const Review& review,
+                                     const std::function<Result<>(Envelope&)>& sign) {
   const GitRevision& base = *review.files.front().base;
   Acceptance acceptance{.base = base.commit()};
   for (const ReviewedFile& file : review.files) {
@@ -148,7 +149,7 @@ Result<std::string> write_acceptance(const Review& review, const PrivateKey& key
     for (const BaseFinding& finding : file.against_base) entry.findings.push_back(finding.summary);
   }
   Envelope envelope{std::string(acceptance_payload_type), canonical_json(encode(acceptance))};
-  envelope.sign(key);
+  TRY(sign(envelope));
   const std::string text = encode_envelope(envelope);
   if (text.size() > envelope_size_limit.bytes)
     return fail("the acceptance would be larger than {}; name fewer paths",

@@ -5,6 +5,7 @@
 // survives a rebase, and cannot bring back a grant that was taken away since.
 #pragma once
 
+#include <functional>
 #include "compiler/repository/review.h"
 #include "runtime/format/envelope.h"
 
@@ -29,7 +30,8 @@ Json to_json(const Acceptance& acceptance);
 Result<Acceptance> parse_acceptance(std::string_view payload);
 
 // Of all the review's findings against its base. Gives the path of the file that it writes.
-Result<std::string> write_acceptance(const Review& review, const PrivateKey& key);
+Result<std::string> write_acceptance(const Review& review,
+                                     const std::function<Result<>(Envelope&)>& sign);
 
 // Takes out the findings that one of the keys has accepted, and says of the others why an
 // acceptance does not count. Gives a line for each file that was accepted. Each key is a file or

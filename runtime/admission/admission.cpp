@@ -67,6 +67,7 @@ FilesSummary summary_of(const FileList& files) {
 
 void note_request(JobIdentity& identity, const Request& request) {
   identity.job_id = request.job_id;
+  identity.origin = request.origin;
   identity.command = request.command;
   if (!request.opens_session) identity.program_digest = request.entry.digest;
   identity.image_digest = request.image;

@@ -45,6 +45,7 @@ struct JobIdentity {
   std::optional<FilesSummary> code{};
   std::map<std::string, FilesSummary> inputs{};
   std::optional<Digest> stdin_digest{};
+  std::optional<ProposalOrigin> origin{};
 };
 
 struct AdmittedJob {

@@ -43,7 +43,7 @@ class SessionClient {
   Result<std::string> reply_to(std::uint32_t call);
 
   FrameLink link_;
-  const PrivateKey& key_;
+  PrivateKey key_;
 
   std::mutex sending_;
   std::uint32_t last_call_ = 0;

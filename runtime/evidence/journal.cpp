@@ -209,6 +209,14 @@ bool has_journal(const Home& home, const std::string& attempt) {
   return path_exists(home.journal(attempt));
 }
 
+Result<RunningJob> read_journal(const Home& home, const std::string& attempt) {
+  const Fd file = TRY(open_file(home.journal(attempt), O_RDONLY));
+  JournalLines lines(file);
+  RunningJob job = TRY(read_job(lines));
+  read_entries(lines, job);
+  return job;
+}
+
 Result<std::vector<ObservedJob>> observe_running(const Home& home) {
   std::vector<ObservedJob> observed;
   for (const std::string& attempt : TRY(running_attempts(home))) {

@@ -75,6 +75,9 @@ class Journal {
 Result<std::vector<std::string>> running_attempts(const Home& home);
 bool has_journal(const Home& home, const std::string& attempt);
 
+// Of an attempt that may be running. Not for its own runtime: looking would release the lock.
+Result<RunningJob> read_journal(const Home& home, const std::string& attempt);
+
 struct ObservedJob {
   RunningJob job;
   std::optional<pid_t> lock_holder;

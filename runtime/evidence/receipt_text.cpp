@@ -227,6 +227,9 @@ void add_identity(Lines& lines, const Receipt& receipt) {
   if (receipt.boundary != BoundaryKind::process)
     lines.add("boundary", std::string(to_string(receipt.boundary)));
   lines.add("image", text_of(receipt.image_digest));
+  if (const auto& origin = receipt.origin)
+    lines.add("proposed", fmt::format("by {} of tenant {}, as {}", origin->caller, origin->tenant,
+                                      origin->correlation_id));
   lines.add("command", shell_words(receipt.command));
   lines.add("program", text_of(receipt.program_digest));
   if (receipt.code) lines.add("code", text_of(*receipt.code));

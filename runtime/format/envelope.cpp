@@ -50,8 +50,11 @@ std::string kind_of_file(std::string_view payload_type) {
 }  // namespace
 
 void Envelope::sign(const PrivateKey& key) {
-  const std::string id = key.public_key().id();
-  std::string bytes = key.sign(signed_bytes(*this));
+  add_signature(key.public_key(), key.sign(signed_bytes(*this)));
+}
+
+void Envelope::add_signature(const PublicKey& key, std::string bytes) {
+  const std::string id = key.id();
   // Ed25519 gives the same bytes each time, so they show the key where the hint does not.
   std::erase_if(signatures, [&](const Signature& signature) {
     return signature.key_id == id || signature.bytes == bytes;

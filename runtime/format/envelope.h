@@ -38,6 +38,8 @@ struct Envelope {
 
   // Replaces an earlier signature by the same key.
   void sign(const PrivateKey& key);
+  // The same, for one that was made elsewhere.
+  void add_signature(const PublicKey& key, std::string bytes);
   [[nodiscard]] bool is_signed_by(const PublicKey& key) const;
 };
 

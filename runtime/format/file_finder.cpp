@@ -58,7 +58,14 @@ Result<Fd> FileFinder::open_by_detour(const Detour& detour, const std::string& n
   return memory_file(*bytes);
 }
 
+FileFinder FileFinder::elsewhere(std::function<Result<Fd>(const ListedFile&)> fetch) {
+  FileFinder finder({});
+  finder.fetch_ = std::move(fetch);
+  return finder;
+}
+
 Result<Fd> FileFinder::open(const ListedFile& file) {
+  if (fetch_) return fetch_(file);
   // A folder may hold a namesake that was left out of the request.
   std::optional<Result<Fd>> chosen;
   for (std::size_t index = 0; index < locations_.size() + detours_.size(); ++index) {

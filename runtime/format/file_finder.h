@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <functional>
 #include "runtime/format/file_list.h"
 
 namespace policyc {
@@ -22,6 +23,9 @@ class FileFinder {
  public:
   // A location is a folder that holds listed names, or a file that stands for its own base name.
   explicit FileFinder(std::vector<std::string> locations, std::vector<Detour> detours = {});
+  // For files that are not on this host.
+  static FileFinder elsewhere(std::function<Result<Fd>(const ListedFile&)> fetch);
+  [[nodiscard]] bool is_elsewhere() const { return fetch_ != nullptr; }
 
   // Opens a listed regular file in the first place that has it. Follows no link beneath a place,
   // and opens nothing but a regular file.
@@ -33,6 +37,7 @@ class FileFinder {
 
   std::vector<std::string> locations_;
   std::vector<Detour> detours_;
+  std::function<Result<Fd>(const ListedFile&)> fetch_;
   // Most lists have one place, and it is a folder.
   std::string last_place_;
   Fd last_folder_;

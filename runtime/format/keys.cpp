@@ -45,11 +45,22 @@ Failure explain_missing(const KeyForm& form, std::string_view text) {
     return fail("the key is encrypted; decrypt it with `openssl pkey`");
   }
   if (text.contains("OPENSSH PRIVATE KEY") || text.starts_with("ssh-")) {
-    return fail("this is an SSH key; make a signing key with `policyc keygen`");
+    return fail(
+        "this is an SSH key, and only `policyc` signs with one; give its .pub file to trust it");
   }
   if (text.contains("BEGIN PRIVATE KEY")) return fail("this is a private key; give the .pub file");
   if (text.contains("BEGIN PUBLIC KEY")) return fail("this is a public key; give the .key file");
   return fail("there is no `-----BEGIN {}-----` block", form.label);
+}
+
+Result<std::string> key_from_ssh_line(std::string_view line) {
+  if (line.contains('\n')) return fail("there is more than one key");
+  const auto words = split(line, ' ');
+  if (words.front() != "ssh-ed25519") return fail("this SSH key is not of the type ssh-ed25519");
+  const std::string bytes = decode_base64(words.size() > 1 ? words[1] : "").value_or("");
+  if (!bytes.starts_with(ssh_key_prefix) || bytes.size() != ssh_key_prefix.size() + key_length)
+    return fail("the SSH key is damaged");
+  return bytes.substr(ssh_key_prefix.size());
 }
 
 Result<std::string> key_from_pem(const KeyForm& form, std::string_view text) {
@@ -117,7 +128,10 @@ std::string PrivateKey::sign(std::string_view message) const {
 
 Result<PublicKey> parse_public_key(std::string_view pem) {
   PublicKey key;
-  std::ranges::copy(TRY(key_from_pem(public_form, pem)), key.bytes.begin());
+  const bool is_ssh = trim(pem).starts_with("ssh-") || trim(pem).starts_with("sk-") ||
+                      trim(pem).starts_with("ecdsa-");
+  std::ranges::copy(TRY(is_ssh ? key_from_ssh_line(trim(pem)) : key_from_pem(public_form, pem)),
+                    key.bytes.begin());
   return key;
 }
 

@@ -37,6 +37,10 @@ class PrivateKey {
   std::array<std::uint8_t, 64> bytes_{};  // the seed, then the public key
 };
 
+// How SSH writes an Ed25519 key, before its 32 bytes.
+inline constexpr std::string_view ssh_key_prefix{"\0\0\0\x0bssh-ed25519\0\0\0\x20", 19};
+
+// From PEM, or from the line of an SSH key's .pub file.
 Result<PublicKey> parse_public_key(std::string_view pem);
 Result<PublicKey> read_public_key(const std::string& path);
 Result<PrivateKey> read_private_key(const std::string& path);

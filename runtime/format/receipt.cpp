@@ -79,6 +79,7 @@ void describe(auto& field, Receipt& receipt) {
   field("stdin_digest", receipt.stdin_digest);
   field("bundle_signers", receipt.bundle_signers);
   field("approvers", receipt.approvers);
+  field.optional("origin", receipt.origin);
   field("accepted", receipt.accepted);
   field("self_approved", receipt.self_approved);
   field("started", receipt.started);

@@ -11,6 +11,7 @@
 #include "runtime/format/boundary_kind.h"
 #include "runtime/format/contracts.h"
 #include "runtime/format/postcondition.h"
+#include "runtime/format/proposal_origin.h"
 
 namespace policyc {
 
@@ -266,6 +267,7 @@ struct Receipt {
   std::optional<Digest> stdin_digest;
   std::vector<Signer> bundle_signers;
   std::vector<Signer> approvers;
+  std::optional<ProposalOrigin> origin{};
 
   bool accepted = false;
   bool self_approved = false;

@@ -33,6 +33,8 @@ void describe(auto& field, Request& request) {
   field("expires", request.expires);
   field("host", request.host);
   field.optional("requester", request.requester);
+  field.optional("origin", request.origin);
+  field.optional("reason", request.reason);
   field("policy_name", request.policy_name);
   field("policy_version", request.policy_version);
   field.optional("boundary", request.boundary);
@@ -81,6 +83,8 @@ Result<> check_start(const Request& request) {
 Result<> check_request(const Request& request) {
   if (!is_lower_hex(request.job_id, 32)) return fail("the job id is not 32 hex digits");
   TRY(check_start(request));
+  if (request.reason.size() > reason_length_limit)
+    return fail("the reason is longer than {} bytes", reason_length_limit);
   if (request.requester.size() > requester_length_limit)
     return fail("the requester's name is longer than {} bytes", requester_length_limit);
 
@@ -241,14 +245,17 @@ Result<Request> parse_request(std::string_view payload) {
 }
 
 FileFinder FileLocations::for_code() const {
+  if (fetch) return FileFinder::elsewhere(std::bind_front(fetch, "code"));
   return FileFinder(code, entry_or_empty(detours, "/code"));
 }
 
 FileFinder FileLocations::for_input(const std::string& name) const {
+  if (fetch) return FileFinder::elsewhere(std::bind_front(fetch, "in/" + name));
   return FileFinder(entry_or_empty(inputs, name), entry_or_empty(detours, "/in/" + name));
 }
 
 FileFinder FileLocations::for_standard_input() const {
+  if (fetch) return FileFinder::elsewhere(std::bind_front(fetch, ""));
   return FileFinder(standard_input ? std::vector{*standard_input} : std::vector<std::string>{});
 }
 

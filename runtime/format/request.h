@@ -6,13 +6,16 @@
 #include <string>
 #include <vector>
 
+#include <functional>
 #include "runtime/format/bundle.h"
 #include "runtime/format/file_finder.h"
 #include "runtime/format/file_list.h"
+#include "runtime/format/proposal_origin.h"
 
 namespace policyc {
 
 inline constexpr std::size_t requester_length_limit = 256;
+inline constexpr std::size_t reason_length_limit = 2000;
 
 struct EntryProgram {
   std::string path;  // in the job: the command's first word, after any look-up in PATH
@@ -35,6 +38,8 @@ struct Request {
   Timestamp expires{};
   std::optional<std::string> host;  // a host key's id; none for any host
   std::string requester{};          // who asks, in their own words
+  std::optional<ProposalOrigin> origin{};
+  std::string reason{};  // the proposer's own words, which nothing checks
 
   // Repeated from the bundle, so that an approver's signature covers them in plain sight.
   std::string policy_name;
@@ -67,6 +72,8 @@ struct FileLocations {
   std::optional<std::string> standard_input;
   std::map<std::string, std::vector<Detour>> detours{};  // by the job's folder, such as "/code"
   std::map<std::string, std::string> packs{};            // likewise; see file_pack.h
+  // In place of all those, for files on another machine. `place` is "code", "in/NAME" or "".
+  std::function<Result<Fd>(const std::string& place, const ListedFile& file)> fetch{};
 
   [[nodiscard]] FileFinder for_code() const;
   [[nodiscard]] FileFinder for_input(const std::string& name) const;

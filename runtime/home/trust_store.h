@@ -29,6 +29,10 @@ struct TrustStore {
 
 // A missing file trusts nobody.
 Result<TrustStore> read_trust(const Home& home);
+// Would this key's signature count toward `required`? A gateway signs for itself, so its role is no
+// person's.
+Result<> check_may_approve(const TrustStore& trust, const std::string& key_id,
+                           const std::map<std::string, std::uint64_t>& required);
 // The file's text.
 std::string encode_trust(const TrustStore& store);
 

@@ -178,19 +178,37 @@ Result<> FileSet::add_inline_folders(const std::string& name) {
   return {};
 }
 
-Result<> FileSet::add_inline(const std::string& name, std::string_view bytes,
-                             std::optional<bool> executable) {
+Result<> FileSet::list_inline(const std::string& name, const Measured& content,
+                              std::optional<bool> executable) {
   if (const auto checked = check_inline_name(name, rules_.names); !checked)
     return proposers_mistake(Failure(checked.error()));
   if (members_.contains(name)) return name_clash(name);
   TRY(add_inline_folders(name));
-  count(name, name, {bytes.size()});
+  count(name, name, content.size);
   if (excess_) return Failure(*excess_);
-  members_[name] = {.file = {name, {bytes.size()}, executable.value_or(false), digest_of(bytes)},
+  members_[name] = {.file = {name, content.size, executable.value_or(false), content.digest},
                     .shown = name,
                     .is_inline = true,
                     .inherits_execute_bit = !executable.has_value()};
+  return {};
+}
+
+Result<> FileSet::add_inline(const std::string& name, std::string_view bytes,
+                             std::optional<bool> executable) {
+  TRY(list_inline(name, {digest_of(bytes), {bytes.size()}}, executable));
   return write_all(TRY(create_copy(name)).get(), bytes);
+}
+
+Result<> FileSet::add_stored(const std::string& name, const StoredFile& file,
+                             std::optional<bool> executable) {
+  TRY(list_inline(name, file.content, executable));
+  // This makes its folders, and judges its name.
+  TRY(create_copy(name));
+  if (unlinkat(copies_.get(), name.c_str(), 0) == 0 &&
+      linkat(AT_FDCWD, descriptor_path(file.file.get()).c_str(), copies_.get(), name.c_str(),
+             AT_SYMLINK_FOLLOW) == 0)
+    return {};
+  return fail_errno("cannot keep {}", printable(name));
 }
 
 Result<> FileSet::add_folder(const FoundFile& found) {

@@ -36,6 +36,11 @@ struct FoundFile {
   struct stat status{};
 };
 
+struct StoredFile {
+  Fd file;
+  Measured content;  // as recorded; the runtime hashes it again
+};
+
 // An error's kind is `invalid_proposal` or `too_large`, unless the host is at fault.
 class FileSet {
  public:
@@ -52,6 +57,9 @@ class FileSet {
   Result<> add_inline(const std::string& name, std::string_view bytes,
                       std::optional<bool> executable);
 
+  // The same, for a file that the gateway holds and nobody changes. It is linked, and not copied.
+  Result<> add_stored(const std::string& name, const StoredFile& file,
+                      std::optional<bool> executable);
   Result<> add_folder(const FoundFile& found);
   Result<> add_link(const FoundFile& found, std::string target);
   Result<> add_content(const FoundFile& found, std::string_view content, const Digest& digest);
@@ -84,6 +92,8 @@ class FileSet {
 
   Result<ListedFile*> claim(const FoundFile& found);
   void count(const std::string& name, const std::string& shown, Size size);
+  Result<> list_inline(const std::string& name, const Measured& content,
+                       std::optional<bool> executable);
   Result<> add_inline_folders(const std::string& name);
   Result<Fd> create_copy(const std::string& name);
   [[nodiscard]] Failure excess_with_advice(Error excess) const;

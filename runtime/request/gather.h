@@ -44,6 +44,10 @@ class Gatherer {
   static Result<Gatherer> for_caller(GatherRules rules, PrivateFiles& private_files,
                                      std::vector<std::string> offered, const std::string& copies);
 
+  Result<> add_stored(const std::string& name, const StoredFile& file,
+                      std::optional<bool> executable) {
+    return set_.add_stored(name, file, executable);
+  }
   // For copies that no person will look at.
   void pack_into(std::string path) { set_.pack_into(std::move(path)); }
 

@@ -195,6 +195,8 @@ Result<FrozenJob> freeze_job(const Proposal& proposal, JobFiles files, const Bun
   request.image = image_of(proposal, bundle);
   request.host = proposal.host;
   request.requester = proposal.requester;
+  request.origin = proposal.origin;
+  request.reason = proposal.reason;
   request.created = now;
   request.expires = TRY(expiry_of(proposal, bundle.approval, now));
   copy_bundle_terms(request, bundle);

@@ -22,6 +22,8 @@ struct Proposal {
   std::optional<Digest> image{};       // by default, the one that the policy names
   std::optional<std::string> home{};   // as `--home` gives it; opened only if it is needed
   std::string requester{};
+  std::optional<ProposalOrigin> origin{};
+  std::string reason{};
   // In place of `standard_input`, for a process that becomes the runner.
   bool takes_own_input = false;
   bool opens_session = false;  // in place of a command

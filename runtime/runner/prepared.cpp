@@ -78,7 +78,7 @@ class PreparedAttempt {
     image_root_ = images.root_of(bundle.image_digest);
     allows_degraded_ = settings.allow_degraded;
 
-    sandboxes_.reset(new Sandboxes{{waiting_terms(), attempt_.stop_requests}});
+    sandboxes_ = std::make_unique<Sandboxes>(waiting_terms(), attempt_.stop_requests);
     TRY(sandboxes_->open_job(bundle, image_root_, wanted_.is_session));
     TRY(sandboxes_->prepare_broker(bundle, settings));
     // A session would hold the inspector's sandbox for its whole life.

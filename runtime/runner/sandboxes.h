@@ -15,6 +15,9 @@ namespace policyc::runner {
 
 // Once the job's is closed, its files are still there to be judged.
 struct Sandboxes {
+  Sandboxes(sandbox::HostTerms terms, supervisor::StopRequests& stop_requests)
+      : supervisor{std::move(terms), stop_requests} {}
+
   supervisor::Supervisor supervisor;
   acceptance::Inspector inspector{supervisor};
   std::unique_ptr<supervisor::Session> job{};

@@ -58,7 +58,7 @@ std::unique_ptr<Sandboxes> no_sandboxes_yet(Attempt& attempt, const Admitted& ad
   terms.announce = [&](const std::vector<std::string>& cgroups) {
     return open_journal(attempt, admitted.identity, cgroups);
   };
-  return std::unique_ptr<Sandboxes>(new Sandboxes{{std::move(terms), attempt.stop_requests}});
+  return std::make_unique<Sandboxes>(std::move(terms), attempt.stop_requests);
 }
 
 Result<Fd> take_standard_input() {

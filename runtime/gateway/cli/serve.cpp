@@ -1,29 +1,32 @@
 // The commands that run a gateway: `mcp` and `serve`.
 #include <fcntl.h>
-#include <sys/eventfd.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <csignal>
 
+#include <malloc.h>
+#include <array>
 #include "runtime/base/console.h"
 #include "runtime/base/process.h"
 #include "runtime/base/text.h"
 #include "runtime/gateway/cli/commands.h"
 #include "runtime/gateway/http/server.h"
 #include "runtime/gateway/mcp/server.h"
+#include "runtime/gateway/store/event_log.h"
 #include "runtime/gateway/store/warnings.h"
 
 namespace policyc::gateway {
 namespace {
 
 // It stays open, since a second signal may come at any time.
-int stop_event = -1;
+int signal_pipe = -1;
 
 void note_signal(int number) {
   const int saved = errno;
-  if (number != SIGPIPE) eventfd_write(stop_event, 1);
+  const auto byte = static_cast<char>(number);
+  if (number != SIGPIPE) std::ignore = write(signal_pipe, &byte, 1);
   errno = saved;
 }
 
@@ -32,33 +35,45 @@ bool is_ignored(int number) {
   return sigaction(number, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
 }
 
-// Becomes readable on SIGTERM, SIGINT or SIGHUP. From now on, a write to a closed pipe only fails.
+// Gets a byte for each SIGTERM, SIGINT or SIGHUP. From now on, a write to a closed pipe only fails.
 // It uses a handler, because a program that is started could inherit a blocked or ignored signal.
-Result<Fd> watch_for_stop_signals() {
-  stop_event = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-  if (stop_event < 0) return fail_errno("cannot make an event");
+Result<Fd> watch_for_signals(bool hangup_stops) {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) return fail_errno("cannot make a pipe");
+  signal_pipe = ends[1];
   struct sigaction action{};
   action.sa_flags = SA_RESTART;
   action.sa_handler = note_signal;
   sigset_t handled;
   sigemptyset(&handled);
   for (const int number : {SIGTERM, SIGINT, SIGHUP, SIGPIPE}) {
-    if (number == SIGHUP && is_ignored(number)) continue;  // under nohup
+    if (number == SIGHUP && hangup_stops && is_ignored(number)) continue;  // under nohup
     sigaction(number, &action, nullptr);
     sigaddset(&handled, number);
   }
   pthread_sigmask(SIG_UNBLOCK, &handled, nullptr);
-  Fd copy(fcntl(stop_event, F_DUPFD_CLOEXEC, 0));
-  if (!copy) return fail_errno("cannot make an event");
-  return copy;
+  return Fd(ends[0]);
+}
+
+Result<int> run_mcp_for(const std::string& address, const Arguments& arguments) {
+  if (arguments.has("--config") || arguments.has("--caller"))
+    return fail(
+        "--connect takes no --config or --caller: the gateway knows you by your token or user");
+  const HttpClient gateway = TRY(gateway_client(address, arguments));
+  const Fd stop = TRY(watch_for_signals(true));
+  TRY(mcp::serve_for(gateway, stop.get()));
+  return 0;
 }
 
 Result<int> run_mcp(const Arguments& arguments) {
+  if (const auto address = arguments.find("--connect")) return run_mcp_for(*address, arguments);
+  if (arguments.has("--token-file") || arguments.has("--ca"))
+    return fail("--token-file and --ca need --connect");
   const GatewayConfig config = TRY(read_gateway_config(TRY(config_path_of(arguments))));
   if (!arguments.has("--caller") && config.callers.size() != 1)
     return fail("{} has {}; choose one with --caller", config.path,
                 count_of(config.callers.size(), "caller"));
-  const Fd stop = TRY(watch_for_stop_signals());
+  const Fd stop = TRY(watch_for_signals(true));
   TRY(mcp::serve(config, arguments.get("--caller"), stop.get()));
   return 0;
 }
@@ -105,12 +120,14 @@ Result<std::unique_ptr<Gateway>> open_and_announce(const std::string& config_pat
 Result<int> serve(const Arguments& arguments) {
   if (!arguments.has("--socket") && !arguments.has("--listen"))
     return fail("give --socket PATH, --listen HOST:PORT or both");
-  Fd stop = TRY(watch_for_stop_signals());
+  const Fd signals = TRY(watch_for_signals(false));
+  // Left to itself, malloc raises this as it goes, and then keeps each thread's largest body.
+  mallopt(M_MMAP_THRESHOLD, 512 * 1024);
+  const EventLog log;
   const std::string path = TRY(config_path_of(arguments));
   const GatewayConfig config = TRY(read_gateway_config(path));
   const auto monitor = arguments.find("--monitor");
-  if (monitor && std::ranges::count(config.callers, *monitor, &Caller::name) == 0)
-    return fail("--monitor: there is no caller `{}`", *monitor);
+  TRY(check_monitor(config, monitor));
   // Opening the gateway may start queued jobs, which a failure to listen would then interrupt.
   auto listeners = TRY(await_listeners(arguments, config));
   const auto gateway = open_and_announce(path, listeners);
@@ -118,8 +135,8 @@ Result<int> serve(const Arguments& arguments) {
     remove_socket_files(listeners);
     return Failure(gateway.error());
   }
-  TRY(serve_http(**gateway, monitor ? (*gateway)->caller_named(*monitor) : nullptr,
-                 std::move(listeners), std::move(stop)));
+  log_event("started");
+  TRY(serve_http(**gateway, monitor, std::move(listeners), signals.get()));
   return 0;
 }
 
@@ -131,7 +148,11 @@ Command mcp_command() {
           .example = "policygate mcp --caller agent",
           .options = {config_option(),
                       {"--caller", Arity::optional, "NAME",
-                       "The caller to act as, if the configuration has several"}},
+                       "The caller to act as, if the configuration has several"},
+                      {"--connect", Arity::optional, "ADDRESS",
+                       "Use the gateway that serves there, and run none"},
+                      token_file_option(),
+                      ca_option()},
           .run = reporting<run_mcp>};
 }
 

@@ -43,10 +43,8 @@ Result<int> reject(const Arguments& arguments) {
   std::erase_if(jobs, [&](const JobRecord& job) { return !job.id.starts_with(start); });
   if (jobs.size() > 1) return fail("several waiting jobs start with {}; give more digits", start);
 
-  std::string reason = "a person rejected it";
-  if (const std::string given = arguments.get("--reason"); !trim(given).empty())
-    reason += ": " + shortened(given, 1000);
-  if (jobs.empty() || !TRY(decide(config.state.job(jobs[0].id), {true, reason})).is_rejection) {
+  const Decision rejection = rejection_for(arguments.get("--reason"));
+  if (jobs.empty() || !TRY(decide(config.state.job(jobs[0].id), rejection)).is_rejection) {
     print_error("policygate", fmt::format("no job {} is waiting", start));
     return 1;
   }

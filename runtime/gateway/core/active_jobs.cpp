@@ -22,10 +22,7 @@ struct ActiveJob {
 };
 
 std::expected<void, Reply> ActiveJobs::check_limits(const Caller& caller, JobState state) {
-  const auto refuse = [](Outcome outcome, std::string_view message) {
-    return std::unexpected(refusal(outcome, message));
-  };
-  if (counts_.is_stopping) return refuse(Outcome::stopping, "the gateway is shutting down");
+  if (counts_.is_draining) return refuse(Outcome::stopping, "the gateway is shutting down");
   Load& load = loads_[caller.name];
   if (load.unended - load.running >= caller.most_pending) {
     return refuse(
@@ -33,9 +30,7 @@ std::expected<void, Reply> ActiveJobs::check_limits(const Caller& caller, JobSta
         fmt::format("busy: {} of your jobs have yet to start; try again later, or cancel one",
                     load.unended - load.running));
   }
-  if (state == JobState::queued &&
-      queue_.size() + reserved_places_ + used_slots_ - session_slots_ >=
-          config_.queue + config_.concurrency) {
+  if (state == JobState::queued && is_queue_full()) {
     return refuse(Outcome::busy, "busy: the queue is full; try again later");
   }
   const auto rate = static_cast<double>(caller.proposals_per_minute);
@@ -50,6 +45,17 @@ std::expected<void, Reply> ActiveJobs::check_limits(const Caller& caller, JobSta
   }
   load.spent += 1;
   return {};
+}
+
+bool ActiveJobs::is_queue_full() const {
+  return queue_.size() + reserved_places_ + used_slots_ - session_slots_ >=
+         config_->queue + config_->concurrency;
+}
+
+void ActiveJobs::reconfigure(std::shared_ptr<const GatewayConfig> config) {
+  const std::scoped_lock lock(mutex_);
+  config_ = std::move(config);
+  may_have_next_ = true;
 }
 
 JobHandle ActiveJobs::add(const JobRecord& record) {
@@ -137,14 +143,16 @@ void ActiveJobs::publish(const JobHandle& job, const JobRecord& record) {
 
 JobHandle ActiveJobs::take_next() {
   const std::scoped_lock lock(mutex_);
-  if (!may_have_next_ || counts_.is_stopping) return nullptr;
+  if (!may_have_next_ || counts_.is_draining) return nullptr;
   const auto next = std::ranges::find_if(queue_, [&](const JobHandle& job) {
-    const Caller& caller = *config_.caller_named(job->record.caller);
-    const Load& load = loads_[caller.name];
+    const Caller* caller = config_->caller_named(job->record.caller);
+    // A reload has removed its caller, so its turn only ends it.
+    if (caller == nullptr) return true;
+    const Load& load = loads_[caller->name];
     if (job->record.is_session)
-      return session_slots_ < config_.sessions && load.sessions < caller.sessions;
-    return used_slots_ - session_slots_ < config_.concurrency &&
-           load.running - load.sessions < caller.concurrency;
+      return session_slots_ < config_->sessions && load.sessions < caller->sessions;
+    return used_slots_ - session_slots_ < config_->concurrency &&
+           load.running - load.sessions < caller->concurrency;
   });
   may_have_next_ = next != queue_.end();
   if (!may_have_next_) return nullptr;
@@ -170,11 +178,11 @@ JobHandle ActiveJobs::find(const std::string& id) {
   return found == jobs_.end() ? nullptr : found->second;
 }
 
-std::vector<JobRecord> ActiveJobs::sessions() {
+std::vector<JobRecord> ActiveJobs::records() {
   const std::scoped_lock lock(mutex_);
   std::vector<JobRecord> records;
   for (const auto& [id, job] : jobs_) {
-    if (job->is_published && job->record.is_session) records.push_back(job->record);
+    if (job->is_published) records.push_back(job->record);
   }
   return records;
 }
@@ -188,7 +196,7 @@ JobRecord ActiveJobs::await(const JobHandle& job, Duration wait) {
   std::unique_lock lock(mutex_);
   job->changed.wait_for(lock, std::clamp(wait, Duration{}, longest_wait), [&] {
     const JobState state = job->record.state;
-    return state != JobState::running && (state != JobState::queued || counts_.is_stopping);
+    return has_ended(state) || (state != JobState::running && counts_.is_draining);
   });
   // Another thread is starting it, and it would be wrong to say that it still waits for its turn.
   job->changed.wait(lock,
@@ -209,6 +217,7 @@ std::vector<UnstartedJob> ActiveJobs::unstarted() {
 JobCounts ActiveJobs::counts() {
   const std::scoped_lock lock(mutex_);
   JobCounts counts = counts_;
+  counts.is_full = is_queue_full();
   for (const auto& [id, job] : jobs_) ++counts.by_state[std::to_underlying(job->record.state)];
   return counts;
 }
@@ -223,9 +232,15 @@ Interruption ActiveJobs::interruption_of(const JobHandle& job) {
   return job->interruption;
 }
 
+void ActiveJobs::drain() {
+  const std::scoped_lock lock(mutex_);
+  counts_.is_draining = true;
+  for (const auto& [id, job] : jobs_) job->changed.notify_all();
+}
+
 void ActiveJobs::stop() {
   const std::scoped_lock lock(mutex_);
-  counts_.is_stopping = true;
+  counts_.is_draining = counts_.is_stopping = true;
   for (const auto& [id, job] : jobs_) {
     if (job->slot_taken) job->interrupt(Interruption::shutdown);
     job->changed.notify_all();
@@ -235,6 +250,11 @@ void ActiveJobs::stop() {
 bool ActiveJobs::is_stopping() {
   const std::scoped_lock lock(mutex_);
   return counts_.is_stopping;
+}
+
+bool ActiveJobs::has_used_slots() {
+  const std::scoped_lock lock(mutex_);
+  return used_slots_ > 0;
 }
 
 void ActiveJobs::await_free_slots() {

@@ -41,12 +41,15 @@ struct JobCounts {
   // For a state that has ended, since the start; for the others, now.
   std::array<std::uint64_t, names_of(JobState{}).size()> by_state{};
   Duration running_time{};
+  bool is_full = false;
+  bool is_draining = false;  // also once it is stopping
   bool is_stopping = false;
 };
 
 class ActiveJobs {
  public:
-  explicit ActiveJobs(const GatewayConfig& config) : config_(config) {}
+  explicit ActiveJobs(std::shared_ptr<const GatewayConfig> config) : config_(std::move(config)) {}
+  void reconfigure(std::shared_ptr<const GatewayConfig> config);
 
   // A job that either of these adds counts towards the limits, but has no turn until `publish`.
   // A new job, unless the caller or the gateway is at a limit.
@@ -68,19 +71,22 @@ class ActiveJobs {
 
   JobHandle find(const std::string& id);
   JobRecord record_of(const JobHandle& job);
-  // The record, once the job is neither queued nor running, or after `wait`.
+  // The record, once the job has ended, or after `wait`.
   JobRecord await(const JobHandle& job, Duration wait);
   std::vector<UnstartedJob> unstarted();
-  std::vector<JobRecord> sessions();
+  std::vector<JobRecord> records();
   JobCounts counts();
 
   // A cancel outranks whatever follows it.
   void interrupt(const JobHandle& job, Interruption why);
   Interruption interruption_of(const JobHandle& job);
 
-  // Gives no more slots, interrupts the jobs that have one, and ends the waits for queued jobs.
+  // Takes no more jobs, gives no more slots, and ends the waits for jobs that have not started.
+  void drain();
+  // The same, and it interrupts the jobs that have a slot.
   void stop();
   bool is_stopping();
+  bool has_used_slots();
   void await_free_slots();
 
  private:
@@ -94,14 +100,15 @@ class ActiveJobs {
 
   // These expect the lock.
   std::expected<void, Reply> check_limits(const Caller& caller, JobState state);
+  [[nodiscard]] bool is_queue_full() const;
   JobHandle add(const JobRecord& record);
   void end_reservation(ActiveJob& job);
   void take_slot(ActiveJob& job);
   void free_slot(ActiveJob& job);
   void forget(ActiveJob& job);
 
-  const GatewayConfig& config_;
   std::mutex mutex_;
+  std::shared_ptr<const GatewayConfig> config_;
   std::condition_variable slot_freed_;
   std::map<std::string, JobHandle> jobs_;
   std::deque<JobHandle> queue_;

@@ -15,6 +15,7 @@
 
 #include "runtime/admission/signers.h"
 #include "runtime/base/path.h"
+#include "runtime/base/text.h"
 #include "runtime/gateway/store/warnings.h"
 
 namespace policyc::gateway {
@@ -27,7 +28,7 @@ struct Changes {
   bool may_affect_all = false;
 };
 
-// A key may be trusted after it has signed, so a new trust store affects every job.
+// A signer's roles may change after it has signed, so a new trust store affects every job.
 Changes read_changes(int inotify, int home_watch, std::string_view trust_file) {
   Changes changes;
   std::array<char, 8192> buffer{};
@@ -58,9 +59,15 @@ Result<> check_approved(const Offers& offers, const JobRecord& record) {
   // A role given to our key since the start must not let it stand in for a person.
   const auto own = signatures.roles_by_key.find(offers.key.public_key().id());
   if (own != signatures.roles_by_key.end()) own->second = {gateway_role};
-  TRY(admission::fill_roles(signatures, offers.by_name.at(record.policy).bundle.approval.require,
-                            "request"));
+  const Offer* offer = offers.offer_of(record);
+  if (offer == nullptr) return fail("its policy has changed");
+  TRY(admission::fill_roles(signatures, offer->bundle.approval.require, "request"));
   return {};
+}
+
+Decision rejection_for(std::string_view reason) {
+  return {true, "a person rejected it" +
+                    (trim(reason).empty() ? "" : ": " + printable(shortened(reason, 600)))};
 }
 
 std::optional<Decision> read_decision(const JobFolder& folder) {

@@ -23,6 +23,8 @@ struct Decision {
   bool is_rejection = false;
   std::string reason{};
 };
+// `reason` is the person's own, and may be empty.
+Decision rejection_for(std::string_view reason);
 std::optional<Decision> read_decision(const JobFolder& folder);
 // Gives the decision that holds, which may be an earlier one.
 Result<Decision> decide(const JobFolder& folder, const Decision& decision);

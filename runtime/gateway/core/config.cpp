@@ -11,6 +11,7 @@
 #include "runtime/base/json_fields.h"
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
+#include "runtime/gateway/remote/endpoint.h"
 #include "runtime/home/home.h"
 #include "runtime/home/private_files.h"
 
@@ -22,13 +23,26 @@ struct WrittenCaller {
   Json user;  // a number or a name
 };
 
+struct WrittenReviewer {
+  Caller reviewer;
+  Json user;
+};
+
 struct WrittenConfig {
   GatewayConfig config;
   std::int64_t format = 0;
   std::string home;
   std::map<std::string, WrittenCaller> callers;
+  std::map<std::string, WrittenReviewer> reviewers;
   std::optional<std::string> keep_for;
+  std::optional<std::string> keep_uploads_for;
+  std::optional<std::string> drain_for;
 };
+
+void describe(auto& field, Notification& notify) {
+  field.optional("command", notify.command);
+  field.optional("webhook", notify.webhook);
+}
 
 void describe(auto& field, TlsFiles& tls) {
   field("certificate", tls.certificate);
@@ -44,6 +58,12 @@ void describe(auto& field, WrittenCaller& written) {
   field.optional("sessions", written.caller.sessions);
   field.optional("most_pending", written.caller.most_pending);
   field.optional("token_sha256", written.caller.token_sha256);
+  field.optional("user", written.user);
+}
+
+void describe(auto& field, WrittenReviewer& written) {
+  field.optional("tenants", written.reviewer.reviewed_tenants);
+  field.optional("token_sha256", written.reviewer.token_sha256);
   field.optional("user", written.user);
 }
 
@@ -67,6 +87,11 @@ void describe(auto& field, WrittenConfig& written) {
   field.optional("keep_for", written.keep_for);
   field.optional("keep_jobs", config.retention.keep_jobs);
   field.optional("keep_bytes", config.retention.keep_bytes);
+  field.optional("reviewers", written.reviewers);
+  field.optional("notify", config.notify);
+  field.optional("upload_bytes", config.upload_bytes);
+  field.optional("keep_uploads_for", written.keep_uploads_for);
+  field.optional("drain_for", written.drain_for);
 }
 
 namespace {
@@ -121,6 +146,26 @@ Result<std::string> input_folder(const GatewayConfig& config, const std::string&
   return folder;
 }
 
+// No token or user may stand for two, which also keeps a caller from being a reviewer.
+Result<> settle_identity(const GatewayConfig& config, Caller& caller, const Json& user) {
+  if (caller.token_sha256) {
+    caller.token_sha256 = to_lower_ascii(*caller.token_sha256);
+    if (!is_lower_hex(*caller.token_sha256, 64)) {
+      return fail("token_sha256 must be the token's SHA-256, as 64 hex digits");
+    }
+    if (caller.token_sha256 == digest_of("").hex()) return fail("its token is empty");
+    if (const Caller* other = config.find_anyone(
+            [&](const Caller& it) { return it.token_sha256 == caller.token_sha256; }))
+      return fail("it has the same token as `{}`", other->name);
+  }
+  if (user.is_null()) return {};
+  caller.user = TRY(user_of(user));
+  if (const Caller* other =
+          config.find_anyone([&](const Caller& it) { return it.user == caller.user; }))
+    return fail("it has the same user as `{}`", other->name);
+  return {};
+}
+
 Result<Caller> caller_of(const GatewayConfig& config, const std::string& name,
                          const WrittenCaller& written, const std::vector<std::string>& guarded) {
   Caller caller = written.caller;
@@ -139,23 +184,23 @@ Result<Caller> caller_of(const GatewayConfig& config, const std::string& name,
     TRY(check_name("folder", alias));
     folder = TRY(within("folders." + alias, input_folder(config, folder, guarded)));
   }
-  if (caller.token_sha256) {
-    caller.token_sha256 = to_lower_ascii(*caller.token_sha256);
-    if (!is_lower_hex(*caller.token_sha256, 64)) {
-      return fail("token_sha256 must be the token's SHA-256, as 64 hex digits");
-    }
-    if (caller.token_sha256 == digest_of("").hex()) return fail("its token is empty");
-  }
-  if (!written.user.is_null()) caller.user = TRY(user_of(written.user));
-  for (const Caller& other : config.callers) {
-    if (caller.token_sha256 && other.token_sha256 == caller.token_sha256) {
-      return fail("it has the same token as `{}`", other.name);
-    }
-    if (caller.user && other.user == caller.user) {
-      return fail("it has the same user as `{}`", other.name);
-    }
-  }
+  TRY(settle_identity(config, caller, written.user));
   return caller;
+}
+
+Result<Caller> reviewer_of(const GatewayConfig& config, const std::string& name,
+                           const WrittenReviewer& written) {
+  Caller reviewer = written.reviewer;
+  reviewer.name = name;
+  reviewer.is_reviewer = true;
+  TRY(check_name("name", name));
+  if (config.caller_named(name) != nullptr)
+    return fail("a caller has this name, and a caller cannot be a reviewer");
+  for (const std::string& tenant : reviewer.reviewed_tenants.value_or(std::vector<std::string>{}))
+    TRY(check_name("tenant", tenant));
+  TRY(settle_identity(config, reviewer, written.user));
+  if (!reviewer.token_sha256 && !reviewer.user) return fail("give it `token_sha256` or `user`");
+  return reviewer;
 }
 
 // policyrun refuses every mount that would expose the home, so what is inside it is safe from jobs.
@@ -195,6 +240,12 @@ Result<> check_limits(const GatewayConfig& config) {
   TRY(check_range("largest_result_bytes", config.largest_result.bytes, mebibytes(256).bytes));
   TRY(check_range("largest_log_bytes", config.largest_log.bytes, mebibytes(16).bytes));
   if (config.retention.keep_for < seconds(1)) return fail("keep_for must be at least 1s");
+  TRY(check_range("upload_bytes", config.upload_bytes.bytes, largest_quantity, 0));
+  if (config.keep_uploads_for < seconds(1)) return fail("keep_uploads_for must be at least 1s");
+  if (config.notify.webhook) TRY(within("notify.webhook", parse_endpoint(*config.notify.webhook)));
+  if (std::ranges::any_of(config.notify.command,
+                          [](const std::string& word) { return word.contains('\0'); }))
+    return fail("notify.command: a word has a NUL");
   return {};
 }
 
@@ -206,6 +257,9 @@ Result<GatewayConfig> parse_config(const std::string& path, std::string text) {
   config.path = path;
   if (written.keep_for)
     config.retention.keep_for = TRY(within("keep_for", parse_age(*written.keep_for)));
+  if (written.keep_uploads_for)
+    config.keep_uploads_for = TRY(within("keep_uploads_for", parse_age(*written.keep_uploads_for)));
+  if (written.drain_for) config.drain_for = TRY(within("drain_for", parse_age(*written.drain_for)));
   TRY(check_limits(config));
   TRY(locate_files(config, written.home));
 
@@ -217,10 +271,28 @@ Result<GatewayConfig> parse_config(const std::string& path, std::string text) {
     Caller checked = TRY(within("callers." + name, caller_of(config, name, caller, guarded)));
     config.callers.push_back(std::move(checked));
   }
+  for (const auto& [name, reviewer] : written.reviewers) {
+    Caller checked = TRY(within("reviewers." + name, reviewer_of(config, name, reviewer)));
+    config.reviewers.push_back(std::move(checked));
+  }
   return config;
 }
 
 }  // namespace
+
+bool Caller::sees_tenant(const std::string& other) const {
+  if (!is_reviewer) return other == tenant;
+  return !reviewed_tenants || std::ranges::count(*reviewed_tenants, other) > 0;
+}
+
+const Caller* GatewayConfig::find_anyone(
+    const std::function<bool(const Caller&)>& is_wanted) const {
+  for (const auto* list : {&callers, &reviewers}) {
+    if (const auto found = std::ranges::find_if(*list, is_wanted); found != list->end())
+      return &*found;
+  }
+  return nullptr;
+}
 
 const Caller* GatewayConfig::caller_named(std::string_view name) const {
   const auto found = std::ranges::find(callers, name, &Caller::name);

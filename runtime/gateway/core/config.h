@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include <functional>
 #include "runtime/base/result.h"
 #include "runtime/base/units.h"
 #include "runtime/gateway/store/retention.h"
@@ -27,6 +28,17 @@ struct Caller {
   std::uint64_t most_pending = 64;  // its jobs that wait for approval or for their turn
   std::optional<std::string> token_sha256;
   std::optional<uid_t> user;
+  // A reviewer has no tenant and no policy, and sees the jobs of `reviewed_tenants`, or else all.
+  bool is_reviewer = false;
+  std::optional<std::vector<std::string>> reviewed_tenants{};
+
+  [[nodiscard]] bool sees_tenant(const std::string& other) const;
+};
+
+// How reviewers hear that a job waits.
+struct Notification {
+  std::vector<std::string> command{};
+  std::optional<std::string> webhook{};
 };
 
 struct TlsFiles {
@@ -42,6 +54,8 @@ struct GatewayConfig {
   StateFolder state;
   std::map<std::string, std::string> policies;  // the name that callers use → a bundle
   std::vector<Caller> callers;
+  std::vector<Caller> reviewers{};
+  Notification notify{};
   std::optional<TlsFiles> tls;
   std::uint64_t concurrency = 4;
   std::uint64_t sessions = 32;  // open at once, beside the jobs of `concurrency`
@@ -52,8 +66,14 @@ struct GatewayConfig {
   Size largest_result = mebibytes(1);    // the content of one job's outputs
   Size largest_log = kibibytes(16);      // each of stdout and stderr
   Retention retention;
+  Size upload_bytes = mebibytes(4096);  // for each tenant
+  Duration keep_uploads_for = std::chrono::days(1);
+  Duration drain_for = seconds(30);
 
   [[nodiscard]] const Caller* caller_named(std::string_view name) const;
+  // The first caller or reviewer that `is_wanted`, or null.
+  [[nodiscard]] const Caller* find_anyone(
+      const std::function<bool(const Caller&)>& is_wanted) const;
 };
 
 Result<GatewayConfig> read_gateway_config(const std::string& path);

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include <map>
 #include "runtime/gateway/core/config.h"
 #include "runtime/gateway/core/live_output.h"
 #include "runtime/gateway/core/reply.h"
@@ -15,7 +16,19 @@ namespace policyc::gateway {
 // How often `follow_job` asks whether its client is still there.
 inline constexpr Duration follow_step{250};
 
+class FileCalls;
+class ReviewCalls;
 class SessionCalls;
+
+// It stays good across a reload, as the caller was.
+using CallerPointer = std::shared_ptr<const Caller>;
+
+// What comes with a proposal, and is no part of it.
+struct Asking {
+  std::string traceparent{};
+  // Is called once the proposal is on disk or refused, and has been emptied.
+  std::function<void()> on_taken{};
+};
 
 class Gateway {
  public:
@@ -25,15 +38,22 @@ class Gateway {
   Gateway& operator=(const Gateway&) = delete;
   ~Gateway();  // shuts down
 
-  [[nodiscard]] const GatewayConfig& config() const;
+  [[nodiscard]] std::shared_ptr<const GatewayConfig> config() const;
+  // Reads the configuration and the bundles again, and changes nothing unless `accept` agrees too.
+  // One thread at a time may call it.
+  Result<> reload(const std::function<Result<>(const GatewayConfig&)>& accept);
+
   // Each gives null for a stranger. An empty name stands for the only caller, if there is just one.
-  [[nodiscard]] const Caller* caller_named(std::string_view name) const;
-  [[nodiscard]] const Caller* caller_with_token(std::string_view token) const;
-  [[nodiscard]] const Caller* caller_with_user(uid_t user) const;
+  // The last two may give a reviewer.
+  [[nodiscard]] CallerPointer caller_named(std::string_view name) const;
+  [[nodiscard]] CallerPointer caller_with_token(std::string_view token) const;
+  [[nodiscard]] CallerPointer caller_with_user(uid_t user) const;
 
   Reply list_policies(const Caller& caller);
-  // These two wait, for `longest_wait` at most, while the job is queued or running.
-  Reply propose(const Caller& caller, const Json& proposal, Duration wait);
+  // It does not wait for the job.
+  Reply propose(const Caller& caller, Json proposal, const Asking& asking);
+  Reply list_jobs(const Caller& caller, const std::map<std::string, std::string>& query);
+  // Waits, for `longest_wait` at most, until the job has ended.
   Reply get_job(const Caller& caller, std::string_view id, Duration wait);
   // Like `get_job`, but it waits in short steps, so that a call whose client has gone soon ends.
   Reply follow_job(const Caller& caller, std::string_view id, Instant deadline,
@@ -43,11 +63,19 @@ class Gateway {
                       const OutputListener& listener);
   // Returns once a running job has been stopped.
   Reply cancel(const Caller& caller, std::string_view id);
-  // Like `propose`, but it waits only until the session is open.
-  Reply open_session(const Caller& caller, const Json& proposal, Duration wait);
+  // Waits until the session is open, but not while people must approve it, unless it
+  // `outwaits_people`.
+  Reply open_session(const Caller& caller, Json proposal, const Asking& asking, Duration wait,
+                     bool outwaits_people);
+  FileCalls& files();
+  ReviewCalls& reviews();
   SessionCalls& sessions();
   Reply health();
+  // Whether a job could run and be recorded now. It may take seconds.
+  Reply readiness();
   std::string metrics();  // Prometheus text
+  // From the first call on, it takes no job and starts none. True once none is running.
+  bool drain();
   // Stops and reconciles running jobs, and wakes every waiter.
   void shut_down();
 

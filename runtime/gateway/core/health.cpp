@@ -41,16 +41,25 @@ Result<> check_policies(const GatewayConfig& config, const TrustStatus& trust) {
 
 }  // namespace
 
-TrustStatus TrustCheck::now() {
-  std::string files;
-  for (const std::string& path : {offers_.config.home.trust(), offers_.config.home.settings()}) {
+Result<> RecentCheck::answer(const std::function<Result<>()>& check) {
+  const std::scoped_lock lock(mutex_);
+  if (monotonic_time() >= stale_after_) {
+    last_ = check();
+    stale_after_ = monotonic_time() + seconds(2);
+  }
+  return last_;
+}
+
+TrustStatus TrustCheck::of(const Offers& offers) {
+  std::string files = std::to_string(offers.reloads) + " ";
+  for (const std::string& path : {offers.config.home.trust(), offers.config.home.settings()}) {
     const auto text = read_file(path, mebibytes(16));
     files += text ? digest_of(*text).hex() : text.error().message;
   }
   const std::scoped_lock lock(mutex_);
   if (files != checked_files_) {
-    status_.unusable = offers_.withheld;
-    status_.gateway = check_signers(offers_, status_.unusable);
+    status_.unusable = offers.withheld;
+    status_.gateway = check_signers(offers, status_.unusable);
     // An error may pass, as when descriptors have run out.
     checked_files_ = status_.gateway ? std::move(files) : "";
   }
@@ -64,21 +73,20 @@ Result<> check_room_for_jobs(const GatewayConfig& config) {
                                    TRY(read_host_settings(config.home)).evidence_bytes);
 }
 
-Result<> HealthCheck::check(const TrustStatus& trust) {
+Result<> HealthCheck::check(const GatewayConfig& config, const TrustStatus& trust) {
   TRY(trust.gateway);
-  TRY(check_room_for_jobs(config_));
-  TRY(evidence::check_log_end(config_.home));
+  TRY(check_room_for_jobs(config));
+  TRY(evidence::check_log_end(home_));
   TRY(check_chain());
-  return check_policies(config_, trust);
+  return check_policies(config, trust);
 }
 
 // A long log is read on a thread of its own, with long rests between, and the last verdict stands
 // meanwhile.
 Result<> HealthCheck::check_chain() {
   struct stat status{};
-  if (stat(config_.home.log().c_str(), &status) != 0) return {};
-  if (std::cmp_less(status.st_size, short_log.bytes))
-    return evidence::check_log_chain(config_.home);
+  if (stat(home_.log().c_str(), &status) != 0) return {};
+  if (std::cmp_less(status.st_size, short_log.bytes)) return evidence::check_log_chain(home_);
 
   const std::string version = fmt::format("{} {} {}.{}", status.st_ino, status.st_size,
                                           status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
@@ -86,7 +94,7 @@ Result<> HealthCheck::check_chain() {
   if (!next_verdict_.valid() && version != checked_version_ &&
       monotonic_time() >= verdict_.stale_after) {
     try {
-      next_verdict_ = std::async(std::launch::async, [&home = config_.home] {
+      next_verdict_ = std::async(std::launch::async, [&home = home_] {
         const Instant start = monotonic_time();
         Result<> result = evidence::check_log_chain(home);
         const Instant end = monotonic_time();

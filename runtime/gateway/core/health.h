@@ -6,6 +6,7 @@
 #include <mutex>
 #include <string>
 
+#include <functional>
 #include "runtime/gateway/core/offer.h"
 
 namespace policyc::gateway {
@@ -19,12 +20,10 @@ struct TrustStatus {
 // Trust may change at any time.
 class TrustCheck {
  public:
-  explicit TrustCheck(const Offers& offers) : offers_(offers) {}
-  // Signatures are checked again only when trust.json or host.json has changed.
-  TrustStatus now();
+  // Signatures are checked again only when the offers, trust.json or host.json have changed.
+  TrustStatus of(const Offers& offers);
 
  private:
-  const Offers& offers_;
   std::mutex mutex_;
   std::string checked_files_;
   TrustStatus status_;
@@ -33,12 +32,24 @@ class TrustCheck {
 // What would make any new job fail, or lose its record. It is cheap enough for each proposal.
 Result<> check_room_for_jobs(const GatewayConfig& config);
 
+// Anybody may ask for /readyz too, so a costly check is made by one thread at a time, and its
+// answer stands for a while.
+class RecentCheck {
+ public:
+  Result<> answer(const std::function<Result<>()>& check);
+
+ private:
+  std::mutex mutex_;
+  Result<> last_;
+  Instant stale_after_{};
+};
+
 // Anybody may ask for /healthz, so the cost of an answer must not grow with the log.
 class HealthCheck {
  public:
-  explicit HealthCheck(const GatewayConfig& config) : config_(config) {}
+  explicit HealthCheck(Home home) : home_(std::move(home)) {}
   // The error names the cause, and no policy or tenant.
-  Result<> check(const TrustStatus& trust);
+  Result<> check(const GatewayConfig& config, const TrustStatus& trust);
 
  private:
   struct ChainVerdict {
@@ -47,7 +58,7 @@ class HealthCheck {
   };
   Result<> check_chain();
 
-  const GatewayConfig& config_;
+  Home home_;
   std::mutex mutex_;
   std::string checked_version_;
   ChainVerdict verdict_;

@@ -62,7 +62,9 @@ Json report_output(const std::string& folder, const InspectedFile& file, const D
   const std::string path = folder + "/" + file.path;
   const bool is_there = size_of(path) == file.size;
   if (is_there && file.size > allowance.room) {
-    output["omitted"] = "it does not fit in `largest_result_bytes`; the gateway's operator has it";
+    output["omitted"] =
+        "it does not fit in `largest_result_bytes`; download it over HTTP, or give its digest as "
+        "another job's input";
     return output;
   }
   auto content = is_there ? read_file(path, file.size) : fail("it is gone");
@@ -235,11 +237,21 @@ StateChange state_to_report(const JobRecord& record, const Result<std::optional<
   return {record.state, record.detail};
 }
 
+Json::Object heading_members(const JobRecord& record, JobState state) {
+  Json::Object job{{"job_id", record.id},
+                   {"policy", record.policy},
+                   {"correlation_id", record.correlation_id},
+                   {"state", name_in(state)},
+                   {"created", to_string(record.created)}};
+  if (!record.traceparent.empty()) job["traceparent"] = record.traceparent;
+  return job;
+}
+
 Json report_approval(const Offers& offers, const JobRecord& record) {
-  Json::Object approval{
-      {"require", encode(offers.by_name.at(record.policy).bundle.approval.require)},
-      {"expires", to_string(record.expires)},
-      {"request_digest", to_string(record.request_digest)}};
+  Json::Object approval{{"expires", to_string(record.expires)},
+                        {"request_digest", to_string(record.request_digest)}};
+  if (const Offer* offer = offers.offer_of(record))
+    approval["require"] = encode(offer->bundle.approval.require);
   if (const auto approved = check_approved(offers, record); !approved) {
     approval["missing"] = without_host_paths(offers.config, record.id, approved.error().text());
   }
@@ -306,15 +318,29 @@ bool Reporter::is_invalidated(const Receipt& receipt, const JobFolder& folder) {
   return true;
 }
 
+Result<std::optional<Receipt>> Reporter::receipt_of(const JobRecord& record) const {
+  return receipt_for(*offers_.now(), record);
+}
+
+Json Reporter::summary(const JobRecord& record) {
+  const auto found = receipt_of(record);
+  Json::Object job = heading_members(record, state_to_report(record, found).to);
+  job.insert(
+      {{"caller", record.caller}, {"tenant", record.tenant}, {"is_session", record.is_session}});
+  if (found && *found) {
+    const Receipt& receipt = **found;
+    job["accepted"] = receipt.accepted && !is_invalidated(receipt, offers_.state.job(record.id));
+    job["denials"] = receipt.denials.size();
+  }
+  return job;
+}
+
 Json Reporter::report(const JobRecord& record) {
-  const GatewayConfig& config = offers_.config;
-  const auto found = receipt_for(offers_, record);
+  const OffersPointer offers = offers_.now();
+  const GatewayConfig& config = offers->config;
+  const auto found = receipt_for(*offers, record);
   const auto [state, detail, attempt] = state_to_report(record, found);
-  Json::Object job{{"job_id", record.id},
-                   {"policy", record.policy},
-                   {"correlation_id", record.correlation_id},
-                   {"state", name_in(state)},
-                   {"created", to_string(record.created)}};
+  Json::Object job = heading_members(record, state);
   std::vector<std::string> details;
   if (!detail.empty()) details.push_back(detail);
   if (!found) {
@@ -328,7 +354,7 @@ Json Reporter::report(const JobRecord& record) {
   if (!details.empty())
     job["detail"] = printable(without_host_paths(config, record.id, join(details, "; ")));
   if (!record.notes.empty()) job["notes"] = encode(record.notes);
-  if (record.state == JobState::waiting) job["approval"] = report_approval(offers_, record);
+  if (record.state == JobState::waiting) job["approval"] = report_approval(*offers, record);
   return job;
 }
 

@@ -16,14 +16,18 @@ namespace policyc::gateway {
 // Any thread may use it.
 class Reporter {
  public:
-  explicit Reporter(const Offers& offers) : offers_(offers), invalidated_(offers.config.home) {}
+  explicit Reporter(const LiveOffers& offers) : offers_(offers), invalidated_(offers.home) {}
   // The result is read from the disk each time, so none is held in memory.
   Json report(const JobRecord& record);
+  // For a list: with the verdicts, and with nothing that the job wrote.
+  Json summary(const JobRecord& record);
 
- private:
+  // Nothing until the job has ended, or if it never started.
+  [[nodiscard]] Result<std::optional<Receipt>> receipt_of(const JobRecord& record) const;
   bool is_invalidated(const Receipt& receipt, const JobFolder& folder);
 
-  const Offers& offers_;
+ private:
+  const LiveOffers& offers_;
   std::mutex mutex_;
   evidence::InvalidatedJobs invalidated_;
 };

@@ -39,13 +39,14 @@ Result<> keep_copy(const std::string& path, const Envelope& envelope) {
 // The copy is made first, so that `policyrun doctor` also sees a bundle whose signer is revoked.
 Result<Offer> load_offer(const GatewayConfig& config, const std::string& name,
                          const TrustStore& trust, const HostSettings& host,
-                         std::set<std::string>& copies) {
+                         std::set<Digest>& copied) {
   Envelope envelope = TRY(read_envelope(config.policies.at(name), bundle_payload_type));
   const Digest digest = digest_of(envelope.payload);
   const Result<> published = admission::check_published(envelope, trust, host);
   // Two files may hold one bundle with different signatures.
   const std::string copy = config.state.bundle(digest);
-  if (copies.insert(base_name(copy)).second || published) TRY(keep_copy(copy, envelope));
+  copied.insert(digest);
+  if (published || !path_exists(copy)) TRY(keep_copy(copy, envelope));
   TRY(published);
   Bundle bundle = TRY(parse_bundle(envelope.payload));
   if (bundle.image == ImageKind::pinned && !bundle.image_digest) {
@@ -66,6 +67,27 @@ Result<> report_withheld(const Offers& offers) {
   return {};
 }
 
+Result<Offers> read_offers(GatewayConfig config) {
+  TRY(check_needed_calls());
+  if (config.tls) TRY(remember_private_key(config.home, config.tls->key));
+  const TrustStore trust = TRY(read_trust(config.home));
+  const HostSettings host = TRY(read_host_settings(config.home));
+  const PrivateKey key = TRY(read_private_key(config.key));
+  TRY(check_own_key(key.public_key(), trust, host));
+  const PublicKey host_key = TRY(config.home.read_public_key());
+  Offers offers{std::move(config), key, host_key.id(), host_key};
+
+  TRY(make_folders(offers.config.state.bundles(), 0700));
+  for (const auto& [name, path] : offers.config.policies) {
+    if (auto offer = load_offer(offers.config, name, trust, host, offers.copied)) {
+      offers.by_name.emplace(name, std::move(*offer));
+    } else {
+      offers.withheld.emplace(name, std::move(offer.error()));
+    }
+  }
+  return offers;
+}
+
 }  // namespace
 
 Result<> check_gateway_key(const PublicKey& key, const TrustStore& trust) {
@@ -83,31 +105,71 @@ bool needs_no_person(const ApprovalRule& approval) {
 }
 
 Result<Offers> load_offers(GatewayConfig config) {
-  TRY(check_needed_calls());
-  if (config.tls) TRY(remember_private_key(config.home, config.tls->key));
-  const TrustStore trust = TRY(read_trust(config.home));
-  const HostSettings host = TRY(read_host_settings(config.home));
-  const PrivateKey key = TRY(read_private_key(config.key));
-  TRY(check_own_key(key.public_key(), trust, host));
-  const PublicKey host_key = TRY(config.home.read_public_key());
-  Offers offers{std::move(config), key, host_key.id(), host_key};
+  Offers offers = TRY(read_offers(std::move(config)));
+  TRY(report_withheld(offers));
+  TRY(remove_bundle_copies(offers.config.state, offers.copied));
+  return offers;
+}
 
-  const std::string kept = offers.config.state.bundles();
-  TRY(make_folders(kept, 0700));
-  std::set<std::string> current;
-  for (const auto& [name, path] : offers.config.policies) {
-    if (auto offer = load_offer(offers.config, name, trust, host, current)) {
-      offers.by_name.emplace(name, std::move(*offer));
-    } else {
-      offers.withheld.emplace(name, std::move(offer.error()));
-    }
+Result<Offers> load_offers_after(const Offers& earlier, GatewayConfig config) {
+  if (config.home.path() != earlier.config.home.path() ||
+      config.state.path != earlier.config.state.path)
+    return fail("a new `home` or `state` needs a restart");
+  Offers offers = TRY(read_offers(std::move(config)));
+  if (offers.host != earlier.host) return fail("a new host key needs a restart");
+  for (const auto& [name, error] : offers.withheld) {
+    if (!earlier.withheld.contains(name)) return fail("policy `{}`: {}", name, error.text());
   }
   TRY(report_withheld(offers));
-  for (const std::string& name : TRY(list_folder(kept))) {
-    if (name.ends_with(".bundle") && !current.contains(name))
-      TRY(remove_tree(join_path(kept, name)));
-  }
+  offers.reloads = earlier.reloads + 1;
   return offers;
+}
+
+Result<> remove_bundle_copies(const StateFolder& state, const std::set<Digest>& except) {
+  std::set<std::string> needed;
+  for (const Digest& digest : except) needed.insert(state.bundle(digest));
+  for (const std::string& name : TRY(list_folder(state.bundles()))) {
+    const std::string path = join_path(state.bundles(), name);
+    if (name.ends_with(".bundle") && !needed.contains(path)) TRY(remove_tree(path));
+  }
+  return {};
+}
+
+const Offer* Offers::offer_of(const JobRecord& record) const {
+  const auto found = by_name.find(record.policy);
+  return found != by_name.end() && found->second.digest == record.bundle_digest ? &found->second
+                                                                                : nullptr;
+}
+
+LiveOffers::LiveOffers(Offers first)
+    : home(first.config.home),
+      state(first.config.state),
+      current_(std::make_shared<const Offers>(std::move(first))) {}
+
+OffersPointer LiveOffers::now() const {
+  const std::scoped_lock lock(mutex_);
+  return current_;
+}
+
+std::shared_ptr<const GatewayConfig> LiveOffers::config() const {
+  const OffersPointer offers = now();
+  return {offers, &offers->config};
+}
+
+void LiveOffers::replace(Offers next) {
+  const std::scoped_lock lock(mutex_);
+  earlier_.emplace_back(std::exchange(current_, std::make_shared<const Offers>(std::move(next))));
+}
+
+std::set<Digest> LiveOffers::bundles_in_use() {
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(earlier_, [](const auto& offers) { return offers.expired(); });
+  std::set<Digest> digests = current_->copied;
+  for (const auto& earlier : earlier_) {
+    if (const OffersPointer held = earlier.lock())
+      digests.insert(held->copied.begin(), held->copied.end());
+  }
+  return digests;
 }
 
 }  // namespace policyc::gateway

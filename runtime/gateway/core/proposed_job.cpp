@@ -14,6 +14,7 @@ void describe(auto& field, ProposedFile& file) {
   field.optional("name", file.name);
   field.optional("text", file.text);
   field.optional("base64", file.base64);
+  field.optional("digest", file.digest);
   field.optional("executable", file.executable);
   field.optional("folder", file.folder);
   field.optional("path", file.path);
@@ -23,6 +24,7 @@ void describe(auto& field, ProposedJob& job) {
   field("policy", job.policy);
   field("correlation_id", job.correlation_id);
   if (!job.opens_session) field("command", job.command);
+  field.optional("reason", job.reason);
   field.optional("code", job.code);
   field.optional("inputs", job.inputs);
   if (!job.opens_session) field.optional("stdin", job.standard_input);
@@ -33,12 +35,23 @@ namespace {
 constexpr std::size_t correlation_id_limit = 200;
 constexpr Size command_limit = kibibytes(120);  // under the kernel's limit on one argument
 
-Result<> add_inline(Gatherer& gatherer, const ProposedFile& file) {
-  if (!file.name || file.text.has_value() == file.base64.has_value() || file.folder || file.path) {
-    return proposers_mistake(
-        fail("a file has `name` and one of `text` and `base64`; an input's may have `folder` "
-             "and `path` instead"));
+// Whose files they are, and where else than in the proposal their bytes may be.
+struct FileSources {
+  const Caller& caller;
+  PrivateFiles private_files;
+  StoredFiles& stored;
+};
+
+Result<> add_named(Gatherer& gatherer, const ProposedFile& file, StoredFiles& stored) {
+  const std::array contents{file.text.has_value(), file.base64.has_value(),
+                            file.digest.has_value()};
+  if (!file.name || std::ranges::count(contents, true) != 1 || file.folder || file.path) {
+    return proposers_mistake(fail(
+        "a file has `name` and one of `text`, `base64` and `digest`; an input's may have `folder` "
+        "and `path` instead"));
   }
+  if (file.digest)
+    return gatherer.add_stored(*file.name, TRY(stored.open(*file.digest)), file.executable);
   if (file.text) return gatherer.add_inline(*file.name, *file.text, file.executable);
   const auto bytes = decode_base64(*file.base64);
   if (!bytes)
@@ -47,7 +60,7 @@ Result<> add_inline(Gatherer& gatherer, const ProposedFile& file) {
 }
 
 bool is_from_folder(const ProposedFile& file) {
-  return file.folder && file.path && !file.name && !file.text && !file.base64 &&
+  return file.folder && file.path && !file.name && !file.text && !file.base64 && !file.digest &&
          !file.executable.value_or(false);
 }
 
@@ -73,17 +86,18 @@ Result<PrivateFiles> private_files_for(const GatewayConfig& config, const Propos
 }
 
 Result<Gathered> store_set(const std::string& folder, GatherRules rules,
-                           const std::vector<ProposedFile>& files, const Caller& caller,
-                           PrivateFiles& private_files, bool packs = false) {
+                           const std::vector<ProposedFile>& files, FileSources& sources,
+                           bool packs = false) {
+  const Caller& caller = sources.caller;
   std::vector<std::string> offered;
   offered.reserve(caller.folders.size());
   for (const auto& [alias, path] : caller.folders) offered.push_back(path);
   const bool takes_folders = rules.is_input;
-  Gatherer gatherer =
-      TRY(Gatherer::for_caller(std::move(rules), private_files, std::move(offered), folder));
+  Gatherer gatherer = TRY(
+      Gatherer::for_caller(std::move(rules), sources.private_files, std::move(offered), folder));
   if (packs) gatherer.pack_into(folder + ".pack");
   for (const ProposedFile& file : files) {
-    if (!takes_folders || !is_from_folder(file)) TRY(add_inline(gatherer, file));
+    if (!takes_folders || !is_from_folder(file)) TRY(add_named(gatherer, file, sources.stored));
   }
   for (const ProposedFile& file : files) {
     if (file.folder && file.path) TRY(add_from_folder(gatherer, *file.folder, *file.path, caller));
@@ -91,8 +105,8 @@ Result<Gathered> store_set(const std::string& folder, GatherRules rules,
   return gatherer.finish();
 }
 
-Result<JobFiles> store_files(const std::string& folder, const Bundle& bundle, const Caller& caller,
-                             const ProposedJob& job, PrivateFiles private_files) {
+Result<JobFiles> store_files(const std::string& folder, const Bundle& bundle,
+                             const ProposedJob& job, FileSources sources) {
   JobFiles files;
   for (const InputContract& input : bundle.inputs) {
     const auto given = job.inputs.find(input.name);
@@ -101,19 +115,19 @@ Result<JobFiles> store_files(const std::string& folder, const Bundle& bundle, co
       return proposers_mistake(
           fail("the policy requires the input `{}`; add it to `inputs`", input.name));
     }
-    files.inputs[input.name] = TRY(
-        within(fmt::format("input `{}`", input.name),
-               store_set(join_path(folder, "in/" + input.name), rules_for_input(input),
-                         given->second, caller, private_files, needs_no_person(bundle.approval))));
+    files.inputs[input.name] =
+        TRY(within(fmt::format("input `{}`", input.name),
+                   store_set(join_path(folder, "in/" + input.name), rules_for_input(input),
+                             given->second, sources, needs_no_person(bundle.approval))));
   }
   if (!job.code.empty()) {
     files.code = TRY(within("code", store_set(folder + "/code", rules_for_code(bundle.limits.code),
-                                              job.code, caller, private_files)));
+                                              job.code, sources)));
   }
   if (!job.standard_input.empty()) {
     files.standard_input =
         TRY(store_set(folder, rules_for_standard_input(bundle.process.stdin_limit),
-                      {{.name = "stdin", .text = job.standard_input}}, caller, private_files));
+                      {{.name = "stdin", .text = job.standard_input}}, sources));
     files.standard_input->locations = {folder + "/stdin"};
   }
   return files;
@@ -138,6 +152,18 @@ bool has_too_many_values(std::string_view json) {
   return count > json_value_limit;
 }
 
+std::string read_traceparent(std::string_view value) {
+  const auto parts = split(value, '-');
+  const auto is_id = [](std::string_view part, std::size_t length) {
+    return is_lower_hex(part, length) && part.find_first_not_of('0') != part.npos;
+  };
+  if (parts.size() < 4 || !is_lower_hex(parts[0], 2) || parts[0] == "ff" ||
+      (parts[0] == "00" && parts.size() > 4) || !is_id(parts[1], 32) || !is_id(parts[2], 16) ||
+      !is_lower_hex(parts[3], 2))
+    return "";
+  return fmt::format("00-{}-{}-{}", parts[1], parts[2], parts[3]);
+}
+
 Result<> check_correlation_id(const std::string& id) {
   if (!id.empty() && id.size() <= correlation_id_limit && printable(id) == id) return {};
   return fail("correlation_id must be 1 to {} bytes of printable text", correlation_id_limit);
@@ -147,6 +173,8 @@ Result<ProposedJob> read_proposed_job(const Json& json, bool opens_session) {
   ProposedJob job{.opens_session = opens_session};
   if (auto read = read_json(json, job); !read) return outermost(std::move(read.error()));
   TRY(check_correlation_id(job.correlation_id));
+  if (job.reason.size() > reason_length_limit)
+    return fail("reason: it is longer than {} bytes", reason_length_limit);
   std::size_t length = 0;
   for (const std::string& word : job.command) {
     if (word.contains('\0')) return fail("command: a word has a NUL");
@@ -160,12 +188,14 @@ Result<ProposedJob> read_proposed_job(const Json& json, bool opens_session) {
 }
 
 Result<> freeze_proposed_job(const Offers& offers, const Caller& caller, const ProposedJob& job,
-                             JobRecord& record) {
+                             StoredFiles& stored, JobRecord& record) {
   const Offer& offer = offers.by_name.at(job.policy);
   const JobFolder folder = offers.config.state.job(record.id);
   Proposal proposal{.command = job.command, .host = offers.host, .home = offers.config.home.path()};
   proposal.requester = fmt::format("caller {} of tenant {}, through the gateway",
                                    shortened(caller.name, 100), shortened(caller.tenant, 100));
+  proposal.origin = {caller.name, caller.tenant, job.correlation_id, record.traceparent};
+  proposal.reason = job.reason;
   proposal.opens_session = job.opens_session;
   if (job.opens_session && offer.bundle.session &&
       !needs_no_person({.require = offer.bundle.session->require})) {
@@ -177,8 +207,9 @@ Result<> freeze_proposed_job(const Offers& offers, const Caller& caller, const P
   for (const auto& [name, files] : job.inputs) proposal.inputs[name] = {};
   if (const auto checked = check_proposal(proposal, offer.bundle); !checked)
     return proposers_mistake(Failure(checked.error()));
-  JobFiles files = TRY(store_files(folder.files(), offer.bundle, caller, job,
-                                   TRY(private_files_for(offers.config, job))));
+  PrivateFiles private_files = TRY(private_files_for(offers.config, job));
+  JobFiles files = TRY(
+      store_files(folder.files(), offer.bundle, job, {caller, std::move(private_files), stored}));
   // A worktree's repository may lie in a folder that the proposal does not name.
   for (const auto& [name, input] : files.inputs)
     std::ranges::copy(input.git_folders_read, std::back_inserter(record.folders));

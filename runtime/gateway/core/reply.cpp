@@ -23,11 +23,18 @@ Outcome outcome_of(const Error& error) {
   }
 }
 
+bool waits_for_people(const Reply& reply) {
+  const Json* state = reply.body.find("state");
+  return state != nullptr && *state == "waiting";
+}
+
 std::string job_under_way(const Reply& reply) {
   const Json* state = reply.body.find("state");
   // The answer to a step has a state too.
   const Json* id = reply.body.find("job_id");
-  if (id == nullptr || state == nullptr || (*state != "queued" && *state != "running")) return "";
+  if (id == nullptr || state == nullptr ||
+      (*state != "waiting" && *state != "queued" && *state != "running"))
+    return "";
   return *id->if_string();
 }
 

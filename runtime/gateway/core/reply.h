@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include <expected>
 #include "runtime/base/json.h"
 #include "runtime/base/json_fields.h"
 #include "runtime/base/units.h"
@@ -34,14 +35,18 @@ struct Reply {
   Json body;
 };
 
-// For a reply about a job that is queued or running.
+// For a reply about a job that has not ended.
 inline constexpr Duration longest_wait = seconds(60);
 
 // Its body is {"error": {"code": "busy", "message": "…"}}.
 Reply refusal(Outcome outcome, std::string_view message);
+inline std::unexpected<Reply> refuse(Outcome outcome, std::string_view message) {
+  return std::unexpected(refusal(outcome, message));
+}
 // Any error that is not marked as the caller's doing is the gateway's own failure.
 Outcome outcome_of(const Error& error);
-// The id of the job in `reply` if that is queued or running, and otherwise empty.
+// The id of the job in `reply` if that is waiting, queued or running, and otherwise empty.
 std::string job_under_way(const Reply& reply);
+bool waits_for_people(const Reply& reply);
 
 }  // namespace policyc::gateway

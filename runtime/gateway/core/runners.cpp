@@ -7,6 +7,7 @@
 #include <chrono>
 #include <utility>
 
+#include <ranges>
 #include <set>
 #include "runtime/evidence/journal.h"
 #include "runtime/gateway/store/warnings.h"
@@ -51,37 +52,6 @@ std::vector<Stock> stock_for(const Offers& offers) {
 
 }  // namespace
 
-void ThreadPool::start(std::size_t threads) {
-  while (threads_.size() < threads) threads_.emplace_back([this] { work(); });
-}
-
-void ThreadPool::post(std::function<void()> task) {
-  const std::scoped_lock lock(mutex_);
-  tasks_.push_back(std::move(task));
-  changed_.notify_one();
-}
-
-void ThreadPool::work() {
-  while (true) {
-    std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return is_closed_ || !tasks_.empty(); });
-    if (tasks_.empty()) return;
-    const std::function<void()> task = std::move(tasks_.front());
-    tasks_.pop_front();
-    lock.unlock();
-    task();
-  }
-}
-
-void ThreadPool::close() {
-  {
-    const std::scoped_lock lock(mutex_);
-    is_closed_ = true;
-    changed_.notify_all();
-  }
-  for (std::thread& thread : std::exchange(threads_, {})) thread.join();
-}
-
 struct Runners::Run {
   JobHandle job;
   JobRecord record;
@@ -89,13 +59,14 @@ struct Runners::Run {
   std::string last_message = "the gateway was killed";  // until our own runner has left one
   Interruption interruption = Interruption::crash;      // as it stood when the runner ended
   bool has_warned = false;
+  Duration grace{};
 
   std::optional<client::Runner> runner{};
   Fd link{};                         // to a runner from the pool
   std::optional<Instant> kill_at{};  // once it has been told to stop
 };
 
-Runners::Runners(const Offers& offers, client::Policyrun policyrun, ActiveJobs& active,
+Runners::Runners(const LiveOffers& offers, client::Policyrun policyrun, ActiveJobs& active,
                  LiveSessions& sessions, Wakeups wakeups, EndHandler on_end)
     : offers_(offers),
       policyrun_(std::move(policyrun)),
@@ -103,7 +74,7 @@ Runners::Runners(const Offers& offers, client::Policyrun policyrun, ActiveJobs& 
       sessions_(sessions),
       wakeup_(std::move(wakeups.loop)),
       on_end_(std::move(on_end)),
-      pool_(policyrun_, stock_for(offers), std::move(wakeups.pool)) {}
+      pool_(policyrun_, stock_for(*offers.now()), std::move(wakeups.pool)) {}
 
 void Runners::start() {
   loop_ = std::thread([this] { loop(); });
@@ -131,20 +102,45 @@ void Runners::run(const JobHandle& job) {
 
 void Runners::take_over(const JobHandle& job) {
   const auto run = std::make_shared<Run>(Run{job, active_.record_of(job), true});
+  const OffersPointer offers = offers_.now();
+  if (const Offer* offer = offers->offer_of(run->record)) run->grace = offer->bundle.limits.grace;
   workers_.post([this, run] { find_runner_of(run); });
 }
 
 void Runners::notice_interruptions() const { eventfd_write(wakeup_.get(), 1); }
 
+void Runners::notice_reload() { pool_.want(stock_for(*offers_.now())); }
+
+Result<> Runners::check_sandboxes() {
+  constexpr Duration patience = seconds(5);
+  constexpr std::size_t most_tries = 3;
+  if (pool_.ready_count() > 0) return {};
+  const OffersPointer offers = offers_.now();
+  for (const auto& [name, offer] : offers->by_name | std::views::take(most_tries)) {
+    auto trial =
+        TRY(policyrun_.start_waiting({offers_.state.bundle(offer.digest), offers_.home.path()}));
+    const bool is_ready = wait_readable(trial.link.get(), patience) &&
+                          runner::receive_news(trial.link.get()) == runner::News::ready;
+    trial.runner.ask_to_stop();
+    if (!wait_readable(trial.runner.pidfd(), patience)) trial.runner.kill();
+    std::ignore = trial.runner.reap();
+    if (is_ready) return {};
+  }
+  return fail("this host cannot make a sandbox now; `policyrun doctor` says why");
+}
+
 Result<client::Runner> Runners::start_runner(Run& run) {
   const JobRecord& record = run.record;
-  client::RunCommand command = command_for(offers_.config, record);
+  const OffersPointer offers = offers_.now();
+  client::RunCommand command = command_for(offers->config, record);
+  if (const auto offer = offers->by_name.find(record.policy); offer != offers->by_name.end())
+    run.grace = offer->second.bundle.limits.grace;
   Fd steps;
   if (record.is_session) {
     auto [ours, theirs] = TRY(client::make_session_sockets());
     steps = std::move(theirs);
     command.steps = steps.get();
-    sessions_.add(record.id, std::make_shared<LiveSession>(std::move(ours), offers_.key));
+    sessions_.add(record.id, std::make_shared<LiveSession>(std::move(ours), offers->key));
   }
   auto prepared = pool_.take(command, record.program);
   if (!prepared) return policyrun_.start_in_background(command);
@@ -162,7 +158,7 @@ void Runners::launch(const RunPointer& run) {
 }
 
 void Runners::find_runner_of(const RunPointer& run) {
-  auto runner = find_runner(offers_.config.home, run->record.id);
+  auto runner = find_runner(offers_.home, run->record.id);
   if (!runner) return conclude(run);
   watch(run, std::move(*runner));
 }
@@ -184,7 +180,7 @@ void Runners::conclude(const RunPointer& run) {
   pool_.restock_soon();
   run->runner.reset();
   run->kill_at.reset();
-  const auto end = end_from_receipt_copy(offers_, run->record, interruption_of(*run));
+  const auto end = end_from_receipt_copy(*offers_.now(), run->record, interruption_of(*run));
   if (end) return on_end_(run->job, *end);
   reconciler_.post([this, run, since = monotonic_time()] { reconcile(run, since); });
 }
@@ -198,10 +194,10 @@ Interruption Runners::interruption_of(const Run& run) {
 // A job has no answer while any process could still add to its evidence.
 void Runners::reconcile(const RunPointer& run, Instant since) {
   const bool is_last_look = active_.is_stopping();
-  const auto end = end_from_evidence(offers_, policyrun_, run->record, interruption_of(*run),
+  const auto end = end_from_evidence(*offers_.now(), policyrun_, run->record, interruption_of(*run),
                                      run->last_message, since);
   if (end) return on_end_(run->job, *end);
-  if (const auto journals = evidence::observe_running(offers_.config.home);
+  if (const auto journals = evidence::observe_running(offers_.home);
       !journals && !std::exchange(run->has_warned, true)) {
     warn(fmt::format("job {} counts as running until the home's running jobs can be listed: {}",
                      run->record.id, journals.error().text()));
@@ -246,10 +242,7 @@ std::optional<Instant> Runners::stop_if_interrupted(Run& run) {
   if (!run.kill_at) {
     if (active_.interruption_of(run.job) == Interruption::none) return std::nullopt;
     run.runner->ask_to_stop();
-    const auto offer = offers_.by_name.find(run.record.policy);
-    const Duration grace =
-        offer == offers_.by_name.end() ? Duration{} : offer->second.bundle.limits.grace;
-    run.kill_at = monotonic_time() + grace + time_to_conclude;
+    run.kill_at = monotonic_time() + run.grace + time_to_conclude;
   }
   if (monotonic_time() < *run.kill_at) return run.kill_at;
   run.runner->kill();

@@ -10,9 +10,7 @@
 // is enough, since one `policyrun` cleans up after every job.
 #pragma once
 
-#include <condition_variable>
 #include <cstddef>
-#include <deque>
 #include <functional>
 #include <list>
 #include <memory>
@@ -28,29 +26,10 @@
 #include "runtime/gateway/core/job_end.h"
 #include "runtime/gateway/core/live_sessions.h"
 #include "runtime/gateway/core/offer.h"
+#include "runtime/gateway/core/thread_pool.h"
 #include "runtime/gateway/pool/pool.h"
 
 namespace policyc::gateway {
-
-// Tasks begin in the order in which they were posted, and none before `start`.
-class ThreadPool {
- public:
-  ~ThreadPool() { close(); }
-
-  void start(std::size_t threads);
-  void post(std::function<void()> task);
-  // Returns once the tasks so far have been done.
-  void close();
-
- private:
-  void work();
-
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  std::deque<std::function<void()>> tasks_;
-  bool is_closed_ = false;
-  std::vector<std::thread> threads_;
-};
 
 // Two eventfds that do not block.
 struct Wakeups {
@@ -69,7 +48,7 @@ class Runners {
   // another process is still at work when the gateway stops: that one is abandoned.
   using EndHandler = std::function<void(const JobHandle&, const JobEnd&)>;
 
-  Runners(const Offers& offers, client::Policyrun policyrun, ActiveJobs& active,
+  Runners(const LiveOffers& offers, client::Policyrun policyrun, ActiveJobs& active,
           LiveSessions& sessions, Wakeups wakeups, EndHandler on_end);
 
   void start();
@@ -82,6 +61,9 @@ class Runners {
   void take_over(const JobHandle& job);
   // Tells the runners of interrupted jobs to stop.
   void notice_interruptions() const;
+  void notice_reload();
+  // Whether this host can make a sandbox now. Unless one is waiting, it makes one to see.
+  Result<> check_sandboxes();
   PoolCounts pool_counts() { return {pool_.ready_count(), prepared_used_}; }
 
  private:
@@ -100,7 +82,7 @@ class Runners {
   void loop();
   std::optional<Instant> stop_if_interrupted(Run& run);
 
-  const Offers& offers_;
+  const LiveOffers& offers_;
   client::Policyrun policyrun_;
   ActiveJobs& active_;
   LiveSessions& sessions_;

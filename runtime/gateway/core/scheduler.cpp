@@ -7,7 +7,9 @@
 
 #include "runtime/base/path.h"
 #include "runtime/evidence/invalidation.h"
+#include "runtime/gateway/core/access.h"
 #include "runtime/gateway/core/job_report.h"
+#include "runtime/gateway/store/event_log.h"
 #include "runtime/gateway/store/warnings.h"
 
 namespace policyc::gateway {
@@ -15,14 +17,6 @@ namespace {
 
 constexpr Duration upkeep_interval = seconds(60);
 constexpr Duration retry_interval = seconds(1);
-
-std::unexpected<Reply> refuse(Outcome outcome, std::string_view message) {
-  return std::unexpected(refusal(outcome, message));
-}
-
-std::unexpected<Reply> no_such_job() {
-  return refuse(Outcome::not_found, "you have no job with this id");
-}
 
 StateChange expiry_of(JobState state) {
   return {JobState::expired,
@@ -41,36 +35,31 @@ std::vector<std::string> folders_read_by(const ProposedJob& proposed, const Call
   return paths;
 }
 
-// A result can show all that its job could reach. Paths are compared, since an alias is one
-// caller's own.
-bool may_share(const JobRecord& record, const Caller& caller) {
-  if (record.caller == caller.name) return true;
-  const auto is_offered = [&](const std::string& path) {
-    return std::ranges::any_of(caller.folders,
-                               [&](const auto& own) { return is_within(path, own.second); });
-  };
-  return std::ranges::count(caller.policies, record.policy) > 0 &&
-         std::ranges::all_of(record.folders, is_offered);
-}
-
-// Another tenant's job is answered exactly as one that does not exist.
-std::optional<Reply> access_refusal(const JobRecord& record, const Caller& caller) {
-  if (record.tenant != caller.tenant) return no_such_job().error();
-  if (may_share(record, caller)) return std::nullopt;
-  return refusal(
-      Outcome::forbidden,
-      "this is another caller's job, and uses a policy or folder that is not offered to you; "
-      "give your own job a new correlation_id");
+// The configuration may have changed since the job was proposed. A job that has been approved for
+// one bundle keeps it across a reload, and the copy stays for as long.
+std::optional<StateChange> withdrawal_of(const Offers& offers, const JobRecord& record,
+                                         bool keeps_its_bundle = false) {
+  if (const auto why = offers.withheld.find(record.policy); why != offers.withheld.end())
+    return StateChange{JobState::rejected, "its policy cannot be used: " + why->second.text()};
+  const Caller* caller = offers.config.caller_named(record.caller);
+  if (caller != nullptr && caller->tenant == record.tenant &&
+      std::ranges::count(caller->policies, record.policy) > 0 &&
+      (keeps_its_bundle || offers.offer_of(record) != nullptr))
+    return std::nullopt;
+  return StateChange{JobState::rejected,
+                     "its policy has changed, or is no longer offered to its caller"};
 }
 
 }  // namespace
 
-Scheduler::Scheduler(const Offers& offers, client::Policyrun policyrun, ApprovalWatch approvals,
-                     Wakeups wakeups)
+Scheduler::Scheduler(LiveOffers& offers, Reporter& reporter, client::Policyrun policyrun,
+                     ApprovalWatch approvals, Wakeups wakeups)
     : offers_(offers),
-      config_(offers.config),
-      store_(config_.state, config_.home, config_.retention),
-      active_(config_),
+      reporter_(reporter),
+      store_(offers.state, offers.home, offers.config()->retention),
+      uploads_(offers.state),
+      notifier_(offers),
+      active_(offers.config()),
       approvals_(std::move(approvals)),
       runners_(offers, std::move(policyrun), active_, live_sessions_, std::move(wakeups),
                [this](const JobHandle& handle, const JobEnd& end) { finish(handle, end); }) {}
@@ -89,9 +78,29 @@ Result<> Scheduler::start() {
   pthread_sigmask(SIG_BLOCK, &all, &before);
   store_.start();
   runners_.start();
+  notifier_.start();
   watcher_ = std::thread([this] { keep_watch(); });
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
   return {};
+}
+
+void Scheduler::notice_reload() {
+  const auto config = offers_.config();
+  active_.reconfigure(config);
+  store_.set_retention(config->retention);
+  runners_.notice_reload();
+  for (const UnstartedJob& job : active_.unstarted()) review(job.handle);
+  start_due_jobs();
+  approvals_.wake();
+  // A proposer holds its offers until its job is active, so in this order no bundle is missed.
+  std::set<Digest> needed = offers_.bundles_in_use();
+  for (const JobRecord& record : active_.records()) needed.insert(record.bundle_digest);
+  warn_if_failed(remove_bundle_copies(offers_.state, needed));
+}
+
+bool Scheduler::drain() {
+  active_.drain();
+  return !active_.has_used_slots();
 }
 
 void Scheduler::shut_down() {
@@ -102,6 +111,7 @@ void Scheduler::shut_down() {
     if (watcher_.joinable()) watcher_.join();
     active_.await_free_slots();
     runners_.close();
+    notifier_.close();
     store_.close();
   });
 }
@@ -111,13 +121,27 @@ Scheduler::LockedJob Scheduler::lock(const JobHandle& handle) {
   return {std::move(job_lock), handle, active_.record_of(handle)};
 }
 
-void Scheduler::advance(LockedJob& job, const StateChange& change) {
+void Scheduler::publish(const JobHandle& handle, const JobRecord& record, bool is_accepted) {
+  Json::Object fields{{"job_id", record.id},     {"state", name_in(record.state)},
+                      {"policy", record.policy}, {"caller", record.caller},
+                      {"tenant", record.tenant}, {"correlation_id", record.correlation_id}};
+  if (!record.traceparent.empty()) fields["traceparent"] = record.traceparent;
+  if (record.state == JobState::running) metrics_.note_start(record);
+  if (has_ended(record.state)) {
+    metrics_.note_end(record, is_accepted);
+    fields["accepted"] = is_accepted;
+  }
+  log_event(record.is_session ? "session" : "job", std::move(fields));
+  active_.publish(handle, record);
+}
+
+void Scheduler::advance(LockedJob& job, const StateChange& change, bool is_accepted) {
   const bool was_waiting = job.record.state == JobState::waiting;
   // Whoever gave it a slot meanwhile would wait for its lock, and so for the disk.
   if (job.record.state == JobState::queued) active_.leave_queue(job.handle);
   const Result<> saved = store_.advance(job.lock, job.record, change);
   warn_if_failed(saved);
-  active_.publish(job.handle, job.record);
+  publish(job.handle, job.record, is_accepted);
   // The watcher has a folder to let go of, or a record to save.
   if (was_waiting || !saved) approvals_.wake();
 }
@@ -133,7 +157,7 @@ void Scheduler::follow_up(LockedJob job) {
 
 // Only those who may see a job wait for its lock, which its proposer holds while files are copied.
 std::expected<JobLock, Reply> Scheduler::lock_for(const Caller& caller, std::string_view id) {
-  if (!is_job_id(id)) return no_such_job();
+  if (!is_job_id(id)) return std::unexpected(no_such_job());
   if (const JobHandle handle = active_.find(std::string(id))) {
     if (auto refused = access_refusal(active_.record_of(handle), caller))
       return std::unexpected(std::move(*refused));
@@ -166,27 +190,37 @@ Scheduler::JobOrRefusal Scheduler::find(const Caller& caller, std::string_view i
   if (!job_lock) return std::unexpected(std::move(job_lock.error()));
   auto job = open(caller, *job_lock);
   if (!job) return std::unexpected(std::move(job.error()));
-  if (!*job) return no_such_job();
+  if (!*job) return std::unexpected(no_such_job());
   return std::move(**job);
 }
 
-Scheduler::JobOrRefusal Scheduler::create(const Caller& caller, const ProposedJob& proposed,
-                                          JobLock lock, JobRecord record) {
+Scheduler::JobOrRefusal Scheduler::create(const Submission& submission, JobLock lock,
+                                          JobRecord record) {
+  const Caller& caller = submission.caller;
   const auto handle = active_.reserve(caller, record);
   if (!handle) return std::unexpected(handle.error());
   if (const Result<> room = store_.check_room(caller.tenant); !room) {
     active_.withdraw(*handle);
     return refuse(Outcome::busy, room.error().message);
   }
-  const Result<> created = store_.create(
-      lock, record, [&] { return freeze_proposed_job(offers_, caller, proposed, record); });
+  StoredFiles stored(caller, offers_.state, uploads_, reporter_, [&] {
+    std::vector<JobHeading> finished = headings_for(caller);
+    std::erase_if(finished, [](const JobHeading& job) { return job.state != JobState::finished; });
+    return finished;
+  });
+  const Result<> created = store_.create(lock, record, [&] {
+    return freeze_proposed_job(submission.offers, caller, submission.job, stored, record);
+  });
   if (!created) {
     active_.withdraw(*handle);
     return refuse(outcome_of(created.error()),
-                  without_host_paths(config_, record.id, created.error().text()));
+                  without_host_paths(submission.offers.config, record.id, created.error().text()));
   }
-  active_.publish(*handle, record);
-  if (record.state == JobState::waiting) approvals_.wake();
+  publish(*handle, record);
+  if (record.state == JobState::waiting) {
+    approvals_.wake();
+    notifier_.announce(record);
+  }
   return LockedJob{std::move(lock), *handle, std::move(record)};
 }
 
@@ -197,10 +231,9 @@ JobRecord Scheduler::answer(LockedJob job, Duration wait) {
   return active_.await(handle, wait);
 }
 
-RecordOrRefusal Scheduler::propose(const Caller& caller, const ProposedJob& proposed,
-                                   const Digest& digest, Duration wait,
-                                   std::optional<Reply> obstacle) {
-  const std::string id = job_id_for(offers_.host, caller.tenant, proposed.correlation_id);
+RecordOrRefusal Scheduler::propose(const Submission& submission) {
+  const auto& [offers, caller, proposed, digest, traceparent, obstacle] = submission;
+  const std::string id = job_id_for(offers.host, caller.tenant, proposed.correlation_id);
   auto job_lock = lock_for(caller, id);
   if (!job_lock) return std::unexpected(std::move(job_lock.error()));
   auto earlier = open(caller, *job_lock);
@@ -215,18 +248,18 @@ RecordOrRefusal Scheduler::propose(const Caller& caller, const ProposedJob& prop
   }
   if (*earlier) {
     ++repeated_;
-    return answer(std::move(**earlier), wait);
+    return answer(std::move(**earlier), {});
   }
   // Withdrawn files go by the job's id alone, so they would mark a new job as invalidated.
-  if (store_.was_started(id) || evidence::has_invalidated_folder(config_.home, id)) {
+  if (store_.was_started(id) || evidence::has_invalidated_folder(offers_.home, id)) {
     return refuse(Outcome::conflict,
                   "a job with this correlation_id has run, and its result is no longer kept; use a "
                   "new correlation_id to run another");
   }
-  if (obstacle) return std::unexpected(std::move(*obstacle));
+  if (obstacle) return std::unexpected(*obstacle);
 
-  const bool is_automatic = needs_no_person(offers_.by_name.at(proposed.policy).bundle.approval);
-  auto job = create(caller, proposed, std::move(*job_lock),
+  const bool is_automatic = needs_no_person(offers.by_name.at(proposed.policy).bundle.approval);
+  auto job = create(submission, std::move(*job_lock),
                     {.id = id,
                      .tenant = caller.tenant,
                      .caller = caller.name,
@@ -236,9 +269,10 @@ RecordOrRefusal Scheduler::propose(const Caller& caller, const ProposedJob& prop
                      .state = is_automatic ? JobState::queued : JobState::waiting,
                      .created = current_time(),
                      .folders = folders_read_by(proposed, caller),
-                     .is_session = proposed.opens_session});
+                     .is_session = proposed.opens_session,
+                     .traceparent = traceparent});
   if (!job) return std::unexpected(std::move(job.error()));
-  return answer(std::move(*job), wait);
+  return answer(std::move(*job), {});
 }
 
 RecordOrRefusal Scheduler::get(const Caller& caller, std::string_view id, Duration wait) {
@@ -259,8 +293,37 @@ RecordOrRefusal Scheduler::cancel(const Caller& caller, std::string_view id) {
   return answer(std::move(*job), longest_wait);
 }
 
-std::vector<JobRecord> Scheduler::sessions_of(const Caller& caller) {
-  std::vector<JobRecord> records = active_.sessions();
+RecordOrRefusal Scheduler::while_waiting(
+    const Caller& caller, std::string_view id,
+    const std::function<std::optional<Reply>(const JobRecord&)>& decide) {
+  auto job = find(caller, id);
+  if (!job) return std::unexpected(std::move(job.error()));
+  std::optional<Reply> refused =
+      job->record.state == JobState::waiting
+          ? decide(job->record)
+          : refusal(Outcome::conflict,
+                    fmt::format("the job no longer waits: it is {}", name_in(job->record.state)));
+  JobRecord record = answer(std::move(*job), {});
+  if (refused) return std::unexpected(std::move(*refused));
+  return record;
+}
+
+std::vector<JobHeading> Scheduler::headings_for(const Caller& caller) {
+  // In this order, a job that ends meanwhile is seen twice, and never missed.
+  std::map<std::string, JobHeading> by_id;
+  for (const JobRecord& record : active_.records())
+    by_id.insert_or_assign(record.id, heading_of(record));
+  for (const JobHeading& heading : store_.ended_jobs()) by_id.insert_or_assign(heading.id, heading);
+  std::vector<JobHeading> headings;
+  for (auto& [id, heading] : by_id) {
+    if (caller.sees_tenant(heading.tenant)) headings.push_back(std::move(heading));
+  }
+  std::ranges::stable_sort(headings, {}, &JobHeading::created);
+  return headings;
+}
+
+std::vector<JobRecord> Scheduler::unended_jobs_of(const Caller& caller) {
+  std::vector<JobRecord> records = active_.records();
   std::erase_if(
       records, [&](const JobRecord& record) { return access_refusal(record, caller).has_value(); });
   std::ranges::sort(records, {}, &JobRecord::created);
@@ -281,7 +344,7 @@ Scheduler::LockedJob Scheduler::take_over(JobLock lock, JobRecord record) {
   }
   active_.interrupt(job.handle, Interruption::crash);
   if (is_recorded_as_running) {
-    active_.publish(job.handle, job.record);
+    publish(job.handle, job.record);
   } else {
     advance(job, {JobState::running});
   }
@@ -289,19 +352,11 @@ Scheduler::LockedJob Scheduler::take_over(JobLock lock, JobRecord record) {
   return job;
 }
 
-// The configuration may have changed since the job was proposed.
 void Scheduler::resume(LockedJob& job) {
   const JobRecord& record = job.record;
-  const Caller* caller = config_.caller_named(record.caller);
-  if (const auto why = offers_.withheld.find(record.policy); why != offers_.withheld.end())
-    return advance(job, {JobState::rejected, "its policy cannot be used: " + why->second.text()});
-  if (caller == nullptr || caller->tenant != record.tenant ||
-      std::ranges::count(caller->policies, record.policy) == 0 ||
-      offers_.by_name.at(record.policy).digest != record.bundle_digest) {
-    return advance(
-        job, {JobState::rejected, "its policy has changed, or is no longer offered to its caller"});
-  }
-  active_.publish(job.handle, record);
+  if (const auto withdrawal = withdrawal_of(*offers_.now(), record))
+    return advance(job, *withdrawal);
+  publish(job.handle, record);
   if (record.state == JobState::waiting) approvals_.wake();
 }
 
@@ -317,11 +372,13 @@ void Scheduler::review(const JobHandle& handle) {
   const auto reject = [&](const std::string& reason) {
     change_to([&] { return StateChange{JobState::rejected, reason}; });
   };
-  const JobFolder folder = config_.state.job(record.id);
+  const OffersPointer offers = offers_.now();
+  if (const auto withdrawal = withdrawal_of(*offers, record)) return reject(withdrawal->detail);
+  const JobFolder folder = offers_.state.job(record.id);
   const std::optional<Decision> earlier = read_decision(folder);
   if (earlier && earlier->is_rejection) return reject(earlier->reason);
   if (record.expires <= current_time()) return change_to([&] { return expiry_of(record.state); });
-  if (const Result<> approved = check_approved(offers_, record); !approved) {
+  if (const Result<> approved = check_approved(*offers, record); !approved) {
     // Approved before a restart, it is no longer listed as pending, so nobody would sign again.
     if (earlier) reject(approved.error().text());
     return;
@@ -342,12 +399,14 @@ void Scheduler::start_job(const JobHandle& handle) {
   LockedJob job = lock(handle);
   if (job.record.state != JobState::queued) return;
   if (job.record.expires <= current_time()) return advance(job, expiry_of(job.record.state));
+  if (const auto withdrawal = withdrawal_of(*offers_.now(), job.record, true))
+    return advance(job, *withdrawal);
   if (const Result<> room = store_.check_room(job.record.tenant); !room)
     return advance(job, {JobState::rejected, room.error().message});
   // Nothing starts unless the disk says that it may have.
   if (const Result<> saved = store_.advance(job.lock, job.record, {JobState::running}); !saved)
     return advance(job, not_started(saved.error().message));
-  active_.publish(handle, job.record);
+  publish(handle, job.record);
   runners_.run(handle);
 }
 
@@ -355,7 +414,7 @@ void Scheduler::finish(const JobHandle& handle, const JobEnd& end) {
   LockedJob job = lock(handle);
   if (end.is_accepted) ++accepted_;
   if (end.change.to != JobState::queued) {
-    advance(job, end.change);
+    advance(job, end.change, end.is_accepted);
   } else {
     // It is not published as queued until it is sure to stay so, or it might be given a slot.
     warn_if_failed(store_.advance(job.lock, job.record, end.change));
@@ -384,9 +443,15 @@ Duration Scheduler::expire_late_jobs() {
 }
 
 void Scheduler::keep_watch() {
-  while (!active_.is_stopping()) {
+  for (Instant uploads_due{}; !active_.is_stopping();) {
     for (const JobHandle& handle : approvals_.jobs_to_review(active_.unstarted())) review(handle);
-    Duration pause = std::min({expire_late_jobs(), upkeep_interval, config_.retention.keep_for});
+    const Duration upload_life = offers_.config()->keep_uploads_for;
+    if (monotonic_time() >= uploads_due) {
+      uploads_.drop_older_than(upload_life);
+      uploads_due = monotonic_time() + std::min(upkeep_interval, upload_life);
+    }
+    const Duration job_life = offers_.config()->retention.keep_for;
+    Duration pause = std::min({expire_late_jobs(), time_until(uploads_due), job_life});
     start_due_jobs();
     store_.drop_surplus();
     const bool is_all_saved = store_.save();

@@ -23,6 +23,8 @@
 #include "runtime/client/policyrun.h"
 #include "runtime/gateway/core/active_jobs.h"
 #include "runtime/gateway/core/approval.h"
+#include "runtime/gateway/core/metrics.h"
+#include "runtime/gateway/core/notifier.h"
 #include "runtime/gateway/core/proposed_job.h"
 #include "runtime/gateway/core/runners.h"
 #include "runtime/gateway/store/job_store.h"
@@ -39,23 +41,45 @@ struct SchedulerCounts {
   PoolCounts prepared{};
 };
 
+// A proposal that has been read, by a caller of these `offers`.
+struct Submission {
+  const Offers& offers;
+  const Caller& caller;
+  const ProposedJob& job;
+  Digest digest;
+  std::string traceparent;
+  std::optional<Reply> obstacle;  // the answer, unless the job already exists
+};
+
 class Scheduler {
  public:
-  Scheduler(const Offers& offers, client::Policyrun policyrun, ApprovalWatch approvals,
-            Wakeups wakeups);
+  Scheduler(LiveOffers& offers, Reporter& reporter, client::Policyrun policyrun,
+            ApprovalWatch approvals, Wakeups wakeups);
   ~Scheduler() { shut_down(); }
 
   // Takes up what the state folder holds, and starts the threads, which block every signal.
   Result<> start();
+  // After `LiveOffers::replace`.
+  void notice_reload();
+  // Takes no more jobs, and starts none. True once none is running.
+  bool drain();
   void shut_down();
 
-  // An `obstacle` is the answer unless the job already exists.
-  RecordOrRefusal propose(const Caller& caller, const ProposedJob& proposed, const Digest& digest,
-                          Duration wait, std::optional<Reply> obstacle);
+  RecordOrRefusal propose(const Submission& submission);
   RecordOrRefusal get(const Caller& caller, std::string_view id, Duration wait);
   RecordOrRefusal cancel(const Caller& caller, std::string_view id);
-  // Those that have not ended.
-  std::vector<JobRecord> sessions_of(const Caller& caller);
+  // Calls `decide` under the lock of a job that waits for people, and then sees whether it still
+  // does.
+  RecordOrRefusal while_waiting(
+      const Caller& caller, std::string_view id,
+      const std::function<std::optional<Reply>(const JobRecord&)>& decide);
+  // Oldest first.
+  std::vector<JobRecord> unended_jobs_of(const Caller& caller);
+  // Of the caller's tenants, ended or not, oldest first. The caller may not see them all.
+  std::vector<JobHeading> headings_for(const Caller& caller);
+  Uploads& uploads() { return uploads_; }
+  LabelledMetrics& metrics() { return metrics_; }
+  Result<> check_sandboxes() { return runners_.check_sandboxes(); }
   // Only for one that `get` has given to the caller.
   LiveSessions& live_sessions() { return live_sessions_; }
   SchedulerCounts counts();
@@ -69,15 +93,15 @@ class Scheduler {
   using JobOrRefusal = std::expected<LockedJob, Reply>;
 
   LockedJob lock(const JobHandle& handle);
-  void advance(LockedJob& job, const StateChange& change);
+  void advance(LockedJob& job, const StateChange& change, bool is_accepted = false);
+  void publish(const JobHandle& handle, const JobRecord& record, bool is_accepted = false);
   void follow_up(LockedJob job);
 
   // For callers.
   std::expected<JobLock, Reply> lock_for(const Caller& caller, std::string_view id);
   std::expected<std::optional<LockedJob>, Reply> open(const Caller& caller, JobLock& lock);
   JobOrRefusal find(const Caller& caller, std::string_view id);
-  JobOrRefusal create(const Caller& caller, const ProposedJob& proposed, JobLock lock,
-                      JobRecord record);
+  JobOrRefusal create(const Submission& submission, JobLock lock, JobRecord record);
   JobRecord answer(LockedJob job, Duration wait);
 
   // For jobs that an earlier gateway left.
@@ -91,9 +115,12 @@ class Scheduler {
   Duration expire_late_jobs();
   void keep_watch();
 
-  const Offers& offers_;
-  const GatewayConfig& config_;
+  LiveOffers& offers_;
+  Reporter& reporter_;
   JobStore store_;
+  Uploads uploads_;
+  LabelledMetrics metrics_;
+  Notifier notifier_;
   ActiveJobs active_;
   ApprovalWatch approvals_;
   LiveSessions live_sessions_;

@@ -18,7 +18,8 @@ constexpr std::string_view inline_file_members = R"(
 }  // namespace
 
 Json proposal_schema() {
-  const std::string members(inline_file_members);
+  const std::string members = std::string(inline_file_members) + R"(,
+  "digest": {"type": "string", "description": "In place of text: the digest of an upload, or of an accepted job's output"})";
   return parsed(R"({
   "type": "object", "additionalProperties": false,
   "required": ["policy", "correlation_id", "command"],
@@ -28,12 +29,13 @@ Json proposal_schema() {
       "Your own unique id for this job. The same proposal again returns the first job and runs nothing; a changed proposal needs a new id"},
     "command": {"type": "array", "minItems": 1, "items": {"type": "string"}, "description":
       "One of the policy's programs and its arguments, such as [\"python3\", \"/code/main.py\"]. There is no shell"},
+    "reason": {"type": "string", "maxLength": 2000, "description": "Why you need this job, for the people who must approve it"},
     "code": {"type": "array", "description": "Files that the job sees, read-only, in /code",
       "items": {"type": "object", "additionalProperties": false, "required": ["name"],
         "properties": {)" +
                 members + R"(}}},
     "inputs": {"type": "object", "description":
-      "For each input of the policy, the files that the job sees in /in/NAME. Each has either name and text or base64, or else folder and path. A file with a name replaces a folder's file of that name, in the job only",
+      "For each input of the policy, the files that the job sees in /in/NAME. Each has either name and one of text, base64 and digest, or else folder and path. A file with a name replaces a folder's file of that name, in the job only",
       "additionalProperties": {"type": "array", "items": {
         "type": "object", "additionalProperties": false, "properties": {)" +
                 members + R"(,
@@ -54,6 +56,7 @@ Json job_schema() {
       "expired", "cancelled", "uncertain"], "description":
       "waiting: for people to approve it. finished: see result.accepted. rejected: by a person, or by the host's admission. uncertain: it was interrupted, may have had effects, and is never run again"},
     "created": {"type": "string"},
+    "traceparent": {"type": "string"},
     "detail": {"type": "string", "description": "Why it is in this state, or was not accepted, and what of its result is lost"},
     "notes": {"type": "array", "items": {"type": "string"}},
     "approval": {"type": "object", "description": "While it waits", "properties": {
@@ -226,6 +229,36 @@ Json export_schema() {
     "findings": {"type": "array", "items": {"type": "string"}, "description": "Why a file was held back"},
     "record": {"type": "object", "description": "What was exported, signed by the host"},
     "untrusted": {"type": "object", "required": ["outputs"], "properties": {"outputs": {"type": "array", "items": {"type": "object"}}}}}})");
+}
+
+Json job_list_schema(const std::string& member) {
+  return parsed(R"({
+  "type": "object", "required": [")" +
+                member + R"("],
+  "properties": {
+    "next": {"type": "string", "description": "If there are more, the value of `after` for the next page"},
+    ")" + member +
+                R"(": {"type": "array", "items": {"type": "object",
+      "required": ["job_id", "policy", "correlation_id", "state", "created", "caller", "tenant", "is_session"],
+      "properties": {
+        "job_id": {"type": "string"}, "policy": {"type": "string"}, "correlation_id": {"type": "string"},
+        "state": {"type": "string"}, "created": {"type": "string"}, "caller": {"type": "string"},
+        "tenant": {"type": "string"}, "is_session": {"type": "boolean"}, "traceparent": {"type": "string"},
+        "expires": {"type": "string", "description": "Of an approval"},
+        "accepted": {"type": "boolean", "description": "Once it has a result"},
+        "denials": {"type": "integer"}}}}}})");
+}
+
+Json approval_schema() {
+  Json schema = job_schema();
+  Json::Object added = *parsed(R"({
+    "request": {"type": "object", "description": "A DSSE envelope. Hash and show its payload yourself"},
+    "bundle": {"type": "object", "description": "A DSSE envelope, whose payload has the request's bundle_digest"},
+    "unusual": {"type": "string", "description": "What is unusual in the grants, a line each, in the gateway's words"},
+    "terms": {"type": "string", "description": "All that the bundle grants, likewise"}})")
+                            .if_object();
+  schema.if_object()->at("properties").if_object()->merge(added);
+  return schema;
 }
 
 Json error_schema() {

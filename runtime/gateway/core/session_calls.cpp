@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "runtime/admission/single_use.h"
 #include "runtime/base/text.h"
+#include "runtime/evidence/journal.h"
 #include "runtime/format/session_fields.h"
 #include "runtime/gateway/core/step_report.h"
+#include "runtime/gateway/store/event_log.h"
 
 namespace policyc::gateway {
 
@@ -67,9 +70,7 @@ Result<steps::StepAnswer> hear_step(
   }
 }
 
-bool is_under_way(const JobRecord& record) {
-  return record.state == JobState::queued || record.state == JobState::running;
-}
+constexpr std::size_t listed_step_limit = 1000;
 
 }  // namespace
 
@@ -93,15 +94,17 @@ Json SessionCalls::report(const JobRecord& record) {
 
 Reply SessionCalls::list(const Caller& caller) {
   Json::Array sessions;
-  for (const JobRecord& record : scheduler_.sessions_of(caller)) sessions.push_back(report(record));
+  for (const JobRecord& record : scheduler_.unended_jobs_of(caller)) {
+    if (record.is_session) sessions.push_back(report(record));
+  }
   return {Outcome::ok, Json::Object{{"sessions", std::move(sessions)}}};
 }
 
 Reply SessionCalls::get(const Caller& caller, std::string_view id, Duration wait) {
   const Instant deadline = monotonic_time() + std::min(wait, longest_wait);
   RecordOrRefusal record = record_of(caller, id, {});
-  while (record && is_under_way(*record) && monotonic_time() < deadline &&
-         !scheduler_.counts().jobs.is_stopping) {
+  while (record && !has_ended(record->state) && monotonic_time() < deadline &&
+         (record->state == JobState::running || !scheduler_.counts().jobs.is_draining)) {
     const auto live = scheduler_.live_sessions().find(
         record->id, std::min(time_until(deadline), opening_check_interval));
     const Result<bool> is_open = live ? live->client().await_open(deadline) : false;
@@ -114,9 +117,12 @@ Reply SessionCalls::get(const Caller& caller, std::string_view id, Duration wait
 SessionCalls::Found SessionCalls::find_open(const Caller& caller, std::string_view id) {
   RecordOrRefusal record = record_of(caller, id, {});
   if (!record) return std::unexpected(std::move(record.error()));
+  if (std::ranges::count(caller.policies, record->policy) == 0)
+    return std::unexpected(
+        refusal(Outcome::forbidden, "the session's policy is not offered to you"));
   if (record->state == JobState::running) {
     if (auto live = scheduler_.live_sessions().find(record->id, opening_check_interval))
-      return live;
+      return OpenSession{std::move(live), std::move(*record)};
   }
   if (record->state == JobState::waiting || record->state == JobState::queued)
     return std::unexpected(
@@ -128,7 +134,7 @@ SessionCalls::Found SessionCalls::find_open(const Caller& caller, std::string_vi
 Reply SessionCalls::refusal_for(const Caller& caller, std::string_view id, const Error& error) {
   if (error.system_code != EPIPE) {
     return refusal(error.kind == ErrorKind::conflict ? Outcome::conflict : outcome_of(error),
-                   without_host_paths(config_, std::string(id), error.text()));
+                   without_host_paths(*offers_.config(), std::string(id), error.text()));
   }
   const RecordOrRefusal record = record_of(caller, id, receipt_patience);
   const Json ended = record ? reporter_.report(*record) : Json(Json::Object{});
@@ -140,10 +146,12 @@ Reply SessionCalls::refusal_for(const Caller& caller, std::string_view id, const
                              detail != nullptr ? ": " + *detail->if_string() : ""));
 }
 
-Reply SessionCalls::take_step(const Caller& caller, std::string_view id, LiveSession& session,
-                              const Json& body, steps::Patience patience,
-                              const OutputListener& listener) {
+Reply SessionCalls::take_step(const Caller& caller, const OpenSession& open, const Json& body,
+                              steps::Patience patience, const OutputListener& listener) {
   const Instant start = monotonic_time();
+  const auto config = offers_.config();
+  const std::string& id = open.record.id;
+  LiveSession& session = *open.live;
   const auto next_patience = [&](bool may_listen) -> steps::Patience {
     if (!listener || !may_listen) return patience;
     const Duration left = patience.time - (monotonic_time() - start);
@@ -164,7 +172,7 @@ Reply SessionCalls::take_step(const Caller& caller, std::string_view id, LiveSes
       return refusal(Outcome::invalid, "a step through the gateway takes no `blocking`");
     if (action->read || action->port)
       action->length = std::min(
-          {action->length.value_or(UINT64_MAX), config_.largest_result.bytes, largest_read.bytes});
+          {action->length.value_or(UINT64_MAX), config->largest_result.bytes, largest_read.bytes});
     // Its answer is in one piece.
     if (action->read || action->list) patience = {};
     offset = action->offset;
@@ -183,7 +191,14 @@ Reply SessionCalls::take_step(const Caller& caller, std::string_view id, LiveSes
                        });
   }
   if (!answer) return refusal_for(caller, id, answer.error());
-  Json::Object reported = report_step(config_, std::move(*answer), offset);
+  const auto took = std::chrono::duration_cast<Duration>(monotonic_time() - start);
+  scheduler_.metrics().note_step(open.record, took);
+  Json::Object reported = report_step(*config, std::move(*answer), offset);
+  log_event("step", {{"job_id", id},
+                     {"caller", caller.name},
+                     {"step", reported.at("step")},
+                     {"state", reported.at("state")},
+                     {"ms", took.count()}});
   reported["session_id"] = id;
   return {Outcome::ok, std::move(reported)};
 }
@@ -194,25 +209,41 @@ Reply SessionCalls::step(const Caller& caller, std::string_view id, Json body,
   if (!session) return std::move(session.error());
   if (body.if_object() == nullptr) return refusal(Outcome::invalid, "a step is a JSON object");
   const auto given = body.if_object()->extract("correlation_id");
-  const auto take = [&] { return take_step(caller, id, **session, body, patience, listener); };
+  const auto take = [&] { return take_step(caller, *session, body, patience, listener); };
   if (!given) return take();
   const std::string correlation_id =
       given.mapped().if_string() != nullptr ? *given.mapped().if_string() : "";
   if (const auto checked = check_correlation_id(correlation_id); !checked)
     return refusal(Outcome::invalid, checked.error().message);
-  return (*session)->once(correlation_id, digest_of(canonical_json(body)), take);
+  return session->live->once(correlation_id, digest_of(canonical_json(body)), take);
+}
+
+Reply SessionCalls::list_steps(const Caller& caller, std::string_view id) {
+  RecordOrRefusal record = record_of(caller, id, {});
+  if (!record) return std::move(record.error());
+  std::optional<SessionAccount> account;
+  if (const auto attempt = admission::attempt_that_used(offers_.home, record->id);
+      attempt && !has_ended(record->state)) {
+    if (auto running = evidence::read_journal(offers_.home, *attempt))
+      account = std::move(running->session);
+  } else if (auto receipt = reporter_.receipt_of(*record).value_or(std::nullopt)) {
+    account = std::move(receipt->session);
+  }
+  std::vector<StepRecord> steps = account ? std::move(account->steps) : std::vector<StepRecord>{};
+  if (steps.size() > listed_step_limit) steps.erase(steps.begin(), steps.end() - listed_step_limit);
+  return {Outcome::ok, Json::Object{{"session_id", id}, {"steps", encode(steps)}}};
 }
 
 Reply SessionCalls::export_outputs(const Caller& caller, std::string_view id) {
   Found session = find_open(caller, id);
   if (!session) return std::move(session.error());
-  const std::string folder = config_.state.job(id).export_folder((*session)->next_export());
+  const std::string folder = offers_.state.job(id).export_folder(session->live->next_export());
   const auto report_it = [&]() -> Result<Json::Object> {
-    const Envelope envelope = TRY((*session)->client().export_to(folder));
+    const Envelope envelope = TRY(session->live->client().export_to(folder));
     const std::string text = encode_envelope(envelope);
     TRY(replace_file(folder + ".json", text, 0600));
     Json::Object reported =
-        report_export(config_, folder, TRY(decode_text<ExportRecord>(envelope.payload)));
+        report_export(*offers_.config(), folder, TRY(decode_text<ExportRecord>(envelope.payload)));
     reported["session_id"] = id;
     reported["record"] = TRY(parse_json(text));
     return reported;

@@ -11,30 +11,36 @@ namespace policyc::gateway {
 
 class SessionCalls {
  public:
-  SessionCalls(const GatewayConfig& config, Scheduler& scheduler, Reporter& reporter)
-      : config_(config), scheduler_(scheduler), reporter_(reporter) {}
+  SessionCalls(const LiveOffers& offers, Scheduler& scheduler, Reporter& reporter)
+      : offers_(offers), scheduler_(scheduler), reporter_(reporter) {}
 
   Reply list(const Caller& caller);
-  // Waits while the session is queued or opening.
+  // Waits while the session is waiting, queued or opening.
   Reply get(const Caller& caller, std::string_view id, Duration wait);
   // After `patience`, a step that still runs is answered as running, and goes on.
   // A `listener` hears what a command or a cell prints, and the reply still has it all.
   Reply step(const Caller& caller, std::string_view id, Json body, steps::Patience patience,
              const OutputListener& listener = {});
+  // The latest that the session has taken, whether it is open or has ended.
+  Reply list_steps(const Caller& caller, std::string_view id);
   Reply export_outputs(const Caller& caller, std::string_view id);
   Reply close(const Caller& caller, std::string_view id, Duration wait);
 
  private:
-  using Found = std::expected<std::shared_ptr<LiveSession>, Reply>;
+  struct OpenSession {
+    std::shared_ptr<LiveSession> live;
+    JobRecord record;
+  };
+  using Found = std::expected<OpenSession, Reply>;
 
   RecordOrRefusal record_of(const Caller& caller, std::string_view id, Duration wait);
   Found find_open(const Caller& caller, std::string_view id);
   Json report(const JobRecord& record);
   Reply refusal_for(const Caller& caller, std::string_view id, const Error& error);
-  Reply take_step(const Caller& caller, std::string_view id, LiveSession& session, const Json& body,
+  Reply take_step(const Caller& caller, const OpenSession& open, const Json& body,
                   steps::Patience patience, const OutputListener& listener);
 
-  const GatewayConfig& config_;
+  const LiveOffers& offers_;
   Scheduler& scheduler_;
   Reporter& reporter_;
 };

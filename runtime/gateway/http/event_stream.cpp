@@ -40,8 +40,14 @@ bool EventStream::send(const Printed& printed) {
   return monotonic_time() < last_sent_ + longest_silence || (write(":\n\n") && flush());
 }
 
+bool EventStream::send_message(const Json& message) {
+  has_messages_ = true;
+  return write(fmt::format("event: message\ndata: {}\n\n", canonical_json(message))) && flush();
+}
+
 bool EventStream::end_with(const Response& response) {
-  bool is_sent = write(response.status == 200 ? "event: result\ndata: " : "event: error\ndata: ");
+  const std::string_view last = response.status == 200 ? "result" : "error";
+  bool is_sent = write(fmt::format("event: {}\ndata: ", has_messages_ ? "message" : last));
   response.body.write([&](std::string_view piece) { is_sent = is_sent && write(piece); });
   return is_sent && write("\n") && (!is_chunked_ || stream_.write("0\r\n\r\n")) && flush();
 }

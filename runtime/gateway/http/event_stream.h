@@ -7,6 +7,7 @@
 
 namespace policyc::gateway {
 
+// MCP's are all `message`.
 // Only the connection's task may use it. Its methods give false once the client has gone.
 class EventStream {
  public:
@@ -16,6 +17,7 @@ class EventStream {
   // Until then, a refusal can still be an ordinary response with its own status.
   [[nodiscard]] bool has_begun() const { return has_begun_; }
   bool send(const Printed& printed);
+  bool send_message(const Json& message);
   bool end_with(const Response& response);
 
  private:
@@ -25,6 +27,7 @@ class EventStream {
   net::Stream& stream_;
   bool is_chunked_;
   bool has_begun_ = false;
+  bool has_messages_ = false;
   Instant last_sent_ = monotonic_time();
 };
 

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "runtime/base/text.h"
+#include "runtime/gateway/http/answers.h"
 #include "runtime/gateway/http/listener.h"
 #include "runtime/gateway/http/target.h"
 #include "runtime/net/event_loop.h"
@@ -30,27 +31,56 @@ bool is_from_a_page(const net::Fields& fields) {
                              [](std::string_view site) { return site != "none"; });
 }
 
+// The console's own calls, which a browser marks so.
+bool is_from_our_page(const net::Fields& fields) {
+  return values_of(fields, "sec-fetch-site") == std::vector<std::string_view>{"same-origin"} &&
+         !values_of(fields, "authorization").empty();
+}
+
 // A token that is given decides, so a wrong one never falls back to the peer's user.
-Result<const Caller*> identify(const Gateway& gateway, const net::Fields& fields,
-                               std::optional<uid_t> user) {
+OrRefusal<CallerPointer> identify(const Gateway& gateway, const net::Fields& fields,
+                                  std::optional<uid_t> user) {
   constexpr std::string_view scheme = "bearer ";
   const auto given = values_of(fields, "authorization");
   if (given.empty()) {
-    if (!user) return fail("send a token as `Authorization: Bearer TOKEN`");
-    if (const Caller* caller = gateway.caller_with_user(*user)) return caller;
-    return fail("user {} is no caller: send a token as `Authorization: Bearer TOKEN`", *user);
+    if (!user) return refuse(401, "send a token as `Authorization: Bearer TOKEN`");
+    if (CallerPointer caller = gateway.caller_with_user(*user)) return caller;
+    return refuse(
+        401,
+        fmt::format("user {} is no caller: send a token as `Authorization: Bearer TOKEN`", *user));
   }
   if (given.size() > 1 || to_lower_ascii(given[0].substr(0, scheme.size())) != scheme)
-    return fail("send one token, as `Authorization: Bearer TOKEN`");
-  if (const Caller* caller = gateway.caller_with_token(trim(given[0].substr(scheme.size()))))
+    return refuse(401, "send one token, as `Authorization: Bearer TOKEN`");
+  if (CallerPointer caller = gateway.caller_with_token(trim(given[0].substr(scheme.size()))))
     return caller;
-  return fail("no caller has this token");
+  Response refused = refusal(401, "no caller has this token");
+  refused.has_wrong_token = true;
+  return std::unexpected(std::move(refused));
+}
+
+OrRefusal<> check_audience(const Route& route, const Caller& caller, const net::Fields& fields) {
+  if (route.audience == Audience::reviewers && !caller.is_reviewer)
+    return refuse(403, "only a reviewer may do this, and a caller cannot be one");
+  if (route.audience == Audience::callers && caller.is_reviewer)
+    return refuse(403, "only a caller may do this, and a reviewer cannot be one");
+  if (is_from_a_page(fields) && !caller.is_reviewer)
+    return refuse(403, "the console is for reviewers, and this token is a caller's");
+  return {};
 }
 
 bool declares_plain_json(const net::Fields& fields) {
   const auto types = values_of(fields, "content-type");
   return types.size() == 1 && values_of(fields, "content-encoding").empty() &&
          to_lower_ascii(trim(split(types[0], ';')[0])) == "application/json";
+}
+
+// A form's wrapping would silently become part of the file.
+bool is_sent_as_it_is(const net::Fields& fields) {
+  const auto is_form = [](std::string_view type) {
+    return to_lower_ascii(type).starts_with("multipart/form-data");
+  };
+  return values_of(fields, "content-encoding").empty() &&
+         std::ranges::none_of(values_of(fields, "content-type"), is_form);
 }
 
 // Those that a resource could have. Any other gets 501 and not 405.
@@ -66,8 +96,8 @@ std::string allowed_methods(std::string_view target) {
   const auto takes = [&](const char* method) {
     return path == "*" || find_route({.method = method, .target = path}).has_value();
   };
-  return fmt::format("{}{}OPTIONS", takes("GET") ? "GET, HEAD, " : "",
-                     takes("POST") ? "POST, " : "");
+  return fmt::format("{}{}{}OPTIONS", takes("GET") ? "GET, HEAD, " : "",
+                     takes("POST") ? "POST, " : "", takes("DELETE") ? "DELETE, " : "");
 }
 
 // OPTIONS is answered here, and so ends the connection as a refusal does.
@@ -105,7 +135,10 @@ OrRefusal<> read_head(net::Stream& stream, net::MessageParser& parser) {
 
 OrRefusal<Call> admit(const Gateway& gateway, const net::Head& head, std::optional<uid_t> user,
                       bool is_tls) {
-  if (is_from_a_page(head.fields)) return refuse(403, "requests from web pages are not answered");
+  // Any page may link to the console, which holds nothing.
+  const bool opens_console = head.method == "GET" && head.target == "/console";
+  if (is_from_a_page(head.fields) && !is_from_our_page(head.fields) && !opens_console)
+    return refuse(403, "requests from web pages are not answered");
   if (!is_http_method(head.method))
     return refuse(501, "the methods here are " + allowed_methods("*"));
   const auto target = read_target(head);
@@ -122,50 +155,77 @@ OrRefusal<Call> admit(const Gateway& gateway, const net::Head& head, std::option
 
   auto call = route_of(head.method, target->path_and_query);
   if (!call) return call;
-  if (!call->route->is_public) {
-    const auto caller = identify(gateway, head.fields, user);
-    if (!caller) return refuse(401, caller.error().message);
-    call->caller = *caller;
+  call->head = &head;
+  const Route& route = *call->route;
+  if (route.audience != Audience::anybody) {
+    auto caller = identify(gateway, head.fields, user);
+    if (!caller) return std::unexpected(std::move(caller.error()));
+    if (auto may = check_audience(route, **caller, head.fields); !may)
+      return std::unexpected(std::move(may.error()));
+    call->caller = std::move(*caller);
   } else if (head.is_chunked || head.content_length.value_or(0) > 0) {
     return refuse(400, fmt::format("{} takes no body", call->route->path));
   }
   const auto names_events = [](const std::string& type) {
     return type.starts_with("text/event-stream");
   };
-  call->wants_events = call->route->can_stream && head.method != "HEAD" &&
+  call->takes_events = head.method != "HEAD" &&
                        std::ranges::any_of(net::items_of(head.fields, "accept"), names_events);
-  if (call->wants_events && !call->has_own_wait) call->wait = net::forever;
-  if (!call->route->body_schema.empty() && !declares_plain_json(head.fields))
+  if (route.can_stream && call->takes_events && !call->has_own_wait) call->wait = net::forever;
+  if (route.body_schema == raw_bytes) {
+    if (!is_sent_as_it_is(head.fields))
+      return refuse(
+          415,
+          "send the file's own bytes as the body, with no form around them and no compression");
+  } else if (!route.body_schema.empty() && !declares_plain_json(head.fields)) {
     return refuse(415, "send the body with `Content-Type: application/json`, uncompressed");
+  }
   return call;
 }
 
-OrRefusal<std::string> read_body(net::Stream& stream, net::MessageParser& parser, Size limit) {
-  if (parser.is_done()) return {};
+OrRefusal<std::string_view> BodyPieces::next() {
+  const net::Head& head = parser_.head();
+  const bool is_first = !started_;
+  if (is_first) started_ = monotonic_time();
+  const Duration time = is_file_ ? time_for_file(received_) : transfer_time;
+  const Duration pause = is_file_ ? file_patience : patience;
+  stream_.limit_time(*started_ + time, pause);
+  if (is_first && !parser_.is_done() && !head.is_http_1_0 &&
+      !net::items_of(head.fields, "expect").empty()) {
+    // If this fails, so does the next read.
+    if (stream_.write("HTTP/1.1 100 Continue\r\n\r\n")) std::ignore = stream_.flush();
+  }
+  while (!parser_.is_done()) {
+    const auto step = parser_.read_body(stream_.buffered());
+    if (!step) return refuse(400, "cannot read the request's body: " + step.error().message);
+    stream_.consume(step->consumed);
+    received_.bytes += step->piece.size();
+    if (!step->piece.empty()) return step->piece;
+    if (step->consumed > 0) continue;
+    if (auto more =
+            read_more(stream_, "body",
+                      fmt::format("{}, with no pause of {}", to_string(time), to_string(pause)));
+        !more)
+      return std::unexpected(std::move(more.error()));
+  }
+  return std::string_view();
+}
+
+OrRefusal<> read_body(net::Stream& stream, net::MessageParser& parser, Size limit,
+                      ReceivedBody& body) {
   const auto too_large = [&] {
     return refuse(413, fmt::format("the body is larger than {}", to_string(limit)));
   };
-  const net::Head& head = parser.head();
-  if (head.content_length.value_or(0) > limit.bytes) return too_large();
-  stream.limit_time(net::from_now(transfer_time), patience);
-  if (!head.is_http_1_0 && !net::items_of(head.fields, "expect").empty()) {
-    // If this fails, so does the next read.
-    if (stream.write("HTTP/1.1 100 Continue\r\n\r\n")) std::ignore = stream.flush();
+  if (parser.head().content_length.value_or(0) > limit.bytes) return too_large();
+  BodyPieces pieces(stream, parser, false);
+  for (Size received;;) {
+    const auto piece = pieces.next();
+    if (!piece) return std::unexpected(piece.error());
+    if (piece->empty()) return {};
+    received.bytes += piece->size();
+    if (received > limit) return too_large();
+    if (!body.add(*piece)) return std::unexpected(answers::unkept_body());
   }
-  const std::string allowance =
-      fmt::format("{}, with no pause of {}", to_string(transfer_time), to_string(patience));
-  std::string body;
-  while (!parser.is_done()) {
-    const auto step = parser.read_body(stream.buffered());
-    if (!step) return refuse(400, "cannot read the request's body: " + step.error().message);
-    if (body.size() + step->piece.size() > limit.bytes) return too_large();
-    body += step->piece;
-    stream.consume(step->consumed);
-    if (step->consumed > 0) continue;
-    if (auto more = read_more(stream, "body", allowance); !more)
-      return std::unexpected(std::move(more.error()));
-  }
-  return body;
 }
 
 }  // namespace policyc::gateway

@@ -54,6 +54,7 @@ std::string date_now() {
 const std::vector<Status>& statuses() {
   static const std::vector<Status> table{
       {200, "OK", "", "Success"},
+      {202, "Accepted", "", "The MCP message needs no answer"},
       {400, "Bad Request", "invalid", "The request or the proposal is malformed"},
       {401, "Unauthorized", "unauthenticated", "The caller is not known"},
       {403, "Forbidden", "forbidden", "The caller may not do this, or a web page sent it"},
@@ -102,6 +103,19 @@ Response response_of(Reply reply) {
           .job_under_way = std::move(id)};
 }
 
+Response response_of(DownloadOrRefusal download) {
+  if (!download) return response_of(std::move(download.error()));
+  // The job chose the file's name, so no field repeats it.
+  net::Fields fields{{"Content-Disposition", "attachment"},
+                     {"Content-Security-Policy", "sandbox; default-src 'none'"}};
+  if (download->digest)
+    fields.push_back({"ETag", fmt::format("\"{}\"", to_string(*download->digest))});
+  return {
+      .type = "application/octet-stream",
+      .body = {.length = download->size, .file = std::make_shared<Fd>(std::move(download->file))},
+      .fields = std::move(fields)};
+}
+
 Response refusal(unsigned status, std::string_view message) {
   const Json error = Json::Object{{"code", status_numbered(status).code}, {"message", message}};
   return {.status = status, .body = json_body(Json::Object{{"error", error}})};
@@ -117,7 +131,7 @@ std::string head_of(const Response& response, bool keeps_alive) {
   if (!keeps_alive) fields.push_back({"Connection", "close"});
   return fmt::format(
       "HTTP/1.1 {} {}\r\nDate: {}\r\nCache-Control: no-store\r\n"
-      "X-Content-Type-Options: nosniff\r\n{}\r\n",
+      "X-Content-Type-Options: nosniff\r\nCross-Origin-Resource-Policy: same-origin\r\n{}\r\n",
       response.status, status_numbered(response.status).phrase, date_now(),
       net::field_lines(fields));
 }

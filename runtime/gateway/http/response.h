@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include <memory>
+#include "runtime/gateway/core/file_calls.h"
 #include "runtime/gateway/core/gateway.h"
 #include "runtime/net/head.h"
 
@@ -17,6 +19,7 @@ struct Body {
 
   Size length{};
   std::function<void(const Sink&)> write = [](const Sink& /*sink*/) {};
+  std::shared_ptr<Fd> file{};  // in place of `write`
 };
 Body text_body(std::string text);
 // Canonical JSON and a line break.
@@ -27,8 +30,9 @@ struct Response {
   std::string_view type = "application/json";
   Body body{};
   net::Fields fields{};
-  std::string job_under_way{};  // the id of the job in the body, if that is queued or running
-  bool is_streamed = false;     // its length is not known
+  std::string job_under_way{};  // the id of the job in the body, if that has not ended
+  bool has_wrong_token = false;
+  bool is_streamed = false;  // its length is not known
 };
 
 struct Status {
@@ -40,6 +44,8 @@ struct Status {
 const std::vector<Status>& statuses();
 
 Response response_of(Reply reply);
+// A file that a browser saves, and never shows or runs.
+Response response_of(DownloadOrRefusal download);
 // In the shape of the core's errors.
 Response refusal(unsigned status, std::string_view message);
 std::string head_of(const Response& response, bool keeps_alive);

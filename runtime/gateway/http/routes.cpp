@@ -3,121 +3,57 @@
 #include <algorithm>
 
 #include "runtime/base/text.h"
-#include "runtime/gateway/core/proposed_job.h"
-#include "runtime/gateway/core/session_calls.h"
-#include "runtime/gateway/http/openapi.h"
+#include "runtime/gateway/http/answers.h"
+#include "runtime/rules/network/url_path.h"
 
 namespace policyc::gateway {
 namespace {
 
-Response list_policies(Gateway& gateway, const Call& call) {
-  return response_of(gateway.list_policies(*call.caller));
-}
-
-Response with_body(const Call& call, const std::function<Reply(Json)>& answer) {
-  if (has_too_many_values(call.body))
-    return refusal(413, fmt::format("the body has more than {} JSON values", json_value_limit));
-  auto body = parse_json(call.body);
-  if (!body) return refusal(400, "the body is not JSON: " + body.error().message);
-  return response_of(answer(std::move(*body)));
-}
-
-// `ask` takes how long to wait.
-Reply job_for(Gateway& gateway, const Call& call, const std::function<Reply(Duration)>& ask) {
-  if (!call.listener) return ask(call.wait);
-  const Instant deadline = monotonic_time() + call.wait;
-  return gateway.follow_output(*call.caller, ask({}), deadline, call.listener);
-}
-
-Response propose_job(Gateway& gateway, const Call& call) {
-  return with_body(call, [&](const Json& body) {
-    return job_for(gateway, call,
-                   [&](Duration wait) { return gateway.propose(*call.caller, body, wait); });
-  });
-}
-
-Response open_session(Gateway& gateway, const Call& call) {
-  return with_body(
-      call, [&](const Json& body) { return gateway.open_session(*call.caller, body, call.wait); });
-}
-
-Response list_sessions(Gateway& gateway, const Call& call) {
-  return response_of(gateway.sessions().list(*call.caller));
-}
-
-Response get_session(Gateway& gateway, const Call& call) {
-  return response_of(gateway.sessions().get(*call.caller, call.job_id, call.wait));
-}
-
-Response take_step(Gateway& gateway, const Call& call) {
-  return with_body(call, [&](Json body) {
-    return gateway.sessions().step(*call.caller, call.job_id, std::move(body), {call.wait},
-                                   call.listener);
-  });
-}
-
-Response export_outputs(Gateway& gateway, const Call& call) {
-  return response_of(gateway.sessions().export_outputs(*call.caller, call.job_id));
-}
-
-Response close_session(Gateway& gateway, const Call& call) {
-  return response_of(gateway.sessions().close(*call.caller, call.job_id, call.wait));
-}
-
-Response get_job(Gateway& gateway, const Call& call) {
-  return response_of(job_for(gateway, call, [&](Duration wait) {
-    return gateway.get_job(*call.caller, call.job_id, wait);
-  }));
-}
-
-Response cancel_job(Gateway& gateway, const Call& call) {
-  return response_of(gateway.cancel(*call.caller, call.job_id));
-}
-
-Response get_metrics(Gateway& gateway, const Call& call) {
-  // From totals, a tenant could subtract its own share.
-  const auto is_other = [&](const Caller& other) { return other.tenant != call.caller->tenant; };
-  if (!call.is_monitor && std::ranges::any_of(gateway.config().callers, is_other))
-    return refusal(
-        403,
-        "the metrics count other tenants' jobs, so only `serve --monitor CALLER` may read them");
-  return {.type = "text/plain; version=0.0.4; charset=utf-8", .body = text_body(gateway.metrics())};
-}
-
-Response get_health(Gateway& gateway, const Call& /*call*/) {
-  return response_of(gateway.health());
-}
-
-Response get_openapi(Gateway& /*gateway*/, const Call& /*call*/) {
-  static const std::string description = pretty_json(openapi_description());
-  return {.body = text_body(description)};
-}
-
-// Gives the job's id, which is empty if the route has none.
-std::optional<std::string_view> match(const Route& route, std::string_view path) {
+// Gives the parts that the route names.
+std::optional<std::map<std::string, std::string>> match(const Route& route, std::string_view path) {
   const auto expected = split(route.path, '/');
-  const auto given = split(path, '/');
+  auto given = split(path, '/');
+  if (expected.back() == "{path}" && given.size() > expected.size()) {
+    given.resize(expected.size());
+    given.back() = std::string_view(given.back().begin(), path.end());
+  }
   if (expected.size() != given.size()) return std::nullopt;
-  std::string_view job_id;
+  std::map<std::string, std::string> parts;
   for (std::size_t index = 0; index < given.size(); ++index) {
-    if (expected[index].starts_with('{')) {
-      job_id = given[index];
-    } else if (expected[index] != given[index]) {
+    const std::string_view part = expected[index];
+    if (part.starts_with('{')) {
+      parts.emplace(part.substr(1, part.size() - 2), percent_decoded(given[index]));
+    } else if (part != given[index]) {
       return std::nullopt;
     }
   }
-  return job_id;
+  return parts;
 }
 
-Result<Duration> parse_wait(const Route& route, std::string_view query) {
-  constexpr std::string_view prefix = "wait=";
-  if (query.empty()) return route.usual_wait;
-  if (!route.can_wait) return fail("{} takes no query", route.path);
-  const auto count =
-      query.starts_with(prefix) ? parse_unsigned(query.substr(prefix.size())) : std::nullopt;
-  if (!count || *count > longest_wait_seconds)
-    return fail("the only query is `wait=SECONDS`, a whole number up to {}", longest_wait_seconds);
-  return seconds(static_cast<std::int64_t>(*count));
+Result<> read_query(std::string_view query, Call& call) {
+  constexpr std::string_view wait_prefix = "wait=";
+  const Route& route = *call.route;
+  call.wait = route.usual_wait;
+  if (query.empty()) return {};
+  if (route.can_wait) {
+    const auto count = query.starts_with(wait_prefix)
+                           ? parse_unsigned(query.substr(wait_prefix.size()))
+                           : std::nullopt;
+    if (!count || *count > longest_wait_seconds)
+      return fail("the only query is `wait=SECONDS`, a whole number up to {}",
+                  longest_wait_seconds);
+    call.wait = seconds(static_cast<std::int64_t>(*count));
+    call.has_own_wait = true;
+    return {};
+  }
+  if (route.query.empty()) return fail("{} takes no query", route.path);
+  for (const std::string_view pair : split(query, '&')) {
+    const std::string_view name = pair.substr(0, pair.find('='));
+    if (name == pair || std::ranges::count(route.query, name) == 0 ||
+        !call.query.emplace(name, percent_decoded(pair.substr(name.size() + 1))).second)
+      return fail("the query may give a value to each of {}, once", join(route.query, ", "));
+  }
+  return {};
 }
 
 }  // namespace
@@ -129,7 +65,7 @@ const std::vector<Route>& routes() {
        .name = "list_policies",
        .summary = "List the policies on offer to this caller",
        .reply_schema = "Policies",
-       .answer = list_policies},
+       .answer = answers::list_policies},
       {.method = "POST",
        .path = "/v1/jobs",
        .name = "propose_job",
@@ -137,22 +73,24 @@ const std::vector<Route>& routes() {
        .reply_schema = "Job",
        .can_wait = true,
        .body_schema = "Proposal",
-       .answer = propose_job,
+       .answer = answers::propose_job,
        .can_stream = true},
       {.method = "GET",
        .path = "/v1/jobs/{job_id}",
        .name = "get_job",
        .summary = "Get a job's state and result",
        .reply_schema = "Job",
+       .audience = Audience::both,
        .can_wait = true,
-       .answer = get_job,
+       .answer = answers::get_job,
        .can_stream = true},
       {.method = "POST",
        .path = "/v1/jobs/{job_id}/cancel",
        .name = "cancel_job",
        .summary = "Cancel a job",
        .reply_schema = "Job",
-       .answer = cancel_job},
+       .audience = Audience::both,
+       .answer = answers::cancel_job},
       {.method = "POST",
        .path = "/v1/sessions",
        .name = "open_session",
@@ -160,7 +98,7 @@ const std::vector<Route>& routes() {
        .reply_schema = "Session",
        .can_wait = true,
        .body_schema = "Opening",
-       .answer = open_session,
+       .answer = answers::open_session,
        .waits_itself = true,
        .usual_wait = longest_wait},
       {.method = "GET",
@@ -168,14 +106,14 @@ const std::vector<Route>& routes() {
        .name = "list_sessions",
        .summary = "List the sessions that have not ended",
        .reply_schema = "Sessions",
-       .answer = list_sessions},
+       .answer = answers::list_sessions},
       {.method = "GET",
        .path = "/v1/sessions/{session_id}",
        .name = "get_session",
        .summary = "Get a session's state and result",
        .reply_schema = "Session",
        .can_wait = true,
-       .answer = get_session,
+       .answer = answers::get_session,
        .waits_itself = true},
       {.method = "POST",
        .path = "/v1/sessions/{session_id}/steps",
@@ -184,7 +122,7 @@ const std::vector<Route>& routes() {
        .reply_schema = "StepAnswer",
        .can_wait = true,
        .body_schema = "Step",
-       .answer = take_step,
+       .answer = answers::take_step,
        .waits_itself = true,
        .usual_wait = Duration::max(),
        .can_stream = true},
@@ -193,36 +131,153 @@ const std::vector<Route>& routes() {
        .name = "export_outputs",
        .summary = "Inspect and export what /out holds now",
        .reply_schema = "Export",
-       .answer = export_outputs},
+       .answer = answers::export_outputs},
       {.method = "POST",
        .path = "/v1/sessions/{session_id}/close",
        .name = "close_session",
        .summary = "Close a session, and get its result",
        .reply_schema = "Session",
        .can_wait = true,
-       .answer = close_session,
+       .answer = answers::close_session,
        .waits_itself = true,
        .usual_wait = longest_wait},
+      {.method = "GET",
+       .path = "/v1/sessions/{session_id}/steps",
+       .name = "list_steps",
+       .summary = "List the latest steps that a session has taken",
+       .reply_schema = "Steps",
+       .audience = Audience::both,
+       .answer = answers::list_steps},
+      {.method = "GET",
+       .path = "/v1/jobs",
+       .name = "list_jobs",
+       .summary = "List jobs and sessions, newest first",
+       .reply_schema = "Jobs",
+       .audience = Audience::both,
+       .answer = answers::list_jobs,
+       .query = {"state", "policy", "limit", "after"}},
+      {.method = "GET",
+       .path = "/v1/jobs/{job_id}/outputs/{path}",
+       .name = "get_output",
+       .summary = "Download an exported output",
+       .reply_schema = raw_bytes,
+       .audience = Audience::both,
+       .answer = answers::get_output},
+      {.method = "GET",
+       .path = "/v1/jobs/{job_id}/stdout",
+       .name = "get_stdout",
+       .summary = "Download a job's standard output",
+       .reply_schema = raw_bytes,
+       .audience = Audience::both,
+       .answer = answers::get_stdout},
+      {.method = "GET",
+       .path = "/v1/jobs/{job_id}/stderr",
+       .name = "get_stderr",
+       .summary = "Download a job's standard error",
+       .reply_schema = raw_bytes,
+       .audience = Audience::both,
+       .answer = answers::get_stderr},
+      {.method = "GET",
+       .path = "/v1/jobs/{job_id}/receipt",
+       .name = "get_receipt",
+       .summary = "Download the signed receipt",
+       .reply_schema = raw_bytes,
+       .audience = Audience::both,
+       .answer = answers::get_receipt},
+      {.method = "GET",
+       .path = "/v1/sessions/{session_id}/exports/{export}/{path}",
+       .name = "get_exported",
+       .summary = "Download a file of one of a session's exports",
+       .reply_schema = raw_bytes,
+       .audience = Audience::both,
+       .answer = answers::get_exported},
+      {.method = "POST",
+       .path = "/v1/files",
+       .name = "upload_file",
+       .summary = "Upload a file, which proposals can then name by its digest",
+       .reply_schema = "Upload",
+       .body_schema = raw_bytes,
+       .answer = answers::upload_file},
+      {.method = "DELETE",
+       .path = "/v1/files/{digest}",
+       .name = "delete_file",
+       .summary = "Delete an upload",
+       .reply_schema = "Upload",
+       .answer = answers::delete_file},
+      {.method = "GET",
+       .path = "/v1/approvals",
+       .name = "list_approvals",
+       .summary = "List the jobs that wait for people",
+       .reply_schema = "Approvals",
+       .audience = Audience::reviewers,
+       .answer = answers::list_approvals},
+      {.method = "GET",
+       .path = "/v1/approvals/{job_id}",
+       .name = "get_approval",
+       .summary = "Get a waiting job's frozen request and bundle",
+       .reply_schema = "Approval",
+       .audience = Audience::reviewers,
+       .answer = answers::get_approval},
+      {.method = "GET",
+       .path = "/v1/approvals/{job_id}/files/{path}",
+       .name = "get_proposed_file",
+       .summary = "Download code/NAME, in/INPUT/NAME or stdin of a waiting job",
+       .reply_schema = raw_bytes,
+       .audience = Audience::reviewers,
+       .answer = answers::get_proposed_file},
+      {.method = "POST",
+       .path = "/v1/approvals/{job_id}",
+       .name = "decide_approval",
+       .summary = "Add a signature to a waiting job, or reject it",
+       .reply_schema = "Job",
+       .audience = Audience::reviewers,
+       .body_schema = "Decision",
+       .answer = answers::decide_approval},
+      {.method = "POST",
+       .path = "/mcp",
+       .name = "post_mcp",
+       .summary = "Send a message of the Model Context Protocol",
+       .reply_schema = "McpMessage",
+       .body_schema = "McpMessage",
+       .answer = answers::post_mcp,
+       .waits_itself = true},
+      {.method = "GET",
+       .path = "/console",
+       .name = "get_console",
+       .summary = "Get the reviewers' page",
+       .audience = Audience::anybody,
+       .answer = answers::get_console},
+      {.method = "GET",
+       .path = "/readyz",
+       .name = "get_readiness",
+       .summary = "Check that a job could run and be recorded now",
+       .reply_schema = "Health",
+       .audience = Audience::anybody,
+       .answer = answers::get_readiness},
       {.method = "GET",
        .path = "/metrics",
        .name = "get_metrics",
        .summary = "Get Prometheus metrics, as the monitor or the only tenant",
-       .answer = get_metrics},
+       .answer = answers::get_metrics},
       {.method = "GET",
        .path = "/healthz",
        .name = "get_health",
        .summary = "Check that the gateway takes jobs",
        .reply_schema = "Health",
-       .is_public = true,
-       .answer = get_health},
+       .audience = Audience::anybody,
+       .answer = answers::get_health},
       {.method = "GET",
        .path = "/openapi.json",
        .name = "get_openapi",
        .summary = "Get this description",
        .reply_schema = "Description",
-       .is_public = true,
-       .answer = get_openapi}};
+       .audience = Audience::anybody,
+       .answer = answers::get_openapi}};
   return table;
+}
+
+const std::string& Call::id() const {
+  return parts.at(parts.contains("job_id") ? "job_id" : "session_id");
 }
 
 std::expected<Call, Response> find_route(const net::Head& request) {
@@ -232,19 +287,17 @@ std::expected<Call, Response> find_route(const net::Head& request) {
   std::vector<std::string> methods;
   std::string_view matched;
   for (const Route& route : routes()) {
-    const auto job_id = match(route, path);
-    if (!job_id) continue;
+    auto parts = match(route, path);
+    if (!parts) continue;
     if (route.method != request.method) {
       methods.emplace_back(route.method);
       matched = route.path;
       continue;
     }
-    const auto wait = parse_wait(route, query);
-    if (!wait) return std::unexpected(refusal(400, wait.error().message));
-    return Call{.route = &route,
-                .job_id = std::string(*job_id),
-                .wait = *wait,
-                .has_own_wait = !query.empty()};
+    Call call{.route = &route, .parts = std::move(*parts)};
+    if (const auto read = read_query(query, call); !read)
+      return std::unexpected(refusal(400, read.error().message));
+    return call;
   }
   if (!methods.empty()) {
     Response refused = refusal(405, fmt::format("{} takes {}", matched, join(methods, " or ")));

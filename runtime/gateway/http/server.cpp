@@ -10,9 +10,12 @@
 #include <list>
 #include <thread>
 
+#include "runtime/gateway/core/proposed_job.h"
 #include "runtime/gateway/http/call_threads.h"
 #include "runtime/gateway/http/event_stream.h"
+#include "runtime/gateway/http/guess_brake.h"
 #include "runtime/gateway/http/request.h"
+#include "runtime/gateway/store/event_log.h"
 
 namespace policyc::gateway {
 namespace {
@@ -36,7 +39,20 @@ std::optional<uid_t> peer_user(int socket) {
   return peer.uid;
 }
 
+bool send_file(net::Stream& stream, int file, Size length) {
+  stream.limit_time(net::from_now(time_for_file(length)), file_patience);
+  std::string buffer(kibibytes(128).bytes, '\0');
+  for (std::uint64_t sent = 0; sent < length.bytes; net::give_way()) {
+    const ssize_t got = pread(file, buffer.data(), std::min(buffer.size(), length.bytes - sent),
+                              static_cast<off_t>(sent));
+    if (got <= 0 || !stream.write({buffer.data(), static_cast<std::size_t>(got)})) return false;
+    sent += static_cast<std::uint64_t>(got);
+  }
+  return true;
+}
+
 bool send_body(net::Stream& stream, const Body& body) {
+  if (body.file) return send_file(stream, body.file->get(), body.length);
   bool is_sent = true;
   bool is_first = true;
   body.write([&](std::string_view piece) {
@@ -53,7 +69,8 @@ struct Connection {
   net::Stream stream;
   int descriptor;  // the stream's
   std::optional<uid_t> user;
-  const Caller* caller = nullptr;  // while a call of theirs is in progress
+  std::string peer = peer_name(descriptor, user);
+  CallerPointer caller{};  // while a call of theirs is in progress
   CallKind kind = CallKind::brief;
   std::atomic<bool> must_stop_waiting = false;
   Instant idle_since = monotonic_time();
@@ -71,9 +88,36 @@ struct Connection {
   }
 };
 
+// One request, from its head to its answer.
+struct Exchange {
+  net::MessageParser parser{net::MessageKind::request};
+  Instant started = monotonic_time();
+  const Route* route = nullptr;
+  CallerPointer caller{};
+  std::optional<EventStream> events{};
+  bool ends_as_event = false;  // if it succeeds, though no event came before
+};
+
+// The target and the fields are the client's own text, and may hold a secret.
+void log_request(const Exchange& exchange, const Response& response, const Connection& connection) {
+  const bool is_probe = exchange.route != nullptr &&
+                        exchange.route->audience == Audience::anybody && response.status == 200;
+  if (is_probe || exchange.parser.head().method.empty()) return;
+  const auto took = std::chrono::duration_cast<Duration>(monotonic_time() - exchange.started);
+  Json::Object fields{{"status", response.status}, {"ms", took.count()}, {"peer", connection.peer}};
+  if (exchange.route != nullptr) fields["route"] = exchange.route->name;
+  if (exchange.caller)
+    fields[exchange.caller->is_reviewer ? "reviewer" : "caller"] = exchange.caller->name;
+  const auto traces = values_of(exchange.parser.head().fields, "traceparent");
+  if (std::string trace = traces.size() == 1 ? read_traceparent(traces[0]) : ""; !trace.empty())
+    fields["traceparent"] = std::move(trace);
+  log_event(response.has_wrong_token ? "wrong_token" : "request", std::move(fields));
+}
+
 class Server {
  public:
-  Server(Gateway& gateway, const Caller* monitor) : gateway_(gateway), monitor_(monitor) {}
+  Server(Gateway& gateway, std::optional<std::string> monitor)
+      : gateway_(gateway), monitor_(std::move(monitor)) {}
 
   void accept_from(const Listener& listener, net::Watched& socket) {
     while (!is_stopping_) {
@@ -131,7 +175,8 @@ class Server {
                                                   std::optional<CallKind> kind = {}) const {
     std::vector<Connection*> calls;
     std::ranges::copy_if(connections_, std::back_inserter(calls), [&](const Connection* other) {
-      return other->caller != nullptr && (caller == nullptr || other->caller == caller) &&
+      return other->caller != nullptr &&
+             (caller == nullptr || other->caller->name == caller->name) &&
              (!kind || other->kind == kind);
     });
     return calls;
@@ -154,10 +199,9 @@ class Server {
     return false;
   }
 
-  OrRefusal<> take_place(Connection& connection, const Call& call) const {
-    const CallKind kind = call.wait > Duration{} ? CallKind::waiting : CallKind::brief;
+  OrRefusal<> take_place(Connection& connection, const CallerPointer& caller, CallKind kind) const {
     if (kind == CallKind::waiting) std::ignore = await_place(nullptr, kind, waiting_call_limit);
-    if (!await_place(call.caller, kind, call_limit_per_caller)) {
+    if (!await_place(caller.get(), kind, call_limit_per_caller)) {
       return std::unexpected(refusal(
           429, fmt::format("this caller has {} requests {}", call_limit_per_caller,
                            kind == CallKind::waiting ? "that wait for jobs" : "in progress")));
@@ -168,23 +212,47 @@ class Server {
         (kind == CallKind::waiting && calls_of(nullptr, kind).size() >= waiting_call_limit);
     if (is_full)
       return std::unexpected(refusal(503, "the gateway has too many requests in progress"));
-    connection.caller = call.caller;
+    connection.caller = caller;
     connection.kind = kind;
     connection.must_stop_waiting = false;
     return {};
   }
 
   // On the call's own thread.
-  Response carry_out(Call& call, const Connection& connection) {
-    if (call.route->waits_itself || call.listener) return call.route->answer(gateway_, call);
-    const Duration wait = std::exchange(call.wait, std::min(call.wait, follow_step));
-    const Instant deadline = net::from_now(wait);
+  Response carry_out(Call& call) {
+    const Instant deadline = net::from_now(call.wait);
     Response response = call.route->answer(gateway_, call);
-    if (wait == call.wait || response.job_under_way.empty()) return response;
-    std::string().swap(call.body);
-    return response_of(gateway_.follow_job(*call.caller, response.job_under_way, deadline, [&] {
-      return connection.must_stop_waiting || connection.has_hung_up();
-    }));
+    if (call.route->waits_itself || call.listener || call.wait == Duration{} ||
+        response.job_under_way.empty())
+      return response;
+    return response_of(
+        gateway_.follow_job(*call.caller, response.job_under_way, deadline, call.is_abandoned));
+  }
+
+  // Gives the call its ways to reach the connection, which only the connection's task may touch.
+  void connect_call(Call& call, Connection& connection, Exchange& exchange,
+                    const RunOnTask& on_task) {
+    call.is_abandoned = [&] { return connection.must_stop_waiting || connection.has_hung_up(); };
+    call.begin_waiting = [&] {
+      bool may_wait = false;
+      on_task([&] {
+        may_wait = connection.kind == CallKind::waiting ||
+                   take_place(connection, call.caller, CallKind::waiting);
+      });
+      return may_wait;
+    };
+    if (!exchange.events) return;
+    call.send_message = [&](const Json& message) {
+      on_task([&] {
+        if (!exchange.events->send_message(message)) connection.must_stop_waiting = true;
+      });
+    };
+    if (!call.route->can_stream) return;
+    call.listener = [&](const Printed& printed) {
+      bool is_sent = false;
+      on_task([&] { is_sent = exchange.events->send(printed); });
+      return is_sent && !call.is_abandoned();
+    };
   }
 
   void converse(Connection& connection, SSL_CTX* tls) {
@@ -196,7 +264,7 @@ class Server {
       stream.limit_time(net::from_now(patience));
       if (!stream.start_tls(std::move(session))) return;
     }
-    while (exchange(connection)) {
+    while (serve_one(connection)) {
       // Requests that are already buffered would otherwise keep the other connections waiting.
       net::give_way();
       stream.limit_time(net::from_now(idle_time));
@@ -206,21 +274,26 @@ class Server {
   }
 
   // False if the connection must close.
-  bool exchange(Connection& connection) {
-    net::MessageParser parser(net::MessageKind::request);
-    std::optional<EventStream> events;
-    auto answered = answer(connection, parser, events);
+  bool serve_one(Connection& connection) {
+    Exchange exchange;
+    auto answered = answer(connection, exchange);
     const Response& response = answered ? *answered : answered.error();
-    const net::Head& head = parser.head();
+    log_request(exchange, response, connection);
+    if (response.has_wrong_token) {
+      const Instant until = brake_.note_wrong_token(connection.peer);
+      while (monotonic_time() < until && !connection.is_dropped && !is_stopping_)
+        net::pause_for(short_pause);
+    }
+    const net::Head& head = exchange.parser.head();
     const bool keeps_alive = answered && head.keeps_alive && !head.is_http_1_0 && !is_stopping_;
-
     net::Stream& stream = connection.stream;
     stream.limit_time(net::from_now(transfer_time), patience);
-    const bool is_sent = events && (events->has_begun() || response.status == 200)
-                             ? events->end_with(response)
-                             : stream.write(head_of(response, keeps_alive)) &&
-                                   (head.method == "HEAD" || send_body(stream, response.body)) &&
-                                   stream.flush();
+    std::optional<EventStream>& events = exchange.events;
+    const bool is_sent =
+        events && (events->has_begun() || (exchange.ends_as_event && response.status == 200))
+            ? events->end_with(response)
+            : stream.write(head_of(response, keeps_alive)) &&
+                  (head.method == "HEAD" || send_body(stream, response.body)) && stream.flush();
     if (!is_sent) connection.drop();
     connection.caller = nullptr;
     connection.idle_since = monotonic_time();
@@ -228,61 +301,78 @@ class Server {
   }
 
   // A refusal may leave a part of the request unread, so it ends the connection.
-  OrRefusal<Response> answer(Connection& connection, net::MessageParser& parser,
-                             std::optional<EventStream>& events) {
+  OrRefusal<Response> answer(Connection& connection, Exchange& exchange) {
     net::Stream& stream = connection.stream;
+    net::MessageParser& parser = exchange.parser;
     if (auto read = read_head(stream, parser); !read) return std::unexpected(read.error());
     auto call = admit(gateway_, parser.head(), connection.user, stream.is_tls());
     if (!call) return std::unexpected(call.error());
     const Route& route = *call->route;
-    if (route.is_public) return route.answer(gateway_, *call);
+    exchange.route = &route;
+    exchange.caller = call->caller;
+    if (route.audience == Audience::anybody) return route.answer(gateway_, *call);
+    const CallKind kind = call->wait > Duration{} ? CallKind::waiting : CallKind::brief;
+    if (auto taken = take_place(connection, call->caller, kind); !taken)
+      return std::unexpected(taken.error());
+    call->is_monitor = call->caller->name == monitor_;
+    if (route.body_schema == raw_bytes) return answer_upload(*call, {stream, parser, true});
 
-    if (auto taken = take_place(connection, *call); !taken) return std::unexpected(taken.error());
-    call->is_monitor = call->caller == monitor_;
-
-    const Size limit =
-        route.body_schema.empty() ? ignored_body_limit : gateway_.config().largest_proposal;
-    auto body = read_body(stream, parser, limit);
-    if (!body) return std::unexpected(body.error());
-    call->body = std::move(*body);
-
+    const auto config = gateway_.config();
+    ReceivedBody body(budget_, config->state.path);
+    call->body = &body;
+    const Size limit = route.body_schema.empty() ? ignored_body_limit : config->largest_proposal;
+    if (auto read = read_body(stream, parser, limit, body); !read)
+      return std::unexpected(read.error());
+    if (call->takes_events) exchange.events.emplace(stream, !parser.head().is_http_1_0);
+    exchange.ends_as_event = route.can_stream;
     Response response;
-    if (call->wants_events) events.emplace(stream, !parser.head().is_http_1_0);
     const auto ran = threads_.run([&](const RunOnTask& on_task) {
-      if (events) {
-        call->listener = [&](const Printed& printed) {
-          bool is_sent = false;
-          on_task([&] { is_sent = events->send(printed); });
-          return is_sent && !connection.must_stop_waiting && !connection.has_hung_up();
-        };
-      }
-      response = carry_out(*call, connection);
+      connect_call(*call, connection, exchange, on_task);
+      response = carry_out(*call);
     });
     if (!ran) return std::unexpected(refusal(503, ran.error().message));
     return response;
   }
 
+  // The call's thread hashes and writes each piece, while this task reads none.
+  OrRefusal<Response> answer_upload(Call& call, BodyPieces pieces) {
+    OrRefusal<std::string_view> piece;
+    Response response;
+    const auto ran = threads_.run([&](const RunOnTask& on_task) {
+      call.upload = [&]() -> Result<std::string_view> {
+        on_task([&] { piece = pieces.next(); });
+        if (!piece) return fail("the upload was cut");
+        return *piece;
+      };
+      response = call.route->answer(gateway_, call);
+    });
+    if (!ran) return std::unexpected(refusal(503, ran.error().message));
+    if (!piece) return std::unexpected(std::move(piece.error()));
+    if (response.status != 200) return std::unexpected(std::move(response));
+    return response;
+  }
+
   Gateway& gateway_;
-  const Caller* monitor_;
+  std::optional<std::string> monitor_;
   std::list<Connection*> connections_;
+  BodyBudget budget_;
+  GuessBrake brake_;
   CallThreads threads_;
   bool is_stopping_ = false;
 };
 
 }  // namespace
 
-Result<> serve_http(Gateway& gateway, const Caller* monitor, std::vector<Listener> listeners,
-                    Fd stop) {
+Result<> serve_http(Gateway& gateway, const std::optional<std::string>& monitor,
+                    std::vector<Listener> listeners, int signals) {
   Server server(gateway, monitor);
   std::list<net::Watched> sockets;
   for (Listener& listener : listeners) {
     net::Watched& socket = sockets.emplace_back(std::move(listener.socket));
     TRY(net::start_task([&] { server.accept_from(listener, socket); }));
   }
-  net::Watched signal(std::move(stop));
   TRY(net::start_task([&] {
-    while (!signal.wait(net::Readiness::readable)) {
-    }
+    obey_signals(gateway, monitor, listeners, signals);
     // The file goes first: once it looks stale, a successor may put its own there.
     remove_socket_files(listeners);
     for (const net::Watched& socket : sockets) shutdown(socket.get(), SHUT_RDWR);

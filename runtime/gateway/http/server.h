@@ -6,12 +6,13 @@
 
 #include "runtime/gateway/core/gateway.h"
 #include "runtime/gateway/http/listener.h"
+#include "runtime/gateway/http/signals.h"
 
 namespace policyc::gateway {
 
-// Serves until `stop` is readable. Then it removes its socket files, shuts the gateway down, and
-// answers the requests that are in progress. `monitor`, if any, may read every tenant's totals.
-Result<> serve_http(Gateway& gateway, const Caller* monitor, std::vector<Listener> listeners,
-                    Fd stop);
+// Serves until `obey_signals` returns. Then it removes its socket files, shuts the gateway down,
+// and answers the requests that are in progress. `monitor`, if any, may read every tenant's totals.
+Result<> serve_http(Gateway& gateway, const std::optional<std::string>& monitor,
+                    std::vector<Listener> listeners, int signals);
 
 }  // namespace policyc::gateway

@@ -40,12 +40,7 @@ std::expected<Message, Json> with_own_version(Message request) {
   const std::string_view name = text_at(meta, version_key);
   if (name.empty()) return lacks("string", version_key);
   request.version = version_named(name);
-  if (request.version == nullptr) {
-    return std::unexpected(error_response(
-        request.id, ErrorCode::unsupported_version, "this version of the protocol is not supported",
-        Json::Object{{"supported", Json::Array{stateless_version.name}},
-                     {"requested", shortened(name, 64)}}));
-  }
+  if (request.version == nullptr) return std::unexpected(refuse_version(request.id, name));
   if (request.version->is_stateless &&
       (capabilities == nullptr || capabilities->if_object() == nullptr)) {
     return lacks("object", capabilities_key);
@@ -117,6 +112,13 @@ Json list_tools(const Message& request) {
 }
 
 }  // namespace
+
+Json refuse_version(const Json& id, std::string_view requested) {
+  return error_response(id, ErrorCode::unsupported_version,
+                        "this version of the protocol is not supported",
+                        Json::Object{{"supported", Json::Array{stateless_version.name}},
+                                     {"requested", shortened(requested, 64)}});
+}
 
 Json refuse_unread(const Line& line, ErrorCode code, std::string text) {
   return error_response(id_of(parse_json(line.outline.text()).value_or(Json())), code,

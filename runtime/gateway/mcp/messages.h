@@ -44,6 +44,7 @@ enum class ErrorCode : std::int16_t {
   invalid_request = -32600,
   method_not_found = -32601,
   invalid_params = -32602,
+  header_mismatch = -32020,
   unsupported_version = -32022,
 };
 
@@ -58,6 +59,7 @@ struct Message {
 // The error is the response to send. `agreed` is the version of the handshake.
 std::expected<Message, Json> read_message(const Line& line, Size longest, const Version& agreed);
 std::expected<Message, Json> read_batch_member(Json member, const Version& agreed);
+Json refuse_version(const Json& id, std::string_view requested);
 // With the line's id, if that can be found.
 Json refuse_unread(const Line& line, ErrorCode code, std::string text);
 std::string response_text(Json response, const Version& agreed);

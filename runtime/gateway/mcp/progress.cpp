@@ -20,6 +20,14 @@ std::optional<Progress> Progress::wanted_by(const Json& params) {
   return Progress(*token);
 }
 
+OutputListener Progress::listener(const std::function<void(Json)>& notify,
+                                  const std::function<bool()>& is_abandoned) {
+  return [this, &notify, &is_abandoned](const Printed& printed) {
+    if (auto notification = hear(printed)) notify(std::move(*notification));
+    return !is_abandoned();
+  };
+}
+
 std::optional<Json> Progress::hear(const Printed& printed) {
   unsent_ += printed.output + printed.errors;
   std::size_t cut = unsent_.size() - std::min(unsent_.size(), progress_text_limit);

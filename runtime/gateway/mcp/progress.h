@@ -16,6 +16,9 @@ class Progress {
 
   // Gives a notification if one is due.
   std::optional<Json> hear(const Printed& printed);
+  // One that sends those. This and both arguments must outlive it.
+  OutputListener listener(const std::function<void(Json)>& notify,
+                          const std::function<bool()>& is_abandoned);
 
  private:
   explicit Progress(Json token) : token_(std::move(token)) {}

@@ -10,6 +10,7 @@
 #include "runtime/base/process.h"
 #include "runtime/base/text.h"
 #include "runtime/gateway/mcp/calls.h"
+#include "runtime/gateway/mcp/forwarding.h"
 #include "runtime/gateway/mcp/framing.h"
 #include "runtime/gateway/mcp/messages.h"
 #include "runtime/gateway/mcp/progress.h"
@@ -24,12 +25,18 @@ constexpr Size largest_backlog = mebibytes(16);
 constexpr Duration stall_limit = seconds(10);
 constexpr Duration parting_patience = seconds(1);
 
+// Who carries out the tool calls: a gateway that we open, or else a remote one.
+struct Backend {
+  std::string config_path{};
+  std::string caller_name{};
+  const HttpClient* remote = nullptr;
+};
+
 class Server {
  public:
-  Server(const GatewayConfig& config, std::string caller_name, Fd wakeup)
-      : config_path_(config.path),
-        caller_name_(std::move(caller_name)),
-        longest_{config.largest_proposal.bytes + envelope_allowance.bytes},
+  Server(Backend backend, Size largest_proposal, Fd wakeup)
+      : backend_(std::move(backend)),
+        longest_{largest_proposal.bytes + envelope_allowance.bytes},
         lines_(longest_),
         calls_(std::move(wakeup)) {}
 
@@ -76,10 +83,11 @@ class Server {
   // Not at the start: a client may run a copy of us only to ask `server/discover`, and that copy
   // would start the queued jobs and then interrupt them.
   Result<> open_gateway() {
-    if (gateway_) return {};
-    gateway_ = TRY(Gateway::open(config_path_));
-    caller_ = gateway_->caller_named(caller_name_);
-    if (caller_ == nullptr) return fail("{} has no caller `{}`", config_path_, caller_name_);
+    if (gateway_ || backend_.remote != nullptr) return {};
+    gateway_ = TRY(Gateway::open(backend_.config_path));
+    caller_ = gateway_->caller_named(backend_.caller_name);
+    if (caller_ == nullptr)
+      return fail("{} has no caller `{}`", backend_.config_path, backend_.caller_name);
     return {};
   }
 
@@ -152,35 +160,39 @@ class Server {
     }
   }
 
+  Json::Object call_own_gateway(Json params, const std::stop_token& stop, const Notify& notify) {
+    auto progress = Progress::wanted_by(params);
+    Asking asking{traceparent_in(params)};
+    const std::function<bool()> is_abandoned = [&] { return stop.stop_requested(); };
+    const OutputListener listener = progress ? progress->listener(notify, is_abandoned) : nullptr;
+    return run_tool({*gateway_, *caller_, is_abandoned, listener, std::move(asking)},
+                    *read_tool_call(std::move(params)));
+  }
+
   void start_call(Message request, BatchId batch) {
-    auto progress = Progress::wanted_by(request.params);
-    auto call = read_tool_call(std::exchange(request.params, {}));
+    Json params = std::exchange(request.params, {});
+    auto call = read_tool_call(params);
     if (!call) {
       deliver({batch, error_response(request.id, ErrorCode::invalid_params, call.error().message)});
       return;
     }
-    const bool may_wait = call->may_wait();
-    const auto started =
-        calls_.start(request.id, batch, may_wait,
-                     [this, request, progress, call = std::move(*call)](
-                         const std::stop_token& stop, const Notify& notify) mutable {
-                       const OutputListener listener = [&](const Printed& printed) {
-                         if (auto notification = progress->hear(printed))
-                           notify(std::move(*notification));
-                         return !stop.stop_requested();
-                       };
-                       return response(request, run_tool(*gateway_, *caller_, std::move(call), stop,
-                                                         progress ? listener : OutputListener()));
-                     });
+    const auto started = calls_.start(
+        request.id, batch, call->may_wait(),
+        [this, request, params = std::move(params)](const std::stop_token& stop,
+                                                    const Notify& notify) mutable {
+          return response(request,
+                          backend_.remote != nullptr
+                              ? forward_tool_call(*backend_.remote, std::move(params), stop, notify)
+                              : call_own_gateway(std::move(params), stop, notify));
+        });
     if (!started)
       deliver(
           {batch, response(request, tool_result(refusal(Outcome::busy, started.error().message)))});
   }
 
-  std::string config_path_;
-  std::string caller_name_;
+  Backend backend_;
   std::unique_ptr<Gateway> gateway_;
-  const Caller* caller_ = nullptr;
+  CallerPointer caller_;
   Size longest_;
   LineSplitter lines_;
   Outbox outbox_{STDOUT_FILENO};
@@ -191,15 +203,24 @@ class Server {
   bool was_probed_ = false;
 };
 
-}  // namespace
-
-Result<> serve(const GatewayConfig& config, const std::string& caller_name, int stop) {
+Result<> serve_with(Backend backend, Size largest_proposal, int stop) {
   Fd wakeup(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
   if (!wakeup) return fail_errno("cannot make an eventfd");
-  Server server(config, caller_name, std::move(wakeup));
+  Server server(std::move(backend), largest_proposal, std::move(wakeup));
   Result<> served = server.run(stop);
   server.finish();
   return served;
+}
+
+}  // namespace
+
+Result<> serve(const GatewayConfig& config, const std::string& caller_name, int stop) {
+  return serve_with({config.path, caller_name}, config.largest_proposal, stop);
+}
+
+// The remote gateway has its own limit, and this is the most that it can be.
+Result<> serve_for(const HttpClient& gateway, int stop) {
+  return serve_with({.remote = &gateway}, mebibytes(256), stop);
 }
 
 }  // namespace policyc::gateway::mcp

@@ -101,10 +101,12 @@ Result<Reply> control_command(const CallContext& context, Json::Object arguments
 }
 
 Result<Reply> open_session(const CallContext& context, Json::Object arguments) {
+  const bool is_for_people_too = outwaits_people(arguments);
   const Duration wait = TRY(take_wait(arguments));
-  const Json proposal(std::move(arguments));
+  Json proposal(std::move(arguments));
   TRY(check_size(context, proposal));
-  return context.gateway.open_session(context.caller, proposal, wait);
+  return context.gateway.open_session(context.caller, std::move(proposal), context.asking, wait,
+                                      is_for_people_too);
 }
 
 Result<Reply> export_outputs(const CallContext& context, Json::Object arguments) {
@@ -139,6 +141,7 @@ constexpr std::array<Tool, 9> tools_for_sessions{{
      .input_schema = [] { return with_wait(opening_schema()); },
      .output_schema = session_schema,
      .run = open_session,
+     .takes_proposal = true,
      .can_wait = true},
     step_tool_of({.name = "run_command",
                   .title = "Run a command",

@@ -24,12 +24,16 @@ Json with_property(Json schema, const std::string& name, Json property) {
 Json with_wait(Json schema) {
   return with_property(
       std::move(schema), "wait_seconds",
-      Json::Object{{"type", "integer"},
-                   {"minimum", 0},
-                   {"maximum", most_wait_seconds},
-                   {"default", usual_wait_seconds},
-                   {"description", "How long to wait at most while it is queued or running"}});
+      Json::Object{
+          {"type", "integer"},
+          {"minimum", 0},
+          {"maximum", most_wait_seconds},
+          {"default", usual_wait_seconds},
+          {"description",
+           "How long to wait at most. Only if it is given does a call wait for approval too"}});
 }
+
+bool outwaits_people(const Json::Object& arguments) { return arguments.contains("wait_seconds"); }
 
 Result<Duration> take_wait(Json::Object& arguments) {
   const auto given = arguments.extract("wait_seconds");
@@ -46,8 +50,10 @@ Result<> require_no_more(const Json::Object& arguments) {
 }
 
 Result<> check_size(const CallContext& context, const Json& arguments) {
-  const Size largest = context.gateway.config().largest_proposal;
-  if (canonical_json(arguments).size() <= largest.bytes) return {};
+  const Size largest = context.gateway.config()->largest_proposal;
+  Size size;
+  write_canonical_json(arguments, [&](std::string_view piece) { size.bytes += piece.size(); });
+  if (size <= largest) return {};
   return of_kind(ErrorKind::too_large,
                  fail("the proposal is larger than {}; send less inline, or use an input folder",
                       to_string(largest)));

@@ -1,8 +1,8 @@
 // What a tool is, and what the tools for jobs and for sessions share.
 #pragma once
 
+#include <functional>
 #include <span>
-#include <stop_token>
 
 #include "runtime/gateway/core/gateway.h"
 
@@ -11,8 +11,9 @@ namespace policyc::gateway::mcp {
 struct CallContext {
   Gateway& gateway;
   const Caller& caller;
-  const std::stop_token& stop;
-  const OutputListener& listener;  // empty unless the client asked for progress
+  const std::function<bool()>& is_abandoned;  // ends a wait for a job, and not the job
+  const OutputListener& listener;             // empty unless the client asked for progress
+  Asking asking{};
 };
 
 struct Tool {
@@ -22,6 +23,7 @@ struct Tool {
   Json (*input_schema)();
   Json (*output_schema)();
   Result<Reply> (*run)(const CallContext&, Json::Object arguments);
+  bool takes_proposal = false;
   bool can_wait = false;
   bool is_read_only = false;
   bool is_destructive = false;
@@ -35,6 +37,8 @@ Json no_arguments();
 Json with_property(Json schema, const std::string& name, Json property);
 Json with_wait(Json schema);
 
+// People may take hours, so a call waits for them only if it names a time.
+bool outwaits_people(const Json::Object& arguments);
 Result<Duration> take_wait(Json::Object& arguments);
 Result<> require_no_more(const Json::Object& arguments);
 // An error has the kind `too_large`.

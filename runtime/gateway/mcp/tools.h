@@ -1,14 +1,12 @@
 // The gateway as tools, and what a model is told about them.
 #pragma once
 
-#include <stop_token>
 #include <string_view>
 
 #include "runtime/gateway/core/gateway.h"
+#include "runtime/gateway/mcp/tool.h"
 
 namespace policyc::gateway::mcp {
-
-struct Tool;
 
 struct ToolCall {
   const Tool* tool = nullptr;
@@ -23,8 +21,8 @@ Json tool_list();
 // What fails here is the client's mistake. The model's come back from `run_tool`, for it to read.
 Result<ToolCall> read_tool_call(Json params);
 Json::Object tool_result(Reply reply);
-// `stop` ends a wait for a job, and not the job.
-Json::Object run_tool(Gateway& gateway, const Caller& caller, ToolCall call,
-                      const std::stop_token& stop, const OutputListener& listener);
+Json::Object run_tool(const CallContext& context, ToolCall call);
+// Empty if the request's `params` have none.
+std::string traceparent_in(const Json& params);
 
 }  // namespace policyc::gateway::mcp

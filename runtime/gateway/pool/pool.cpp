@@ -31,9 +31,35 @@ std::optional<Instant> Pool::Shelf::due() const {
 
 Pool::Pool(client::Policyrun policyrun, const std::vector<Stock>& wanted, Fd wakeup)
     : policyrun_(std::move(policyrun)), wakeup_(std::move(wakeup)) {
+  rearrange(wanted);
+}
+
+void Pool::want(std::vector<Stock> wanted) {
+  const std::scoped_lock lock(mutex_);
+  newly_wanted_ = std::move(wanted);
+  wake();
+}
+
+// Only the pool's own thread removes a shelf, since `restock` holds one without the lock.
+void Pool::rearrange(const std::vector<Stock>& wanted) {
+  for (Shelf& shelf : shelves_) shelf.stock.count = 0;
   for (const Stock& stock : wanted) {
-    if (stock.count > 0) shelves_.push_back({stock});
+    auto shelf = find_shelf(stock.command.bundle, stock.command.is_session);
+    if (shelf == shelves_.end()) shelf = shelves_.insert(shelf, {stock});
+    shelf->stock.count = stock.count;
+    move_up(shelf->restock_at, {});
   }
+  for (Shelf& shelf : shelves_) {
+    for (; shelf.waiting.size() > shelf.stock.count; shelf.waiting.pop_back())
+      dismiss(std::move(shelf.waiting.back().runner));
+  }
+  std::erase_if(shelves_, [](const Shelf& shelf) { return shelf.stock.count == 0; });
+}
+
+std::list<Pool::Shelf>::iterator Pool::find_shelf(const std::string& bundle, bool is_session) {
+  return std::ranges::find_if(shelves_, [&](const Shelf& it) {
+    return it.stock.command.bundle == bundle && it.stock.command.is_session == is_session;
+  });
 }
 
 void Pool::start() {
@@ -55,10 +81,7 @@ std::optional<client::WaitingRunner> Pool::take(const client::RunCommand& comman
                                                 const std::string& program) {
   const std::string version = policyrun_.version();
   const std::scoped_lock lock(mutex_);
-  const auto shelf = std::ranges::find_if(shelves_, [&](const Shelf& it) {
-    return it.stock.command.bundle == command.job.bundle &&
-           it.stock.command.is_session == command.steps.has_value();
-  });
+  const auto shelf = find_shelf(command.job.bundle, command.steps.has_value());
   if (shelf == shelves_.end()) return std::nullopt;
   shelves_.splice(shelves_.begin(), shelves_, shelf);
   shelf->stock.command.likely_program = program;
@@ -143,6 +166,7 @@ std::optional<Instant> Pool::restock(std::unique_lock<std::mutex>& lock) {
 void Pool::work() {
   std::unique_lock lock(mutex_);
   while (!is_closed_) {
+    if (const auto wanted = std::exchange(newly_wanted_, {})) rearrange(*wanted);
     for (Shelf& shelf : shelves_) hear(shelf);
     std::erase_if(leaving_, [](client::Runner& runner) {
       return wait_readable(runner.pidfd(), {}) && runner.reap();

@@ -37,6 +37,8 @@ class Pool {
   ~Pool() { close(); }
 
   void start();
+  // In place of what was wanted before. A shelf that is still wanted keeps its runners.
+  void want(std::vector<Stock> wanted);
   // Only once no taken runner is left, since each is told to stop when this pool's thread ends.
   void close();
 
@@ -67,6 +69,8 @@ class Pool {
   };
 
   void work();
+  void rearrange(const std::vector<Stock>& wanted);
+  std::list<Shelf>::iterator find_shelf(const std::string& bundle, bool is_session);
   void dismiss(client::WaitingRunner runner);
   void hear(Shelf& shelf);
   std::optional<Instant> restock(std::unique_lock<std::mutex>& lock);
@@ -79,6 +83,7 @@ class Pool {
   std::mutex mutex_;
   std::list<Shelf> shelves_;  // the one that was used last comes first
   std::list<client::Runner> leaving_;
+  std::optional<std::vector<Stock>> newly_wanted_;
   bool is_closed_ = false;
 };
 

@@ -27,6 +27,7 @@ void describe(auto& field, JobRecord& record) {
   field.optional("notes", record.notes);
   field.optional("folders", record.folders);
   field.optional("session", record.is_session);
+  field.optional("traceparent", record.traceparent);
   field.optional("attempt", record.attempt);
   field.optional("number", record.number);
   field.optional("ended_by_age_clock_ms", record.ended_by_age_clock);

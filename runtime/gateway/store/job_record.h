@@ -33,6 +33,7 @@ struct JobRecord {
   std::vector<std::string> notes;
   std::vector<std::string> folders;  // on the host, from which its inputs came
   bool is_session = false;
+  std::string traceparent{};
   std::string program{};  // its entry program; not stored, since it is only a hint for the pool
 
   // Once it has ended. The attempt is the one whose receipt is the result, or empty if there is no
@@ -42,6 +43,19 @@ struct JobRecord {
   Duration ended_by_age_clock{};
   Size kept{};
 };
+
+// As much of a record as a search needs.
+struct JobHeading {
+  std::string id;
+  std::string tenant;
+  std::string policy;
+  JobState state;
+  Timestamp created;
+};
+
+inline JobHeading heading_of(const JobRecord& record) {
+  return {record.id, record.tenant, record.policy, record.state, record.created};
+}
 
 // The id follows from the correlation id, so the home's ledger of used approvals refuses a second
 // run even when the record is gone. That is why a record need not be synced before its job starts.

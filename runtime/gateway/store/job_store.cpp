@@ -224,6 +224,16 @@ std::size_t JobStore::damaged_count() {
   return damaged_.size();
 }
 
+std::vector<JobHeading> JobStore::ended_jobs() {
+  const std::scoped_lock guard(mutex_);
+  return kept_.headings();
+}
+
+void JobStore::set_retention(const Retention& retention) {
+  const std::scoped_lock guard(mutex_);
+  kept_.set_retention(retention);
+}
+
 void JobStore::drop_surplus() {
   std::unique_lock guard(mutex_);
   surplus_.merge(kept_.take_surplus(age_clock_.now()));

@@ -81,6 +81,8 @@ class JobStore {
   // Fails, with the remedy, once the tenant's ended jobs take `keep_bytes`.
   Result<> check_room(const std::string& tenant);
   [[nodiscard]] std::size_t damaged_count();
+  [[nodiscard]] std::vector<JobHeading> ended_jobs();
+  void set_retention(const Retention& retention);
 
   // Discards the ended jobs that are beyond `keep_jobs` or `keep_for`. One that is locked is left
   // for `load` or the next call.

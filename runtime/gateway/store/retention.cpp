@@ -89,8 +89,15 @@ void KeptJobs::Tenant::forget_if(const auto& is_gone) {
 void KeptJobs::add(const JobRecord& record) {
   Tenant& tenant = tenants_[record.tenant];
   tenant.jobs.push_back({record.id, record.number, record.ended.value_or(record.created),
-                         record.ended_by_age_clock, record.kept});
+                         record.ended_by_age_clock, record.kept, heading_of(record)});
   tenant.size.bytes += record.kept.bytes;
+}
+
+std::vector<JobHeading> KeptJobs::headings() const {
+  std::vector<JobHeading> all;
+  for (const auto& [name, tenant] : tenants_)
+    std::ranges::transform(tenant.jobs, std::back_inserter(all), &KeptJob::heading);
+  return all;
 }
 
 std::vector<KeptJob> KeptJobs::jobs_of(const std::string& tenant) {

@@ -50,6 +50,7 @@ struct KeptJob {
   Timestamp ended;
   Duration ended_by_age_clock{};
   Size size;
+  JobHeading heading;
 };
 
 // Each tenant's ended jobs. It touches no file, and its owner locks it.
@@ -57,6 +58,8 @@ class KeptJobs {
  public:
   explicit KeptJobs(const Retention& retention) : retention_(retention) {}
 
+  void set_retention(const Retention& retention) { retention_ = retention; }
+  [[nodiscard]] std::vector<JobHeading> headings() const;
   // In the order in which they ended.
   void add(const JobRecord& record);
   std::vector<KeptJob> jobs_of(const std::string& tenant);

@@ -39,6 +39,7 @@ struct StateFolder {
   [[nodiscard]] std::string trash() const { return path + "/trash"; }
   [[nodiscard]] std::string jobs() const { return path + "/jobs"; }
   [[nodiscard]] JobFolder job(std::string_view id) const;
+  [[nodiscard]] std::string uploads() const { return path + "/uploads"; }
   [[nodiscard]] std::string bundles() const { return path + "/bundles"; }
   // The gateway's own copy, which a rebuild of the configured file cannot disturb.
   [[nodiscard]] std::string bundle(const Digest& digest) const;

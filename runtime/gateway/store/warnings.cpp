@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "runtime/base/console.h"
+#include "runtime/base/text.h"
+#include "runtime/gateway/store/event_log.h"
 
 namespace policyc::gateway {
 namespace {
@@ -24,6 +26,7 @@ Warnings& warnings() {
 }  // namespace
 
 void warn(std::string message) {
+  log_event("warning", {{"message", printable(message)}});
   const std::scoped_lock lock(warnings().mutex);
   if (warnings().is_deferring) {
     warnings().deferred.push_back(std::move(message));

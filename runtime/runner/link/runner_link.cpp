@@ -39,7 +39,7 @@ Result<std::optional<ReceivedOrder>> receive_order(int socket) {
 void send_news(int socket, News news) { send(socket, &news, 1, MSG_DONTWAIT | MSG_NOSIGNAL); }
 
 std::optional<News> receive_news(int socket) {
-  News news{};
+  News news = News::failed;
   if (recv(socket, &news, 1, MSG_DONTWAIT) != 1) return std::nullopt;
   return news;
 }

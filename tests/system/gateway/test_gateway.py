@@ -138,7 +138,7 @@ def test_a_folder_swapped_for_a_link_never_gives_outside_files(gate):
         seen = []
         try:
             while len(seen) < 100 or (not {"waiting", "forbidden"} <= set(seen) and len(seen) < 900):
-                reply = agent.run("pass", "held", inputs={"data": [{"folder": "inputs", "path": ("place", "place/a.txt")[len(seen) % 2]}]})
+                reply = agent.hold("pass", inputs={"data": [{"folder": "inputs", "path": ("place", "place/a.txt")[len(seen) % 2]}]})
                 seen.append(reply.get("state") or code_of(reply))
         finally:
             done.set()

@@ -34,7 +34,7 @@ def starts_of(gate, job):
 def test_two_reviewers_release_the_frozen_job(gate):
     table = gate.work.write("gate/inputs/a.txt", "as proposed")
     with agent_of(gate) as agent:
-        job = agent.run("print(open('/in/data/a.txt').read())", "held", inputs={"data": [{"folder": "inputs", "path": "a.txt"}]})
+        job = agent.hold("print(open('/in/data/a.txt').read())", inputs={"data": [{"folder": "inputs", "path": "a.txt"}]})
         table.write_text("changed")
         folder = gate.jobs / job["job_id"]
         assert payload_of(folder / "job.request")["host"] in gate.work.run("policyc", "show", gate.home / "host.pub").stdout
@@ -42,13 +42,14 @@ def test_two_reviewers_release_the_frozen_job(gate):
         line = gate.run("pending").stdout.splitlines()[1].replace("YOUR.key", str(gate.key("ann", "reviewer")))
         assert "/in/data/a.txt" in gate.work.run(*shlex.split(line), "--yes").stdout
         gate.approve(job["job_id"], "ann")
-        gate.approve(job["job_id"], "gate/home/gateway")
         gate.key("bea")
-        gate.approve(job["job_id"], "bea")
-        assert "and has 1" in agent.get(job)["approval"]["missing"]
+        for key in ("gate/home/gateway", "bea"):
+            assert "does not trust" in gate.approve(job["job_id"], key, status=2).stderr
+        assert "and has 1" in agent.get(job, wait=0)["approval"]["missing"]
 
         # Nobody asks about the job, so the gateway must notice by itself.
         gate.trust("bea.pub", "reviewer")
+        gate.approve(job["job_id"], "bea")
         eventually((folder / "receipt.json").exists)
         assert stdout_of(agent.get(job)) == "as proposed\n"
         assert gate.pending() == []
@@ -56,7 +57,7 @@ def test_two_reviewers_release_the_frozen_job(gate):
 
 def test_a_job_can_be_cancelled_while_its_signatures_are_checked(gate):
     with agent_of(gate) as agent:
-        job = agent.run("", "held")
+        job = agent.hold("")
         folder = gate.jobs / job["job_id"]
         (pending,) = gate.pending()
         signed = gate.work.write("signed.request", (folder / "job.request").read_bytes())
@@ -77,20 +78,20 @@ def test_the_gateway_s_key_never_stands_in_for_a_person(gate):
     gate.offer("mixed", python_policy("require 1 gateway; require 1 reviewer"))
     gate.offer("single", python_policy("require 1 reviewer"))
     with agent_of(gate) as agent:
-        mixed, single = agent.run("print(1)", "mixed"), agent.run("pass", "single")
+        mixed, single = agent.hold("print(1)", "mixed"), agent.hold("pass", "single")
         assert mixed["state"] == "waiting"
         gate.approve(mixed["job_id"], "ann")
         assert stdout_of(agent.get(mixed)) == "1\n"
         gate.trust(gate.home / "gateway.pub", "reviewer")
         gate.approve(single["job_id"], "gate/home/gateway")
-        assert agent.get(single)["state"] == "waiting"
+        assert agent.get(single, wait=0)["state"] == "waiting"
     assert "`gateway` and no other" in gate.run("serve", "--socket", "other.sock", status=2).stderr
 
 
 def test_rejection_cancelling_and_expiry(gate):
     gate.offer("brief", python_policy("require 1 reviewer; valid = 1s"))
     with agent_of(gate) as agent:
-        rejected, cancelled, brief = (agent.run("pass", policy) for policy in ("held", "held", "brief"))
+        rejected, cancelled, brief = (agent.hold("pass", policy) for policy in ("held", "held", "brief"))
         gate.run("reject", rejected["job_id"][:8], "--reason", "too broad")
         assert agent.get(rejected)["detail"] == "a person rejected it: too broad"
         gate.run("reject", rejected["job_id"], status=1)
@@ -103,7 +104,7 @@ def test_rejection_cancelling_and_expiry(gate):
 def test_what_changes_while_the_gateway_is_down(gate):
     gate.offer("other", python_policy("require 1 reviewer"))
     with agent_of(gate) as agent:
-        approved, rejected, withdrawn = (agent.run("print(1)", policy) for policy in ("held", "held", "other"))
+        approved, rejected, withdrawn = (agent.hold("print(1)", policy) for policy in ("held", "held", "other"))
     for reviewer in ("ann", "bea"):
         gate.approve(approved["job_id"], reviewer)
         gate.approve(rejected["job_id"], reviewer)
@@ -122,7 +123,7 @@ def test_an_interrupted_gateway_loses_nothing_and_repeats_nothing(gate, ending):
     with agent_of(gate, killed=ending != "terminated") as first:
         agent = Agent(first.server, token)
         running, body = start_sleeper(gate, agent)
-        queued, waiting = agent.run("print('queued')", wait=0), agent.run("print('waiting')", "held")
+        queued, waiting = agent.run("print('queued')", wait=0), agent.hold("print('waiting')")
         runtime = runtime_of(gate)
         if ending == "killed with its runtime":
             agent.server.process.send_signal(signal.SIGSTOP)
@@ -171,7 +172,7 @@ def test_an_approval_that_is_revoked_in_the_queue(gate):
     gate.configure(concurrency=1)
     with agent_of(gate) as agent:
         start_sleeper(gate, agent)
-        job = agent.run("pass", "held")
+        job = agent.hold("pass")
         gate.approve(job["job_id"], "ann")
         key_id = gate.approve(job["job_id"], "bea").stderr.split()[-1]
         assert agent.get(job, wait=0)["state"] == "queued"
@@ -187,7 +188,7 @@ def test_format_1(work):
     (work.path / "gateway.json").chmod(0o600)
     with serving(work, "gateway.json") as server:
         agent = Agent(server, "sample-token-that-protects-nothing-0123456789")
-        jobs = [agent.get({"job_id": path.name}) for path in (work.home / "gateway/jobs").iterdir()]
+        jobs = [agent.get({"job_id": path.name}, wait=0) for path in (work.home / "gateway/jobs").iterdir()]
         jobs = {job["correlation_id"]: job for job in jobs}
         assert agent.send(json.loads((work.path / "proposal.json").read_text())) == jobs["finished"]
     assert jobs["finished"]["result"]["untrusted"]["outputs"][0]["text"] == "kept"

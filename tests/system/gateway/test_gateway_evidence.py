@@ -227,7 +227,7 @@ def test_a_new_job_does_not_inherit_the_invalidation_of_its_id(gate):
 def test_a_damaged_job_harms_no_other(gate):
     gate.offer("held", python_policy("require 1 reviewer"))
     with agent_of(gate) as agent:
-        damaged, sound, waiting = agent.send(body := proposal(WRITES)), agent.send(proposal(WRITES)), agent.run("", "held")
+        damaged, sound, waiting = agent.send(body := proposal(WRITES)), agent.send(proposal(WRITES)), agent.hold("")
     for name in ("job.json", "job.spare"):
         (folder_of(gate, damaged) / name).write_text("{")
     listed = gate.run("pending")
@@ -243,7 +243,7 @@ def test_a_damaged_job_harms_no_other(gate):
 def test_every_rejection_has_a_reason(gate):
     gate.offer("held", python_policy("require 1 reviewer"))
     with agent_of(gate) as agent:
-        held = agent.run("", "held")
+        held = agent.hold("")
         gate.run("reject", held["job_id"], "--reason", " ")
         assert agent.get(held)["detail"] == "a person rejected it"
         with locked_log(gate):
@@ -253,7 +253,7 @@ def test_every_rejection_has_a_reason(gate):
         job = agent.get(job)
         assert (job["state"], job["detail"]) == ("rejected", "the host did not start it: policyrun was killed by SIGKILL")
         assert "failed inspection" in agent.send(proposal("echo > /out/stray"))["detail"]
-        held = agent.run("", "held")
+        held = agent.hold("")
         gate.key("reviewer", "reviewer")
         (gate.home / "evidence/head").unlink()
         gate.approve(held["job_id"], "reviewer")

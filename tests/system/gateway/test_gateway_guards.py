@@ -2,7 +2,6 @@
 
 import json
 import os
-import signal
 import time
 from pathlib import Path
 
@@ -71,12 +70,6 @@ def test_a_program_is_hashed_again_when_it_changes(gate):
                 tool.write_text("#!/bin/sh\necho new\n")
                 os.utime(tool, ns=(before.st_atime_ns, before.st_mtime_ns))
             assert stdout_of(agent.run("", "tool", command=["/tools/tool"])) == word + "\n"
-
-
-def test_a_hangup_stops_serve_in_good_order(gate):
-    with agent_of(gate) as agent:
-        agent.server.process.send_signal(signal.SIGHUP)
-        assert agent.server.process.wait(30) == 0
 
 
 def test_a_job_is_shared_only_with_those_who_have_its_policy(gate):

@@ -61,21 +61,21 @@ def test_real_replies_fit_the_description(server):
 
     def validate(value, content):
         ((kind, media),) = [item for item in content.items() if item[0] != "text/event-stream"]
-        jsonschema.Draft202012Validator({**media["schema"], "components": description["components"]}).validate(value)
+        jsonschema.Draft202012Validator({**media.get("schema", {}), "components": description["components"]}).validate(value)
         return kind
 
-    def call(status, method, route, body=None, query="", job_id="", **options):
+    def call(status, method, route, body=None, query="", job_id="", path="", **options):
         operation = description["paths"][route][method]
         if body and status == 200:
             validate(body, operation["requestBody"]["content"])
-        answer = server.call(method.upper(), route.format(job_id=job_id, session_id=job_id) + query, body, **options)
+        answer = server.call(method.upper(), route.format(job_id=job_id, session_id=job_id, path=path, digest=path, export=1) + query, body, **options)
         assert answer.status == status, answer.text
         value = answer.json if answer.fields.get_content_type() == "application/json" else answer.text
         assert validate(value, operation["responses"][str(status)]["content"]) == answer.fields.get_content_type()
         unseen.discard((method, route))
         return value
 
-    for route in ("/v1/policies", "/healthz", "/metrics", "/openapi.json"):
+    for route in ("/v1/policies", "/healthz", "/readyz", "/console", "/metrics", "/openapi.json"):
         call(200, "get", route)
     first = proposal("echo hello")
     job = call(200, "post", "/v1/jobs", first, "?wait=60")
@@ -83,6 +83,17 @@ def test_real_replies_fit_the_description(server):
     assert call(200, "post", "/v1/jobs", first) == job == call(200, "get", "/v1/jobs/{job_id}", job_id=job["job_id"])
     waiting = call(200, "post", "/v1/jobs", proposal("true", policy="reviewed"))
     assert waiting["state"] == "waiting"
+    as_reviewer = {"job_id": waiting["job_id"], "token": TOKENS["rita"]}
+    call(200, "get", "/v1/approvals", **as_reviewer)
+    call(200, "get", "/v1/approvals/{job_id}", **as_reviewer)
+    call(404, "get", "/v1/approvals/{job_id}/files/{path}", path="code/absent", **as_reviewer)
+    call(400, "post", "/v1/approvals/{job_id}", {"key": "none"}, **as_reviewer)
+    call(200, "get", "/v1/jobs", query="?limit=1")
+    for name in ("stdout", "stderr", "receipt"):
+        call(200, "get", "/v1/jobs/{job_id}/" + name, job_id=job["job_id"])
+    call(404, "get", "/v1/jobs/{job_id}/outputs/{path}", job_id=job["job_id"], path="a/b")
+    call(200, "delete", "/v1/files/{digest}", path=call(200, "post", "/v1/files", {"any": "bytes"})["digest"])
+    call(200, "post", "/mcp", {"jsonrpc": "2.0", "id": 1, "method": "ping"})
     assert call(200, "post", "/v1/jobs/{job_id}/cancel", job_id=waiting["job_id"])["state"] == "cancelled"
     call(409, "post", "/v1/jobs", {**first, "command": ["sh", "-c", "true"]})
     call(400, "post", "/v1/jobs", {"policy": 1})
@@ -104,6 +115,8 @@ def test_real_replies_fit_the_description(server):
         assert call(200, "post", "/v1/sessions/{session_id}/steps", step, **session)["state"] == state
     call(403, "post", "/v1/sessions/{session_id}/steps", {"code": "1"}, **session)
     call(200, "post", "/v1/sessions/{session_id}/export", **session)
+    call(404, "get", "/v1/sessions/{session_id}/exports/{export}/{path}", path="absent", **session)
+    assert call(200, "get", "/v1/sessions/{session_id}/steps", **session)["steps"][0]["words"] == ["sh", "-c", "read line"]
     assert call(200, "post", "/v1/sessions/{session_id}/close", **session)["result"]["accepted"]
     call(409, "post", "/v1/sessions/{session_id}/steps", {"list": "/tmp"}, **session)
     assert unseen == set()
@@ -177,8 +190,8 @@ def test_allow_lists_the_methods(server):
     for method, path, status, allowed in [
         ("DELETE", "/healthz", 405, "GET, HEAD, OPTIONS"),
         ("HEAD", "/v1/jobs/a/cancel", 405, "POST, OPTIONS"),
-        ("OPTIONS", "/v1/jobs?wait=1", 200, "POST, OPTIONS"),
-        ("OPTIONS", "*", 200, "GET, HEAD, POST, OPTIONS"),
+        ("OPTIONS", "/v1/jobs?wait=1", 200, "GET, HEAD, POST, OPTIONS"),
+        ("OPTIONS", "*", 200, "GET, HEAD, POST, DELETE, OPTIONS"),
         ("OPTIONS", "/none", 404, None),
     ]:
         answer = server.call(method, path)

@@ -216,11 +216,11 @@ def test_a_job_whose_id_was_used_before_is_kept_by_its_own_age(gate):
     gate.offer("held", python_policy("require 1 reviewer"))
     gate.configure(keep_jobs=3)
     with agent_of(gate) as agent:
-        removed = agent.cancel(agent.send(body := proposal("pass", "held")))
+        removed = agent.cancel(agent.send(body := proposal("pass", "held"), wait=0))
         shutil.rmtree(gate.jobs / removed["job_id"])
-        jobs = [agent.cancel(agent.send(each)) for each in (proposal("pass", "held"), body, proposal("pass", "held"))]
+        jobs = [agent.cancel(agent.send(each, wait=0)) for each in (proposal("pass", "held"), body, proposal("pass", "held"))]
         assert [agent.get(job) for job in jobs] == jobs
-        agent.cancel(agent.run("pass", "held"))
+        agent.cancel(agent.hold("pass"))
         assert code_of(agent.get(jobs[0])) == "not_found" and [agent.get(job) for job in jobs[1:]] == jobs[1:]
 
 
@@ -233,10 +233,10 @@ def test_a_clock_jump_deletes_no_result(gate):
         job = agent.run("print(1)")
         os.truncate(gate.work.write("jump", ""), 2 * YEAR)
         # Whenever a job ends, the gateway looks for old ones.
-        later = agent.cancel(agent.run("pass", "held"))
+        later = agent.cancel(agent.hold("pass"))
         assert int(later["created"][:4]) > int(job["created"][:4]) and agent.get(job) == job
     with agent_of(gate) as agent:
-        agent.cancel(agent.run("pass", "held"))
+        agent.cancel(agent.hold("pass"))
         assert agent.get(job) == job
 
 

@@ -44,7 +44,7 @@ def csv_proposal(policy="csv", **more):
 class Gate:
     """What `policygate init` makes: the caller `agent`, its folder `inputs` and the policy `python`.
 
-    Each method saves the configuration. A gateway reads it when it starts.
+    Each method saves the configuration. A gateway reads it when it starts, and on SIGHUP.
     """
 
     def __init__(self, work, name="gate"):
@@ -57,7 +57,7 @@ class Gate:
         self.client_entry = json.loads(work.run("policygate", "init", self.folder).stdout)
         self.config = json.loads(self.config_path.read_text())
         # Importing pandas at each start would double the time of most tests.
-        self.configure(prepared_jobs=1, prepared_sessions=0)
+        self.configure(prepared_jobs=1, prepared_sessions=0, drain_for="0s")
 
     def configure(self, **settings):
         self.config.update(settings)
@@ -98,6 +98,13 @@ class Gate:
         self.configure()
         return token
 
+    def reviewer(self, name, **settings):
+        """Adds a reviewer, and returns its bearer token."""
+        token = f"token-of-{name}-0123456789abcdef0123456789abcdef"
+        self.config.setdefault("reviewers", {})[name] = {"token_sha256": hashlib.sha256(token.encode()).hexdigest(), **settings}
+        self.configure()
+        return token
+
     def command(self, *words):
         return ["policygate", *map(str, words), "--config", str(self.config_path)]
 
@@ -107,8 +114,8 @@ class Gate:
     def pending(self):
         return json.loads(self.run("pending", "--json").stdout)
 
-    def approve(self, job_id, reviewer, role="reviewer"):
+    def approve(self, job_id, reviewer, role="reviewer", **options):
         """Signs a waiting job as the person `reviewer`."""
         (job,) = [job for job in self.pending() if job["job_id"] == job_id]
         key = self.key(reviewer, role)
-        return self.work.run("policyc", "approve", job["request"], "--bundle", job["bundle"], "--key", key, "--yes")
+        return self.work.run("policyc", "approve", job["request"], "--bundle", job["bundle"], "--key", key, "--yes", **options)

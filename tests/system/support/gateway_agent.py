@@ -46,6 +46,10 @@ class Agent:
     def run(self, script, policy="python", wait=60, **more):
         return self.send(proposal(script, policy, **more), wait)
 
+    def hold(self, script="pass", policy="held", **more):
+        """Proposes a job that people must approve, and does not wait for them."""
+        return self.run(script, policy, wait=0, **more)
+
     def get(self, job, wait=60):
         return self.call("GET", f"/v1/jobs/{job['job_id']}?wait={wait}")
 
@@ -57,14 +61,21 @@ class Agent:
         self.server.process.terminate()
         return self.server.process.stderr.read()
 
+    def reload(self):
+        """Sends SIGHUP, and says whether the gateway took the new configuration."""
+        names = ("reloaded", "reload_failed")
+        before = len(self.server.events(*names))
+        self.server.process.send_signal(signal.SIGHUP)
+        return eventually(lambda: self.server.events(*names)[before:])[0]["event"] == "reloaded"
+
     def kill(self):
         self.server.process.kill()
         self.server.process.wait()
 
 
 @contextmanager
-def agent_of(gate, killed=False):
-    with serving(gate.work, gate.config_path, status=-signal.SIGKILL if killed else 0) as server:
+def agent_of(gate, *options, killed=False):
+    with serving(gate.work, gate.config_path, *options, status=-signal.SIGKILL if killed else 0) as server:
         yield Agent(server)
 
 

@@ -46,7 +46,7 @@ class Chaos:
 
     def start(self):
         command = self.gate.command("serve", "--socket", "gateway.sock")
-        self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=self.errors, **self.gate.work.process_options())
+        self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=self.errors, **self.gate.work.process_options())
         self.server = Server(self.gate.work, self.process, "unix:gateway.sock")
         eventually(lambda: self.process.poll() is not None or self.try_call("GET", "/v1/policies"))
         assert self.process.poll() is None, Path(self.errors.name).read_text()[-1000:]

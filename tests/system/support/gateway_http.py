@@ -15,7 +15,7 @@ from support.gateway import Gate
 from support.harness import stop
 from support.jobs import policy
 
-TOKENS = {name: f"token-of-{name}-{'0' * 32}" for name in ("alice", "bob")}
+TOKENS = {name: f"token-of-{name}-{'0' * 32}" for name in ("alice", "bob", "rita")}
 POLICIES = {
     "shell": 'approval { require 1 gateway }\nsession { purpose = "A test" }',
     "reviewed": "approval { require 1 reviewer }",
@@ -24,14 +24,15 @@ POLICIES = {
 
 
 def configure(work, user=None, **settings):
-    """A gateway with two tenants. Alice is also known as `user`, or else as whoever runs pytest."""
+    """A gateway with two tenants. Alice is also known as `user`, or else as whoever runs pytest. Rita reviews."""
     gate = Gate(work)
     for name, body in POLICIES.items():
         gate.offer(name, policy(body), callers=())
     common = {"policies": list(POLICIES), "proposals_per_minute": 1_000_000}
-    callers = {name: {**common, "token_sha256": hashlib.sha256(TOKENS[name].encode()).hexdigest()} for name in TOKENS}
+    known = {name: {"token_sha256": hashlib.sha256(TOKENS[name].encode()).hexdigest()} for name in TOKENS}
+    callers = {name: {**common, **known[name]} for name in ("alice", "bob")}
     callers["alice"]["user"] = os.geteuid() if user is None else user
-    gate.configure(callers=callers, **settings)
+    gate.configure(callers=callers, reviewers={"rita": known["rita"]}, **settings)
     return gate.config_path
 
 
@@ -51,7 +52,7 @@ class Answer:
 
 
 def answer_of(response):
-    return Answer(response.status, response.headers, response.read().decode())
+    return Answer(response.status, response.headers, response.read().decode(errors="surrogateescape"))
 
 
 def read_answer(connection):
@@ -74,7 +75,8 @@ class Client:
 
     def send(self, method, path, body=None, fields=()):
         kind = {} if body is None else {"Content-Type": "application/json"}
-        self.http.request(method, path, body and json.dumps(body), {**self.fields, **kind, **dict(fields)})
+        content = body if isinstance(body, bytes) else body and json.dumps(body)
+        self.http.request(method, path, content, {**self.fields, **kind, **dict(fields)})
 
     def answer(self):
         return answer_of(self.http.getresponse())
@@ -108,6 +110,15 @@ class Server:
         with closing(self.client(token)) as client:
             return client.call(*request, **options)
 
+    def events(self, *names):
+        """What has been logged so far."""
+        lines = (self.work.path / "events.jsonl").read_text().split("\n")[:-1]
+        return [event for event in map(json.loads, lines) if not names or event["event"] in names]
+
+    def peak_mib(self):
+        (line,) = [line for line in open(f"/proc/{self.process.pid}/status") if line.startswith("VmHWM")]
+        return int(line.split()[1]) / 1024
+
     def raw(self, data):
         with self.connect() as connection:
             connection.sendall(data)
@@ -118,7 +129,10 @@ class Server:
 def serving(work, config, *options, status=0):
     """On leaving, the gateway gets SIGTERM and must exit with `status`."""
     command = ["policygate", "serve", "--config", config, *(options or ["--socket", "gateway.sock"])]
-    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, **work.process_options()) as process:
+    with (
+        open(work.path / "events.jsonl", "a") as events,
+        subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=events, stderr=subprocess.PIPE, text=True, **work.process_options()) as process,
+    ):
         try:
             line = process.stderr.readline()
             assert line.startswith("policygate: listening on "), line

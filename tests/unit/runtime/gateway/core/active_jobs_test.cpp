@@ -12,7 +12,7 @@ struct Fixture {
   GatewayConfig config{.callers = {{.name = "one", .concurrency = 1}, {.name = "two"}},
                        .concurrency = 2,
                        .queue = 2};
-  ActiveJobs active{config};
+  ActiveJobs active{std::shared_ptr<const GatewayConfig>(std::shared_ptr<void>(), &config)};
 
   std::expected<JobHandle, Reply> reserve(const std::string& id, const std::string& caller) {
     return active.reserve(*config.caller_named(caller), {.id = id, .caller = caller});

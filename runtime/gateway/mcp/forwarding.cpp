@@ -1,0 +1,94 @@
+#include "runtime/gateway/mcp/forwarding.h"
+
+#include <sys/socket.h>
+#include <mutex>
+
+#include "runtime/base/text.h"
+#include "runtime/gateway/mcp/messages.h"
+#include "runtime/gateway/mcp/tools.h"
+
+namespace policyc::gateway::mcp {
+namespace {
+
+constexpr Size largest_forwarded_answer = mebibytes(32);
+// Longer than any tool waits.
+constexpr Duration forwarding_patience = seconds(120);
+
+// Whichever version our own client speaks, the call goes on in one that needs no handshake's state.
+std::string forwarded_request(Json params) {
+  Json::Object& members = *params.if_object();
+  if (Json::Object* meta = members["_meta"].if_object()) {
+    std::erase_if(*meta, [](const auto& member) {
+      return member.first != "progressToken" && member.first != "traceparent";
+    });
+  } else {
+    members.erase("_meta");
+  }
+  Json::Object request{{"jsonrpc", "2.0"}, {"id", 1}, {"method", "tools/call"}};
+  request["params"] = std::move(params);
+  return canonical_json(Json(std::move(request)));
+}
+
+// Both kinds of answer have one message on a line: as it is, or as an event's `data`.
+class AnswerReader {
+ public:
+  explicit AnswerReader(const Notify& notify) : notify_(notify) {}
+
+  Result<> add(std::string_view piece) {
+    for (const Line& line : lines_.add(piece)) {
+      if (line.is_too_long)
+        return fail("its answer is larger than {}", to_string(largest_forwarded_answer));
+      const std::string_view text = line.text;
+      Json message = parse_json(text.substr(text.starts_with("data:") ? 5 : 0)).value_or(Json());
+      if (message.find("method") != nullptr) {
+        notify_(std::move(message));
+      } else if (message.if_object() != nullptr) {
+        answer_ = std::move(*message.if_object());
+      }
+    }
+    return {};
+  }
+
+  Result<Json::Object> result(unsigned status) {
+    if (Json::Object* result = answer_["result"].if_object()) return std::move(*result);
+    const Json* message = answer_["error"].find("message");
+    return fail(
+        "it answered {}{}", status,
+        message != nullptr && message->if_string() != nullptr ? ": " + *message->if_string() : "");
+  }
+
+ private:
+  const Notify& notify_;
+  LineSplitter lines_{largest_forwarded_answer};
+  Json::Object answer_;
+};
+
+}  // namespace
+
+Json::Object forward_tool_call(const HttpClient& gateway, Json params, const std::stop_token& stop,
+                               const Notify& notify) {
+  std::mutex mutex;
+  int open_socket = -1;
+  const auto hang_up_if_stopped = [&](std::optional<int> socket) {
+    const std::scoped_lock lock(mutex);
+    open_socket = socket.value_or(open_socket);
+    if (stop.stop_requested() && open_socket >= 0) shutdown(open_socket, SHUT_RDWR);
+  };
+  const std::stop_callback on_stop(stop, [&] { hang_up_if_stopped({}); });
+  AnswerReader reader(notify);
+  const auto head = gateway.call(
+      {.method = "POST",
+       .path = "/mcp",
+       .fields = {{"Accept", "application/json, text/event-stream"},
+                  {"MCP-Protocol-Version", std::string(newest_with_handshake.name)}},
+       .json = forwarded_request(std::move(params)),
+       .patience = forwarding_patience,
+       .on_socket = hang_up_if_stopped},
+      [&](const net::Head& /*head*/, std::string_view piece) { return reader.add(piece); });
+  auto result = head ? reader.result(head->status) : Failure(head.error());
+  if (result) return std::move(*result);
+  return tool_result(
+      refusal(Outcome::failed, "the call to the gateway failed: " + result.error().message));
+}
+
+}  // namespace policyc::gateway::mcp
