@@ -194,3 +194,17 @@ def test_format_1(work):
     assert jobs["finished"]["result"]["untrusted"]["outputs"][0]["text"] == "kept"
     assert jobs["rejected"]["detail"] == "a person rejected it: a sample"
     assert jobs["waiting"]["state"] in ("waiting", "expired")
+
+
+def test_format_1_with_reviewers_and_uploads(work):
+    shutil.copytree(PROJECT / "golden/formats/1-service", work.path, symlinks=True, dirs_exist_ok=True)
+    work.home.chmod(0o700)
+    (work.path / "gateway.json").chmod(0o600)
+    (request,), (upload,) = work.home.glob("gateway/jobs/*/job.request"), work.home.glob("gateway/uploads/*/*")
+    assert "a sample's reason" in work.run("policyc", "show", request).stdout
+    with serving(work, "gateway.json") as server:
+        agent, reviewer = (Agent(server, f"token-of-{name}-0123456789abcdef0123456789abcdef") for name in ("agent", "rita"))
+        (job,) = reviewer.call("GET", "/v1/jobs?state=finished")["jobs"]
+        assert job["accepted"] and job["traceparent"].startswith("00-4bf9")
+        assert "error" not in agent.call("DELETE", f"/v1/files/sha256:{upload.name}")
+    assert "research" in work.run("policyrun", "show", job["job_id"]).stdout
