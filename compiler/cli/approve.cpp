@@ -75,7 +75,8 @@ Result<> refuse_options(const Arguments& arguments, std::initializer_list<const 
 }
 
 Result<Status> approve_file(const Arguments& arguments) {
-  TRY(refuse_options(arguments, {"--reject", "--token-file", "--ca"}, "without --gateway"));
+  TRY(refuse_options(arguments, {"--reject", "--digest", "--token-file", "--ca"},
+                     "without --gateway"));
   if (!arguments.has("REQUEST") || !arguments.has("--bundle") || !arguments.has("--key"))
     return fail("give a REQUEST with --bundle and --key, or else --gateway");
   const std::string path = arguments.get("REQUEST");
@@ -95,7 +96,7 @@ Result<Status> approve_at_gateway(const Arguments& arguments) {
   const RemoteApprovals gateway(
       TRY(gateway::gateway_client(arguments.get("--gateway"), arguments)));
   if (!arguments.has("REQUEST")) {
-    TRY(refuse_options(arguments, {"--reject", "--yes"}, "without a job's id"));
+    TRY(refuse_options(arguments, {"--reject", "--digest", "--yes"}, "without a job's id"));
     print_out(TRY(gateway.list()));
     return Status::fine;
   }
@@ -106,12 +107,20 @@ Result<Status> approve_at_gateway(const Arguments& arguments) {
     return Status::fine;
   }
   const WaitingRequest waiting = TRY(gateway.fetch(id));
+  const std::string digest = to_string(digest_of(waiting.request.payload));
+  if (arguments.find("--digest").value_or(digest) != digest)
+    return fail("the job's request is not the one that has this --digest");
   if (!arguments.has("--key")) {
     TRY(refuse_options(arguments, {"--yes"}, "without --key"));
     print_out(
         TRY(review_request(waiting.request, waiting.bundle, waiting.locations, current_time())));
+    print_out(fmt::format("\nTo sign exactly this, add --key KEY --yes --digest {}\n", digest));
     return Status::fine;
   }
+  // A proposer can make another job have the id, or the start of the id, of one that was read.
+  if (arguments.has("--yes") && !arguments.has("--digest"))
+    return fail(
+        "--yes needs the --digest of the request that you have read; show the job to get it");
   const SigningKey key = TRY(SigningKey::open(arguments.get("--key")));
   if (const auto refused =
           TRY(review(arguments, waiting.request, waiting.bundle, waiting.locations)))
@@ -139,6 +148,8 @@ Command approve_command() {
                        "The approver's private key, or an SSH key that ssh-agent holds"},
                       {"--gateway", Arity::optional, "ADDRESS",
                        "List, show or sign the jobs that wait there"},
+                      {"--digest", Arity::optional, "DIGEST",
+                       "Sign the gateway's job only if this is its request"},
                       {"--reject", Arity::optional, "REASON",
                        "Refuse the gateway's job, and tell its caller why"},
                       gateway::token_file_option(),

@@ -20,7 +20,6 @@ Result<std::pair<Fd, Fd>> make_session_sockets();
 // Once the session has ended, each call fails with system_code EPIPE.
 class SessionClient {
  public:
-  // `key` must outlive it.
   SessionClient(Fd socket, const PrivateKey& key)
       : link_(std::move(socket), steps::call_size_limit), key_(key) {}
 

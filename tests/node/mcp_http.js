@@ -50,6 +50,6 @@ test("two clients share one session", async (context) => {
 
 test("a wrong token gets nothing", async () => {
   let client;
-  await assert.rejects(async () => call((client = await connect("wrong")), "list_policies", {}), /401|token|nauthori/);
+  await assert.rejects(async () => call((client = await connect("wrong")), "list_policies", {}), /401|unauthenticated|nauthori/);
   await client?.close();
 });

@@ -242,7 +242,8 @@ async function contentOf(id, path, file, frozen) {
   const bytes = frozen ? fromBase64(frozen.base64) : await (await fetchFrom(url)).arrayBuffer();
   if ((await digestOf(bytes)) !== file.digest) throw new Error(`${path} is not the file that the request lists`);
   try {
-    return block(new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes).replaceAll("\r\n", "\n"));
+    // After a backslash, a carriage return changes what a shell does, so there it is marked.
+    return block(new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes).replace(/(?<!\\)\r\n/g, "\n"));
   } catch {
     return element("p", { className: "bad" }, "It is not text, so it cannot be shown.");
   }

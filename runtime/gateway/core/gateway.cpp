@@ -46,7 +46,6 @@ CallerPointer held_with(const std::shared_ptr<const GatewayConfig>& config, cons
   return caller == nullptr ? nullptr : CallerPointer(config, caller);
 }
 
-// A call may outlast a reload. It goes on only for one who is still known in the same way.
 const Caller* same_caller_in(const GatewayConfig& config, const Caller& caller) {
   return config.find_anyone([&](const Caller& it) {
     return it.name == caller.name && it.is_reviewer == caller.is_reviewer &&
@@ -54,11 +53,11 @@ const Caller* same_caller_in(const GatewayConfig& config, const Caller& caller) 
   });
 }
 
+}  // namespace
+
 Reply caller_has_changed() {
   return refusal(Outcome::forbidden, "your token or user was changed or removed during this call");
 }
-
-}  // namespace
 
 struct Gateway::Parts {
   Parts(std::string path, Fd state_lock, Offers loaded, client::Policyrun policyrun,
@@ -164,13 +163,15 @@ Result<std::unique_ptr<Gateway>> Gateway::open(const std::string& config_path) {
 std::shared_ptr<const GatewayConfig> Gateway::config() const { return parts_->offers.config(); }
 
 Result<> Gateway::reload(const std::function<Result<>(const GatewayConfig&)>& accept) {
-  parts_->has_failed_reload = true;
-  GatewayConfig config = TRY(read_gateway_config(parts_->config_path));
-  TRY(accept(config));
-  Offers next = TRY(load_offers_after(*parts_->offers.now(), std::move(config)));
-  parts_->offers.replace(std::move(next));
+  const auto load = [&]() -> Result<Offers> {
+    GatewayConfig config = TRY(read_gateway_config(parts_->config_path));
+    TRY(accept(config));
+    return load_offers_after(*parts_->offers.now(), std::move(config));
+  };
+  Result<Offers> next = load();
+  parts_->has_failed_reload = !next;
+  parts_->offers.replace(TRY(std::move(next)));
   parts_->scheduler.notice_reload();
-  parts_->has_failed_reload = false;
   return {};
 }
 
@@ -191,6 +192,11 @@ CallerPointer Gateway::caller_with_token(std::string_view token) const {
 CallerPointer Gateway::caller_with_user(uid_t user) const {
   const auto now = config();
   return held_with(now, now->find_anyone([&](const Caller& it) { return it.user == user; }));
+}
+
+CallerPointer Gateway::as_now(const Caller& caller) const {
+  const auto now = config();
+  return held_with(now, same_caller_in(*now, caller));
 }
 
 Reply Gateway::list_policies(const Caller& caller) {
@@ -238,8 +244,7 @@ Reply Gateway::list_jobs(const Caller& caller, const std::map<std::string, std::
 }
 
 Reply Gateway::get_job(const Caller& caller, std::string_view id, Duration wait) {
-  const auto now = config();
-  const Caller* current = same_caller_in(*now, caller);
+  const CallerPointer current = as_now(caller);
   return current == nullptr ? caller_has_changed()
                             : parts_->reply(parts_->scheduler.get(*current, id, wait));
 }

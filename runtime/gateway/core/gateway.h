@@ -30,6 +30,9 @@ struct Asking {
   std::function<void()> on_taken{};
 };
 
+// For one whom `as_now` does not find.
+Reply caller_has_changed();
+
 class Gateway {
  public:
   // Recovers after a crash. It starts threads, which block every signal.
@@ -48,6 +51,8 @@ class Gateway {
   [[nodiscard]] CallerPointer caller_named(std::string_view name) const;
   [[nodiscard]] CallerPointer caller_with_token(std::string_view token) const;
   [[nodiscard]] CallerPointer caller_with_user(uid_t user) const;
+  // A call may outlast a reload. Null unless `caller` is still known by the same token and user.
+  [[nodiscard]] CallerPointer as_now(const Caller& caller) const;
 
   Reply list_policies(const Caller& caller);
   // It does not wait for the job.

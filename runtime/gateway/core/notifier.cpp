@@ -73,9 +73,11 @@ void Notifier::announce(const JobRecord& record) {
   thread_.post([this, config, id = record.id, notice = notice_of(record)] {
     const Notification& notify = config->notify;
     if (!notify.command.empty()) {
-      send_with_retries("command", id, [&] {
-        return run_program(notify.command, notice + "\n", notice_patience,
-                           parent_path(config->path));
+      send_with_retries("command", id, [&]() -> Result<> {
+        // What it printed may hold its own secret, such as a chat program's address.
+        if (run_program(notify.command, notice + "\n", notice_patience, parent_path(config->path)))
+          return {};
+        return fail("it did not exit with 0 in time");
       });
     }
     if (notify.webhook)

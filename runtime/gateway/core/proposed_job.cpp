@@ -216,6 +216,7 @@ Result<> freeze_proposed_job(const Offers& offers, const Caller& caller, const P
   auto frozen = freeze_job(proposal, std::move(files), offer.bundle, offer.digest, record.created);
   if (!frozen) return proposers_mistake(Failure(frozen.error()));
   record.notes = std::move(frozen->notes);
+  record.sources = stored.sources();
   frozen->request.job_id = record.id;
 
   Envelope request{.payload_type = std::string(request_payload_type),

@@ -41,6 +41,13 @@ std::optional<StateChange> withdrawal_of(const Offers& offers, const JobRecord& 
                                          bool keeps_its_bundle = false) {
   if (const auto why = offers.withheld.find(record.policy); why != offers.withheld.end())
     return StateChange{JobState::rejected, "its policy cannot be used: " + why->second.text()};
+  for (const std::string& source : record.sources) {
+    if (evidence::has_invalidated_folder(offers.config.home, source))
+      return StateChange{
+          JobState::rejected,
+          fmt::format("it was given an output of job {}, which the operator has invalidated",
+                      source)};
+  }
   const Caller* caller = offers.config.caller_named(record.caller);
   if (caller != nullptr && caller->tenant == record.tenant &&
       std::ranges::count(caller->policies, record.policy) > 0 &&

@@ -28,15 +28,14 @@ void StoredFiles::note_outputs_of(const std::string& id) {
   const auto receipt = reporter_.receipt_of(*record).value_or(std::nullopt);
   if (!receipt || !receipt->accepted || reporter_.is_invalidated(*receipt, folder)) return;
   for (const auto& [file, digest] : receipt->outputs) {
-    if (digest && !open_output(*digest))
-      outputs_.insert_or_assign(*digest, Output{folder.out(), file});
+    if (digest && !open_output(*digest)) outputs_.insert_or_assign(*digest, Output{id, file});
   }
 }
 
 std::optional<StoredFile> StoredFiles::open_output(const Digest& digest) const {
   const auto found = outputs_.find(digest);
   if (found == outputs_.end()) return std::nullopt;
-  auto file = open_exported(found->second.folder, found->second.file);
+  auto file = open_exported(state_.job(found->second.job).out(), found->second.file);
   if (!file) return std::nullopt;
   return StoredFile{std::move(*file), {digest, found->second.file.size}};
 }
@@ -45,7 +44,10 @@ Result<StoredFile> StoredFiles::open(const Digest& digest) {
   if (auto upload = uploads_.find(caller_.tenant, digest)) return std::move(*upload);
   if (!unsearched_) unsearched_ = ended_jobs_();
   for (;; unsearched_->pop_back()) {
-    if (auto output = open_output(digest)) return std::move(*output);
+    if (auto output = open_output(digest)) {
+      sources_.insert(outputs_.at(digest).job);
+      return std::move(*output);
+    }
     if (unsearched_->empty()) break;
     note_outputs_of(unsearched_->back().id);
   }

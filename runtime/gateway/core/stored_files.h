@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include <set>
 #include "runtime/gateway/core/job_report.h"
 #include "runtime/gateway/store/uploads.h"
 
@@ -26,10 +27,14 @@ class StoredFiles {
 
   // An error is the caller's mistake.
   Result<StoredFile> open(const Digest& digest);
+  // The jobs whose outputs have been opened.
+  [[nodiscard]] std::vector<std::string> sources() const {
+    return {sources_.begin(), sources_.end()};
+  }
 
  private:
   struct Output {
-    std::string folder;
+    std::string job;
     InspectedFile file;
   };
 
@@ -43,6 +48,7 @@ class StoredFiles {
   std::function<std::vector<JobHeading>()> ended_jobs_;
   std::optional<std::vector<JobHeading>> unsearched_;
   std::map<Digest, Output> outputs_;
+  std::set<std::string> sources_;
 };
 
 // A regular file that a job exported, as long as it still has that size.

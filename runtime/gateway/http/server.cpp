@@ -220,6 +220,9 @@ class Server {
 
   // On the call's own thread.
   Response carry_out(Call& call) {
+    // Its body may have taken a minute to arrive.
+    call.caller = gateway_.as_now(*call.caller);
+    if (!call.caller) return response_of(caller_has_changed());
     const Instant deadline = net::from_now(call.wait);
     Response response = call.route->answer(gateway_, call);
     if (call.route->waits_itself || call.listener || call.wait == Duration{} ||

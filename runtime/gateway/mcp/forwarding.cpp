@@ -49,12 +49,15 @@ class AnswerReader {
     return {};
   }
 
-  Result<Json::Object> result(unsigned status) {
-    if (Json::Object* result = answer_["result"].if_object()) return std::move(*result);
-    const Json* message = answer_["error"].find("message");
-    return fail(
-        "it answered {}{}", status,
-        message != nullptr && message->if_string() != nullptr ? ": " + *message->if_string() : "");
+  Json::Object result(unsigned status) {
+    if (auto found = answer_.extract("result"); found && found.mapped().if_object() != nullptr)
+      return std::move(*found.mapped().if_object());
+    const Json* code = answer_["error"].find("code");
+    // The gateway's own refusal, whose code tells a model whether to try again.
+    if (code != nullptr && code->if_string() != nullptr)
+      return tool_result({Outcome::failed, std::move(answer_)});
+    return tool_result(refusal(status >= 502 ? Outcome::busy : Outcome::failed,
+                               fmt::format("the gateway answered {}, with no result", status)));
   }
 
  private:
@@ -85,10 +88,9 @@ Json::Object forward_tool_call(const HttpClient& gateway, Json params, const std
        .patience = forwarding_patience,
        .on_socket = hang_up_if_stopped},
       [&](const net::Head& /*head*/, std::string_view piece) { return reader.add(piece); });
-  auto result = head ? reader.result(head->status) : Failure(head.error());
-  if (result) return std::move(*result);
+  if (head) return reader.result(head->status);
   return tool_result(
-      refusal(Outcome::failed, "the call to the gateway failed: " + result.error().message));
+      refusal(Outcome::busy, "the gateway cannot be reached now: " + head.error().message));
 }
 
 }  // namespace policyc::gateway::mcp

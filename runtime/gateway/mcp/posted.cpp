@@ -35,15 +35,18 @@ Json answer_call(const CallContext& outer, const Posted& posted, Message request
     asking.traceparent = std::move(own);
   auto call = read_tool_call(std::exchange(request.params, {}));
   if (!call) return error_response(request.id, ErrorCode::invalid_params, call.error().message);
+  // A batch may last for hours.
+  const CallerPointer caller = outer.gateway.as_now(outer.caller);
+  if (!caller) return response(request, tool_result(caller_has_changed()));
   if (call->may_wait() && !posted.may_wait())
     return response(request, tool_result(refusal(
                                  Outcome::busy,
                                  "too many calls are waiting; try again when one has returned")));
   const OutputListener listener =
       progress ? progress->listener(posted.notify, outer.is_abandoned) : nullptr;
-  return response(request, run_tool({outer.gateway, outer.caller, outer.is_abandoned, listener,
-                                     std::move(asking)},
-                                    std::move(*call)));
+  return response(
+      request, run_tool({outer.gateway, *caller, outer.is_abandoned, listener, std::move(asking)},
+                        std::move(*call)));
 }
 
 // Null if it needs no answer.

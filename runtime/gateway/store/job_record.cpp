@@ -27,6 +27,7 @@ void describe(auto& field, JobRecord& record) {
   field.optional("notes", record.notes);
   field.optional("folders", record.folders);
   field.optional("session", record.is_session);
+  field.optional("sources", record.sources);
   field.optional("traceparent", record.traceparent);
   field.optional("attempt", record.attempt);
   field.optional("number", record.number);

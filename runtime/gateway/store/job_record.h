@@ -31,7 +31,8 @@ struct JobRecord {
   std::optional<Timestamp> ended;
   std::string detail;
   std::vector<std::string> notes;
-  std::vector<std::string> folders;  // on the host, from which its inputs came
+  std::vector<std::string> folders;    // on the host, from which its inputs came
+  std::vector<std::string> sources{};  // the jobs whose outputs it was given
   bool is_session = false;
   std::string traceparent{};
   std::string program{};  // its entry program; not stored, since it is only a hint for the pool

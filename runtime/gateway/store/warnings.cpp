@@ -5,6 +5,9 @@
 #include <utility>
 #include <vector>
 
+#include <poll.h>
+#include <unistd.h>
+#include <climits>
 #include "runtime/base/console.h"
 #include "runtime/base/text.h"
 #include "runtime/gateway/store/event_log.h"
@@ -30,8 +33,9 @@ void warn(std::string message) {
   const std::scoped_lock lock(warnings().mutex);
   if (warnings().is_deferring) {
     warnings().deferred.push_back(std::move(message));
-  } else {
-    print_error("policygate", message);
+  } else if (pollfd errors{STDERR_FILENO, POLLOUT, 0}; poll(&errors, 1, 0) > 0) {
+    // A pipe that has room takes this much at once, so a reader that stalls blocks nobody.
+    print_error("policygate", shortened(message, PIPE_BUF / 2));
   }
 }
 

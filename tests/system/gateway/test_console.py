@@ -124,8 +124,9 @@ def test_a_reviewer_approves_rejects_and_stops_by_keyboard(gate, tokens, agent, 
     assert "Denials" in console.text() and console.text().count("<img src=x") >= 2, console.text()
     console.look("job")
 
-    unwanted = agent.hold(code=[{"name": "main.py", "text": "import binary"}, {"name": "binary.pyc", "base64": "/w=="}])
+    unwanted = agent.hold(code=[{"name": "main.py", "text": "import binary \\\r\nplain\r\n"}, {"name": "binary.pyc", "base64": "/w=="}])
     console.go(f"approval/{unwanted['job_id']}", then="not open above: 1.")
+    assert console.text().count("\\u{d}") == 1
     console.choose("Reject", then="a person rejected it")
 
     session = agent.call("POST", "/v1/sessions", {"policy": "open", "correlation_id": "s"})

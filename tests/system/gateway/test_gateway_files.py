@@ -71,6 +71,7 @@ def test_an_upload_becomes_an_input_and_an_output_the_next_job_s(gate):
 
 
 def test_only_what_was_exported_and_still_stands_is_given_out(gate):
+    gate.offer("held", policy(COPY.replace(AUTOMATIC, "require 1 reviewer")))
     with agent_of(gate) as agent:
         failed = agent.send(proposal("echo kept back >/out/a; exit 1"))
         assert download(agent, failed, "outputs/a").status == 404
@@ -86,8 +87,10 @@ def test_only_what_was_exported_and_still_stands_is_given_out(gate):
         assert agent.send(reading(digest_of(b"one\n")))["state"] == "rejected"
 
         assert stdout_of(agent.send(reading(digest_of(b"two\n")))) == "two\n"
+        waiting = agent.send({**reading(digest_of(b"two\n")), "policy": "held"}, wait=0)
         gate.work.run("policyrun", "invalidate", job["job_id"], "--home", gate.home, status=1)
         assert download(agent, job, "outputs/b").status == 409
+        assert "has invalidated" in agent.get(waiting)["detail"]
         assert code_of(agent.send(reading(digest_of(b"two\n")))) == "invalid"
 
 

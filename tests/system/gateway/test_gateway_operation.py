@@ -1,19 +1,24 @@
 """Running the gateway as a service: reloads, draining, the log, metrics, probes and new keys."""
 
 import json
+import os
 import re
 import select
 import shutil
 import signal
 import ssl
+import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
 from support.gateway import Gate, proposal, python_policy
 from support.gateway_agent import Agent, agent_of, code_of, eventually, start_sleeper, stdout_of
+from support.gateway_http import Server, read_answer
 from support.gateway_http import proposal as shell_proposal
+from support.harness import stop
 from support.jobs import payload_of, policy
 
 SESSION = 'approval { require 1 gateway }\nsession { purpose = "A test"; steps = 20000 }'
@@ -115,6 +120,49 @@ def test_what_a_reload_withdraws_does_not_start(gate):
         agent.cancel(running)
         assert [agent.get(job)["state"] for job in (changed, orphaned, withdrawn)] == ["rejected"] * 3
         assert agent.call("POST", f"{session}/close")["state"] == "finished"
+
+
+def test_one_who_is_removed_during_a_call_gets_no_further(gate):
+    gate.offer("held", python_policy("require 1 reviewer"))
+    tokens = gate.caller("leaver", tenant="agent", policies=["shell"]), gate.reviewer("rita")
+    with agent_of(gate) as agent, closing(agent.server.client(tokens[0])) as leaver, agent.server.connect() as reviewer:
+        session, job = open_session(agent), agent.hold()
+        scripts = ["touch /tmp/begun; until [ -e /tmp/go ]; do sleep 0.02; done", "touch /tmp/late"]
+        calls = [{"name": "run_command", "arguments": {"session_id": session.split("/")[-1], "command": ["sh", "-c", it]}} for it in scripts]
+        leaver.send("POST", "/mcp", [{"jsonrpc": "2.0", "id": number, "method": "tools/call", "params": it} for number, it in enumerate(calls)])
+        fields = f"Host: localhost\r\nAuthorization: Bearer {tokens[1]}\r\nContent-Type: application/json\r\nTransfer-Encoding: chunked"
+        reviewer.sendall(f"POST /v1/approvals/{job['job_id']} HTTP/1.1\r\n{fields}\r\n\r\n".encode())
+        eventually(lambda: step(agent, session, "test -e /tmp/begun")["exit_code"] == 0)
+        del gate.config["callers"]["leaver"]
+        gate.configure(reviewers={})
+        assert agent.reload()
+        reviewer.sendall(b'd\r\n{"reject":""}\r\n0\r\n\r\n')
+        assert read_answer(reviewer).status != 200 and agent.get(job, wait=0)["state"] == "waiting"
+        step(agent, session, "touch /tmp/go")
+        assert [answer["result"]["isError"] for answer in leaver.answer().json] == [False, True]
+        assert step(agent, session, "test -e /tmp/late")["exit_code"] == 1
+
+
+def test_a_reader_of_the_log_that_stalls_holds_up_nothing(gate):
+    reading, writing = os.pipe()
+    command = gate.command("serve", "--socket", "gateway.sock")
+    with open(reading) as log, subprocess.Popen(command, stdout=writing, stderr=writing, **gate.work.process_options()) as process:
+        try:
+            eventually(lambda: "listening" in log.readline())
+            # Another description of the pipe, so that the gateway's own still blocks.
+            with open(f"/proc/self/fd/{writing}", "wb", buffering=0) as filler:
+                os.set_blocking(filler.fileno(), False)
+                while filler.write(b"\n" * 4096):
+                    pass
+            agent = Agent(Server(gate.work, process, "unix:gateway.sock"))
+            gate.config_path.write_text("{")
+            process.send_signal(signal.SIGHUP)
+            eventually(lambda: "warnings" in agent.call("GET", "/healthz"))
+            assert stdout_of(agent.run("print(1)")) == "1\n"
+        finally:
+            os.close(writing)
+            stop(process)
+    assert process.returncode == 0
 
 
 def test_a_drain_lets_running_work_end_and_keeps_the_queue(gate):

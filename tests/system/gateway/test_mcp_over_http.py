@@ -6,6 +6,7 @@ import re
 import pytest
 
 from support.gateway_http import TOKENS, configure, proposal, serving
+from support.mcp_session import body_of
 from support.node_scripts import run_node
 
 STATELESS = "2026-07-28"
@@ -76,4 +77,5 @@ def test_a_tool_waits_for_people_only_if_it_is_told_to_and_keeps_the_trace(serve
 
 def test_connect_names_a_gateway_that_is_not_there(work):
     answered = work.run("policygate", "mcp", "--connect", "unix:absent.sock", input=json.dumps(tool("list_policies")) + "\n")
-    assert "cannot connect to absent.sock" in json.loads(answered.stdout)["result"]["content"][0]["text"]
+    error = body_of(json.loads(answered.stdout))["error"]
+    assert error["code"] == "busy" and "cannot connect to absent.sock" in error["message"]

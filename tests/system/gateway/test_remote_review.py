@@ -31,6 +31,10 @@ def approve(gate, *words, **options):
     return gate.work.run("policyc", "approve", *ADDRESS, *words, **options)
 
 
+def without_question(job):
+    return job["job_id"], "--yes", "--digest", job["approval"]["request_digest"]
+
+
 def reviewer_of(gate, agent):
     return Agent(agent.server, gate.work.environment["POLICYGATE_TOKEN"])
 
@@ -75,13 +79,14 @@ def test_another_user_approves_with_ssh_agent(gate, public_programs):
         waited_for = pool.submit(agent.send, body)
         command = ["policyc", "approve", "--gateway", f"unix:{gate.work.path}/gateway.sock"]
         start = eventually(lambda: "held for agent" in (listed := desk.run(*command).stdout) and listed[:8])
+        signing = desk.run(*command, start).stdout.splitlines()[-1].split(" add ")[1].replace("KEY", "id.pub").split()
 
-        assert "ssh-add" in desk.run(*command, start, "--key", "id.pub", "--yes", status=2).stderr
+        assert "ssh-add" in desk.run(*command, start, *signing, status=2).stderr
         desk.run("ssh-add", "id")
         (desk.path / "id").unlink()
-        assert "does not trust" in desk.run(*command, start, "--key", "id.pub", "--yes", status=2).stderr
+        assert "does not trust" in desk.run(*command, start, *signing, status=2).stderr
         gate.trust(desk.path / "id.pub", "reviewer")
-        screen = desk.run(*command, start, "--key", "id.pub", "--yes").stdout
+        screen = desk.run(*command, start, *signing).stdout
         assert all(text in screen for text in ("print(open(", "given", "typed", "I need", "UNTRUSTED")) and "\x1b" not in screen, screen
         job = waited_for.result()
         assert stdout_of(job) == "given typed\n"
@@ -100,9 +105,9 @@ def test_a_key_with_a_pass_phrase(gate):
     gate.trust("locked.pub", "reviewer")
     with agent_of(gate) as agent:
         job = agent.hold("print(1)")
-        assert "no terminal" in approve(gate, job["job_id"], "--key", "locked.key", "--yes", status=2, start_new_session=True).stderr
+        assert "no terminal" in approve(gate, *without_question(job), "--key", "locked.key", status=2, start_new_session=True).stderr
         for phrase, outcome in [("open barley", "is wrong"), ("open sesame", "approved with key")]:
-            with on_terminal(gate.work, "approve", *ADDRESS, job["job_id"], "--key", "locked.key", "--yes") as signing:
+            with on_terminal(gate.work, "approve", *ADDRESS, *without_question(job), "--key", "locked.key") as signing:
                 signing.expect("Pass phrase")
                 signing.sendline(phrase)
                 signing.expect(outcome)
@@ -145,7 +150,7 @@ def test_a_reviewer_sees_only_the_tenants_that_it_is_given(gate):
             assert code_of(reviewer.cancel(job)) == "not_found"
         approve(gate, job["job_id"][:8], "--reject", "too broad")
         assert agent.get(job)["detail"] == "a person rejected it: too broad"
-        assert "no longer waits" in approve(gate, job["job_id"], "--key", gate.key("ann", "reviewer"), "--yes", status=2).stderr
+        assert "no longer waits" in approve(gate, *without_question(job), "--key", gate.key("ann", "reviewer"), status=2).stderr
 
 
 def test_a_signature_counts_only_for_the_request_that_was_shown(gate):
@@ -157,8 +162,11 @@ def test_a_signature_counts_only_for_the_request_that_was_shown(gate):
         assert code_of(reviewer.call("POST", path, decision)) == "conflict"
         assert code_of(reviewer.call("POST", path, {**decision, "request_digest": other["approval"]["request_digest"]})) == "invalid"
 
+        assert "needs the --digest" in approve(gate, other["job_id"], "--key", key, "--yes", status=2).stderr
+        assert "not the one" in approve(gate, other["job_id"], *without_question(job)[1:], "--key", key, status=2).stderr
+
         (gate.jobs / other["job_id"] / "files/code/main.py").write_text("print('OTHER')")
-        assert "OTHER" not in approve(gate, other["job_id"], "--key", key, "--yes", status=1).stdout
+        assert "OTHER" not in approve(gate, *without_question(other), "--key", key, status=1).stdout
 
         with on_terminal(gate.work, "approve", *ADDRESS, job["job_id"], "--key", key) as signing:
             signing.expect("Approve this job")
@@ -179,13 +187,15 @@ def test_a_command_and_a_webhook_hear_of_a_waiting_job(gate, network):
         request.reply(status=500 if len(received) == 1 else 200)
 
     network.serve("hook.example.test", answer, address="127.0.0.1", port=8099, tls=False)
-    gate.configure(notify={"command": ["sh", "-c", "cat >>notices"], "webhook": "http://127.0.0.1:8099/secret-path"})
+    gate.configure(notify={"command": ["sh", "-c", "test -e notices && echo secret-path && exit 1; cat >notices"], "webhook": "http://127.0.0.1:8099/secret-path"})
     with agent_of(gate) as agent:
         agent.run("pass")
         job = agent.hold(reason="<!channel>", correlation_id="<!here>")
         eventually(lambda: len(agent.server.events("notified")) == 2)
         assert received == [json.loads((gate.folder / "notices").read_text())] * 2
         assert received[0]["job_id"] == job["job_id"] and "<!" not in json.dumps(received)
+        agent.hold()
+        eventually(lambda: agent.server.events("warning"))
         assert "secret-path" not in json.dumps(agent.server.events())
     gate.configure(notify={"webhook": "http://hook.example.test/secret-path"})
     assert "secret-path" not in gate.run("serve", "--socket", "other.sock", status=2).stderr
