@@ -200,7 +200,13 @@ enum class StepKind : std::uint8_t {
   port,
   input,
   signal,
-  network
+  network,
+  stat,
+  make_folder,
+  move,
+  remove,
+  watch,
+  end_context
 };
 
 // `error` is a cell's exception. `failed` is any other step that could not do its work.

@@ -8,7 +8,7 @@ namespace policyc {
 
 constexpr auto names_of(StepKind /*value*/) {
   return choices("command", "cell", "write", "edit", "read", "list", "port", "input", "signal",
-                 "network");
+                 "network", "stat", "make_folder", "move", "remove", "watch", "end_context");
 }
 constexpr auto names_of(StepEnd /*value*/) {
   return choices("unfinished", "done", "exited", "signalled", "time", "error", "failed");

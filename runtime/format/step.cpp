@@ -13,6 +13,7 @@ void describe(auto& field, WrittenFile& file) {
   field.optional("text", file.text);
   field.optional("base64", file.base64);
   field.optional("executable", file.executable);
+  field.optional("append", file.append);
 }
 
 void describe(auto& field, StepAction& action) {
@@ -30,6 +31,15 @@ void describe(auto& field, StepAction& action) {
   field.optional("new", action.new_text);
   field.optional("read", action.read);
   field.optional("list", action.list);
+  field.optional("context", action.context);
+  field.optional("end_context", action.end_context);
+  field.optional("stat", action.stat);
+  field.optional("make_folder", action.make_folder);
+  field.optional("move", action.move);
+  field.optional("to", action.move_to);
+  field.optional("remove", action.remove);
+  field.optional("watch", action.watch);
+  field.optional("depth", action.depth);
   field.optional("port", action.port);
   field.optional("network", action.network);
   field.optional("input", action.input);
@@ -67,7 +77,7 @@ struct StepForm {
 constexpr StepForm step_forms[] = {
     {StepKind::command, "command",
      "workdir env stdin time background terminal blocking rows columns"},
-    {StepKind::cell, "code", "time"},
+    {StepKind::cell, "code", "time context workdir env"},
     {StepKind::write, "write", ""},
     {StepKind::edit, "edit", "old new"},
     {StepKind::read, "read", "offset length"},
@@ -76,6 +86,12 @@ constexpr StepForm step_forms[] = {
     {StepKind::input, "input", "text base64 end rows columns"},
     {StepKind::signal, "signal", "name"},
     {StepKind::network, "network", ""},
+    {StepKind::stat, "stat", "depth"},
+    {StepKind::make_folder, "make_folder", ""},
+    {StepKind::move, "move", "to"},
+    {StepKind::remove, "remove", ""},
+    {StepKind::watch, "watch", "depth time background"},
+    {StepKind::end_context, "end_context", ""},
 };
 
 // It names members without copying their values, which may be large.
@@ -101,7 +117,9 @@ Result<> check_content(const std::optional<std::string>& text,
 
 Result<> check_words(const StepAction& action) {
   std::vector<std::string> words = action.command.value_or(std::vector<std::string>{});
-  for (const auto& path : {action.workdir, action.edit, action.read, action.list}) {
+  for (const auto& path :
+       {action.workdir, action.edit, action.read, action.list, action.stat, action.make_folder,
+        action.move, action.move_to, action.remove, action.watch}) {
     if (path == "") return fail("a path is empty");
     words.push_back(path.value_or(""));
   }
@@ -129,6 +147,12 @@ Result<> check_values(const StepAction& action) {
   }
   if (action.edit && (action.old_text.value_or("").empty() || !action.new_text))
     return fail("`edit` takes `old`, which is not empty, and `new`");
+  if (action.move && !action.move_to) return fail("`move` takes `to`");
+  if (action.depth > deepest_walk) return fail("`depth` is at most {}", deepest_walk);
+  if (action.code && action.workdir && action.context.value_or("").empty())
+    return fail("a cell takes `workdir` only with a `context`, whose interpreter starts there");
+  if (action.context.value_or(action.end_context.value_or("")).size() > 64)
+    return fail("a context's name has at most 64 bytes");
   if (action.network && action.network != "close") return fail("`network` takes only \"close\"");
   if (action.time_in_seconds == 0U) return fail("`time` is a number of seconds, from 1");
   if (action.length > largest_read.bytes)
@@ -148,8 +172,9 @@ Result<StepKind> kind_of(const StepAction& action) {
   });
   if (form == std::end(step_forms))
     return fail(
-        "a step has one of `command`, `code`, `write`, `edit`, `read`, `list`, `port`, `input`, "
-        "`signal` and `network`, or is a `wait`");
+        "a step has one of `command`, `code`, `write`, `edit`, `read`, `list`, `stat`, "
+        "`make_folder`, `move`, `remove`, "
+        "`watch`, `port`, `input`, `signal`, `end_context` and `network`, or is a `wait`");
   const auto others = split(form->others, ' ');
   for (const std::string_view name : given.names) {
     if (name != form->member && std::ranges::count(others, name) == 0)

@@ -12,12 +12,14 @@
 namespace policyc {
 
 inline constexpr Size largest_read = mebibytes(16);
+inline constexpr std::uint32_t deepest_walk = 64;
 
 struct WrittenFile {
   std::string path{};
   std::optional<std::string> text{};
   std::optional<std::string> base64{};
   bool executable = false;
+  bool append = false;
 };
 
 // As a caller writes it. `kind_of` says which members go together.
@@ -31,12 +33,21 @@ struct StepAction {
   bool blocking = false;  // it waits for its reader, and no output is dropped
 
   std::optional<std::string> code{};
+  std::optional<std::string> context{};  // names an interpreter beside the usual one
+  std::optional<std::string> end_context{};
   std::optional<std::vector<WrittenFile>> write{};
   std::optional<std::string> edit{};
   std::optional<std::string> old_text{};
   std::optional<std::string> new_text{};
   std::optional<std::string> read{};
   std::optional<std::string> list{};
+  std::optional<std::string> stat{};
+  std::optional<std::string> make_folder{};
+  std::optional<std::string> move{};
+  std::optional<std::string> move_to{};
+  std::optional<std::string> remove{};
+  std::optional<std::string> watch{};
+  std::uint32_t depth = 0;  // of the folders beneath `stat` or `watch`
   std::optional<std::uint32_t> port{};
   std::optional<std::string> network{};
   std::optional<std::uint64_t> input{};  // these two name a running step

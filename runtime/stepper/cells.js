@@ -20,13 +20,23 @@ async function answer(code, filename) {
     const interrupted = new Promise((_, reject) => (interrupt = () => reject(new Error("the cell was interrupted"))));
     interrupted.catch(() => {});
     const value = await Promise.race([vm.runInThisContext(code, { filename, breakOnSigint: true }), interrupted]);
-    if (value !== undefined) send("t", util.inspect(value));
+    if (value !== undefined) send("v", util.inspect(value));
   } catch (error) {
     send("e", util.inspect(error));
   }
   // Node writes to a pipe in the background.
   for (const stream of [process.stdout, process.stderr]) await new Promise((done) => stream.write("", done));
   send("d");
+}
+
+// Gives their earlier values.
+function setVariables(values) {
+  const before = Object.fromEntries(Object.keys(values).map((name) => [name, process.env[name]]));
+  for (const [name, value] of Object.entries(values)) {
+    if (value === undefined) delete process.env[name];
+    else process.env[name] = value;
+  }
+  return before;
 }
 
 function preload(names) {
@@ -55,7 +65,10 @@ async function main() {
     // In a prepared sandbox, the job's files were not there at the first try.
     for (const [name, error] of preload(failures.map(([name]) => name))) console.error(`cannot preload ${name}: ${error.message}`);
     failures = [];
-    await answer(received.toString("utf8", headerSize, end), `<cell ${++number}>`);
+    const start = received[0] === "w".charCodeAt(0) ? received.indexOf("\n", headerSize) + 1 : headerSize;
+    const before = setVariables(JSON.parse(received.toString("utf8", headerSize, start) || "{}"));
+    await answer(received.toString("utf8", start, end), `<cell ${++number}>`);
+    setVariables(before);
     received = received.subarray(end);
   }
   process.exit(0);

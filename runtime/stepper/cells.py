@@ -48,7 +48,7 @@ def show_figures(*_: Any, **__: Any) -> None:
             plots.figure(number).savefig(picture, format="png", bbox_inches="tight")
         finally:
             plots.close(number)
-        send(b"p", picture.getvalue())
+        send(b"f", picture.getvalue())
 
 
 class PlotHook:
@@ -69,16 +69,20 @@ class PlotHook:
         return spec
 
 
+def show(value: Any, text_kind: bytes) -> None:
+    send(text_kind, repr(value))
+    for form, kind in (("html", b"h"), ("markdown", b"m"), ("svg", b"s"), ("latex", b"l"), ("png", b"p")):
+        render = getattr(type(value), f"_repr_{form}_", None)
+        content = render(value) if render else None
+        if isinstance(content, tuple):
+            content = content[0]  # the other member is metadata
+        if content:
+            send(kind, base64.b64decode(content) if kind == b"p" and isinstance(content, str) else content)
+
+
 def display(*values: Any) -> None:
     for value in values:
-        send(b"t", repr(value))
-        for method, kind in (("_repr_html_", b"h"), ("_repr_png_", b"p")):
-            render = getattr(type(value), method, None)
-            content = render(value) if render else None
-            if isinstance(content, tuple):
-                content = content[0]  # the other member is metadata
-            if content:
-                send(kind, base64.b64decode(content) if kind == b"p" and isinstance(content, str) else content)
+        show(value, b"t")
 
 
 def run(code: str, name: str, namespace: dict[str, Any]) -> None:
@@ -91,7 +95,7 @@ def run(code: str, name: str, namespace: dict[str, Any]) -> None:
         value = eval(compile(ast.Expression(last.value), name, "eval", dont_inherit=True), namespace)
         if value is not None:
             namespace["_"] = value
-            display(value)
+            show(value, b"v")
 
 
 def report(error: BaseException) -> None:
@@ -123,6 +127,13 @@ def answer(code: str, name: str, namespace: dict[str, Any]) -> None:
         if os.getpid() != OWN_PROCESS:
             os._exit(0)
     send(b"d")
+
+
+def set_variables(values: dict[str, str | None]) -> dict[str, str | None]:
+    """Gives their earlier values. None stands for one that is not set."""
+    before = {name: os.environ.pop(name, None) for name in values}
+    os.environ.update({name: value for name, value in values.items() if value is not None})
+    return before
 
 
 def has_library_changed(since: int) -> bool:
@@ -165,7 +176,13 @@ def main() -> None:
         number += 1
         while failures:
             os.write(2, failures.pop(0).encode(errors="replace"))
-        answer(CELLS.read(int(header[1:], 16)).decode(), f"<cell {number}>", vars(shared))
+        code = CELLS.read(int(header[1:], 16)).decode()
+        before: dict[str, str | None] = {}
+        if header.startswith(b"w"):
+            variables, _, code = code.partition("\n")
+            before = set_variables(importlib.import_module("json").loads(variables))
+        answer(code, f"<cell {number}>", vars(shared))
+        set_variables(before)
 
 
 main()

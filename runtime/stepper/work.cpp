@@ -14,13 +14,13 @@
 #include "runtime/base/path.h"
 #include "runtime/base/process.h"
 #include "runtime/base/text.h"
+#include "runtime/stepper/tree_work.h"
 
 namespace policyc::stepper {
 namespace {
 
 using Arguments = std::vector<std::string>;
 
-constexpr int not_found_status = 127;
 constexpr Size edited_file_limit = mebibytes(64);
 
 // As a shell would, it names the refusal that says most.
@@ -40,7 +40,7 @@ Result<> start_command(const TaskSpec& spec) {
 Result<Fd> open_regular(const std::string& path, int flags, mode_t mode, struct stat& status) {
   Fd file = TRY(open_file(path, flags | O_NONBLOCK, mode));
   if (fstat(file.get(), &status) != 0) return fail_errno("cannot examine {}", path);
-  if (S_ISDIR(status.st_mode)) return fail("{} is a folder", path);
+  if (S_ISDIR(status.st_mode)) return Failure(Error{path + " is a folder", EISDIR});
   if (!S_ISREG(status.st_mode)) return fail("{} is not a regular file", path);
   return file;
 }
@@ -50,9 +50,11 @@ Result<> write_files(const Arguments& arguments) {
     const std::string& path = arguments[first];
     if (!path_exists(parent_path(path))) TRY(make_folders(parent_path(path), 0777));
     struct stat status{};
-    const Fd file = TRY(open_regular(path, O_WRONLY | O_CREAT | O_TRUNC, 0666, status));
+    const Fd file = TRY(open_regular(
+        path, O_WRONLY | O_CREAT | (arguments[first + 1].contains('a') ? O_APPEND : O_TRUNC), 0666,
+        status));
     TRY(within(path, write_all(file.get(), arguments[first + 2])));
-    if (!arguments[first + 1].empty() &&
+    if (arguments[first + 1].contains('x') &&
         fchmod(file.get(), (status.st_mode & ALLPERMS) | 0111) != 0)
       return fail_errno("cannot make {} executable", path);
   }
@@ -160,6 +162,16 @@ Result<> work_on(const TaskSpec& spec) {
       return print_entries(given.at(0));
     case Work::port:
       return exchange(static_cast<std::uint16_t>(number(0)), number(1), given.at(2));
+    case Work::stat:
+      return print_status(given.at(0), number(1));
+    case Work::make_folder:
+      return make_new_folder(given.at(0));
+    case Work::move:
+      return move_entry(given.at(0), given.at(1));
+    case Work::remove:
+      return remove_tree(given.at(0));
+    case Work::watch:
+      return print_changes(given.at(0), number(1));
   }
   return fail("the stepper is from another build");
 }
@@ -184,7 +196,9 @@ void do_work(const TaskSpec& spec) {
   const Result<> done = work_on(spec);
   if (done) _exit(0);
   std::ignore = write_all(STDERR_FILENO, done.error().message + "\n");
-  _exit(not_found_status);
+  const int cause = done.error().system_code;
+  const bool is_program = spec.work == Work::command || spec.work == Work::interpreter;
+  _exit(is_program || cause <= 0 || cause > unnumbered_failure ? unnumbered_failure : cause);
 }
 
 }  // namespace policyc::stepper

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <csignal>
 
+#include "runtime/base/json_fields.h"
+#include "runtime/base/path.h"
 #include "runtime/base/text.h"
 
 namespace policyc::steps {
@@ -14,6 +16,7 @@ using stepper::Signal;
 
 constexpr std::size_t running_step_limit = 256;
 constexpr std::size_t unanswered_step_limit = 1024;
+constexpr std::size_t context_limit = 32;
 constexpr Duration interrupt_patience = seconds(2);
 constexpr Duration kill_patience = seconds(10);
 constexpr Size last_pipefuls = mebibytes(4);
@@ -26,10 +29,38 @@ void RunningSteps::send(Signal signal, std::uint32_t task, std::string_view byte
   stepper::queue(stepper_, signal, task, bytes);
 }
 
-void RunningSteps::start_interpreter() {
-  if (interpreter_) return;
-  interpreter_ = ++last_task_;
-  send(Signal::start, *interpreter_, encode_spec(interpreter_task(bundle_)));
+void RunningSteps::start_interpreter(const std::string& context,
+                                     const std::optional<std::string>& workdir) {
+  std::optional<std::uint32_t>& task = contexts_[context].task;
+  if (task) return;
+  task = ++last_task_;
+  stepper::TaskSpec spec = interpreter_task(bundle_);
+  spec.workdir = join_path(spec.workdir, workdir.value_or("."));
+  send(Signal::start, *task, encode_spec(spec));
+}
+
+void RunningSteps::start_cell(Step& step, const StepAction& action) {
+  const std::string name = action.context.value_or("");
+  if (std::exchange(contexts_[name].has_lost_variables, false))
+    step.note = "the interpreter had ended, so this cell ran in a new one";
+  start_interpreter(name, action.workdir);
+  step.task = *contexts_[name].task;
+  const std::string variables =
+      action.environment.empty() ? "" : canonical_json(encode(action.environment)) + "\n";
+  const auto part =
+      variables.empty() ? stepper::CellPart::code : stepper::CellPart::code_with_variables;
+  send(Signal::input, step.task,
+       fmt::format("{}{:08x}{}{}", std::to_underlying(part), variables.size() + action.code->size(),
+                   variables, *action.code));
+}
+
+void RunningSteps::end_context(const std::string& name) {
+  const auto ended = contexts_.extract(name);
+  if (!ended || !ended.mapped().task) return;
+  const std::uint32_t task = *ended.mapped().task;
+  if (const auto cell = by_task_.find(task); cell != by_task_.end())
+    return kill(steps_.at(cell->second));
+  send(Signal::kill, task);
 }
 
 Result<> RunningSteps::check_room(const StepPlan& plan, const StepAction& action) const {
@@ -43,10 +74,15 @@ Result<> RunningSteps::check_room(const StepPlan& plan, const StepAction& action
   }
   if (by_task_.size() >= running_step_limit || steps_.size() >= unanswered_step_limit)
     return conflict(fail("too many steps are running, or have not been waited for"));
-  if (plan.kind == StepKind::cell && interpreter_ && by_task_.contains(*interpreter_))
-    return conflict(
-        fail("step {} is a cell that is still running; wait for it, or send it a signal",
-             by_task_.at(*interpreter_)));
+  if (plan.kind != StepKind::cell) return {};
+  const auto context = contexts_.find(action.context.value_or(""));
+  if (context == contexts_.end())
+    return contexts_.size() < context_limit
+               ? Result<>()
+               : conflict(fail("a session has at most {} contexts; end one", context_limit));
+  if (const auto cell = by_task_.find(context->second.task.value_or(0)); cell != by_task_.end())
+    return conflict(fail(
+        "step {} is a cell that is still running; wait for it, or send it a signal", cell->second));
   return {};
 }
 
@@ -70,15 +106,13 @@ Result<> RunningSteps::start(StepRecord record, const StepPlan& plan, const Step
     control(plan, action);
     return end(step);
   }
+  if (plan.kind == StepKind::end_context) {
+    end_context(*action.end_context);
+    return end(step);
+  }
   step.deadline = monotonic_time() + plan.time;
   if (plan.kind == StepKind::cell) {
-    if (std::exchange(has_lost_variables_, false))
-      step.note = "the interpreter had ended, so this cell ran in a new one";
-    start_interpreter();
-    step.task = *interpreter_;
-    send(Signal::input, step.task,
-         fmt::format("{}{:08x}{}", std::to_underlying(stepper::CellPart::code), plan.input.size(),
-                     plan.input));
+    start_cell(step, action);
   } else {
     step.task = ++last_task_;
     step.is_blocking = action.blocking;
@@ -130,9 +164,9 @@ Result<> RunningSteps::take(const Frame& frame) {
   const auto signal = static_cast<Signal>(frame.kind);
   if (signal < Signal::output || signal > Signal::gone)
     return fail("the process that runs its steps spoke out of turn");
-  if (signal == Signal::ended && frame.number == interpreter_) {
-    interpreter_.reset();
-    has_lost_variables_ = !by_task_.contains(frame.number);
+  for (auto& [name, context] : contexts_) {
+    if (signal == Signal::ended && frame.number == context.task)
+      context = {.has_lost_variables = !by_task_.contains(frame.number)};
   }
   const auto found = by_task_.find(frame.number);
   if (found == by_task_.end()) return {};
@@ -202,6 +236,9 @@ bool RunningSteps::answer_if_due(Step& step) {
   StepAnswer answer = step.output.take();
   answer.record = step.record;
   if (!step.note.empty()) answer.note = std::exchange(step.note, "");
+  if (const int status = step.status.value_or(0);
+      step.record.end == StepEnd::failed && WIFEXITED(status))
+    answer.system_error = static_cast<std::uint64_t>(WEXITSTATUS(status));
   if (step.record.kind == StepKind::read) {
     answer.file_size = parse_unsigned(step.file_size);
     // The margin after the range was not asked for.

@@ -27,9 +27,11 @@ class RunningSteps {
         outflow_(outflow),
         on_end_(std::move(on_end)) {}
 
-  void start_interpreter();
+  // Unless that context has one. The usual context has no name.
+  void start_interpreter(const std::string& context = "",
+                         const std::optional<std::string>& workdir = {});
   // One that was started as the first task, before the session opened.
-  void adopt_interpreter() { interpreter_ = ++last_task_; }
+  void adopt_interpreter() { contexts_[""].task = ++last_task_; }
   // Can it start now? An error has the kind `conflict`.
   [[nodiscard]] Result<> check_room(const StepPlan& plan, const StepAction& action) const;
   // For every kind but `network`.
@@ -52,6 +54,11 @@ class RunningSteps {
     bool wants_output;
   };
 
+  struct Context {
+    std::optional<std::uint32_t> task{};  // its interpreter
+    bool has_lost_variables = false;
+  };
+
   struct Step {
     StepRecord record;
     StepOutput output;
@@ -68,6 +75,8 @@ class RunningSteps {
 
   void send(stepper::Signal signal, std::uint32_t task, std::string_view bytes = "");
   void control(const StepPlan& plan, const StepAction& action);
+  void start_cell(Step& step, const StepAction& action);
+  void end_context(const std::string& name);
   void kill(Step& step);
   Result<> take_results(Step& step, std::string_view bytes);
   Result<> end(Step& step);
@@ -85,8 +94,7 @@ class RunningSteps {
   std::map<std::uint32_t, std::uint64_t> by_task_;  // those that have not ended
   std::set<std::uint64_t> awaited_;
   std::uint32_t last_task_ = 0;
-  std::optional<std::uint32_t> interpreter_;
-  bool has_lost_variables_ = false;
+  std::map<std::string, Context> contexts_;
 };
 
 }  // namespace policyc::steps

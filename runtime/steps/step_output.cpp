@@ -16,6 +16,19 @@ constexpr Size largest_complaint = kibibytes(8);
 // An answer must fit one message, whatever the policy's `log`.
 constexpr Size largest_answer = mebibytes(64);
 
+const char* type_of(CellPart part) {
+  for (const auto& [known, name] : {std::pair{CellPart::value, "value"},
+                                    {CellPart::html, "html"},
+                                    {CellPart::markdown, "markdown"},
+                                    {CellPart::svg, "svg"},
+                                    {CellPart::latex, "latex"},
+                                    {CellPart::png, "png"},
+                                    {CellPart::figure, "figure"}}) {
+    if (part == known) return name;
+  }
+  return "text";
+}
+
 }  // namespace
 
 std::string MaskedStream::settled(std::string clean, Outflow& outflow) {
@@ -113,9 +126,7 @@ void StepOutput::end_result() {
   std::string clean = stream.feed(std::exchange(result_, ""), *outflow_);
   clean += stream.finish(*outflow_);
   if (part == CellPart::error) return keep(answer_.exception, clean, clean.size());
-  const char* text_type = part == CellPart::html ? "html" : "text";
-  keep(answer_.results.emplace_back(part == CellPart::png ? "png" : text_type, "").bytes, clean,
-       clean.size());
+  keep(answer_.results.emplace_back(type_of(part), "").bytes, clean, clean.size());
 }
 
 StepAnswer StepOutput::take() {

@@ -34,14 +34,19 @@ stepper::TaskSpec command_task(std::vector<std::string> command, const ProcessRu
   return task;
 }
 
-// The program is looked up in the policy's PATH, whatever the step sets.
-Result<stepper::TaskSpec> plan_command(const StepAction& action, const Bundle& bundle) {
-  const SessionRule& rule = *bundle.session;
+Result<> check_variables(const StepAction& action, const SessionRule& rule) {
   for (const auto& [name, value] : action.environment) {
     if (!rule.sets_any_variable && std::ranges::count(rule.variables, name) == 0)
       return forbidden(
           fail("the policy's `step_env` does not let a step set {}", shortened(name, 64)));
   }
+  return {};
+}
+
+// The program is looked up in the policy's PATH, whatever the step sets.
+Result<stepper::TaskSpec> plan_command(const StepAction& action, const Bundle& bundle) {
+  const SessionRule& rule = *bundle.session;
+  TRY(check_variables(action, rule));
   if (action.terminal && !rule.terminal)
     return forbidden(fail("the policy's session has no `terminal`"));
   ProcessRules process = bundle.process;
@@ -70,8 +75,10 @@ Result<int> signal_named(const std::string& name) {
 void plan_write(StepPlan& plan, const std::vector<WrittenFile>& files) {
   plan.task.work = Work::write;
   for (const WrittenFile& file : files) {
-    plan.task.arguments.insert(plan.task.arguments.end(), {file.path, file.executable ? "x" : "",
-                                                           bytes_given(file.text, file.base64)});
+    plan.task.arguments.insert(
+        plan.task.arguments.end(),
+        {file.path, std::string(file.executable ? "x" : "") + (file.append ? "a" : ""),
+         bytes_given(file.text, file.base64)});
     plan.words.push_back(file.path);
   }
 }
@@ -96,6 +103,12 @@ Result<> plan_port(StepPlan& plan, const StepAction& action, const SessionRule& 
   return {};
 }
 
+void plan_own_work(StepPlan& plan, Work work, std::vector<std::string> arguments) {
+  plan.task.work = work;
+  plan.task.arguments = plan.words = std::move(arguments);
+  plan.output_limit = largest_read;
+}
+
 Result<> plan_work(StepPlan& plan, const StepAction& action, const Bundle& bundle,
                    bool has_secrets) {
   const SessionRule& rule = *bundle.session;
@@ -108,6 +121,7 @@ Result<> plan_work(StepPlan& plan, const StepAction& action, const Bundle& bundl
     case StepKind::cell:
       if (rule.interpreter == Interpreter::none)
         return forbidden(fail("the policy's session has no `interpreter`"));
+      TRY(check_variables(action, rule));
       plan.input = *action.code;
       plan.words = {*action.code};
       break;
@@ -142,6 +156,24 @@ Result<> plan_work(StepPlan& plan, const StepAction& action, const Bundle& bundl
       break;
     case StepKind::network:
       plan.words = {*action.network};
+      break;
+    case StepKind::stat:
+      plan_own_work(plan, Work::stat, {*action.stat, std::to_string(action.depth)});
+      break;
+    case StepKind::make_folder:
+      plan_own_work(plan, Work::make_folder, {*action.make_folder});
+      break;
+    case StepKind::move:
+      plan_own_work(plan, Work::move, {*action.move, *action.move_to});
+      break;
+    case StepKind::remove:
+      plan_own_work(plan, Work::remove, {*action.remove});
+      break;
+    case StepKind::watch:
+      plan_own_work(plan, Work::watch, {*action.watch, std::to_string(action.depth)});
+      break;
+    case StepKind::end_context:
+      plan.words = {*action.end_context};
   }
   return {};
 }
@@ -150,6 +182,7 @@ Result<> plan_work(StepPlan& plan, const StepAction& action, const Bundle& bundl
 Size upload_of(const StepPlan& plan, const StepAction& action) {
   Size size{plan.input.size()};
   if (plan.kind == StepKind::read || plan.kind == StepKind::list) return size;
+  size.bytes += action.workdir.value_or("").size();
   for (const std::string& argument : plan.task.arguments) size.bytes += argument.size();
   for (const auto& [name, value] : action.environment) size.bytes += name.size() + value.size();
   return size;

@@ -172,7 +172,8 @@ Result<> StepServer::take_step(std::uint32_t call, Patience patience, const std:
   const Result<StepPlan> plan = admit();
   if (!plan) return refuse(call, plan.error());
 
-  const bool only_looks = plan->kind == StepKind::read || plan->kind == StepKind::list;
+  const bool only_looks =
+      plan->kind == StepKind::read || plan->kind == StepKind::list || plan->kind == StepKind::stat;
   const auto durability = host_.has_network() && !only_looks ? evidence::Durability::synced
                                                              : evidence::Durability::unsynced;
   StepRecord record =

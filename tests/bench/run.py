@@ -12,6 +12,7 @@ from bare_runc import bare_runc
 from broker import broker
 from comparing import comparing
 from compiling import compiling
+from e2b_sandboxes import measure_e2b
 from gateway_jobs import gateway
 from gateway_latency import csv_job, gvisor_job, jobs_at_once, true_job
 from gateway_recovery import gateway_faults, gateway_restart
@@ -88,6 +89,10 @@ def sessions(_host, runs):
     measure_sessions([shutil.which("bwrap"), *BWRAP, "/usr/bin/true"], runs)
 
 
+def e2b(_host, runs):
+    measure_e2b([shutil.which("bwrap"), *BWRAP, "/usr/bin/true"], runs)
+
+
 def old_home(host, runs):
     """One real job's marker and records are copied 100,000 times, so the log has the size but would fail an audit."""
     host.shell("true")
@@ -122,7 +127,7 @@ def image(host, runs):
 BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (start_up, old_home, image, gvisor, inspection, broker, gateway)}
 BENCHMARKS |= {benchmark.__name__: benchmark for benchmark in (compiling, comparing, scaling, syscall_loop, gateway_latency)}
 BENCHMARKS |= {benchmark.__name__: benchmark for benchmark in (runc, throughput, csv, large_input, gateway_restart, gateway_faults)}
-BENCHMARKS |= {benchmark.__name__: benchmark for benchmark in (testing, repository, sessions, gateway_throughput)}
+BENCHMARKS |= {benchmark.__name__: benchmark for benchmark in (testing, repository, sessions, gateway_throughput, e2b)}
 
 
 def main():

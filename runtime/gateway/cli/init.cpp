@@ -20,8 +20,7 @@ struct StarterPolicy {
 };
 
 constexpr StarterPolicy starter_policies[] = {
-    {"python", "agent.interpreter",
-     "Run Python or a shell script on the given files, with no network"},
+    {"python", "agent.home", "Run Python or a shell script on the given files, with no network"},
     {"coding", "agent.coding",
      "Edit, build and test a copy of a repository, with no network, and return a patch"},
 };

@@ -199,6 +199,15 @@ CallerPointer Gateway::as_now(const Caller& caller) const {
   return held_with(now, same_caller_in(*now, caller));
 }
 
+std::shared_ptr<const Bundle> Gateway::bundle_for(const Caller& caller,
+                                                  const std::string& policy) const {
+  const OffersPointer offers = parts_->offers.now();
+  const auto offer = offers->by_name.find(policy);
+  if (offer == offers->by_name.end() || std::ranges::count(caller.policies, policy) == 0)
+    return nullptr;
+  return {offers, &offer->second.bundle};
+}
+
 Reply Gateway::list_policies(const Caller& caller) {
   const OffersPointer offers = parts_->offers.now();
   const TrustStatus trust = parts_->trust.of(*offers);

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include <map>
+#include "runtime/format/bundle.h"
 #include "runtime/gateway/core/config.h"
 #include "runtime/gateway/core/live_output.h"
 #include "runtime/gateway/core/reply.h"
@@ -55,6 +56,9 @@ class Gateway {
   [[nodiscard]] CallerPointer as_now(const Caller& caller) const;
 
   Reply list_policies(const Caller& caller);
+  // Null unless the caller may use that policy, and it is on offer.
+  [[nodiscard]] std::shared_ptr<const Bundle> bundle_for(const Caller& caller,
+                                                         const std::string& policy) const;
   // It does not wait for the job.
   Reply propose(const Caller& caller, Json proposal, const Asking& asking);
   Reply list_jobs(const Caller& caller, const std::map<std::string, std::string>& query);

@@ -162,7 +162,7 @@ Json session_list_schema() {
 Json step_schema() {
   return parsed(R"({
   "type": "object", "additionalProperties": false,
-  "description": "One of command, code, write, edit, read, list, port, input, signal, wait and network, with the members that go with it",
+  "description": "One of command, code, write, edit, read, list, stat, make_folder, move, remove, watch, port, input, signal, wait, end_context and network, with the members that go with it",
   "properties": {
     "correlation_id": {"type": "string", "minLength": 1, "maxLength": 200, "description":
       "Your own id for this step. Sent again with it, the step gives its first answer and runs nothing"},
@@ -179,7 +179,8 @@ Json step_schema() {
     "code": {"type": "string", "description": "A cell for the session's interpreter"},
     "write": {"type": "array", "items": {"type": "object", "additionalProperties": false, "required": ["path"],
       "properties": {"path": {"type": "string"}, "text": {"type": "string"},
-        "base64": {"type": "string", "description": "In place of text"}, "executable": {"type": "boolean"}}}},
+        "base64": {"type": "string", "description": "In place of text"}, "executable": {"type": "boolean"},
+        "append": {"type": "boolean"}}}},
     "edit": {"type": "string", "description": "A file's path"},
     "old": {"type": "string", "description": "Text that occurs exactly once in the file"},
     "new": {"type": "string", "description": "What replaces it"},
@@ -187,6 +188,11 @@ Json step_schema() {
     "offset": {"type": "integer", "minimum": 0, "description": "In bytes"},
     "length": {"type": "integer", "minimum": 0, "description": "The most bytes to return"},
     "list": {"type": "string", "description": "A folder's path"},
+    "stat": {"type": "string"}, "make_folder": {"type": "string"}, "remove": {"type": "string"},
+    "move": {"type": "string"}, "to": {"type": "string"}, "watch": {"type": "string"},
+    "depth": {"type": "integer", "minimum": 0, "maximum": 64},
+    "context": {"type": "string", "description": "Names another interpreter for the cell"},
+    "end_context": {"type": "string"},
     "port": {"type": "integer", "description": "Send text or base64 to this port of the job, and read until it closes"},
     "input": {"type": "integer", "description": "A running step, which gets text or base64"},
     "text": {"type": "string"}, "base64": {"type": "string"},
@@ -217,7 +223,7 @@ Json step_answer_schema() {
       "stdout": {"type": "string"}, "stderr": {"type": "string"}, "error": {"type": "string"},
       "text": {"type": "string"}, "base64": {"type": "string"},
       "entries": {"type": "array", "items": {"type": "object"}},
-      "results": {"type": "array", "items": {"type": "object"}, "description": "Each has a type: text, html or png"}}}}})");
+      "results": {"type": "array", "items": {"type": "object"}, "description": "Each has a type: text, html, markdown, svg, latex or png"}}}}})");
 }
 
 Json export_schema() {

@@ -146,6 +146,39 @@ Reply SessionCalls::refusal_for(const Caller& caller, std::string_view id, const
                              detail != nullptr ? ": " + *detail->if_string() : ""));
 }
 
+void SessionCalls::note_step(const Caller& caller, const JobRecord& session, const StepRecord& step,
+                             Instant asked) {
+  const auto took = std::chrono::duration_cast<Duration>(monotonic_time() - asked);
+  scheduler_.metrics().note_step(session, took);
+  log_event("step", {{"job_id", session.id},
+                     {"caller", caller.name},
+                     {"step", step.number},
+                     {"state", step.end == StepEnd::unfinished ? "running" : name_in(step.end)},
+                     {"ms", took.count()}});
+}
+
+AnswerOrRefusal SessionCalls::act(const Caller& caller, std::string_view id, StepAction action,
+                                  steps::Patience patience) {
+  const Instant start = monotonic_time();
+  if (const auto kind = kind_of(action); !kind)
+    return refuse(Outcome::invalid, kind.error().message);
+  const Found session = find_open(caller, id);
+  if (!session) return std::unexpected(session.error());
+  auto answer = session->live->client().step(std::move(action), patience);
+  if (!answer) return std::unexpected(refusal_for(caller, id, answer.error()));
+  note_step(caller, session->record, answer->record, start);
+  return std::move(*answer);
+}
+
+AnswerOrRefusal SessionCalls::await_step(const Caller& caller, std::string_view id,
+                                         std::uint64_t number, steps::Patience patience) {
+  const Found session = find_open(caller, id);
+  if (!session) return std::unexpected(session.error());
+  auto answer = session->live->client().wait(number, patience);
+  if (!answer) return std::unexpected(refusal_for(caller, id, answer.error()));
+  return std::move(*answer);
+}
+
 Reply SessionCalls::take_step(const Caller& caller, const OpenSession& open, const Json& body,
                               steps::Patience patience, const OutputListener& listener) {
   const Instant start = monotonic_time();
@@ -174,7 +207,7 @@ Reply SessionCalls::take_step(const Caller& caller, const OpenSession& open, con
       action->length = std::min(
           {action->length.value_or(UINT64_MAX), config->largest_result.bytes, largest_read.bytes});
     // Its answer is in one piece.
-    if (action->read || action->list) patience = {};
+    if (action->read || action->list || action->stat) patience = {};
     offset = action->offset;
     listens = listens && (action->command || action->code);
     if (action->background) patience.time = {};
@@ -191,14 +224,8 @@ Reply SessionCalls::take_step(const Caller& caller, const OpenSession& open, con
                        });
   }
   if (!answer) return refusal_for(caller, id, answer.error());
-  const auto took = std::chrono::duration_cast<Duration>(monotonic_time() - start);
-  scheduler_.metrics().note_step(open.record, took);
+  note_step(caller, open.record, answer->record, start);
   Json::Object reported = report_step(*config, std::move(*answer), offset);
-  log_event("step", {{"job_id", id},
-                     {"caller", caller.name},
-                     {"step", reported.at("step")},
-                     {"state", reported.at("state")},
-                     {"ms", took.count()}});
   reported["session_id"] = id;
   return {Outcome::ok, std::move(reported)};
 }

@@ -9,6 +9,8 @@
 
 namespace policyc::gateway {
 
+using AnswerOrRefusal = std::expected<steps::StepAnswer, Reply>;
+
 class SessionCalls {
  public:
   SessionCalls(const LiveOffers& offers, Scheduler& scheduler, Reporter& reporter)
@@ -21,6 +23,14 @@ class SessionCalls {
   // A `listener` hears what a command or a cell prints, and the reply still has it all.
   Reply step(const Caller& caller, std::string_view id, Json body, steps::Patience patience,
              const OutputListener& listener = {});
+  // For a transport that has its own words for an answer. Neither cuts or escapes anything.
+  AnswerOrRefusal act(const Caller& caller, std::string_view id, StepAction action,
+                      steps::Patience patience);
+  AnswerOrRefusal await_step(const Caller& caller, std::string_view id, std::uint64_t number,
+                             steps::Patience patience);
+  // Whoever asks has the id from one of the calls above.
+  bool is_open(const std::string& id) { return scheduler_.live_sessions().find(id, {}) != nullptr; }
+
   // The latest that the session has taken, whether it is open or has ended.
   Reply list_steps(const Caller& caller, std::string_view id);
   Reply export_outputs(const Caller& caller, std::string_view id);
@@ -36,6 +46,8 @@ class SessionCalls {
   RecordOrRefusal record_of(const Caller& caller, std::string_view id, Duration wait);
   Found find_open(const Caller& caller, std::string_view id);
   Json report(const JobRecord& record);
+  void note_step(const Caller& caller, const JobRecord& session, const StepRecord& step,
+                 Instant asked);
   Reply refusal_for(const Caller& caller, std::string_view id, const Error& error);
   Reply take_step(const Caller& caller, const OpenSession& open, const Json& body,
                   steps::Patience patience, const OutputListener& listener);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <sys/stat.h>
 #include "runtime/base/base64.h"
 #include "runtime/base/text.h"
 #include "runtime/format/session_fields.h"
@@ -47,10 +48,32 @@ Json entries_in(std::string_view listing) {
   return entries;
 }
 
+std::string_view kind_of_mode(mode_t mode) {
+  if (S_ISREG(mode)) return "file";
+  if (S_ISDIR(mode)) return "folder";
+  return S_ISLNK(mode) ? "link" : "other";
+}
+
+Json report_statuses(std::string_view output) {
+  Json::Array entries;
+  for (const FileStatusEntry& it : statuses_in(output)) {
+    Json::Object entry{{"path", printable(it.path)},
+                       {"kind", kind_of_mode(it.mode)},
+                       {"size_bytes", it.size},
+                       {"mode", it.mode & ALLPERMS},
+                       {"modified", to_string(it.modified)}};
+    if (S_ISLNK(it.mode)) entry["link_target"] = printable(it.link_target);
+    entries.emplace_back(std::move(entry));
+  }
+  return entries;
+}
+
 Json results_of(const GatewayConfig& config, const std::vector<steps::CellResult>& results) {
   Json::Array reported;
   Size room = config.largest_result;
-  for (const auto& [type, bytes] : results) {
+  for (const auto& [part, bytes] : results) {
+    std::string type = part == "value" ? "text" : part;
+    if (part == "figure") type = "png";
     Json::Object result{{"type", type}};
     if (type != "png") {
       add_cut(result, "text", bytes, config.largest_log);
@@ -68,6 +91,24 @@ Json results_of(const GatewayConfig& config, const std::vector<steps::CellResult
 }
 
 }  // namespace
+
+std::vector<FileStatusEntry> statuses_in(std::string_view output) {
+  constexpr std::uint64_t last_second_of_9999 = 253'402'300'799;
+  std::vector<FileStatusEntry> entries;
+  const std::vector<std::string_view> parts = split(output, '\0');
+  for (std::size_t first = 0; first + 3 < parts.size(); first += 3) {
+    const auto words = split(parts[first], ' ');
+    const auto number = [&](std::size_t index, std::uint64_t most) {
+      return std::min(index < words.size() ? parse_unsigned(words[index]).value_or(0) : 0, most);
+    };
+    const Duration modified((number(2, last_second_of_9999) * 1000) +
+                            (number(3, 999'999'999) / 1'000'000));
+    entries.push_back({std::string(parts[first + 1]), std::string(parts[first + 2]),
+                       static_cast<mode_t>(number(0, UINT16_MAX)), number(1, largest_quantity),
+                       Timestamp(modified)});
+  }
+  return entries;
+}
 
 Json::Object report_step(const GatewayConfig& config, steps::StepAnswer answer,
                          std::uint64_t offset) {
@@ -89,6 +130,11 @@ Json::Object report_step(const GatewayConfig& config, steps::StepAnswer answer,
       add_cut(untrusted, "error", answer.exception, config.largest_log);
   } else if (step.end == StepEnd::failed) {
     add_cut(untrusted, "error", trim(answer.errors), config.largest_log);
+  } else if (step.kind == StepKind::watch) {
+    add_cut(untrusted, "stdout", answer.output, config.largest_result);
+  } else if (step.kind == StepKind::stat || step.kind == StepKind::make_folder ||
+             step.kind == StepKind::move) {
+    untrusted["entries"] = report_statuses(answer.output);
   } else if (step.kind == StepKind::list) {
     untrusted["entries"] = entries_in(answer.output);
   } else if (step.kind == StepKind::read || step.kind == StepKind::port) {

@@ -16,7 +16,7 @@ constexpr Duration longest_silence = seconds(15);
 bool EventStream::write(std::string_view text) {
   stream_.limit_time(net::from_now(transfer_time), patience);
   if (!std::exchange(has_begun_, true)) {
-    Response head{.type = "text/event-stream", .is_streamed = true};
+    Response head{.type = bytes_type_.value_or("text/event-stream"), .is_streamed = true};
     if (is_chunked_) head.fields.push_back({"Transfer-Encoding", "chunked"});
     if (!stream_.write(head_of(head, is_chunked_))) return false;
   }
@@ -45,7 +45,17 @@ bool EventStream::send_message(const Json& message) {
   return write(fmt::format("event: message\ndata: {}\n\n", canonical_json(message))) && flush();
 }
 
+bool EventStream::send_bytes(std::string_view type, std::string_view bytes) {
+  bytes_type_ = type;
+  return write(bytes) && flush();
+}
+
 bool EventStream::end_with(const Response& response) {
+  if (bytes_type_) {
+    bool is_whole = !response.is_cut;
+    response.body.write([&](std::string_view piece) { is_whole = is_whole && write(piece); });
+    return is_whole && (!is_chunked_ || stream_.write("0\r\n\r\n")) && flush();
+  }
   const std::string_view last = response.status == 200 ? "result" : "error";
   bool is_sent = write(fmt::format("event: {}\ndata: ", has_messages_ ? "message" : last));
   response.body.write([&](std::string_view piece) { is_sent = is_sent && write(piece); });

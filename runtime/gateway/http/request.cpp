@@ -4,6 +4,7 @@
 #include <array>
 
 #include "runtime/base/text.h"
+#include "runtime/gateway/e2b/service.h"
 #include "runtime/gateway/http/answers.h"
 #include "runtime/gateway/http/listener.h"
 #include "runtime/gateway/http/target.h"
@@ -133,8 +134,7 @@ OrRefusal<> read_head(net::Stream& stream, net::MessageParser& parser) {
   }
 }
 
-OrRefusal<Call> admit(const Gateway& gateway, const net::Head& head, std::optional<uid_t> user,
-                      bool is_tls) {
+OrRefusal<std::string> check_head(const net::Head& head, std::optional<uid_t> user, bool is_tls) {
   // Any page may link to the console, which holds nothing.
   const bool opens_console = head.method == "GET" && head.target == "/console";
   if (is_from_a_page(head.fields) && !is_from_our_page(head.fields) && !opens_console)
@@ -153,7 +153,14 @@ OrRefusal<Call> admit(const Gateway& gateway, const net::Head& head, std::option
   if (std::ranges::any_of(net::items_of(head.fields, "expect"), is_unknown))
     return refuse(417, "the only expectation that can be met is `100-continue`");
 
-  auto call = route_of(head.method, target->path_and_query);
+  if (is_from_a_page(head.fields) && e2b::Service::owns(target->path_and_query))
+    return refuse(403, "requests from web pages are not answered");
+  return target->path_and_query;
+}
+
+OrRefusal<Call> admit(const Gateway& gateway, const net::Head& head, const std::string& target,
+                      std::optional<uid_t> user) {
+  auto call = route_of(head.method, target);
   if (!call) return call;
   call->head = &head;
   const Route& route = *call->route;

@@ -23,9 +23,12 @@ template <typename T = void>
 using OrRefusal = std::expected<T, Response>;
 
 OrRefusal<> read_head(net::Stream& stream, net::MessageParser& parser);
-// `user` is the peer's, on a Unix socket.
-OrRefusal<Call> admit(const Gateway& gateway, const net::Head& head, std::optional<uid_t> user,
-                      bool is_tls);
+// What holds for every route. Gives the target's path and query. `user` is the peer's, on a Unix
+// socket.
+OrRefusal<std::string> check_head(const net::Head& head, std::optional<uid_t> user, bool is_tls);
+OrRefusal<Call> admit(const Gateway& gateway, const net::Head& head, const std::string& target,
+                      std::optional<uid_t> user);
+
 // Only the connection's task may use it.
 class BodyPieces {
  public:

@@ -103,6 +103,16 @@ Response response_of(Reply reply) {
           .job_under_way = std::move(id)};
 }
 
+Response response_of(e2b::Answer answer) {
+  return {.status = answer.status,
+          .type = answer.type,
+          .body = text_body(std::move(answer.body)),
+          .fields = std::move(answer.fields),
+          .phrase = std::move(answer.phrase),
+          .has_wrong_token = answer.has_wrong_token,
+          .is_cut = answer.is_cut};
+}
+
 Response response_of(DownloadOrRefusal download) {
   if (!download) return response_of(std::move(download.error()));
   // The job chose the file's name, so no field repeats it.
@@ -126,14 +136,15 @@ std::string head_of(const Response& response, bool keeps_alive) {
   if (!response.type.empty()) fields.push_back({"Content-Type", std::string(response.type)});
   if (response.status == 401) fields.push_back({"WWW-Authenticate", "Bearer"});
   if (response.status == 429 || response.status == 503) fields.push_back({"Retry-After", "1"});
-  if (!response.is_streamed)
+  if (!response.is_streamed && response.status != 204)
     fields.push_back({"Content-Length", std::to_string(response.body.length.bytes)});
   if (!keeps_alive) fields.push_back({"Connection", "close"});
   return fmt::format(
       "HTTP/1.1 {} {}\r\nDate: {}\r\nCache-Control: no-store\r\n"
       "X-Content-Type-Options: nosniff\r\nCross-Origin-Resource-Policy: same-origin\r\n{}\r\n",
-      response.status, status_numbered(response.status).phrase, date_now(),
-      net::field_lines(fields));
+      response.status,
+      response.phrase.empty() ? status_numbered(response.status).phrase : response.phrase,
+      date_now(), net::field_lines(fields));
 }
 
 }  // namespace policyc::gateway

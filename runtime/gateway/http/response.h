@@ -9,6 +9,7 @@
 #include <memory>
 #include "runtime/gateway/core/file_calls.h"
 #include "runtime/gateway/core/gateway.h"
+#include "runtime/gateway/e2b/wire.h"
 #include "runtime/net/head.h"
 
 namespace policyc::gateway {
@@ -31,7 +32,9 @@ struct Response {
   Body body{};
   net::Fields fields{};
   std::string job_under_way{};  // the id of the job in the body, if that has not ended
+  std::string phrase{};         // for a status that is not in the table
   bool has_wrong_token = false;
+  bool is_cut = false;       // if a stream has begun, it must end as a broken one
   bool is_streamed = false;  // its length is not known
 };
 
@@ -44,6 +47,7 @@ struct Status {
 const std::vector<Status>& statuses();
 
 Response response_of(Reply reply);
+Response response_of(e2b::Answer answer);
 // A file that a browser saves, and never shows or runs.
 Response response_of(DownloadOrRefusal download);
 // In the shape of the core's errors.

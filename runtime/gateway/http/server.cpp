@@ -11,6 +11,7 @@
 #include <thread>
 
 #include "runtime/gateway/core/proposed_job.h"
+#include "runtime/gateway/e2b/service.h"
 #include "runtime/gateway/http/call_threads.h"
 #include "runtime/gateway/http/event_stream.h"
 #include "runtime/gateway/http/guess_brake.h"
@@ -92,7 +93,8 @@ struct Connection {
 struct Exchange {
   net::MessageParser parser{net::MessageKind::request};
   Instant started = monotonic_time();
-  const Route* route = nullptr;
+  std::string_view route{};
+  bool is_public = false;
   CallerPointer caller{};
   std::optional<EventStream> events{};
   bool ends_as_event = false;  // if it succeeds, though no event came before
@@ -100,12 +102,11 @@ struct Exchange {
 
 // The target and the fields are the client's own text, and may hold a secret.
 void log_request(const Exchange& exchange, const Response& response, const Connection& connection) {
-  const bool is_probe = exchange.route != nullptr &&
-                        exchange.route->audience == Audience::anybody && response.status == 200;
+  const bool is_probe = exchange.is_public && response.status == 200;
   if (is_probe || exchange.parser.head().method.empty()) return;
   const auto took = std::chrono::duration_cast<Duration>(monotonic_time() - exchange.started);
   Json::Object fields{{"status", response.status}, {"ms", took.count()}, {"peer", connection.peer}};
-  if (exchange.route != nullptr) fields["route"] = exchange.route->name;
+  if (!exchange.route.empty()) fields["route"] = exchange.route;
   if (exchange.caller)
     fields[exchange.caller->is_reviewer ? "reviewer" : "caller"] = exchange.caller->name;
   const auto traces = values_of(exchange.parser.head().fields, "traceparent");
@@ -308,12 +309,16 @@ class Server {
     net::Stream& stream = connection.stream;
     net::MessageParser& parser = exchange.parser;
     if (auto read = read_head(stream, parser); !read) return std::unexpected(read.error());
-    auto call = admit(gateway_, parser.head(), connection.user, stream.is_tls());
+    const auto target = check_head(parser.head(), connection.user, stream.is_tls());
+    if (!target) return std::unexpected(target.error());
+    if (e2b::Service::owns(*target)) return answer_e2b(connection, exchange, *target);
+    auto call = admit(gateway_, parser.head(), *target, connection.user);
     if (!call) return std::unexpected(call.error());
     const Route& route = *call->route;
-    exchange.route = &route;
+    exchange.route = route.name;
+    exchange.is_public = route.audience == Audience::anybody;
     exchange.caller = call->caller;
-    if (route.audience == Audience::anybody) return route.answer(gateway_, *call);
+    if (exchange.is_public) return route.answer(gateway_, *call);
     const CallKind kind = call->wait > Duration{} ? CallKind::waiting : CallKind::brief;
     if (auto taken = take_place(connection, call->caller, kind); !taken)
       return std::unexpected(taken.error());
@@ -355,7 +360,46 @@ class Server {
     return response;
   }
 
+  OrRefusal<Response> answer_e2b(Connection& connection, Exchange& exchange,
+                                 const std::string& target) {
+    const net::Head& head = exchange.parser.head();
+    auto admitted = e2b_.admit(head, target);
+    if (!admitted) return std::unexpected(response_of(std::move(admitted.error())));
+    exchange.route = admitted->name;
+    exchange.caller = admitted->caller;
+    if (auto taken = take_place(connection, admitted->caller,
+                                admitted->may_wait ? CallKind::waiting : CallKind::brief);
+        !taken) {
+      const e2b::Refusal full{e2b::Cause::rate_limited,
+                              "too many calls of yours, or of all callers, are in progress"};
+      return std::unexpected(response_of(e2b::answer_of(full, e2b::Dialect::rest)));
+    }
+    EventStream& stream = exchange.events.emplace(connection.stream, !head.is_http_1_0);
+    BodyPieces pieces(connection.stream, exchange.parser, true);
+    Response response;
+    const auto ran = threads_.run([&](const RunOnTask& on_task) {
+      const auto read = [&]() -> Result<std::string_view> {
+        OrRefusal<std::string_view> piece;
+        if (!exchange.parser.is_done()) on_task([&] { piece = pieces.next(); });
+        return piece ? Result<std::string_view>(*piece)
+                     : fail("the request's body was cut, or is malformed");
+      };
+      const auto send = [&](std::string_view type, std::string_view bytes) {
+        bool is_sent = false;
+        on_task([&] { is_sent = stream.send_bytes(type, bytes); });
+        return is_sent;
+      };
+      // No SDK stops sending while it still listens.
+      const auto has_left = [&] { return connection.has_hung_up(POLLRDHUP); };
+      response = response_of(e2b_.answer(head, std::move(*admitted), {read, send, has_left}));
+    });
+    if (!ran) return std::unexpected(refusal(503, ran.error().message));
+    if (!exchange.parser.is_done()) return std::unexpected(std::move(response));
+    return response;
+  }
+
   Gateway& gateway_;
+  e2b::Service e2b_{gateway_};
   std::optional<std::string> monitor_;
   std::list<Connection*> connections_;
   BodyBudget budget_;

@@ -44,16 +44,26 @@ enum class Signal : std::uint32_t {
   gone,
 };
 
-// For the last five, the stepper's own code is the task's process.
+// For all but the first two, the stepper's own code is the task's process. If that fails, its exit
+// status is the errno, or `unnumbered_failure`.
 enum class Work : std::uint8_t {
   command,
   interpreter,  // a command that also gets descriptor 3, for its results
-  write,        // arguments: a path, "x" or "", and the content, for each file
-  edit,         // the path, the old text and the new
-  read,         // the path, the offset and the length. Its results are the file's size
-  list,         // the path. It prints "KIND SIZE NAME" and a NUL for each entry
-  port,         // the port, the most to read, and what to send
+  write,  // arguments: a path, its flags ("x" to run it, "a" to append) and the content, for each
+          // file
+  edit,   // the path, the old text and the new
+  read,   // the path, the offset and the length. Its results are the file's size
+  list,   // the path. It prints "KIND SIZE NAME" and a NUL for each entry
+  port,   // the port, the most to read, and what to send
+  stat,   // the path and a depth. For each entry it prints "MODE SIZE SECONDS NANOSECONDS", its
+          // path and a link's target, each with a NUL
+  make_folder,  // the path. It prints as `stat` does
+  move,         // the path and its new one. Likewise
+  remove,       // the path
+  watch,  // the path and a depth. It prints the line "ready", and then "EVENT NAME" for each change
 };
+
+inline constexpr int unnumbered_failure = 127;
 
 inline constexpr std::uint64_t endless_credit = UINT64_MAX / 2;
 
@@ -78,9 +88,15 @@ inline void queue(FrameLink& link, Signal signal, std::uint32_t task, std::strin
 // the bytes. Every cell ends in `done`.
 enum class CellPart : char {
   code = 'c',
+  code_with_variables = 'w',  // a line of JSON comes first
   text = 't',
+  value = 'v',  // the text of the last expression
   html = 'h',
+  markdown = 'm',
+  svg = 's',
+  latex = 'l',
   png = 'p',
+  figure = 'f',  // a PNG that belongs to no earlier text
   error = 'e',
   done = 'd'
 };

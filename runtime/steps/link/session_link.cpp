@@ -9,7 +9,7 @@
 namespace policyc::steps {
 namespace {
 
-constexpr std::size_t fixed_answer_parts = 7;
+constexpr std::size_t fixed_answer_parts = 8;
 // So that adding it to a time cannot overflow.
 constexpr Duration longest_patience = std::chrono::days(3650);
 
@@ -34,10 +34,10 @@ Result<std::pair<Patience, std::string>> decode_call(std::string_view bytes) {
 }
 
 std::string encode_answer(const StepAnswer& answer) {
-  std::string bytes =
-      joined_parts({canonical_json(encode(answer.record)), answer.output, answer.errors,
-                    std::to_string(answer.dropped), answer.exception,
-                    answer.file_size ? std::to_string(*answer.file_size) : "", answer.note});
+  std::string bytes = joined_parts({canonical_json(encode(answer.record)), answer.output,
+                                    answer.errors, std::to_string(answer.dropped), answer.exception,
+                                    answer.file_size ? std::to_string(*answer.file_size) : "",
+                                    answer.note, std::to_string(answer.system_error)});
   for (const auto& [type, content] : answer.results) {
     add_part(bytes, type);
     add_part(bytes, content);
@@ -53,7 +53,8 @@ Result<StepAnswer> decode_answer(std::string_view bytes) {
                     .dropped = parse_unsigned(parts[3]).value_or(0),
                     .exception = std::move(parts[4]),
                     .file_size = parse_unsigned(parts[5]),
-                    .note = std::move(parts[6])};
+                    .note = std::move(parts[6]),
+                    .system_error = parse_unsigned(parts[7]).value_or(0)};
   for (std::size_t first = fixed_answer_parts; first + 1 < parts.size(); first += 2)
     answer.results.push_back({std::move(parts[first]), std::move(parts[first + 1])});
   return answer;

@@ -44,7 +44,7 @@ struct Patience {
 };
 
 struct CellResult {
-  std::string type;  // "text", "html" or "png"
+  std::string type;  // a name of `CellPart`, from "text" to "figure"
   std::string bytes;
 };
 
@@ -64,6 +64,7 @@ struct StepAnswer {
   std::string exception{};
   std::optional<std::uint64_t> file_size{};
   std::string note{};
+  std::uint64_t system_error = 0;  // the errno of a step that failed, if it has one
 };
 
 std::string encode_call(Patience patience, const std::string& subject);

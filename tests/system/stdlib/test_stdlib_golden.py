@@ -75,8 +75,8 @@ def beyond(work, ceiling, policy, body=""):
 @pytest.mark.parametrize("name", [name for name in NAMES if not name.startswith("ceiling.")])
 def test_which_ceilings_hold_a_profile(work, name):
     policy = GOLDEN / f"stdlib/{name}.policy"
-    assert beyond(work, ["ceiling.offline", "ceiling.sessions"], policy) == (name in [*NETWORKED, *OUTSIDE_USR, "agent.coding", "php.script"])
-    assert beyond(work, ["ceiling.brokered", "ceiling.sessions"], policy) == (name in [*OUTSIDE_USR, "agent.coding", "php.script"])
+    assert beyond(work, ["ceiling.offline", "ceiling.sessions"], policy) == (name in [*NETWORKED, *OUTSIDE_USR, "agent.coding", "agent.home", "php.script"])
+    assert beyond(work, ["ceiling.brokered", "ceiling.sessions"], policy) == (name in [*OUTSIDE_USR, "agent.coding", "agent.home", "php.script"])
 
 
 @pytest.mark.parametrize(
@@ -118,7 +118,7 @@ def test_a_ceiling_can_forbid_running_files_from_tmp_and_memory(work):
 
 def test_any_two_profiles_can_be_used_together(work):
     """Two profiles can conflict only if neither uses the other, so a third could hide it. Hence pairs."""
-    uses = [re.findall(r"use (.*)", (GOLDEN / f"stdlib/{name}.policy").read_text())[-1] for name in NAMES]
+    uses = [re.findall(r"use (.*)", (GOLDEN / f"stdlib/{name}.policy").read_text())[-1] for name in NAMES if name != "agent.home"]
     # The others set only what one of these sets too.
     with_settings = ("agent.", "go.installed", "rust.build", "chromium.", "node.npm", "python.pip", "python.data", "java.installed")
     for number, pair in enumerate(itertools.combinations([use for use in uses if use.startswith(with_settings)], 2)):
