@@ -32,6 +32,7 @@ void describe(auto& field, StepAction& action) {
   field.optional("read", action.read);
   field.optional("list", action.list);
   field.optional("context", action.context);
+  field.optional("context_env", action.context_environment);
   field.optional("end_context", action.end_context);
   field.optional("stat", action.stat);
   field.optional("make_folder", action.make_folder);
@@ -77,7 +78,7 @@ struct StepForm {
 constexpr StepForm step_forms[] = {
     {StepKind::command, "command",
      "workdir env stdin time background terminal blocking rows columns"},
-    {StepKind::cell, "code", "time context workdir env"},
+    {StepKind::cell, "code", "time context workdir context_env env"},
     {StepKind::write, "write", ""},
     {StepKind::edit, "edit", "old new"},
     {StepKind::read, "read", "offset length"},
@@ -123,7 +124,7 @@ Result<> check_words(const StepAction& action) {
     if (path == "") return fail("a path is empty");
     words.push_back(path.value_or(""));
   }
-  for (const auto& [name, value] : action.environment) {
+  for (const auto& [name, value] : action.all_variables()) {
     if (name.empty() || name.contains('='))
       return fail("`{}` cannot name a variable", shortened(name, 64));
     words.insert(words.end(), {name, value});
@@ -149,8 +150,11 @@ Result<> check_values(const StepAction& action) {
     return fail("`edit` takes `old`, which is not empty, and `new`");
   if (action.move && !action.move_to) return fail("`move` takes `to`");
   if (action.depth > deepest_walk) return fail("`depth` is at most {}", deepest_walk);
-  if (action.code && action.workdir && action.context.value_or("").empty())
-    return fail("a cell takes `workdir` only with a `context`, whose interpreter starts there");
+  if (action.code && (action.workdir || !action.context_environment.empty()) &&
+      action.context.value_or("").empty())
+    return fail(
+        "a cell takes `workdir` and `context_env` only with a `context`, whose interpreter starts "
+        "with them");
   if (action.context.value_or(action.end_context.value_or("")).size() > 64)
     return fail("a context's name has at most 64 bytes");
   if (action.network && action.network != "close") return fail("`network` takes only \"close\"");
@@ -163,6 +167,12 @@ Result<> check_values(const StepAction& action) {
 }
 
 }  // namespace
+
+std::vector<std::pair<std::string, std::string>> StepAction::all_variables() const {
+  std::vector<std::pair<std::string, std::string>> all(environment.begin(), environment.end());
+  all.insert(all.end(), context_environment.begin(), context_environment.end());
+  return all;
+}
 
 Result<StepKind> kind_of(const StepAction& action) {
   MemberLister given;

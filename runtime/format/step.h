@@ -34,6 +34,7 @@ struct StepAction {
 
   std::optional<std::string> code{};
   std::optional<std::string> context{};  // names an interpreter beside the usual one
+  std::map<std::string, std::string> context_environment{};  // with which that one starts
   std::optional<std::string> end_context{};
   std::optional<std::vector<WrittenFile>> write{};
   std::optional<std::string> edit{};
@@ -62,6 +63,8 @@ struct StepAction {
   std::optional<std::string> signal_name{};
   std::uint32_t rows = 0;
   std::uint32_t columns = 0;
+
+  [[nodiscard]] std::vector<std::pair<std::string, std::string>> all_variables() const;
 };
 
 struct SignedStep {

@@ -11,7 +11,6 @@
 
 #include "runtime/base/file.h"
 #include "runtime/base/path.h"
-#include "runtime/base/text.h"
 
 namespace policyc::stepper {
 namespace {
@@ -33,7 +32,9 @@ Result<> print_beneath(const std::string& folder, std::uint64_t depth) {
   for (const std::string& name : names) {
     const Result<bool> is_folder = print_one_status(join_path(folder, name));
     if (!is_folder && is_folder.error().system_code == ENOENT) continue;
-    if (TRY(is_folder) && depth > 1) TRY(print_beneath(join_path(folder, name), depth - 1));
+    const bool is_open = access(join_path(folder, name).c_str(), R_OK | X_OK) == 0;
+    if (TRY(is_folder) && depth > 1 && is_open)
+      TRY(print_beneath(join_path(folder, name), depth - 1));
   }
   return {};
 }
@@ -66,7 +67,10 @@ class ChangeWatch {
   };
 
   static Result<> print(std::string_view event, const std::string& name) {
-    return write_all(STDOUT_FILENO, fmt::format("{} {}\n", event, printable(name)));
+    std::string line = fmt::format("{} ", event);
+    for (const char byte : name)
+      line += byte == '%' || byte == '\n' ? fmt::format("%{:02X}", byte) : std::string(1, byte);
+    return write_all(STDOUT_FILENO, line + "\n");
   }
 
   // A new folder may have been filled before it is watched, so what it holds counts as created.

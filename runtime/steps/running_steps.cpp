@@ -6,7 +6,6 @@
 #include <csignal>
 
 #include "runtime/base/json_fields.h"
-#include "runtime/base/path.h"
 #include "runtime/base/text.h"
 
 namespace policyc::steps {
@@ -29,21 +28,18 @@ void RunningSteps::send(Signal signal, std::uint32_t task, std::string_view byte
   stepper::queue(stepper_, signal, task, bytes);
 }
 
-void RunningSteps::start_interpreter(const std::string& context,
-                                     const std::optional<std::string>& workdir) {
-  std::optional<std::uint32_t>& task = contexts_[context].task;
+void RunningSteps::start_interpreter(const StepAction& cell) {
+  std::optional<std::uint32_t>& task = contexts_[cell.context.value_or("")].task;
   if (task) return;
   task = ++last_task_;
-  stepper::TaskSpec spec = interpreter_task(bundle_);
-  spec.workdir = join_path(spec.workdir, workdir.value_or("."));
-  send(Signal::start, *task, encode_spec(spec));
+  send(Signal::start, *task, encode_spec(interpreter_task(bundle_, cell)));
 }
 
 void RunningSteps::start_cell(Step& step, const StepAction& action) {
   const std::string name = action.context.value_or("");
   if (std::exchange(contexts_[name].has_lost_variables, false))
     step.note = "the interpreter had ended, so this cell ran in a new one";
-  start_interpreter(name, action.workdir);
+  start_interpreter(action);
   step.task = *contexts_[name].task;
   const std::string variables =
       action.environment.empty() ? "" : canonical_json(encode(action.environment)) + "\n";

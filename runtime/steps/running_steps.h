@@ -27,9 +27,8 @@ class RunningSteps {
         outflow_(outflow),
         on_end_(std::move(on_end)) {}
 
-  // Unless that context has one. The usual context has no name.
-  void start_interpreter(const std::string& context = "",
-                         const std::optional<std::string>& workdir = {});
+  // Unless the cell's context has one. The usual context has no name.
+  void start_interpreter(const StepAction& cell = {});
   // One that was started as the first task, before the session opened.
   void adopt_interpreter() { contexts_[""].task = ++last_task_; }
   // Can it start now? An error has the kind `conflict`.

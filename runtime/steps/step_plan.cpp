@@ -35,7 +35,7 @@ stepper::TaskSpec command_task(std::vector<std::string> command, const ProcessRu
 }
 
 Result<> check_variables(const StepAction& action, const SessionRule& rule) {
-  for (const auto& [name, value] : action.environment) {
+  for (const auto& [name, value] : action.all_variables()) {
     if (!rule.sets_any_variable && std::ranges::count(rule.variables, name) == 0)
       return forbidden(
           fail("the policy's `step_env` does not let a step set {}", shortened(name, 64)));
@@ -184,7 +184,7 @@ Size upload_of(const StepPlan& plan, const StepAction& action) {
   if (plan.kind == StepKind::read || plan.kind == StepKind::list) return size;
   size.bytes += action.workdir.value_or("").size();
   for (const std::string& argument : plan.task.arguments) size.bytes += argument.size();
-  for (const auto& [name, value] : action.environment) size.bytes += name.size() + value.size();
+  for (const auto& [name, value] : action.all_variables()) size.bytes += name.size() + value.size();
   return size;
 }
 
@@ -199,13 +199,15 @@ std::uint64_t terminal_size_of(const StepAction& action) {
          (action.columns != 0 ? action.columns : 80);
 }
 
-stepper::TaskSpec interpreter_task(const Bundle& bundle) {
+stepper::TaskSpec interpreter_task(const Bundle& bundle, const StepAction& cell) {
   const SessionRule& rule = *bundle.session;
   std::vector<std::string> command{std::string(program_of(rule.interpreter)),
                                    join_path(session_folder, driver_name(rule.interpreter))};
   command.insert(command.end(), rule.preload.begin(), rule.preload.end());
-  stepper::TaskSpec task = command_task(std::move(command), bundle.process, {});
+  stepper::TaskSpec task =
+      command_task(std::move(command), bundle.process, cell.context_environment);
   task.work = Work::interpreter;
+  if (cell.workdir) task.workdir = join_path(task.workdir, *cell.workdir);
   return task;
 }
 

@@ -22,7 +22,8 @@ struct StepPlan {
 // A secret may lie across the edge of a range, so with `has_secrets` more is read than was asked
 // for. An error has the kind `invalid_proposal` or `forbidden`.
 Result<StepPlan> plan_step(const StepAction& action, const Bundle& bundle, bool has_secrets);
-stepper::TaskSpec interpreter_task(const Bundle& bundle);
+// For the context of which `cell` is the first.
+stepper::TaskSpec interpreter_task(const Bundle& bundle, const StepAction& cell = {});
 std::uint64_t terminal_size_of(const StepAction& action);
 
 inline constexpr std::string_view stepper_name = "stepper";

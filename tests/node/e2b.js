@@ -194,6 +194,14 @@ describe("commands", () => {
     await box.commands.closeStdin(cat.pid);
     assert.deepEqual([(await second.wait()).stdout, second.exitCode], ["two\nthree\n", 0]);
 
+    const unheard = await box.commands.run("read line; echo $line; exit 3", { background: true, stdin: true });
+    await unheard.disconnect();
+    // Nothing tells a client when the gateway has noticed that it left.
+    await setTimeout(2000);
+    await box.commands.sendStdin(unheard.pid, "kept\n");
+    await eventually(async () => (await box.commands.list()).length === 0);
+    await assert.rejects((await box.commands.connect(unheard.pid)).wait(), (error) => error.exitCode === 3);
+
     const sleeper = await box.commands.run("sleep 600", { background: true });
     await refused(sleeper.sendStdin("a"), "InvalidArgumentError", /stdin: true/);
     await sleeper.closeStdin();
@@ -253,6 +261,10 @@ describe("files", () => {
     const { size, mode, permissions, owner, modifiedTime } = await box.files.getInfo("tree/link/f");
     assert.deepEqual([size, mode, permissions, owner, +modifiedTime], [3, 0o640, "-rw-r-----", "user", 1_000_000_000_500]);
     assert.equal((await box.files.getInfo("tree/link")).symlinkTarget, "sub");
+    await box.commands.run("ln -s /usr/bin tree/far; mkdir -m 0 tree/shut");
+    assert.equal(await box.files.exists("tree/far/../lib"), true);
+    assert.ok((await listed({ depth: 3 })).includes("shut dir"));
+    await box.commands.run("rmdir tree/shut");
     assert.equal((await box.files.rename("tree/sub/f", "tree/other/g")).path, "/home/user/tree/other/g");
     await box.files.remove("tree/link");
     assert.equal(await box.files.exists("tree/sub"), true);
@@ -277,10 +289,10 @@ describe("files", () => {
     const seen = [[], []];
     const watch = (index) => box.files.watchDir("watched", ({ type, name }) => seen[index].push(`${type} ${name}`), { recursive: index === 1 });
     const watches = [await watch(0), await watch(1)];
-    await box.commands.run("cd watched; echo >old/a; mkdir -p new/deep; echo >new/deep/b; echo >c; chmod 600 c; mv c d; rm d");
+    await box.commands.run("cd watched; echo >old/a; mkdir -p new/deep; echo >new/deep/b; echo >c; chmod 600 c; mv c d; touch $'old/%41\\t\\n'; rm d");
     await eventually(() => seen.every((it) => it.includes("remove d")) && seen[1].includes("create new/deep/b"));
     assert.deepEqual(seen[0], ["create new", "create c", "write c", "chmod c", "rename c", "create d", "remove d"]);
-    assert.ok(seen[1].includes("write old/a"));
+    assert.ok(seen[1].includes("write old/a") && seen[1].includes("create old/%41\t\n"));
     await Promise.all(watches.map((it) => it.stop()));
     const timedOut = await new Promise((onExit) => box.files.watchDir("watched", () => {}, { timeoutMs: 1000, onExit }));
     assert.ok(timedOut instanceof e2b.TimeoutError);
@@ -289,7 +301,7 @@ describe("files", () => {
 
 describe("code", () => {
   let cells;
-  before(async () => (cells = await Interpreter.create({ ...noRequestTimer, envs: { SHARED: "by all" } })));
+  before(async () => (cells = await Interpreter.create({ ...noRequestTimer, envs: { SHARED: "by all", PYTHONPATH: "/tmp/modules" } })));
   after(() => cells.kill());
 
   test("keeps its variables, and gives rich results", async () => {
@@ -306,6 +318,8 @@ describe("code", () => {
     const variables = "import os; os.getcwd(), os.environ['SHARED'], os.environ.get('ONCE')";
     assert.equal((await cells.runCode(variables, { envs: { ONCE: "a\nb" } })).text, "('/home/user', 'by all', 'a\\nb')");
     assert.equal((await cells.runCode(variables)).text, "('/home/user', 'by all', None)");
+    await cells.runCode("os.environ['SHARED'] = 'changed'");
+    assert.equal((await cells.runCode("os.environ['SHARED'], '/tmp/modules' in sys.path")).text, "('changed', True)");
     assert.deepEqual((await Promise.all([1, 2, 3].map((n) => cells.runCode(`x + ${n}`)))).map((it) => it.text), ["21", "22", "23"]);
   });
 

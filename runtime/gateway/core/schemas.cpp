@@ -192,6 +192,7 @@ Json step_schema() {
     "move": {"type": "string"}, "to": {"type": "string"}, "watch": {"type": "string"},
     "depth": {"type": "integer", "minimum": 0, "maximum": 64},
     "context": {"type": "string", "description": "Names another interpreter for the cell"},
+    "context_env": {"type": "object", "additionalProperties": {"type": "string"}},
     "end_context": {"type": "string"},
     "port": {"type": "integer", "description": "Send text or base64 to this port of the job, and read until it closes"},
     "input": {"type": "integer", "description": "A running step, which gets text or base64"},

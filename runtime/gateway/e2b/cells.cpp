@@ -172,9 +172,14 @@ OrRefusal<> interrupt_cell(const Call& call, std::uint64_t step) {
   return {};
 }
 
+// The session's own usual interpreter may have started before the sandbox's variables were known.
+std::string name_in_session(const Sandbox& sandbox, const std::string& id) {
+  return id == usual_context && sandbox.variables.empty() ? "" : id;
+}
+
 OrRefusal<Answer> end_context(const Call& call) {
   E2B_TRY(context_named(*call.sandbox, call.id))->executions = 0;
-  E2B_TRY(call.carry_out({.end_context = call.id == usual_context ? "" : call.id}));
+  E2B_TRY(call.carry_out({.end_context = name_in_session(*call.sandbox, call.id)}));
   return empty_answer();
 }
 
@@ -182,6 +187,7 @@ OrRefusal<Answer> end_context(const Call& call) {
 
 OrRefusal<Answer> execute(Call& call) {
   CellCall given = E2B_TRY(cell_call(call));
+  if (given.workdir) return refuse(Cause::invalid, "only a context has a `cwd`");
   const std::string id = given.context.value_or(std::string(usual_context));
   const auto context = E2B_TRY(context_named(*call.sandbox, id));
   std::unique_lock turn(context->running, std::defer_lock);
@@ -191,9 +197,13 @@ OrRefusal<Answer> execute(Call& call) {
   }
   StepAction action{.environment = given.variables.value_or(Variables{}),
                     .code = std::move(given.code)};
-  action.environment.insert(call.sandbox->variables.begin(), call.sandbox->variables.end());
-  if (id != usual_context)
-    std::tie(action.context, action.workdir) = std::pair{id, context->workdir};
+  if (E2B_TRY(context_named(*call.sandbox, id)) != context)
+    return refuse(Cause::not_found, "the context has been removed");
+  if (std::string name = name_in_session(*call.sandbox, id); !name.empty()) {
+    action.context = std::move(name);
+    action.workdir = context->workdir;
+    action.context_environment = call.sandbox->variables;
+  }
 
   steps::StepAnswer news = E2B_TRY(call.act(std::move(action), {stream_interval, true}));
   const std::uint64_t step = news.record.number;

@@ -8,6 +8,7 @@
 #include "runtime/base/text.h"
 #include "runtime/gateway/core/step_report.h"
 #include "runtime/gateway/e2b/file_bodies.h"
+#include "runtime/rules/network/url_path.h"
 
 namespace policyc::gateway::e2b {
 namespace {
@@ -15,6 +16,7 @@ namespace {
 // A file moves in steps of this size.
 constexpr std::size_t file_piece_size = 2UL << 20;
 constexpr std::size_t written_file_limit = 10'000;
+constexpr std::size_t written_paths_limit = 1UL << 20;
 
 struct PathCall {
   std::string path;
@@ -79,11 +81,13 @@ class FileWriter {
   explicit FileWriter(const Call& call) : call_(call) {}
 
   OrRefusal<> begin(const std::string& name) {
-    if (written_.size() == written_file_limit)
-      return refuse(Cause::too_large,
-                    fmt::format("one call writes at most {} files", written_file_limit));
+    if (written_.size() == written_file_limit || paths_size_ > written_paths_limit)
+      return refuse(
+          Cause::too_large,
+          fmt::format("one call writes at most {} files, with 1MiB of paths", written_file_limit));
     end_piece();
     file_ = WrittenFile{.path = E2B_TRY(call_.path_of(name))};
+    paths_size_ += file_->path.size();
     written_.emplace_back(
         Json::Object{{"name", base_name(file_->path)}, {"path", file_->path}, {"type", "file"}});
     size_ += file_->path.size();
@@ -125,6 +129,7 @@ class FileWriter {
   std::string bytes_;     // of that file
   std::size_t size_ = 0;  // of all that is unsent
   Json::Array written_;
+  std::size_t paths_size_ = 0;
 };
 
 // `line` is "ready", or an event and a name.
@@ -135,8 +140,9 @@ std::string watch_frame(std::string_view line) {
   for (const char letter : event)
     type += static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
   const std::string_view name = line.substr(std::min(event.size() + 1, line.size()));
-  return rpc_frame(Json::Object{
-      {"filesystem", Json::Object{{"type", as_unicode(type)}, {"name", as_unicode(name)}}}});
+  return rpc_frame(
+      Json::Object{{"filesystem", Json::Object{{"type", as_unicode(type)},
+                                               {"name", as_unicode(percent_decoded(name))}}}});
 }
 
 }  // namespace
@@ -171,9 +177,13 @@ OrRefusal<Answer> write_files(Call& call) {
     return stepped ? Result<>() : fail("a step was refused");
   };
   const std::string& path = call.query["path"];
-  const FormSink sink{
-      [&](const std::string& name) { return kept(writer.begin(path.empty() ? name : path)); },
-      [&](std::string_view piece) { return kept(writer.add(piece)); }};
+  bool has_begun = false;
+  const FormSink sink{[&](const std::string& name) -> Result<> {
+                        if (std::exchange(has_begun, true) && !path.empty())
+                          return fail("with `path`, a form holds one file");
+                        return kept(writer.begin(path.empty() ? name : path));
+                      },
+                      [&](std::string_view piece) { return kept(writer.add(piece)); }};
   const auto types = values_of(fields, "content-type");
   const std::vector<std::string> codings = net::items_of(fields, "content-encoding");
   const auto read = [&]() -> Result<> {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/base/base64.h"
+#include "runtime/base/text.h"
 
 namespace policyc::gateway::e2b {
 namespace {
@@ -12,6 +13,8 @@ namespace {
 constexpr std::size_t largest_backlog = 1UL << 20;
 // With more than this, those that have ended unheard are forgotten.
 constexpr std::size_t remembered_process_limit = 128;
+constexpr std::size_t longest_tag = 256;
+constexpr std::size_t longest_listed_config = 16UL << 10;
 
 struct ProcessConfig {
   std::string program;
@@ -135,18 +138,22 @@ Answer end_of(const steps::StepAnswer& answer) {
   return last;
 }
 
-void share(Sandbox& sandbox, const ProcessEntry& entry, const steps::StepAnswer& answer) {
-  Process& process = *entry.second;
+void share(Process& process, const steps::StepAnswer& answer) {
   const std::string frames = frames_of(process, answer);
-  const bool has_ended = answer.record.end != StepEnd::unfinished;
-  {
-    const std::scoped_lock lock(process.mutex);
-    for (std::string& unheard : process.unheard) unheard += frames;
-    if (process.unheard.empty()) process.backlog += frames;
-    if (has_ended) process.end = end_of(answer);
-  }
+  const std::scoped_lock lock(process.mutex);
+  for (std::string& unheard : process.unheard) unheard += frames;
+  if (process.unheard.empty()) process.backlog += frames;
+  if (answer.record.end != StepEnd::unfinished) process.end = end_of(answer);
+}
+
+void forget_process(Sandbox& sandbox, std::uint64_t pid) {
   const std::scoped_lock lock(sandbox.mutex);
-  if (has_ended) sandbox.processes.erase(entry.first);
+  sandbox.processes.erase(pid);
+}
+
+Json listed_form_of(const Json& given, const ProcessConfig& config) {
+  if (canonical_json(given).size() <= longest_listed_config) return given;
+  return Json::Object{{"cmd", shortened(config.program, 200)}, {"args", Json::Array{"…"}}};
 }
 
 // Asks the session for news, unless another thread is asking.
@@ -156,31 +163,36 @@ OrRefusal<> fetch_news(const Call& call, const ProcessEntry& entry, Duration pat
   const std::unique_lock reading(process.reading, std::min(patience, turn_patience));
   if (!reading) return {};
   std::unique_lock lock(process.mutex);
-  const bool is_one_behind = std::ranges::any_of(
-      process.unheard, [](const std::string& it) { return it.size() > largest_backlog; });
+  const bool is_one_behind = process.backlog.size() > largest_backlog ||
+                             std::ranges::any_of(process.unheard, [](const std::string& it) {
+                               return it.size() > largest_backlog;
+                             });
   if (process.end) return {};
   lock.unlock();
   if (is_one_behind) {
     std::this_thread::sleep_for(std::min(patience, turn_patience));
   } else {
-    share(*call.sandbox, entry, E2B_TRY(call.await(entry.first, patience)));
+    share(process, E2B_TRY(call.await(entry.first, patience)));
   }
   return {};
 }
 
+// One that has ended unheard is kept for a later `connect`, unless there are too many.
 std::vector<ProcessEntry> running_processes(const Call& call) {
-  const auto listed = [&] {
-    const std::scoped_lock lock(call.sandbox->mutex);
-    return std::vector<ProcessEntry>(call.sandbox->processes.begin(),
-                                     call.sandbox->processes.end());
-  };
-  // One that cannot be asked about has ended, or its whole sandbox has.
-  for (const ProcessEntry& entry : listed()) {
-    if (fetch_news(call, entry, {})) continue;
-    const std::scoped_lock lock(call.sandbox->mutex);
-    call.sandbox->processes.erase(entry.first);
-  }
-  return listed();
+  std::unique_lock lock(call.sandbox->mutex);
+  std::vector<ProcessEntry> entries(call.sandbox->processes.begin(), call.sandbox->processes.end());
+  lock.unlock();
+  const bool is_crowded = entries.size() >= remembered_process_limit;
+  std::erase_if(entries, [&](const ProcessEntry& entry) {
+    const OrRefusal<> fetched = fetch_news(call, entry, {});
+    const bool is_lost = !fetched && fetched.error().cause == Cause::conflict;
+    std::unique_lock own(entry.second->mutex);
+    const bool has_ended = entry.second->end.has_value();
+    own.unlock();
+    if (is_lost || (has_ended && is_crowded)) forget_process(*call.sandbox, entry.first);
+    return is_lost || has_ended;
+  });
+  return entries;
 }
 
 // Registers for a process's frames, for as long as it lives.
@@ -216,6 +228,7 @@ OrRefusal<Answer> follow_process(const Call& call, const ProcessEntry& entry) {
     auto [news, end] = listener.take();
     frames += news;
     if (end) {
+      forget_process(*call.sandbox, entry.first);
       end->body.insert(0, frames);
       return std::move(*end);
     }
@@ -253,6 +266,8 @@ OrRefusal<Answer> control_process(
 
 OrRefusal<Answer> start_process(Call& call) {
   ProcessStart start = E2B_TRY(decoded<ProcessStart>(call.body));
+  if (start.tag.value_or("").size() > longest_tag)
+    return refuse(Cause::invalid, fmt::format("a tag has at most {} bytes", longest_tag));
   StepAction action{.command = start.config.arguments, .environment = start.config.variables};
   action.command->insert(action.command->begin(), start.config.program);
   action.environment.insert(call.sandbox->variables.begin(), call.sandbox->variables.end());
@@ -266,11 +281,12 @@ OrRefusal<Answer> start_process(Call& call) {
         std::pair{start.terminal->size.columns, start.terminal->size.rows};
 
   const steps::StepAnswer first = E2B_TRY(call.act(std::move(action), {.time = {}}));
-  const ProcessEntry entry{first.record.number, std::make_shared<Process>(
-                                                    *call.body.find("process"), start.tag,
-                                                    start.terminal.has_value(), start.takes_input)};
+  const ProcessEntry entry{
+      first.record.number,
+      std::make_shared<Process>(listed_form_of(*call.body.find("process"), start.config), start.tag,
+                                start.terminal.has_value(), start.takes_input)};
   // Its first answer is shared before any other thread can ask for the next.
-  share(*call.sandbox, entry, first);
+  share(*entry.second, first);
   std::unique_lock lock(call.sandbox->mutex);
   const bool is_crowded = call.sandbox->processes.size() >= remembered_process_limit;
   if (first.record.end == StepEnd::unfinished) call.sandbox->processes.insert(entry);

@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include <climits>
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
 
@@ -126,19 +127,24 @@ OrRefusal<steps::StepAnswer> Call::await(std::uint64_t step, Duration patience) 
 OrRefusal<steps::StepAnswer> Call::carry_out(StepAction action) const {
   steps::StepAnswer answer = E2B_TRY(act(std::move(action)));
   if (auto failure = failure_in(answer)) return std::unexpected(std::move(*failure));
+  if (answer.record.end == StepEnd::unfinished)
+    return refuse(Cause::failed, "another call has taken the step's answer");
   return answer;
 }
 
 OrRefusal<std::string> Call::path_of(const std::string& given) const {
   const ProcessRules& process = sandbox->bundle->process;
-  if (given.empty() || find_invalid_utf8(given))
-    return refuse(Cause::invalid, "the path is empty, or is not UTF-8");
-  if (given != "~" && !given.starts_with("~/"))
-    return normalise_path(join_path(process.workdir, given));
-  const auto home = process.environment.find("HOME");
-  if (home == process.environment.end())
-    return refuse(Cause::invalid, "the policy sets no HOME for `~` to stand for");
-  return normalise_path(home->second + given.substr(1));
+  if (given.empty() || given.size() >= PATH_MAX || find_invalid_utf8(given))
+    return refuse(Cause::invalid, fmt::format("a path is 1 to {} bytes of UTF-8", PATH_MAX - 1));
+  std::string path = join_path(process.workdir, given);
+  if (given == "~" || given.starts_with("~/")) {
+    const auto home = process.environment.find("HOME");
+    if (home == process.environment.end())
+      return refuse(Cause::invalid, "the policy sets no HOME for `~` to stand for");
+    path = home->second + given.substr(1);
+  }
+  // Only the sandbox knows where ".." leads after a link.
+  return (path + "/").contains("/../") ? path : normalise_path(path);
 }
 
 std::optional<std::uint64_t> Call::time_allowed() const {

@@ -24,6 +24,9 @@ struct Route {
 
 namespace {
 
+// A call holds its body for as long as it streams. Files do not come as JSON.
+constexpr Size largest_json_body = mebibytes(1);
+
 OrRefusal<Answer> report_health(Call& /*call*/) { return empty_answer(); }
 
 OrRefusal<Answer> refuse_missing_feature(Call& call) {
@@ -172,8 +175,8 @@ OrRefusal<Json> read_json_body(const Route& route, const Channel& channel, Size 
 
 OrRefusal<Answer> carry_out(const Route& route, Call& call) {
   if (route.answer != write_files)
-    call.body =
-        E2B_TRY(read_json_body(route, call.channel, call.gateway.config()->largest_proposal));
+    call.body = E2B_TRY(read_json_body(
+        route, call.channel, std::min(call.gateway.config()->largest_proposal, largest_json_body)));
   // Its body may have taken long to arrive.
   call.caller = call.gateway.as_now(*call.caller);
   if (!call.caller) return std::unexpected(refusal_of(caller_has_changed()));

@@ -60,7 +60,9 @@ enum class Work : std::uint8_t {
   make_folder,  // the path. It prints as `stat` does
   move,         // the path and its new one. Likewise
   remove,       // the path
-  watch,  // the path and a depth. It prints the line "ready", and then "EVENT NAME" for each change
+  watch,        // the path and a depth. It prints the line "ready", and then "EVENT NAME" for each
+                // change,
+  // with "%" and line breaks percent-encoded
 };
 
 inline constexpr int unnumbered_failure = 127;

@@ -113,7 +113,7 @@ def test_the_example_of_a_setting_quotes_the_source():
 def test_the_architecture_page_names_every_folder_and_only_real_files():
     page = (PROJECT / "docs/architecture.md").read_text()
     folders = {f"{path.parent.relative_to(PROJECT)}/" for top in ("compiler", "runtime") for path in (PROJECT / top).rglob("*.cpp")}
-    assert set(re.findall(r"^\| `([a-z/]+/)` \|", page, re.MULTILINE)) == folders
+    assert set(re.findall(r"^\| `([a-z0-9/]+/)` \|", page, re.MULTILINE)) == folders
     sources = [f"/{path.relative_to(PROJECT)}" for top in ("compiler", "runtime") for path in (PROJECT / top).rglob("*.*")]
     named = set(re.findall(r"`([\w/]+\.(?:h|cpp))`", page))
     assert len(named) > 20

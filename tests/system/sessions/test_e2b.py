@@ -1,5 +1,6 @@
 """E2B's own packages on a gateway, in a network namespace with no route out."""
 
+import json
 import re
 from contextlib import contextmanager
 
@@ -86,3 +87,19 @@ def test_a_sandbox_beyond_the_limit_is_refused_and_never_starts(gate, network):
         assert "unknown" in call(agent, "POST", "/v2/sandboxes", {"templateID": "shell", "gpu": 1}, X_API_Key=key).json["message"]
         assert call(agent, "DELETE", f"/sandboxes/{first.json['sandboxID']}", X_API_Key=key).status == 204
         assert agent.server.call("GET", "/v1/sessions", token=key).json == {"sessions": []}
+
+
+def test_what_the_gateway_would_have_to_hold_is_bounded(gate, network):
+    with gateway_for_e2b(gate) as agent:
+        made = call(agent, "POST", "/v2/sandboxes", {"templateID": "base"}, X_API_Key=gate.caller("agent")).json
+        fields = {"E2b_Sandbox_Id": made["sandboxID"], "X_Access_Token": made["envdAccessToken"]}
+        part = b'--a\r\nContent-Disposition: form-data; filename="%s"\r\n\r\n\r\n'
+        for query, form, cause in [
+            ("?path=" + "a" * 7000, part % b"", "a path is"),
+            ("?path=a", part % b"" * 2, "holds one file"),
+            ("", part % (b"a/" * 2000) * 300, "1MiB of paths"),
+        ]:
+            assert cause in call(agent, "POST", "/files" + query, form + b"--a--", Content_Type="multipart/form-data; boundary=a", **fields).text
+        start = json.dumps({"process": {"cmd": "/bin/bash"}, "tag": "a" * 257}).encode()
+        assert "a tag has" in call(agent, "POST", "/process.Process/Start", len(start).to_bytes(5, "big") + start, **fields).text
+        assert call(agent, "POST", "/execute", {"code": " " * (1 << 20)}, **fields).status == 413

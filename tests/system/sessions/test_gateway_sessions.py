@@ -148,6 +148,40 @@ def test_a_session_does_not_outlive_its_gateway(gate):
         assert code_of(post(agent, opened, "steps", {"command": COUNT})) == "conflict"
 
 
+@pytest.mark.boundaries
+def test_steps_that_examine_rearrange_and_watch_files_and_name_contexts(work, boundary):
+    gate = Gate(work)
+    body = f'boundary = {boundary.name}\n{AUTOMATIC}session {{ purpose = "A test"; interpreter = python; step_env = ["A"] }}'
+    gate.offer("steps", policy(body, use="python.script"))
+    with agent_of(gate) as agent:
+        opened = open_session(agent)
+
+        def take(**step):
+            return post(agent, opened, "steps", step)
+
+        assert take(make_folder="a/b")["untrusted"]["entries"][0]["kind"] == "folder"
+        watch = take(watch="a", depth=1, background=True)["step"]
+        assert printed(agent, opened, wait=watch, until_output=True) == "ready\n"
+        take(write=[{"path": "a/b/f", "text": "one"}, {"path": "a/b/f", "text": "two", "append": True}])
+        assert printed(agent, opened, wait=watch, until_output=True).startswith("create b/f\n")
+        take(move="a/b/f", to="a/g")
+        assert [(it["path"], it["kind"]) for it in take(stat="a", depth=2)["untrusted"]["entries"]] == [("a/b", "folder"), ("a/g", "file")]
+        assert take(read="a/g")["untrusted"]["text"] == "onetwo"
+        assert [take(remove=path)["state"] for path in ("a", "/usr/bin/env")] == ["done", "failed"]
+        assert take(stat="a")["state"] == "failed"
+
+        where = "import os; print(os.getcwd(), os.environ.get('A'))"
+        assert printed(agent, opened, code=where, context="other", workdir="/usr", context_env={"A": "set"}) == "/usr set\n"
+        assert printed(agent, opened, code=where) == "/tmp None\n"
+        for variables in ("env", "context_env"):
+            assert code_of(take(code="", context="third", **{variables: {"LD_PRELOAD": "a"}})) == "forbidden"
+        take(end_context="other")
+        assert printed(agent, opened, code=where, context="other") == "/tmp None\n"
+        post(agent, opened, "close")
+        kinds = {step["kind"] for step in agent.call("GET", f"/v1/sessions/{opened['session_id']}/steps")["steps"]}
+        assert kinds >= {"make_folder", "watch", "move", "stat", "remove", "end_context"}
+
+
 @pytest.mark.unsanitized("its time goes to the client")
 def test_agents_work_through_the_official_sdk(work):
     gate = Gate(work)

@@ -48,13 +48,13 @@ def test_cells_share_their_variables(host, language, use, first, failing, error)
         assert holder.step(code=first)["stdout"] == "set\n"
         failed = holder.step(code=failing)
         assert failed["end"] == "error" and error in failed["exception"]
-        assert holder.step(code="total + 2")["results"] == [(b"text", b"42")]
+        assert holder.step(code="total + 2")["results"] == [(b"value", b"42")]
 
 
 def test_a_cell_that_outlives_its_time_is_ended_and_the_next_one_runs(host):
     with opened(host, "interpreter = python", "use shell.script", "python.script") as holder:
         assert holder.step(code="while True: pass", time=1)["end"] == "time"
-        assert holder.step(code="1 + 1")["results"] == [(b"text", b"2")]
+        assert holder.step(code="1 + 1")["results"] == [(b"value", b"2")]
 
 
 @pytest.mark.parametrize("stream", ["None", "open('/tmp/a', 'w'); sys.stdout.close()", "object()"])
@@ -62,7 +62,7 @@ def test_a_cell_may_replace_its_streams(host, stream):
     with opened(host, "interpreter = python", use="python.script") as holder:
         assert holder.step(code=f"import sys; kept = 5; sys.stdout = {stream}")["end"] == "done"
         answer = holder.step(code="sys.stdout = sys.__stdout__; kept")
-        assert (answer["end"], answer["results"]) == ("done", [(b"text", b"5")])
+        assert (answer["end"], answer["results"]) == ("done", [(b"value", b"5")])
 
 
 def test_many_results_hide_no_traceback(host):

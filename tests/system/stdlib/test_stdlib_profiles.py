@@ -114,7 +114,7 @@ def test_profiles_grant_nothing_dangerous():
         if ' because "' in line and "ENOSYS" not in line and line.split()[0] != "deny"
     ]
     assert reasons == [
-        ("agent", "executable"), ("agent", "permit"), ("base", "executable"),
+        ("agent", "executable"), ("agent", "permit"), ("agent", "executable"), ("base", "executable"),
         ("ceiling", "executable"), ("ceiling", "permit"), ("resources", "executable"),
     ]  # fmt: skip
 

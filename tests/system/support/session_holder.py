@@ -95,7 +95,7 @@ class Holder:
         return self.answer()
 
     def answer(self):
-        record, stdout, stderr, dropped, exception, _, note, *results = parts_of(self.receive(ANSWER))
+        record, stdout, stderr, dropped, exception, _, note, _, *results = parts_of(self.receive(ANSWER))
         texts = {"stdout": stdout, "stderr": stderr, "exception": exception, "note": note}
         texts = {name: data.decode(errors="replace") for name, data in texts.items()}
         return {**json.loads(record), **texts, "dropped": int(dropped), "results": list(zip(results[::2], results[1::2]))}
