@@ -110,7 +110,7 @@ OrRefusal<std::string> open_for(const Call& call, const std::string& policy) {
   Reply opened = call.gateway.open_session(
       *call.caller, proposal, {std::string(traces.size() == 1 ? traces[0] : "")}, {}, false);
   if (opened.outcome != Outcome::ok) return std::unexpected(refusal_of(opened));
-  const std::string id = *opened.body.find("job_id")->if_string();
+  std::string id = *opened.body.find("job_id")->if_string();
   const auto is_in = [&](const char* state) {
     return opened.outcome == Outcome::ok && *opened.body.find("state") == state;
   };
