@@ -8,6 +8,7 @@
 
 #include <malloc.h>
 #include <array>
+#include <thread>
 #include "runtime/base/console.h"
 #include "runtime/base/process.h"
 #include "runtime/base/text.h"
@@ -53,6 +54,19 @@ Result<Fd> watch_for_signals(bool hangup_stops) {
   }
   pthread_sigmask(SIG_UNBLOCK, &handled, nullptr);
   return Fd(ends[0]);
+}
+
+// A signal that interrupts one of the server's fibres may never be handled under ThreadSanitizer,
+// so a thread that does nothing else takes them. It comes before any other thread, and they inherit
+// the mask.
+void take_signals_on_own_thread() {
+  std::thread([] {
+    while (true) pause();
+  }).detach();
+  sigset_t taken;
+  sigemptyset(&taken);
+  for (const int number : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&taken, number);
+  pthread_sigmask(SIG_BLOCK, &taken, nullptr);
 }
 
 Result<int> run_mcp_for(const std::string& address, const Arguments& arguments) {
@@ -121,6 +135,7 @@ Result<int> serve(const Arguments& arguments) {
   if (!arguments.has("--socket") && !arguments.has("--listen"))
     return fail("give --socket PATH, --listen HOST:PORT or both");
   const Fd signals = TRY(watch_for_signals(false));
+  take_signals_on_own_thread();
   // Left to itself, malloc raises this as it goes, and then keeps each thread's largest body.
   mallopt(M_MMAP_THRESHOLD, 512 * 1024);
   const EventLog log;

@@ -21,7 +21,7 @@ from support.gateway_http import proposal as shell_proposal
 from support.harness import stop
 from support.jobs import payload_of, policy
 
-SESSION = 'approval { require 1 gateway }\nsession { purpose = "A test"; steps = 20000 }'
+SESSION = 'approval { require 1 gateway }\nlimits { time = 30min }\nsession { purpose = "A test"; steps = 20000 }'
 TRACE = "00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01"
 
 
