@@ -46,6 +46,9 @@ Diagnostics check_writable_and_executable(const Policy& policy) {
   for (const InputBlock& input : policy.inputs) {
     if (input.writable.value) check("/in/" + input.name, input.executable, input.origin);
   }
+  for (const LayerBlock& layer : policy.layers) {
+    if (layer.writable.value) check(layer.path.value, layer.executable, layer.origin);
+  }
   return found;
 }
 
@@ -115,6 +118,13 @@ Diagnostics analyse_sandbox(const Policy& policy, JudgedAs role) {
     all.push_back({Code::ceiling_only_setting, policy.unwritten.origin.span,
                    "only a ceiling may set `unwritten`",
                    "remove it; a ceiling is given as `--within`, and is never built"});
+  }
+  for (const LayerBlock& layer : policy.layers) {
+    if (role == JudgedAs::job && layer.from.value.empty()) {
+      all.push_back({Code::bad_layer, layer.origin.span,
+                     "this layer does not say whose output it trusts",
+                     "add `from = \"./install.policy\"`"});
+    }
   }
   add(check_session(policy));
   add(check_hosts_are_named(policy));

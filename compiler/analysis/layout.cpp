@@ -102,16 +102,30 @@ Mount mount_of(const PathRule& rule) {
   return mount;
 }
 
+Mount mount_of(const LayerBlock& layer) {
+  const bool is_writable = layer.writable.value;
+  return {.kind = MountKind::layer,
+          .path = layer.path.value,
+          .source = layer.name,
+          .executable = layer.executable.value,
+          .size = is_writable ? layer.size.value : Size{},
+          .files = is_writable ? layer.files.value : 0,
+          .rule = layer.origin.location,
+          .reason = layer.origin.reason,
+          .writable = is_writable};
+}
+
 bool makes_code_executable(const Mount& mount) {
   return mount.kind == MountKind::image && mount.executable && mount.path == "/code" &&
          mount.source == "/code";
 }
 
 // What the runtime provides at or around the mount's place, if the two cannot both be there.
-std::optional<std::string> reserved_place(const Mount& mount, bool has_network) {
+std::optional<std::string> reserved_place(const Mount& mount, bool has_network,
+                                          bool is_among_approved_files) {
   if (mount.path == "/" && !is_tree(mount)) return "the read-only root";
   for (const char* folder : runtime_folders) {
-    if (is_within(mount.path, folder)) return folder;
+    if (is_within(mount.path, folder) && !is_among_approved_files) return folder;
   }
   const bool can_hold_files = is_tree(mount) || mount.kind == MountKind::scratch;
   const auto clashes_with = [&](std::string_view place) {
@@ -161,7 +175,11 @@ std::optional<Diagnostic> add_rule(Places& places, Placement placement, bool has
     places.insert_or_assign("/code", placement);
     return std::nullopt;
   }
-  if (const auto reserved = reserved_place(placement.mount, has_network)) {
+  const Placement* outer = nearest_above(places, placement.mount.path);
+  const bool is_among_approved_files =
+      placement.mount.kind == MountKind::layer && outer != nullptr &&
+      (outer->mount.kind == MountKind::input || outer->mount.kind == MountKind::code);
+  if (const auto reserved = reserved_place(placement.mount, has_network, is_among_approved_files)) {
     return reserved_error(placement, *reserved);
   }
   Placement& kept = places.try_emplace(placement.mount.path, placement).first->second;
@@ -198,6 +216,13 @@ std::optional<Diagnostic> check_nesting(const Placement& inner, const Placement*
     }
     if (outer->mount.kind == MountKind::device) {
       return unreachable_error(inner, *outer, "device", "a device is a file, not a folder");
+    }
+    if (outer->mount.kind == MountKind::layer) {
+      return unreachable_error(inner, *outer, "layer",
+                               "a layer is mounted whole; choose another place");
+    }
+    if (outer->mount.kind == MountKind::supplied && inner.mount.kind == MountKind::layer) {
+      return unreachable_error(inner, *outer, "runtime's folder", "choose another place");
     }
     if (outer->mount.kind == MountKind::hidden) {
       return unreachable_error(inner, *outer, "hidden path", "hide less, or choose another place");
@@ -284,6 +309,7 @@ Places wanted_places(const Policy& policy, std::set<std::string>& kept_away, Dia
       add(std::move(placement));
     }
   }
+  for (const LayerBlock& layer : policy.layers) add({mount_of(layer), layer.origin});
   for (const Placement& setting : settings) {
     if (displaces_setting(wanted, setting.mount)) kept_away.insert(setting.mount.path);
   }

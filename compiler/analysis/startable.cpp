@@ -14,6 +14,7 @@ std::string hint_to_execute(const Mount& mount) {
     case MountKind::code:
       return "add `execute \"/code\"` to a `filesystem` block, or run an interpreter";
     case MountKind::input:
+    case MountKind::layer:
     case MountKind::scratch:
       return fmt::format("set `executable = true` for `{}`", mount.path);
     case MountKind::image:

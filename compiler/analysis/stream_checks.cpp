@@ -26,6 +26,8 @@ std::optional<Diagnostic> find_evaded_rule(const Policy& policy, const NetworkBl
       if (allow.schema.value)
         return evasion_error(stream, allow.schema.origin, "carry a body that a `schema` refuses");
     }
+    if (other.packages)
+      return evasion_error(stream, other.packages->origin, "bring a package that is not judged");
     if (!other.credential.value.empty())
       return evasion_error(stream, other.credential.origin, echo);
   }

@@ -40,11 +40,15 @@ std::uint64_t inodes_for_each_file(const OutputBlock& output) {
 
 // A job that keeps to its contracts must never find /out full. So there is room for each file's
 // last page and folders, and for a second copy of the largest file, to write it and then rename.
-void bound_output_folder(Mount& mount, const std::vector<OutputBlock>& outputs) {
+void bound_output_folder(Mount& mount, const Policy& policy) {
   std::uint64_t bytes = spare_bytes.bytes;
   std::uint64_t largest_file = 0;
   mount.files = spare_files;
-  for (const OutputBlock& output : outputs) {
+  for (const LayerOutputBlock& layer : policy.layer_outputs) {
+    bytes = sum(bytes, sum(layer.total.value.bytes, product(layer.entries.value, page_size.bytes)));
+    mount.files = sum(mount.files, layer.entries.value);
+  }
+  for (const OutputBlock& output : policy.outputs) {
     const std::uint64_t count = output.count.value.most;
     const std::uint64_t total =
         std::min(output.total.value.bytes, product(output.size.value.bytes, count));
@@ -95,7 +99,34 @@ NetworkRule rule_of(const NetworkBlock& network) {
           .download = network.download.value,
           .response = network.response.value,
           .expires = network.expires.value,
-          .rule = network.origin.location};
+          .rule = network.origin.location,
+          .packages = network.packages ? network.packages->name : ""};
+}
+
+PackageRule rule_of(const PackagesBlock& packages) {
+  return {.name = packages.name,
+          .ecosystem = packages.ecosystem.value,
+          .registry = packages.registry_block,
+          .path = packages.path,
+          .allow = packages.allow.value,
+          .deny = packages.deny.value,
+          .lockfiles = packages.lockfiles.value,
+          .min_age = packages.min_age.value,
+          .severity = packages.severity.value,
+          .database_age = packages.database_age.value,
+          .scripts = packages.scripts.value,
+          .rule = packages.origin.location};
+}
+
+LayerOutput rule_of(const LayerOutputBlock& output) {
+  return {output.name,       output.path.value,     output.count.value.least > 0,
+          output.size.value, output.total.value,    output.entries.value,
+          output.scan.value, output.origin.location};
+}
+
+LayerRule rule_of(const LayerBlock& layer) {
+  return {layer.name,         layer.maker.name,     layer.maker.bundle,
+          layer.output.value, layer.optional.value, layer.origin.location};
 }
 
 FetchRule rule_of(const FetchBlock& fetch) {
@@ -108,6 +139,14 @@ FetchRule rule_of(const FetchBlock& fetch) {
           .redirects = fetch.redirects.value,
           .credential = fetch.credential.value,
           .rule = fetch.origin.location};
+}
+
+template <typename Written>
+auto rules_of_each(const std::vector<Written>& blocks) {
+  std::vector<decltype(rule_of(blocks.front()))> rules;
+  rules.reserve(blocks.size());
+  for (const Written& block : blocks) rules.push_back(rule_of(block));
+  return rules;
 }
 
 Result<BpfProgram> generate_danger_test(Architecture architecture) {
@@ -159,7 +198,7 @@ MountTable generate_mounts(const Policy& policy) {
   MountTable table;
   for (Placement& placement : lay_out(policy).placements) {
     table.push_back(std::move(placement.mount));
-    if (table.back().kind == MountKind::output) bound_output_folder(table.back(), policy.outputs);
+    if (table.back().kind == MountKind::output) bound_output_folder(table.back(), policy);
   }
   return table;
 }
@@ -177,10 +216,12 @@ std::vector<AssertedPath> generate_asserted_paths(const std::vector<PathAssertio
 }
 
 BrokerRules generate_broker_rules(const Policy& policy) {
-  BrokerRules rules;
-  for (const SecretBlock& secret : policy.secrets) rules.secrets.push_back(rule_of(secret));
-  for (const NetworkBlock& network : policy.networks) rules.networks.push_back(rule_of(network));
-  for (const FetchBlock& fetch : policy.fetches) rules.fetches.push_back(rule_of(fetch));
+  BrokerRules rules{rules_of_each(policy.secrets), rules_of_each(policy.networks),
+                    rules_of_each(policy.fetches)};
+  for (const NetworkBlock& network : policy.networks) {
+    if (network.packages && network.packages->registry_block == network.name)
+      rules.packages.push_back(rule_of(*network.packages));
+  }
   return rules;
 }
 
@@ -248,7 +289,9 @@ Result<Bundle> generate_bundle(const Policy& policy) {
       .reasons = policy.reasons,
       .verifiers = std::move(verifiers),
       .expires = policy.endings.empty() ? std::nullopt : std::optional(policy.endings.front().time),
-      .session = policy.session ? std::optional(policy.session->rule) : std::nullopt};
+      .session = policy.session ? std::optional(policy.session->rule) : std::nullopt,
+      .layer_outputs = rules_of_each(policy.layer_outputs),
+      .layers = rules_of_each(policy.layers)};
 }
 
 }  // namespace policyc::compiler

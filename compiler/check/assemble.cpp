@@ -8,6 +8,7 @@
 #include "compiler/check/evaluate.h"
 #include "compiler/check/expectations.h"
 #include "compiler/check/frozen_files.h"
+#include "compiler/check/layers.h"
 #include "compiler/check/merge.h"
 #include "compiler/check/network.h"
 #include "compiler/check/process.h"
@@ -164,6 +165,7 @@ Policy assemble_policy(Checker& checker, Draft& draft, const Statement& definiti
     if (kind == Block::verify) verifiers.push_back(read_verifier(block, name));
   }
   assemble_contracts(checker, draft, policy);
+  assemble_layers(checker, draft, policy);
   assemble_network(checker, draft, policy);
   policy.expectations = check_expectations(checker, draft, policy.outputs);
   check_devices(checker, policy);

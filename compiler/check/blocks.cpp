@@ -8,6 +8,7 @@
 #include "compiler/check/merge.h"
 #include "compiler/check/network.h"
 #include "compiler/check/numbers.h"
+#include "compiler/check/packages.h"
 #include "compiler/check/path_rules.h"
 #include "compiler/check/process.h"
 #include "compiler/check/questions.h"
@@ -175,6 +176,8 @@ constexpr Rule rules[] = {
     {Block::policy, "network", add_named_block<Block::network>},
     {Block::policy, "secret", add_named_block<Block::secret>},
     {Block::policy, "fetch", add_named_block<Block::fetch>},
+    {Block::policy, "packages", add_named_block<Block::packages>},
+    {Block::policy, "layer", add_named_block<Block::layer>},
     {Block::policy, "verify", add_named_block<Block::verify>},
     {Block::process, "run", add_run},
     {Block::process, "env", add_variable},
@@ -199,6 +202,8 @@ constexpr Rule rules[] = {
 std::vector<std::string_view> keywords_of(Block block) {
   std::vector<std::string_view> keywords;
   if (block == Block::policy) keywords.emplace_back("use");
+  if (block == Block::packages)
+    keywords.assign(settings_passed_on.begin(), settings_passed_on.end());
   for (const Rule& rule : rules) {
     if (rule.block == block) keywords.push_back(rule.keyword);
   }
@@ -258,7 +263,9 @@ bool add_statement(const Site& site, Block kind, BlockDraft& block, const Statem
     rule.add(site, statement);
     return true;
   }
-  if (const SettingInfo* setting = find_setting(kind, keyword)) {
+  const bool is_passed_on =
+      kind == Block::packages && std::ranges::count(settings_passed_on, keyword) > 0;
+  if (const SettingInfo* setting = find_setting(is_passed_on ? Block::network : kind, keyword)) {
     add_setting(site, block, statement, *setting);
     return true;
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/check/layers.h"
 #include "compiler/check/merge.h"
 #include "compiler/diagnostics/suggest.h"
 #include "runtime/base/text.h"
@@ -153,7 +154,8 @@ void assemble_contracts(Checker& checker, Draft& draft, Policy& policy) {
     const auto& [kind, name] = entry.first;
     const BlockReader block(checker, draft, kind, name);
     if (kind == Block::input) policy.inputs.push_back(read_input(block, name));
-    if (kind == Block::output) policy.outputs.push_back(read_output(block, name));
+    if (kind == Block::output && !add_layer_output(checker, draft, policy, name))
+      policy.outputs.push_back(read_output(block, name));
   }
   for (const InputBlock& input : policy.inputs) check_input(checker, input);
   std::map<std::string, std::string> written_paths;

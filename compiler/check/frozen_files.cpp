@@ -286,6 +286,8 @@ std::vector<FrozenUse> list_frozen_files(const Checker& checker, const Policy& p
     add(output.schema, true, "schema of output " + output.name);
     add(output.scan, false, "scan rules of output " + output.name);
   }
+  for (const LayerOutputBlock& output : policy.layer_outputs)
+    add(output.scan, false, "scan rules of output " + output.name);
   for (const NetworkBlock& network : policy.networks) {
     for (const RequestLine& line : network.allow)
       add(line.schema, true, "schema of a request in network " + network.name);

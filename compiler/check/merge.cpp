@@ -18,6 +18,7 @@ std::string_view sample_of(const SettingInfo& setting) {
 
 std::string_view noun_for(Block kind) {
   if (kind == Block::verify) return "verifier";
+  if (kind == Block::packages) return "packages block";
   return kind == Block::network ? "network block" : to_string(kind);
 }
 

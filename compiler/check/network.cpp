@@ -7,6 +7,7 @@
 #include "compiler/check/evaluate.h"
 #include "compiler/check/merge.h"
 #include "compiler/check/network_types.h"
+#include "compiler/check/packages.h"
 #include "compiler/check/path_rules.h"
 #include "compiler/diagnostics/suggest.h"
 #include "runtime/base/text.h"
@@ -106,7 +107,7 @@ class NetworkAssembler {
     return secret;
   }
 
-  NetworkBlock read_network(const std::string& name) {
+  NetworkBlock read_network(const std::string& name, std::optional<PackagesBlock> packages) {
     BlockReader block = reader(Block::network, name);
     const auto protocol = block.number<Protocol>("protocol");
     auto [query, query_origin] = block.get("query");
@@ -126,6 +127,7 @@ class NetworkAssembler {
         .response = block.number<Size>("response"),
         .expires = block.number_or("expires", policy_->limits.values.time),
         .origin = block.origin()};
+    if (packages) fit_to_packages(network, block, std::move(*packages));
     block.report_missing(block.origin().span);
     for (auto& [line, allow_block] : draft_->requests[name]) {
       if (allow_block) line.schema = reader(Block::allow, *allow_block).optional_text("schema");
@@ -168,6 +170,19 @@ class NetworkAssembler {
  private:
   BlockReader reader(Block kind, const std::string& name) {
     return {*checker_, *draft_, kind, name};
+  }
+
+  // An install makes far more requests than the usual quotas allow, and sends no body.
+  void fit_to_packages(NetworkBlock& network, BlockReader& block, PackagesBlock packages) {
+    network.requests = block.number_or<std::uint64_t>("requests", 10'000);
+    network.upload = block.number_or("upload", Size{});
+    network.download = block.number_or("download", mebibytes(1024));
+    network.response = block.number_or("response", network.download.value);
+    if (network.protocol.value == Protocol::tcp) {
+      checker_->report({Code::bad_packages, network.protocol.origin.span,
+                        "the broker cannot judge packages in a TCP stream", "use https"});
+    }
+    network.packages = std::move(packages);
   }
 
   Setting<std::string> read_credential(BlockReader& block) {
@@ -318,12 +333,16 @@ void assert_stream(const Site& site, const Statement& statement) {
 }
 
 void assemble_network(Checker& checker, Draft& draft, Policy& policy) {
+  const auto packages = add_registry_blocks(checker, draft, policy);
   check_path_count(checker, draft);
   NetworkAssembler assembler(checker, draft, policy);
   for (const std::string& name : assembler.names_of(Block::fetch))
     policy.fetches.push_back(assembler.read_fetch(name));
-  for (const std::string& name : assembler.names_of(Block::network))
-    policy.networks.push_back(assembler.read_network(name));
+  for (const std::string& name : assembler.names_of(Block::network)) {
+    const auto terms = packages.find(name);
+    policy.networks.push_back(assembler.read_network(
+        name, terms == packages.end() ? std::nullopt : std::optional(terms->second)));
+  }
   // Last, because their lifetime depends on whether there is a fetch.
   for (const std::string& name : assembler.names_of(Block::secret))
     policy.secrets.push_back(assembler.read_secret(name));

@@ -20,7 +20,7 @@ struct Unit {
   std::string_view other_spellings{};  // refused with a hint; in lower case, between spaces
 };
 
-constexpr std::array<Unit, 14> units{{
+constexpr std::array<Unit, 15> units{{
     {"B", Kind::size, 1, " b byte bytes "},
     {"KiB", Kind::size, 1ULL << 10, " kib ki "},
     {"MiB", Kind::size, 1ULL << 20, " mib mi "},
@@ -35,6 +35,7 @@ constexpr std::array<Unit, 14> units{{
     {"s", Kind::duration, 1'000, " s sec secs second seconds "},
     {"min", Kind::duration, 60'000, " min mins minute minutes "},
     {"h", Kind::duration, 3'600'000, " h hr hrs hour hours "},
+    {"d", Kind::duration, 86'400'000, " d day days "},
 }};
 
 constexpr std::size_t decimals_limit = 18;

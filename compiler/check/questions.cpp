@@ -11,6 +11,7 @@
 #include "runtime/rules/network/address.h"
 #include "runtime/rules/network/streams.h"
 #include "runtime/rules/network/url.h"
+#include "runtime/rules/packages/names.h"
 
 namespace policyc::compiler {
 namespace {
@@ -25,6 +26,7 @@ constexpr std::array question_examples{
     R"(denied tcp "db.example.com:5432")",
     R"(denied run ["python3", "-c", "1"])",
     "denied step terminal` or `denied step port 8000",
+    R"(denied package "pkg:npm/left-pad")",
 };
 
 // A line gives a question for each item of its lists.
@@ -42,7 +44,7 @@ class QuestionReader {
     const QuestionKind kind = shared_.question.kind;
     const bool is_sent = kind == QuestionKind::request || kind == QuestionKind::tcp;
     const bool is_path = !is_sent && kind != QuestionKind::syscall && kind != QuestionKind::run &&
-                         kind != QuestionKind::step;
+                         kind != QuestionKind::step && kind != QuestionKind::package;
     shared_.question.is_of_host = is_path && words_.size() > 1 && words_[0].is_name("host");
     if (shared_.question.is_of_host) words_ = words_.subspan(1);
     if (is_sent) read_address();
@@ -59,6 +61,7 @@ class QuestionReader {
     if (kind == QuestionKind::tcp) read_streams();
     if (kind == QuestionKind::run) read_command();
     if (kind == QuestionKind::step) read_step();
+    if (kind == QuestionKind::package) read_packages();
   }
 
  private:
@@ -163,6 +166,17 @@ class QuestionReader {
     }
   }
 
+  void read_packages() {
+    const Value purls = list_at(words_[0]);
+    for (const Value& purl : purls.items()) {
+      if (!is_text(purl)) continue;
+      if (const auto package = parse_purl(purl.text); !package)
+        refuse(purl.span, package.error().message,
+               "write `pkg:`, the ecosystem, a slash and the name");
+      add({std::string(purl.text)});
+    }
+  }
+
   void read_command() {
     const Value value = evaluate(checker_, scope_, words_[0]);
     if (auto command =
@@ -244,7 +258,7 @@ void add_question(const Site& site, const Statement& statement) {
       {Code::bad_test, words.empty() ? statement.span : words[0].span,
        "a question starts with what it is about",
        did_you_mean(word, question_kind_names,
-                    "write read, write, execute, run, syscall, request, tcp or step")});
+                    "write read, write, execute, run, syscall, request, tcp, step or package")});
 }
 
 }  // namespace policyc::compiler

@@ -14,8 +14,9 @@ using AssertionScope = SettingAssertion::Scope;
 
 constexpr std::array single_blocks{Block::process, Block::syscalls, Block::limits, Block::approval,
                                    Block::session};
-constexpr std::array repeated_blocks{Block::scratch, Block::input, Block::output, Block::secret,
-                                     Block::network, Block::fetch, Block::verify};
+constexpr std::array repeated_blocks{Block::scratch,  Block::input,   Block::output,
+                                     Block::secret,   Block::network, Block::fetch,
+                                     Block::packages, Block::layer,   Block::verify};
 
 // Empty for anything but names with dots between them.
 std::vector<std::string> dotted_parts(const Expression& expression) {

@@ -78,6 +78,8 @@ class SettingChecker {
         return choice(value);
       case Type::choices:
       case Type::patterns:
+      case Type::paths:
+      case Type::names:
       case Type::files:
         return set_of_words(value);
       case Type::path:
@@ -98,6 +100,9 @@ class SettingChecker {
         return typed_word(as_host, value);
       case Type::url:
         return typed_word(as_url, value);
+      case Type::registry:
+        return typed_word(
+            value.kind == Kind::string && value.text.contains("://") ? as_url : as_host, value);
       case Type::digest:
         return typed_word(as_digest, value);
       case Type::image:
@@ -255,6 +260,9 @@ class SettingChecker {
     if (setting_->type == Type::ports) return port(item);
     if (setting_->type == Type::addresses) return typed_word(as_address_range, item);
     if (setting_->type == Type::query) return typed_word(as_query_name, item);
+    if (setting_->type == Type::names) return text(item);
+    if (setting_->type == Type::paths)
+      return one_word(as_path(*checker_, *scope_, item, PathStyle::absolute));
     if (setting_->type == Type::choices) return choice(item);
     if (setting_->type == Type::files) return code_file(item);
     return one_word(as_path(*checker_, *scope_, item, PathStyle::relative_pattern));

@@ -29,6 +29,9 @@ void refuse_contracts(Checker& checker, const Policy& policy, const Origin& name
   }
   const std::string only_exit = "remove it; a verifier answers only by exiting 0 or not";
   for (const OutputBlock& output : policy.outputs) refuse(output.origin, "an `output`", only_exit);
+  for (const auto& output : policy.layer_outputs) refuse(output.origin, "an `output`", only_exit);
+  for (const LayerBlock& layer : policy.layers)
+    refuse(layer.origin, "a `layer`", "remove it; a request would choose what the verifier runs");
   for (const Expectation& line : policy.expectations) refuse(line.origin, "`expect`", only_exit);
   const std::string offline = "remove it; a verifier has no network and no secrets";
   for (const SecretBlock& secret : policy.secrets) refuse(secret.origin, "a `secret`", offline);

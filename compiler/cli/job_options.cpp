@@ -40,6 +40,8 @@ std::vector<Option> with_job_options(std::vector<Option> others) {
        {"--stdin", Arity::optional, "FILE", "The job's standard input"},
        {"--image", Arity::optional, "NAME|DIGEST",
         "The stored image to run on, if the policy says `image = pinned`"},
+       {"--layer", Arity::any_number, "NAME=DIGEST|JOB",
+        "A stored layer, or the job that made it; may repeat"},
        {"--expires", Arity::optional, "DURATION",
         "How long the request may wait to start; by default the policy's `approval.valid`"},
        {"--host", Arity::optional, "KEY_ID", "The one host that may run it; by default this one"},
@@ -71,6 +73,13 @@ Result<Proposal> read_proposal(const Arguments& arguments) {
   proposal.home = arguments.find("--home");
   if (const auto image = arguments.find("--image")) {
     proposal.image = TRY(within("--image", resolve_image(TRY(Home::open(proposal.home)), *image)));
+  }
+  for (const std::string& layer : arguments.all("--layer")) {
+    const std::size_t equals = layer.find('=');
+    if (equals == std::string::npos)
+      return fail("--layer takes NAME=DIGEST or NAME=JOB, not `{}`", layer);
+    if (!proposal.layers.emplace(layer.substr(0, equals), layer.substr(equals + 1)).second)
+      return fail("--layer names `{}` twice", layer.substr(0, equals));
   }
   proposal.host = TRY(host_option(arguments));
   return proposal;

@@ -117,25 +117,26 @@ Result<Status> query(const Arguments& arguments) {
 }  // namespace
 
 Command query_command() {
-  return {
-      .name = "query",
-      .summary =
-          "Ask whether a policy allows one call, path, request, command or step, and by which rule",
-      .example = "policyc query report.policy syscall socket AF_INET6 SOCK_STREAM",
-      .options = {{"FILE", Arity::required, "", "A policy, or a folder of them"},
-                  {"KIND",
-                   Arity::required,
-                   "",
-                   "What to ask about",
-                   {"syscall", "read", "write", "execute", "request", "tcp", "run", "step"}},
-                  {"WHAT", Arity::at_least_one, "",
-                   "A syscall and its arguments, a path in the job, a method and a URL, "
-                   "HOST:PORT, a command, or a kind of step"},
-                  {"--address", Arity::optional, "IP", "What the host resolves to"},
-                  architecture_option(),
-                  {"--format", Arity::optional, "FORMAT", "By default, text", {"text", "json"}},
-                  root_option()},
-      .run = exit_status_of<query>};
+  return {.name = "query",
+          .summary =
+              "Ask whether a policy allows one call, path, request, command, step or package, and "
+              "by which rule",
+          .example = "policyc query report.policy syscall socket AF_INET6 SOCK_STREAM",
+          .options = {{"FILE", Arity::required, "", "A policy, or a folder of them"},
+                      {"KIND",
+                       Arity::required,
+                       "",
+                       "What to ask about",
+                       {"syscall", "read", "write", "execute", "request", "tcp", "run", "step",
+                        "package"}},
+                      {"WHAT", Arity::at_least_one, "",
+                       "A syscall and its arguments, a path in the job, a method and a URL, "
+                       "HOST:PORT, a command, a kind of step, or a purl"},
+                      {"--address", Arity::optional, "IP", "What the host resolves to"},
+                      architecture_option(),
+                      {"--format", Arity::optional, "FORMAT", "By default, text", {"text", "json"}},
+                      root_option()},
+          .run = exit_status_of<query>};
 }
 
 }  // namespace policyc::compiler

@@ -178,6 +178,8 @@ Lines frozen_text_lines(const Bundle& bundle) {
     add(output.schema, "schema of output " + output.name);
     add(output.scan, "scan rules of output " + output.name);
   }
+  for (const LayerOutput& output : bundle.layer_outputs)
+    add(output.scan, "scan rules of output " + output.name);
   for (const NetworkRule& network : bundle.broker.networks) {
     for (const RequestRule& line : network.allow)
       add(line.schema,
@@ -228,11 +230,30 @@ std::string command_line(const Request& request) {
   return "none yet: this opens a session, whose steps choose the commands";
 }
 
+std::string layer_output_line(const LayerOutput& output) {
+  return fmt::format("{}: /out/{}{}, up to {} in all, {} each, {} entries{}  # {}", output.name,
+                     output.path, output.is_required ? "" : " if it is there",
+                     to_string(output.total), to_string(output.size), output.entries,
+                     output.scan ? ", scanned" : "", output.rule);
+}
+
+std::string layer_rule_line(const LayerRule& layer) {
+  return fmt::format("{}: the output {} of {}, {}{}  # {}", layer.name, layer.output, layer.policy,
+                     layer.bundle ? to_string(*layer.bundle) : "which is this bundle",
+                     layer.is_optional ? ", optional" : "", layer.rule);
+}
+
+std::string named_layer_line(const std::pair<const std::string, Digest>& layer) {
+  return layer.first + ": " + to_string(layer.second);
+}
+
 std::string describe_grants(const Bundle& bundle, MountLister list_mounts) {
   const bool discards = bundle.undeclared_outputs == UndeclaredOutputs::discard;
   std::string text = field_if_any("session", session_lines(bundle)) +
                      field("network", network_lines(bundle.broker)) +
                      field_if_any("fetches", fetch_lines(bundle.broker)) +
+                     field_if_any("layers from", each(bundle.layers, layer_rule_line)) +
+                     field_if_any("makes", each(bundle.layer_outputs, layer_output_line)) +
                      field("secrets", secret_lines(bundle.broker)) +
                      field("environment", each(bundle.process.environment, variable_line)) +
                      field("workdir", bundle.process.workdir) +
@@ -271,6 +292,7 @@ std::string request_terms(const Request& request, Timestamp now) {
          (request.opens_session
               ? ""
               : field("program", request.entry.path + "  " + to_string(request.entry.digest))) +
+         field_if_any("layers", each(request.layers, named_layer_line)) +
          field("inputs", input_file_lines(request)) +
          field("stdin", request.standard_input ? file_line(*request.standard_input) : "none") +
          field("outputs", each(request.outputs, output_line)) +

@@ -34,6 +34,20 @@ std::string route_line(const auto& rule) {
                      rule.credential.empty() ? "no credential" : "credential " + rule.credential);
 }
 
+void add_package_lines(Lines& lines, const PackageRule& packages) {
+  lines.push_back(fmt::format("  only {} packages, checked against the registry's digests  # {}",
+                              to_string(packages.ecosystem), packages.rule));
+  if (!packages.allow.empty()) lines.push_back("  allow " + join(packages.allow, " "));
+  if (!packages.deny.empty()) lines.push_back("  deny " + join(packages.deny, " "));
+  lines.push_back(fmt::format("  lockfile {}, min_age {}, severity {}{}, {}",
+                              packages.lockfiles.empty() ? "none" : join(packages.lockfiles, " "),
+                              to_string(packages.min_age), to_string(packages.severity),
+                              packages.severity == AdvisorySeverity::any
+                                  ? ""
+                                  : ", database_age " + to_string(packages.database_age),
+                              packages.scripts ? "RUNS INSTALL SCRIPTS" : "no scripts"));
+}
+
 std::string access_of(const Mount& mount) {
   std::string access = "read-only";
   if (mount.kind == MountKind::link) return "to " + mount.source;
@@ -45,7 +59,8 @@ std::string access_of(const Mount& mount) {
     access = fmt::format("writable, {}, {}", to_string(mount.size), count_of(mount.files, "file"));
   }
   if (mount.writable) {
-    access = fmt::format("writable copy, {}, {}", to_string(mount.size),
+    access = fmt::format("writable {}, {}, {}", mount.kind == MountKind::layer ? "overlay" : "copy",
+                         to_string(mount.size),
                          count_of(mount.files != 0 ? mount.files : usual_new_files, "new file"));
   }
   if (mount.executable) access += ", executable";
@@ -79,6 +94,8 @@ Lines network_lines(const BrokerRules& rules) {
                                   to_string(network.download), to_string(network.expires)));
       continue;
     }
+    if (const PackageRule* packages = rules.packages_of(network))
+      add_package_lines(lines, *packages);
     for (const RequestRule& rule : network.allow) lines.push_back(request_line("allow", rule));
     for (const RequestRule& rule : network.deny) lines.push_back(request_line("deny", rule));
     lines.push_back("  query " + query_text(network.query));

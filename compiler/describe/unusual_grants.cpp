@@ -39,9 +39,9 @@ std::string network_summary(const NetworkRule& network) {
   std::set<std::string> methods;
   for (const RequestRule& rule : network.allow)
     methods.insert(rule.methods.begin(), rule.methods.end());
-  const std::string what = network.protocol == Protocol::tcp
-                               ? "any bytes"
-                               : join({methods.begin(), methods.end()}, ", ");
+  std::string what = join({methods.begin(), methods.end()}, ", ");
+  if (network.protocol == Protocol::tcp) what = "any bytes";
+  if (!network.packages.empty()) what = "requests for packages";
   return fmt::format("reaches {}://{}:{}{} with {}: {}", to_string(network.protocol), network.host,
                      network.port,
                      network.addresses.empty() ? "" : " at " + join(network.addresses, " "),
@@ -60,7 +60,8 @@ void add_mount_grants(Lines& lines, const MountTable& mounts) {
   for (const Mount& mount : mounts) {
     if (mount.executable && (mount.kind == MountKind::scratch || mount.writable)) {
       lines.push_back("may run what it writes to " + mount.path);
-    } else if (mount.executable && mount.kind == MountKind::input) {
+    } else if (mount.executable &&
+               (mount.kind == MountKind::input || mount.kind == MountKind::layer)) {
       lines.push_back("may run the files of " + mount.path);
     }
     if (is_standard_mount(mount)) continue;
@@ -109,7 +110,9 @@ void add_explained_grants(Lines& lines, const std::vector<StatedReason>& reasons
 }  // namespace
 
 bool is_standard_mount(const Mount& mount) {
-  if (mount.kind == MountKind::input || mount.kind == MountKind::output) return false;
+  if (mount.kind == MountKind::input || mount.kind == MountKind::output ||
+      mount.kind == MountKind::layer)
+    return false;
   if (mount.rule.empty()) return true;
   if (mount.kind == MountKind::device && mount.source == own_terminal_device) return true;
   const std::string_view text = standard_text_at(mount.rule);
@@ -126,6 +129,12 @@ Lines unusual_grants(const Bundle& bundle) {
     if (!is_standard_variable(name, value)) lines.push_back(fmt::format("sets {}={}", name, value));
   }
   add_output_grants(lines, bundle.outputs);
+  for (const LayerRule& layer : bundle.layers)
+    lines.push_back(
+        fmt::format("mounts the layer {}, which a job of `{}` made", layer.name, layer.policy));
+  for (const LayerOutput& output : bundle.layer_outputs)
+    lines.push_back(
+        fmt::format("stores /out/{} as a layer, which later jobs may run", output.path));
   add_explained_grants(lines, bundle.reasons);
   for (const Verifier& verifier : bundle.verifiers) {
     for (const std::string& line : unusual_grants(verifier.bundle))

@@ -6,6 +6,7 @@
 #include "compiler/backend/bundle.h"
 #include "compiler/backend/libseccomp/libseccomp.h"
 #include "compiler/backend/seccomp/seccomp.h"
+#include "compiler/driver/layer_makers.h"
 #include "compiler/prove/prove.h"
 #include "runtime/probe/link/probe_link.h"
 
@@ -43,8 +44,8 @@ void excuse_ceiling(Diagnostics& found, bool is_certain) {
   if (erase(Code::ceiling_only_host) > 0 || is_certain) erase(Code::nothing_to_run);
 }
 
-Result<LoadedPolicy> load_and_analyse(const std::string& path, const FileReader& reader,
-                                      PolicyRole role) {
+Result<LoadedPolicy> load_alone(const std::string& path, const FileReader& reader,
+                                PolicyRole role) {
   LoadedPolicy loaded = TRY(load_policy(path, reader));
   if (!loaded.policy) return loaded;
   const Policy& policy = *loaded.policy;
@@ -58,6 +59,20 @@ Result<LoadedPolicy> load_and_analyse(const std::string& path, const FileReader&
     std::ranges::move(check_endings(policy, current_time()), std::back_inserter(found));
   std::ranges::move(found, std::back_inserter(loaded.diagnostics));
   if (has_errors(loaded.diagnostics)) loaded.policy.reset();
+  return loaded;
+}
+
+Result<LoadedPolicy> load_and_analyse(const std::string& path, const FileReader& reader,
+                                      PolicyRole role) {
+  LoadedPolicy loaded = TRY(load_alone(path, reader, role));
+  if (!loaded.policy || loaded.policy->layers.empty()) return loaded;
+  const PolicyRole of_makers = role == PolicyRole::compared ? role : PolicyRole::job;
+  const Diagnostics errors = find_layer_makers(
+      *loaded.policy, path, reader, [&](const std::string& maker, const FileReader& own) {
+        return load_alone(maker, own, of_makers);
+      });
+  std::ranges::copy(errors, std::back_inserter(loaded.diagnostics));
+  if (!errors.empty()) loaded.policy.reset();
   return loaded;
 }
 

@@ -42,6 +42,8 @@ constexpr Keyword keywords[] = {
     {"policy", "network NAME { … }", "Grants HTTP requests to one host"},
     {"policy", "secret NAME { … }", "A credential that is sent for the job, which never sees it"},
     {"policy", "fetch NAME { … }", "Downloads one file before the job starts"},
+    {"policy", "packages NAME { … }", "Grants the packages of one registry, and nothing else there"},
+    {"policy", "layer NAME { … }", "Mounts a folder that a job of another policy made"},
     {"policy", "verify NAME { … }", "A second program that must accept the job's outputs"},
 
     {"process", "run PATTERNS", "The programs that a job may start with"},
@@ -67,6 +69,7 @@ constexpr Keyword keywords[] = {
     {"question", "request METHODS URLS", "Sending requests"},
     {"question", "tcp PLACES", "Opening streams to \"HOST:PORT\""},
 
+    {"question", "package PURLS", "Installing packages of these names"},
     {"expect", "exit", "The job's exit code"},
     {"expect", "denials", "How many calls were denied"},
     {"expect", "network.requests", "How many of the job's requests were forwarded"},

@@ -55,6 +55,8 @@ std::string value_text(const SettingInfo& setting, const std::optional<SettingVa
     case query:
       return words.empty() ? chosen() : list_literal(words);
     case patterns:
+    case paths:
+    case names:
     case files:
     case command:
     case arguments:
@@ -74,15 +76,20 @@ bool is_ordered(const SettingInfo& setting) {
   using enum SettingType;
   const SettingType type = setting.type;
   return type == count || type == cores || type == size || type == duration || type == range ||
-         setting.name == "boundary";
+         setting.name == "boundary" || setting.name == "severity";
 }
 
 bool is_no_wider(const SettingInfo& setting, const SettingValue& value, const SettingValue& bound) {
   if (setting.type == SettingType::range)
     return value.number >= bound.number && value.most <= bound.most;
+  if (setting.type == SettingType::names) {
+    return setting.name == "deny" ? std::ranges::includes(value.words, bound.words)
+                                  : std::ranges::includes(bound.words, value.words);
+  }
   const bool is_amount = is_ordered(setting) || setting.type == SettingType::boolean;
   if ((!is_amount && !setting.grant) || setting.name == "port") return value == bound;
   const bool is_strictness = setting.name == "require" || setting.name == "gitignore" ||
+                             setting.name == "min_age" ||
                              (setting.grant && setting.grant->wider == Wider::if_smaller);
   return is_strictness ? value.number >= bound.number : value.number <= bound.number;
 }

@@ -26,6 +26,8 @@ enum class Block : std::uint8_t {
   network,
   allow,  // the braces after an `allow` of a network block
   fetch,
+  packages,
+  layer,
   verify,
   approval,
   session,

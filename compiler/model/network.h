@@ -28,6 +28,23 @@ struct RequestLine {
   Origin origin{};
 };
 
+// A `packages` block makes one or two `network` blocks, and each of those has a copy of it.
+struct PackagesBlock {
+  std::string name;
+  Setting<Ecosystem> ecosystem;
+  std::string registry_block;
+  Setting<std::string> registry_host;
+  std::string path;
+  Setting<std::vector<std::string>> allow;  // as `package_pattern` gives them
+  Setting<std::vector<std::string>> deny;
+  Setting<std::vector<std::string>> lockfiles;
+  Setting<Duration> min_age;
+  Setting<AdvisorySeverity> severity;
+  Setting<Duration> database_age;
+  Setting<bool> scripts;
+  Origin origin;
+};
+
 // With Protocol::tcp it has no lines, and nothing that NetworkRule leaves empty.
 struct NetworkBlock {
   std::string name;
@@ -47,6 +64,7 @@ struct NetworkBlock {
   Setting<Size> response;
   Setting<Duration> expires;
   Origin origin;
+  std::optional<PackagesBlock> packages{};
 };
 
 struct FetchBlock {

@@ -73,6 +73,39 @@ struct OutputBlock {
   Setting<std::string> changes{};  // a writable input's name, or empty
 };
 
+// An `output` with `type = layer`.
+struct LayerOutputBlock {
+  std::string name;
+  Setting<std::string> path;
+  Setting<CountRange> count;
+  Setting<Size> size;
+  Setting<Size> total;
+  Setting<std::uint64_t> entries;
+  Setting<std::optional<std::string>> scan;
+  Origin origin;
+};
+
+// What the driver finds out about the policy that a layer is `from`.
+struct LayerMaker {
+  std::string name{};
+  std::string meaning{};           // a digest of that, or "self"; until then, the file's name
+  std::optional<Digest> bundle{};  // none for "self"
+};
+
+struct LayerBlock {
+  std::string name;
+  Setting<std::string> from;  // relative to the compiled file's folder; empty only in a ceiling
+  LayerMaker maker;
+  Setting<std::string> output;
+  Setting<std::string> path;
+  Setting<bool> optional;
+  Setting<bool> executable;
+  Setting<bool> writable;
+  Setting<Size> size;
+  Setting<std::uint64_t> files;
+  Origin origin;
+};
+
 struct ApprovalBlock {
   std::map<std::string, Setting<std::uint64_t>> require;  // by role
   Setting<Duration> valid;
@@ -141,6 +174,8 @@ struct Policy {
   DecidedSettings settings{};
   bool uses_standard_ceiling = false;
   std::optional<SessionBlock> session{};
+  std::vector<LayerOutputBlock> layer_outputs{};  // sorted by name
+  std::vector<LayerBlock> layers{};               // sorted by name
 };
 
 // What is left of a policy once the grants that end at or before `from` are taken out. No job runs

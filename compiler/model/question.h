@@ -13,11 +13,21 @@
 
 namespace policyc::compiler {
 
-enum class QuestionKind : std::uint8_t { syscall, read, write, execute, request, tcp, run, step };
+enum class QuestionKind : std::uint8_t {
+  syscall,
+  read,
+  write,
+  execute,
+  request,
+  tcp,
+  run,
+  step,
+  package
+};
 
 // In the order of the enumeration.
-inline constexpr std::array<std::string_view, 8> question_kind_names{
-    "syscall", "read", "write", "execute", "request", "tcp", "run", "step"};
+inline constexpr std::array<std::string_view, 9> question_kind_names{
+    "syscall", "read", "write", "execute", "request", "tcp", "run", "step", "package"};
 
 using policyc::to_string;  // which the next line would hide
 std::string_view to_string(QuestionKind kind);
@@ -26,8 +36,8 @@ std::optional<QuestionKind> find_question_kind(std::string_view name);
 struct Question {
   QuestionKind kind = QuestionKind::read;
   // As `policyc query FILE KIND` takes them: a path; a method and a URL; "HOST:PORT"; a command;
-  // a syscall and its arguments, as in {"socket", "domain=AF_INET"}; or what `check_step_words`
-  // takes.
+  // a syscall and its arguments, as in {"socket", "domain=AF_INET"}; what `check_step_words`
+  // takes; or a purl.
   std::vector<std::string> words{};
   std::optional<std::string> address{};        // what the host of a request or stream resolves to
   std::optional<Architecture> architecture{};  // of a syscall

@@ -124,7 +124,7 @@ constexpr SettingInfo settings[] = {
 
     {Block::output, "path", Type::patterns, required, "", "Its files, relative to `/out`"},
     {Block::output, "type", Type::choices, required, "", "What each file must be", 0, 0,
-     "json jsonl csv text xml patch png jpeg svg pdf html xlsx zip tar binary markdown docx pptx notebook parquet"},
+     "json jsonl csv text xml patch png jpeg svg pdf html xlsx zip tar binary markdown docx pptx notebook parquet layer"},
     {Block::output, "changes", Type::text, derived, "none",
      "A writable input's name. The runtime then writes this output: a patch of what the job changed there"},
     {Block::output, "schema", Type::schema, derived, "none",
@@ -196,6 +196,31 @@ constexpr SettingInfo settings[] = {
      "`same_host` allows any path there, and `granted` also what a `network` block allows",
      0, 0, redirect_choices},
     {Block::fetch, "credential", Type::secret, derived, "none", "The secret that is added to the request"},
+
+    {Block::packages, "purpose", Type::text, derived, "a standard one", "Why the job needs these packages"},
+    {Block::packages, "ecosystem", Type::choice, required, "", "The registry's protocol", 0, 0, "npm pypi"},
+    {Block::packages, "registry", Type::registry, required, "", "The registry's host, or its URL"},
+    {Block::packages, "files", Type::registry, derived, "the registry's host", "The host or URL that serves the packages' files"},
+    {Block::packages, "allow", Type::names, derived, "any", "The only packages that pass. A name may end in `*`"},
+    {Block::packages, "deny", Type::names, derived, "none", "Packages that never pass. The lists of all profiles add up"},
+    {Block::packages, "lockfile", Type::paths, derived, "none",
+     "Files in `/code` or an input. A package passes only if one of them has its digest"},
+    {Block::packages, "min_age", Type::duration, defaulted, "0s", "How long ago a release must have been published", 0, 10 * year},
+    {Block::packages, "severity", Type::choice, defaulted, "any",
+     "The worst advisory that a version may have. All but `any` need the host's advisories", 0, 0,
+     "none low medium high critical any"},
+    {Block::packages, "database_age", Type::duration, defaulted, "7d", "How old those advisories may be", 1, 10 * year},
+    {Block::packages, "scripts", Type::boolean, defaulted, "false",
+     "Whether npm runs install scripts, and pip gets source archives. It needs a `because`"},
+
+    {Block::layer, "from", Type::file, derived, "required, but for a ceiling", "The policy whose jobs make it"},
+    {Block::layer, "output", Type::text, derived, "the block's name, or the only layer", "Which output of that policy it is"},
+    {Block::layer, "path", Type::path, required, "", "Where the job finds it. It may be inside an input or `/code`"},
+    {Block::layer, "optional", Type::boolean, defaulted, "false", "Whether a request may leave it out. The folder is then empty"},
+    {Block::layer, "executable", Type::boolean, defaulted, "false", "Whether its files may be run"},
+    {Block::layer, "writable", Type::boolean, defaulted, "false", "Whether the job gets a private overlay that it may change"},
+    {Block::layer, "size", Type::size, defaulted, "64MiB", "All that the job adds or changes in a writable layer", 1, 64 * tebibyte},
+    {Block::layer, "files", Type::count, defaulted, "10_000", "How many files and folders that may be", 1, 100'000'000},
 
     {Block::verify, "policy", Type::file, required, "", "The policy of the verifier's own sandbox"},
     {Block::verify, "code", Type::files, derived, "none",
@@ -284,10 +309,10 @@ const SettingInfo* find_setting(Block block, std::string_view name) {
 }
 
 std::string_view to_string(Block block) {
-  static constexpr std::array<std::string_view, 17> names{
-      "policy", "process", "run",      "filesystem", "scratch", "syscalls",
-      "limits", "input",   "output",   "secret",     "network", "allow",
-      "fetch",  "verify",  "approval", "session",    "test"};
+  static constexpr std::array<std::string_view, 19> names{
+      "policy", "process", "run",      "filesystem", "scratch", "syscalls", "limits",
+      "input",  "output",  "secret",   "network",    "allow",   "fetch",    "packages",
+      "layer",  "verify",  "approval", "session",    "test"};
   return names.at(static_cast<std::size_t>(block));
 }
 

@@ -27,6 +27,7 @@ enum class SettingType : std::uint8_t {
   choice,
   choices,
   path,
+  paths,
   patterns,  // relative
   schema,
   scan_rules,
@@ -37,6 +38,8 @@ enum class SettingType : std::uint8_t {
   action,     // an errno, or one of the choices
   host,       // or "*." and a name
   url,
+  registry,  // a host, or a URL
+  names,     // of packages
   digest,
   image,      // a choice, or a digest, which is held as `pinned` and one word
   header,     // "Name: … {} …"

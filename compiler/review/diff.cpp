@@ -37,6 +37,7 @@ constexpr Domain domains[] = {
     {"fetches", Part::contract, UnderCeiling::free, wider_fetches},
     {"inputs", Part::contract, UnderCeiling::bound, wider_inputs},
     {"outputs", Part::contract, UnderCeiling::bound, wider_outputs},
+    {"layers", Part::contract, UnderCeiling::bound, wider_layers},
     {"approval", Part::contract, UnderCeiling::bound, wider_approval},
     {"session", Part::contract, UnderCeiling::bound, wider_session, neutral_session},
     {"postconditions", Part::contract, UnderCeiling::bound, wider_postconditions},

@@ -47,6 +47,7 @@ Changes wider_secrets(const Sides& sides);
 Changes wider_fetches(const Sides& plain);
 Changes wider_inputs(const Sides& sides);
 Changes wider_outputs(const Sides& sides);
+Changes wider_layers(const Sides& sides);
 Changes wider_approval(const Sides& sides);
 Changes wider_session(const Sides& sides);
 Changes wider_postconditions(const Sides& sides);

@@ -43,6 +43,8 @@ void open_network(NetworkBlock& network) {
   open_amount(Block::network, "download", network.download);
   open_amount(Block::network, "response", network.response);
   open_amount(Block::network, "expires", network.expires);
+  if (network.packages)
+    open_amount(Block::packages, "database_age", network.packages->database_age);
 }
 
 // Blocks may be renamed, merged or covered by others, and only the ordinary comparison can pair
@@ -62,6 +64,17 @@ Policy with_blocks_opened(Policy ceiling) {
   }
   std::ranges::for_each(ceiling.outputs, open_output);
   std::ranges::for_each(ceiling.networks, open_network);
+  for (LayerOutputBlock& output : ceiling.layer_outputs) {
+    unless_written(output.count, {0, 1});
+    open_amount(Block::output, "size", output.size);
+    open_amount(Block::output, "total", output.total);
+    open_amount(Block::output, "entries", output.entries);
+  }
+  for (LayerBlock& layer : ceiling.layers) {
+    unless_written(layer.optional, true);
+    open_amount(Block::layer, "size", layer.size);
+    open_amount(Block::layer, "files", layer.files);
+  }
   for (SecretBlock& secret : ceiling.secrets)
     open_amount(Block::secret, "lifetime", secret.lifetime);
   for (FetchBlock& fetch : ceiling.fetches) open_amount(Block::fetch, "size", fetch.size);

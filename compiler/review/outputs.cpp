@@ -350,7 +350,8 @@ class Demands {
 
 // Files that no old output knows. A ceiling without outputs leaves paths free, but permits nothing.
 void check_new_paths(const Sides& sides, const OutputIndex& old_outputs, Changes& changes) {
-  const bool are_paths_free = !sides.binds_unwritten() && sides.before.outputs.empty();
+  const bool are_paths_free = !sides.binds_unwritten() && sides.before.outputs.empty() &&
+                              sides.before.layer_outputs.empty();
   for (const OutputBlock& output : sides.after.outputs) {
     if (are_paths_free && output.permits.value.empty()) continue;
     const auto found = old_outputs.find_outside({output.paths.value}, any_output);

@@ -148,9 +148,10 @@ std::set<std::string> names_beneath(const Visit& visit) {
   return names;
 }
 
-// Inputs, fetched files, and the files that come with a `network` block.
+// Inputs, layers, fetched files, and the files that come with a `network` block.
 bool is_of_another_domain(const Mount& mount) {
-  return mount.kind == MountKind::input || mount.kind == MountKind::supplied ||
+  return mount.kind == MountKind::input || mount.kind == MountKind::layer ||
+         mount.kind == MountKind::supplied ||
          (mount.kind == MountKind::generated && mount.path == resolver_settings_path);
 }
 

@@ -68,6 +68,7 @@ Changes wider_exchange(const Sides& sides, const SharedRequest& shared) {
   const RequestGrant& now = *shared.now;
   const std::string request = shared.request.text();
   Changes changes = wider_route(sides, shared);
+  append(changes, wider_packages(sides, shared));
   if (const auto name = new_query_name(old.query.value, now.query.value)) {
     changes.push_back(changed("query", shared, &NetworkBlock::query, query_text,
                               fmt::format("{}?{}=1", request, *name)));

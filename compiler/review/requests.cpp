@@ -27,7 +27,7 @@ Change allowed(std::string subject, Stance before, const RequestGrant& grant,
     change.subject += ", by " + grant.title();
   } else if (request.url.protocol == Protocol::tcp) {
     change.query = {"tcp", authority_of(request.url)};
-  } else if (request.certain) {
+  } else if (request.certain && !grant.packages) {
     change.query = {"request", request.method, to_string(request.url)};
   }
   return change;
@@ -82,7 +82,13 @@ Changes wider_network(const Sides& plain) {
     append(changes, gained_requests(sides, *grant));
     append(changes, lifted_denials(sides, *grant));
   }
-  append(changes, wider_terms(sides, grants));
+  // The two hosts of one `packages` block have the same terms.
+  std::set<std::tuple<std::string, std::string, std::string>> reported;
+  for (Change& change : wider_terms(sides, grants)) {
+    if (!change.subject.contains(" of packages ") ||
+        reported.emplace(change.subject, change.before.value, change.after.value).second)
+      changes.push_back(std::move(change));
+  }
   return changes;
 }
 

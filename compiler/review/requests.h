@@ -33,6 +33,8 @@ Changes lifted_denials(const RequestSides& sides, const RequestGrant& grant);
 
 // Addresses, credential and redirects, which a fetch has too.
 Changes wider_route(const Sides& sides, const SharedRequest& shared);
+// Which packages pass, and on what terms.
+Changes wider_packages(const Sides& sides, const SharedRequest& shared);
 // Every term of the `network` blocks of `before`, for the requests that they share with `grants`.
 Changes wider_terms(const RequestSides& sides, const std::vector<const RequestGrant*>& grants);
 

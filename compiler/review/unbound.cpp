@@ -20,6 +20,8 @@ bool binds_as_default(const SettingKey& key) {
       {Block::secret, " header basic "},
       {Block::network, " protocol port addresses query credential "},
       {Block::fetch, " protocol addresses redirects credential "},
+      {Block::packages, " purpose files scripts "},
+      {Block::layer, " executable writable "},
       {Block::verify, " code "},
       {Block::session, " purpose ports terminal step_env interpreter "},
   };
@@ -74,7 +76,8 @@ std::vector<Unbound> find_unbound(const Policy& ceiling) {
   add(ceiling.inputs.empty(), "inputs", "any input that is neither writable nor executable");
   add(!ceiling.inputs.empty(), "input names",
       "any name, for an input that fits one of the ceiling's");
-  add(ceiling.outputs.empty(), "outputs", "any output without a `permit`");
+  add(ceiling.outputs.empty() && ceiling.layer_outputs.empty(), "outputs",
+      "any output without a `permit`");
   add(std::ranges::any_of(ceiling.networks, has_credential), "credentials",
       "a request without the ceiling's credential");
   add(std::ranges::none_of(ceiling.expectations, is_about_exit), "exit", "any exit code");

@@ -42,7 +42,11 @@ class StatementWriter {
 
   void write(const Policy& policy) {
     statements_.insert({verifier_, -1, "policy " + policy.name});
-    for (const auto& [key, decided] : policy.settings) write_setting(key, decided);
+    for (const auto& [key, decided] : policy.settings) {
+      if (key.block != Block::layer || (key.name != "from" && key.name != "output"))
+        write_setting(key, decided);
+    }
+    for (const LayerBlock& layer : policy.layers) write_maker(layer);
     for (const RunRule& rule : policy.process.run) {
       const AllowedArguments allowed = rule.allowed();
       // Beside a rule with arguments, one without them might be put aside or refused.
@@ -87,6 +91,14 @@ class StatementWriter {
     if (!decided.final_bound) return;
     add(key.block, key.owner,
         "final " + setting_line(key, *decided.info, decided.final_bound->value), final_mark);
+  }
+
+  // By its meaning, and not by its file's name.
+  void write_maker(const LayerBlock& layer) {
+    if (!layer.from.value.empty())
+      add(Block::layer, layer.name, "from = " + string_literal(layer.maker.meaning));
+    if (!layer.output.value.empty())
+      add(Block::layer, layer.name, "output = " + string_literal(layer.output.value));
   }
 
   void write_path(const PathRule& rule) {

@@ -6,6 +6,8 @@
 
 #include "runtime/acceptance/changes.h"
 #include "runtime/acceptance/leaks.h"
+#include "runtime/base/text.h"
+#include "runtime/layers/claims.h"
 
 namespace policyc::acceptance {
 namespace {
@@ -61,7 +63,8 @@ InspectionTask inspection_task(const EndedJob& job, const Verdicts& verdicts) {
           .postconditions = bundle.postconditions,
           .facts = facts,
           .job_failed = verdicts.execution != Verdict::pass,
-          .prints = fingerprints_of(job.redactor)};
+          .prints = fingerprints_of(job.redactor),
+          .layers = bundle.layer_outputs};
 }
 
 void distrust_denial_counts(std::vector<PostconditionResult>& results, const Bundle& bundle) {
@@ -153,6 +156,19 @@ bool is_exportable(const Judgement& judged, const Bundle& bundle, const Inspecte
   return judged.accepted || all_contracts(bundle, file, is_exported_always);
 }
 
+Judgement with_layers_stored(Judgement judged, const EndedJob& job,
+                             const std::vector<LeftLayer>& layers) {
+  if (!judged.accepted) return judged;
+  auto stored = store_layers(layers, tenant_of(job.admitted.request.origin), job.layer_destination);
+  if (stored) {
+    judged.stored = std::move(*stored);
+    return judged;
+  }
+  judged.output_findings.push_back(printable(job.redactor.masked(stored.error().text())));
+  judged.objections.emplace_back("its layers could not be stored");
+  return withheld(std::move(judged));
+}
+
 Judgement with_draft(Judgement judged, const EndedJob& job, int out) {
   for (OutputRecord& output : judged.outputs) {
     if (!is_exportable(judged, job.admitted.bundle, output.file)) continue;
@@ -196,16 +212,21 @@ Judgement judge_job(const EndedJob& job, Inspector& inspector, supervisor::Super
                                 "its changes hold a secret");
   }
 
+  const auto layers = judged.verdicts.execution == Verdict::pass
+                          ? find_layers(bundle, out->get(), job.observed.job.interruption)
+                          : std::vector<LeftLayer>();
+  if (!layers) return rejected_uninspected(std::move(judged), printable(layers.error().text()));
   InspectionReport report = inspect(job, judged.verdicts, inspector, out->get(), written->patches);
   judged = with_report(std::move(judged), bundle, std::move(report));
   judged = with_verifiers(std::move(judged), job, out->get(), supervisor);
   judged.degraded = supervisor.degraded();
-  return with_draft(decided(std::move(judged)), job, out->get());
+  return with_draft(with_layers_stored(decided(std::move(judged)), job, *layers), job, out->get());
 }
 
 Judgement withheld(Judgement judged) {
   for (OutputRecord& output : judged.outputs) output.digest.reset();
   judged.exported_to.reset();
+  judged.stored = {};
   judged.accepted = false;
   return judged;
 }

@@ -15,6 +15,7 @@
 
 #include "runtime/acceptance/export.h"
 #include "runtime/acceptance/inspection.h"
+#include "runtime/acceptance/layers.h"
 #include "runtime/acceptance/verifiers.h"
 #include "runtime/supervisor/network/network_ledger.h"
 
@@ -43,6 +44,7 @@ struct Judgement {
   std::vector<std::string> degraded{};       // what the inspector and verifiers did without
   std::optional<std::string> exported_to{};  // where the draft is to go
   std::optional<Error> export_failure{};     // then part of a draft may be left
+  StoredLayers stored{};                     // of an accepted job; nobody may use them yet
 };
 
 struct EndedJob {
@@ -54,6 +56,7 @@ struct EndedJob {
   const ApprovedInputs& inputs;
   const Redactor& redactor;
   const ExportPlace& export_place;
+  LayerDestination layer_destination;
 };
 
 // Also copies the outputs that may leave into the draft. It publishes nothing.

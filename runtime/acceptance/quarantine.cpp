@@ -196,7 +196,7 @@ Result<std::vector<HeldFolder>> folders_to_hold(const QuarantinedJob& job) {
   std::vector<HeldFolder> folders;
   if (!everything && !has_unexported_files(job.receipt, job.sandbox)) return folders;
   for (const Mount& mount : job.mounts) {
-    const bool is_scratch = mount.kind == MountKind::scratch || mount.writable;
+    const bool is_scratch = mount.kind == MountKind::scratch || is_writable_input(mount);
     if (mount.kind == MountKind::output || (everything && is_scratch))
       folders.push_back({mount.path, TRY(job.sandbox.snapshot(mount.path))});
   }

@@ -9,6 +9,7 @@
 #include "runtime/base/text.h"
 #include "runtime/format/commands.h"
 #include "runtime/home/trust_store.h"
+#include "runtime/layers/store.h"
 
 namespace policyc::admission {
 namespace {
@@ -149,6 +150,20 @@ Result<AdmittedBundle> without_private_files(const Home& home, const Digest& dig
                         std::move(private_paths)};
 }
 
+Result<> admit_layers(const Home& home, const TrustStore& trust, const Request& request,
+                      const Bundle& bundle, JobIdentity& identity) {
+  for (const LayerRule& rule : bundle.layers) {
+    if (!request.layers.contains(rule.name)) continue;
+    const LayerClaim claim = TRY(find_claim(home, request, rule, identity.self_approved));
+    const std::string maker = fmt::format("job {} made the layer `{}`", claim.job_id, rule.name);
+    TRY(within(maker, check_not_revoked(trust, claim.bundle)));
+    TRY(within(maker, check_not_revoked(trust, claim.signers)));
+    note_use(home, claim);
+    identity.layers[rule.name] = {claim.digest, claim.job_id, claim.bundle};
+  }
+  return {};
+}
+
 // Adds to `identity` as it goes.
 Result<AdmittedJob> check_submission(const Home& home, const HostSettings& settings,
                                      const Submission& submission, JobIdentity& identity) {
@@ -186,6 +201,7 @@ Result<AdmittedJob> check_submission(const Home& home, const HostSettings& setti
   TRY(check_host(home, request));
   TRY(check_usable(home, request));
   TRY(check_secret_grants(settings, bundle.broker, identity));
+  TRY(admit_layers(home, authority.trust(), request, bundle, identity));
 
   FileLocations locations = TRY(locations_of(signed_request, request, submission.locations));
   AdmittedBundle safe = TRY(without_private_files(home, bundle_digest, std::move(bundle)));
@@ -219,6 +235,10 @@ Result<Authority> authority_over(const Home& home, const HostSettings& settings,
   TRY(check_not_revoked(authority.trust(), job.bundle_digest.value()));
   TRY(check_not_revoked(authority.trust(), job.bundle_signers));
   TRY(check_not_revoked(authority.trust(), job.approvers));
+  for (const auto& [name, layer] : job.layers) {
+    if (path_exists(home.invalidated(layer.job_id)))
+      return fail("the layer `{}` was withdrawn, since job {} was invalidated", name, layer.job_id);
+  }
   return authority;
 }
 
@@ -256,7 +276,23 @@ Result<JobImages> JobImages::open(const Home& home, const Request& request, cons
   TRY(images.add(home, request.image));
   for (const Verifier& verifier : bundle.verifiers)
     TRY(within("the verifier " + verifier.name, images.add(home, verifier.bundle.image_digest)));
+  if (!request.opens_session && !bundle.broker.needs_broker())
+    images.layer_check_ = StampCheck::sample;
+  for (const auto& [name, digest] : request.layers)
+    images.layers_.emplace(name, TRY(open_layer(home, digest, images.layer_check_)));
   return images;
+}
+
+std::map<std::string, std::string> JobImages::layer_roots() const {
+  std::map<std::string, std::string> roots;
+  for (const auto& [name, layer] : layers_) roots[name] = layer.path;
+  return roots;
+}
+
+Result<> JobImages::finish_checking() const {
+  if (layer_check_ == StampCheck::all) return {};
+  for (const auto& [name, layer] : layers_) TRY(check_layer_unchanged(layer));
+  return {};
 }
 
 std::string JobImages::root_of(const std::optional<Digest>& image) const {

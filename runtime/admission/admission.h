@@ -46,6 +46,7 @@ struct JobIdentity {
   std::map<std::string, FilesSummary> inputs{};
   std::optional<Digest> stdin_digest{};
   std::optional<ProposalOrigin> origin{};
+  std::map<std::string, UsedLayer> layers{};
 };
 
 struct AdmittedJob {
@@ -91,17 +92,23 @@ Result<StepSigners> check_step_signers(const Home& home, const HostSettings& set
 Result<> check_secret_grants(const HostSettings& settings, const BrokerRules& rules,
                              const JobIdentity& job);
 
-// The stored images that a job and its verifiers run on, checked and kept until the job is over.
+// The stored images and layers of a job and its verifiers, checked and kept until the job is over.
 class JobImages {
  public:
   static Result<JobImages> open(const Home& home, const Request& request, const Bundle& bundle);
   // Empty for none, which is the host's files.
   [[nodiscard]] std::string root_of(const std::optional<Digest>& image) const;
+  [[nodiscard]] std::map<std::string, std::string> layer_roots() const;
+  // A look at every file of a large layer takes longer than a start. So where a job can affect
+  // nothing before it is judged, `open` looks at a sample, and this at the rest while the job runs.
+  [[nodiscard]] Result<> finish_checking() const;
 
  private:
   Result<> add(const Home& home, const std::optional<Digest>& image);
 
   std::map<Digest, OpenImage> images_;
+  std::map<std::string, OpenImage> layers_;
+  StampCheck layer_check_ = StampCheck::all;
 };
 
 }  // namespace policyc::admission

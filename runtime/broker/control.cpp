@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include <sys/mman.h>
 #include <algorithm>
 
 #include "runtime/base/console.h"
@@ -62,6 +63,12 @@ class Control {
         return job_.dialer.use_proxy(message.text);
       case BrokerSignal::fetch:
         return start_fetch(message.name, std::move(message.descriptor));
+      case BrokerSignal::lockfile:
+        job_.packages[message.name].locked.merge(
+            locked_checksums(TRY(read_all(message.descriptor.get(), lockfile_size_limit))));
+        return {};
+      case BrokerSignal::advisories:
+        return map_advisories(message.descriptor.get(), {message.number});
       case BrokerSignal::listener:
         listeners_.push_back(std::move(message));
         return {};
@@ -74,6 +81,14 @@ class Control {
       default:
         return fail("a message came out of turn");
     }
+  }
+
+  Result<> map_advisories(int file, Size size) {
+    const void* start = mmap(nullptr, size.bytes, PROT_READ, MAP_PRIVATE, file, 0);
+    if (start == MAP_FAILED) return fail_errno("cannot read the advisories");
+    const std::string_view index(static_cast<const char*>(start), size.bytes);
+    job_.advisories[TRY(read_advisory_heading(index, size)).ecosystem] = index;
+    return {};
   }
 
   Result<> start_fetch(const std::string& name, Fd pipe) {

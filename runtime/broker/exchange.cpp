@@ -19,6 +19,7 @@
 #include "runtime/broker/http/fields.h"
 #include "runtime/broker/http/request_body.h"
 #include "runtime/broker/masking/response_filter.h"
+#include "runtime/broker/package_exchange.h"
 #include "runtime/broker/websocket/handshake.h"
 #include "runtime/broker/websocket_relay.h"
 #include "runtime/rules/network/suggestion.h"
@@ -109,6 +110,8 @@ class Exchange {
 };
 
 ConnectionAction Exchange::run() {
+  if (verdict_.allowed && !verdict_.network->packages.empty())
+    return exchange_package(job_, client_, request_, url_, *verdict_.network, kept_);
   Result<> outcome = carry_out();
   end_upload(outcome);
   if (!outcome) return answer_failure(outcome.error());

@@ -19,6 +19,8 @@ Command audit_command();
 Command invalidate_command();
 Command prune_command();
 Command image_command();
+Command layer_command();
+Command advisories_command();
 Command doctor_command();
 
 inline constexpr int finding_status = 1;

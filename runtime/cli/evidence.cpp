@@ -7,12 +7,24 @@
 #include "runtime/evidence/audit.h"
 #include "runtime/evidence/invalidation.h"
 #include "runtime/evidence/journal.h"
+#include "runtime/evidence/packages.h"
 #include "runtime/evidence/receipt_text.h"
 #include "runtime/evidence/receipts.h"
 #include "runtime/format/session_fields.h"
+#include "runtime/layers/store.h"
 
 namespace policyc {
 namespace {
+
+// The receipt of a layer's maker is whole. Any other only names the layers that it used.
+Result<std::vector<PackageRecord>> all_packages_of(const Receipt& receipt,
+                                                   const Arguments& arguments) {
+  std::vector<PackageRecord> packages = receipt.packages;
+  if (receipt.layers.empty() || !receipt.made_layers.empty()) return packages;
+  const Home home = TRY(Home::open_to_examine(arguments.find("--home")));
+  std::ranges::move(TRY(packages_in(home, receipt.layers)), std::back_inserter(packages));
+  return packages;
+}
 
 Result<int> show(const Arguments& arguments) {
   const std::string name = arguments.get("RECEIPT");
@@ -22,8 +34,13 @@ Result<int> show(const Arguments& arguments) {
   const Receipt receipt = TRY(within(name, evidence::receipt_in(envelope)));
   if (const auto file = arguments.find("--save"))
     TRY(replace_file(*file, encode_envelope(envelope)));
-  print_out(arguments.has("--json") ? pretty_json(to_json(receipt))
-                                    : evidence::describe_receipt(receipt));
+  if (arguments.has("--sbom")) {
+    print_out(pretty_json(
+        evidence::bill_of_materials(receipt, TRY(all_packages_of(receipt, arguments)))));
+  } else {
+    print_out(arguments.has("--json") ? pretty_json(to_json(receipt))
+                                      : evidence::describe_receipt(receipt));
+  }
   if (is_job && evidence::is_invalidated(TRY(home_of(arguments)), receipt))
     print_err("This job was invalidated.\n");
   return 0;
@@ -135,6 +152,9 @@ Result<int> invalidate(const Arguments& arguments) {
   std::vector<std::string> lines{"invalidated job " + result.job_id};
   for (const auto& path : result.withdrawn)
     lines.push_back(fmt::format("  withdrew {} to {}", path, result.place));
+  for (const MadeLayer& layer : result.layers)
+    lines.push_back(
+        fmt::format("  withdrew the layer {}, {}", layer.output, to_string(layer.digest)));
   for (const auto& why : result.left) lines.push_back("  did not withdraw " + why);
   for (const evidence::Dependent& job : result.dependents) {
     lines.push_back(fmt::format("  job {} ({}) used {} from job {}", job.job_id, job.policy,
@@ -167,6 +187,8 @@ Result<int> prune(const Arguments& arguments) {
   const std::size_t held = TRY(acceptance::prune_quarantine(home, cutoff));
   print_out(fmt::format("dropped {}, {} and the quarantine of {}\n", count_of(*records, "record"),
                         count_of(approvals, "expired approval"), count_of(held, "job")));
+  if (const std::size_t layers = TRY(prune_layers(home, cutoff)); layers > 0)
+    print_out(fmt::format("removed {}\n", count_of(layers, "unused layer")));
   return 0;
 }
 
@@ -179,6 +201,8 @@ Command show_command() {
           .options = {{"RECEIPT", Arity::required, "",
                        "A file, or a job's id or its first 8 or more digits"},
                       {"--json", Arity::flag, "", "Print the receipt's predicate"},
+                      {"--sbom", Arity::flag, "",
+                       "Print the job's packages, and its layers', as CycloneDX"},
                       {"--save", Arity::optional, "FILE", "Also write the signed receipt here"},
                       home_option()},
           .run = reporting<show>};
@@ -225,7 +249,7 @@ Command invalidate_command() {
 
 Command prune_command() {
   return {.name = "prune",
-          .summary = "Drop old records, expired approvals and quarantined files",
+          .summary = "Drop old records, expired approvals, quarantined files and unused layers",
           .example = "policyrun prune --older-than 30d",
           .options = {{"--older-than", Arity::optional, "AGE",
                        "Such as 30d or 12h; the default is 90d"},

@@ -2,11 +2,13 @@
 #include <deque>
 
 #include "runtime/base/console.h"
+#include "runtime/base/json_fields.h"
 #include "runtime/base/text.h"
 #include "runtime/cli/commands.h"
 #include "runtime/evidence/invalidation.h"
 #include "runtime/evidence/journal.h"
 #include "runtime/evidence/log_reader.h"
+#include "runtime/evidence/packages.h"
 #include "runtime/evidence/receipt_text.h"
 #include "runtime/runner/job.h"
 #include "runtime/runner/prepared.h"
@@ -68,19 +70,27 @@ std::string_view state_of(evidence::InvalidatedJobs& invalidated, const Receipt&
   return receipt.accepted ? "accepted" : "failed";
 }
 
-std::string row_of(const Receipt& receipt, std::string_view state, bool as_json) {
-  const std::string& detail = receipt.termination.detail;
-  if (!as_json) {
-    return printable(
-        fmt::format("{:32}  {}  {:11}  {}  {}", receipt.job_id.value_or(receipt.attempt),
-                    to_string(receipt.started), state, receipt.policy, shortened(detail, 80)));
+// `purls` are those of the package that was asked about, if one was.
+std::string row_of(const Receipt& receipt, std::string_view state, bool as_json,
+                   const std::vector<std::string>& purls) {
+  std::string detail = receipt.termination.detail;
+  Json::Object row{{"job_id", receipt.job_id ? Json(*receipt.job_id) : Json()},
+                   {"attempt", receipt.attempt},
+                   {"started", to_string(receipt.started)},
+                   {"state", state},
+                   {"policy", receipt.policy},
+                   {"detail", detail}};
+  detail = shortened(detail, 80);
+  if (!purls.empty()) {
+    std::vector<std::string> made;
+    made.reserve(receipt.made_layers.size());
+    for (const MadeLayer& layer : receipt.made_layers) made.push_back(to_string(layer.digest));
+    row.insert({{"packages", encode(purls)}, {"made_layers", encode(made)}});
+    detail = join(purls, " ") + (made.empty() ? "" : "  made the layer ") + join(made, " and ");
   }
-  return pretty_json(Json::Object{{"job_id", receipt.job_id ? Json(*receipt.job_id) : Json()},
-                                  {"attempt", receipt.attempt},
-                                  {"started", to_string(receipt.started)},
-                                  {"state", state},
-                                  {"policy", receipt.policy},
-                                  {"detail", detail}});
+  if (as_json) return pretty_json(row);
+  return printable(fmt::format("{:32}  {}  {:11}  {}  {}", receipt.job_id.value_or(receipt.attempt),
+                               to_string(receipt.started), state, receipt.policy, detail));
 }
 
 Result<int> list_jobs(const Arguments& arguments) {
@@ -88,18 +98,36 @@ Result<int> list_jobs(const Arguments& arguments) {
   const bool as_json = arguments.has("--json");
   const auto most = parse_unsigned(arguments.get("--last", std::to_string(largest_quantity)));
   if (!most) return fail("--last takes a whole number");
+  std::optional<evidence::PackageSearch> search;
+  if (const auto purl = arguments.find("--package"))
+    search = TRY(evidence::PackageSearch::start(home, TRY(parse_purl(*purl))));
+  // Empty for a job that did not have the package.
+  const auto row_for = [&](const Receipt& receipt, std::string_view state) {
+    const std::set<std::string> purls = search ? search->look_at(receipt) : std::set<std::string>();
+    if (search && (purls.empty() || state == "refused")) return std::string();
+    return row_of(receipt, state, as_json, {purls.begin(), purls.end()});
+  };
 
   evidence::InvalidatedJobs invalidated(home);
   std::deque<std::string> rows;
   TRY(evidence::for_each_record(
       home, evidence::Event::receipt, "", [&](const evidence::Record& record) -> Result<> {
         const Receipt receipt = TRY(evidence::receipt_in(record));
-        rows.push_back(row_of(receipt, state_of(invalidated, receipt), as_json));
+        if (std::string row = row_for(receipt, state_of(invalidated, receipt)); !row.empty())
+          rows.push_back(std::move(row));
         if (rows.size() > *most) rows.pop_front();
         return {};
       }));
-  for (const auto& [job, lock_holder] : TRY(evidence::observe_running(home))) {
-    rows.push_back(row_of(job.admitted, lock_holder ? "running" : "abandoned", as_json));
+  const auto pruned = search ? search->unseen_makers() : std::map<std::string, Receipt>();
+  for (const auto& [attempt, maker] : pruned)
+    rows.push_front(row_for(maker, state_of(invalidated, maker)));
+  for (auto& [job, lock_holder] : TRY(evidence::observe_running(home))) {
+    if (search)
+      job.admitted.packages =
+          evidence::read_journal(home, job.admitted.attempt).value_or(job).packages;
+    if (std::string row = row_for(job.admitted, lock_holder ? "running" : "abandoned");
+        !row.empty())
+      rows.push_back(std::move(row));
   }
   const std::string text = join({rows.begin(), rows.end()}, as_json ? "," : "\n");
   if (as_json || !text.empty()) print_out(as_json ? "[" + text + "]\n" : text + "\n");
@@ -173,6 +201,9 @@ Command jobs_command() {
           .summary = "List past attempts, oldest first, and then the running jobs",
           .example = "policyrun jobs --last 20",
           .options = {{"--last", Arity::optional, "N", "Only so many past attempts"},
+                      {"--package", Arity::optional, "PURL",
+                       "Only the jobs that downloaded it or had it in a layer, with the layers "
+                       "that they made"},
                       {"--json", Arity::flag, "", "Print a JSON array"},
                       home_option()},
           .run = reporting<list_jobs>};

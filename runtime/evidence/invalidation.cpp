@@ -14,6 +14,7 @@
 #include "runtime/evidence/log.h"
 #include "runtime/evidence/log_reader.h"
 #include "runtime/evidence/receipts.h"
+#include "runtime/layers/claims.h"
 
 namespace policyc::evidence {
 namespace {
@@ -56,11 +57,27 @@ std::span<const ExportRecord> exports_of(const Receipt& receipt) {
   return receipt.session ? receipt.session->exports : std::span<const ExportRecord>();
 }
 
+// The receipt says which files to remove, so it must be this host's own.
+Result<Receipt> receipt_to_invalidate(const Home& home, std::string_view job) {
+  const auto logged = find_receipt(home, job);
+  if (logged) return verify_receipt(*logged, TRY(home.read_public_key()));
+  auto kept = is_lower_hex(job, 32) ? TRY(receipts_of_makers(home, job)) : std::vector<Receipt>();
+  if (kept.empty()) return Failure(logged.error());
+  return std::move(kept.back());
+}
+
 // One pass is enough: a file is exported before any job that uses it starts or fetches it.
-Result<std::vector<Dependent>> find_dependents(const Home& home, const std::string& job_id) {
+Result<std::vector<Dependent>> find_dependents(const Home& home, const Receipt& source) {
+  const std::string& job_id = source.job_id.value();
   std::vector<Dependent> dependents;
   std::set<std::string> tainted_jobs{job_id};
   std::map<Digest, std::pair<std::string, std::string>> tainted_files;  // to their name and job
+  const auto taint_layers = [&](const Receipt& maker) {
+    for (const MadeLayer& layer : maker.made_layers)
+      tainted_files.try_emplace(layer.digest, "the layer " + layer.output, maker.job_id.value());
+  };
+  // The receipt of a layer's maker may have been pruned from the log.
+  taint_layers(source);
   const auto note_use = [&](const Receipt& job, const Digest& digest) {
     const auto used = tainted_files.find(digest);
     const std::string id = job.job_id.value_or("");
@@ -74,6 +91,7 @@ Result<std::vector<Dependent>> find_dependents(const Home& home, const std::stri
       const Receipt receipt = TRY(receipt_in(record));
       for (const FetchedFile& file : receipt.fetched) note_use(receipt, file.digest);
       if (!tainted_jobs.contains(receipt.job_id.value_or(""))) return {};
+      taint_layers(receipt);
       std::vector<OutputRecord> outputs = receipt.outputs;
       for (const ExportRecord& earlier : exports_of(receipt))
         std::ranges::copy(earlier.outputs, std::back_inserter(outputs));
@@ -83,6 +101,7 @@ Result<std::vector<Dependent>> find_dependents(const Home& home, const std::stri
     } else if (record.event == Event::started) {
       const auto [admitted, files] = TRY(start_in(record));
       for (const Digest& digest : files) note_use(admitted, digest);
+      for (const auto& [name, layer] : admitted.layers) note_use(admitted, layer.digest);
     }
     return {};
   }));
@@ -92,12 +111,13 @@ Result<std::vector<Dependent>> find_dependents(const Home& home, const std::stri
 }  // namespace
 
 Result<Invalidation> invalidate_job(const Home& home, std::string_view job) {
-  // The receipt says which files to remove, so it must be this host's own.
-  const Receipt receipt =
-      TRY(verify_receipt(TRY(find_receipt(home, job)), TRY(home.read_public_key())));
+  const Receipt receipt = TRY(receipt_to_invalidate(home, job));
   if (receipt.termination.reason == EndReason::refused || !receipt.job_id)
     return fail("job {} never started", job);
   Invalidation result{*receipt.job_id, home.invalidated(*receipt.job_id)};
+  // First, so that a log which cannot be written keeps no layer in use.
+  for (const MadeLayer& layer : receipt.made_layers) TRY(withdraw_layer(home, layer.digest));
+  result.layers = receipt.made_layers;
   TRY(record_event(home, Event::invalidated, Json::Object{{"job_id", result.job_id}}));
   TRY(make_folders(result.place, 0700));
 
@@ -121,7 +141,7 @@ Result<Invalidation> invalidate_job(const Home& home, std::string_view job) {
                                           file.path, earlier.number));
     }
   }
-  result.dependents = TRY(find_dependents(home, result.job_id));
+  result.dependents = TRY(find_dependents(home, receipt));
   return result;
 }
 

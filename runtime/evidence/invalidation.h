@@ -23,6 +23,7 @@ struct Invalidation {
   std::string job_id;
   std::string place;  // invalidated/JOB in the home
   std::vector<std::string> withdrawn{};
+  std::vector<MadeLayer> layers{};      // all withdrawn
   std::vector<std::string> left{};      // why, for each file that is no longer as it was exported
   std::vector<Dependent> dependents{};  // direct or not, in the order of the log
 };

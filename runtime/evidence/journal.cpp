@@ -41,13 +41,14 @@ void describe(auto& field, JournaledCredential& credential) {
   field.optional("revoke", credential.revoke);
 }
 
-// A credential; or `forwarding` with its effect; or `answered`; or news of a session.
+// A credential; or `forwarding` with its effect; or `answered`; or news of a session; or a package.
 struct JournalEntry {
   std::optional<JournaledCredential> credential{};
   std::optional<std::uint64_t> forwarding{};
   std::optional<UncertainEffect> effect{};
   std::optional<std::uint64_t> answered{};
   std::optional<SessionAccount> session{};
+  std::optional<PackageRecord> package{};
 };
 
 void describe(auto& field, JournalEntry& entry) {
@@ -56,6 +57,7 @@ void describe(auto& field, JournalEntry& entry) {
   field.optional("effect", entry.effect);
   field.optional("answered", entry.answered);
   field.optional("session", entry.session);
+  field.optional("package", entry.package);
 }
 
 namespace {
@@ -120,6 +122,7 @@ void read_entries(JournalLines& lines, RunningJob& job) {
     JournalEntry entry = decode_text<JournalEntry>(*line).value_or(JournalEntry{});
     if (entry.credential) replace_or_add(job.credentials, std::move(*entry.credential));
     if (entry.forwarding && entry.effect) unanswered[*entry.forwarding] = std::move(*entry.effect);
+    if (entry.package) job.packages.push_back(std::move(*entry.package));
     if (entry.answered) unanswered.erase(*entry.answered);
     if (entry.session)
       add_news(job.session ? *job.session : job.session.emplace(), std::move(*entry.session));
@@ -193,6 +196,10 @@ Result<> Journal::note_forwarding(std::uint64_t number, const UncertainEffect& e
 
 Result<> Journal::note_answered(std::uint64_t number) {
   return append(encode(JournalEntry{.answered = number}));
+}
+
+Result<> Journal::note_package(const PackageRecord& package) {
+  return append(encode(JournalEntry{.package = package}));
 }
 
 Result<> Journal::append(const Json& entry) {

@@ -42,6 +42,7 @@ struct RunningJob {
   std::vector<JournaledCredential> credentials{};
   std::vector<UncertainEffect> unanswered{};
   std::optional<SessionAccount> session{};
+  std::vector<PackageRecord> packages{};
 };
 
 // Holds the lock for as long as it lives.
@@ -56,9 +57,10 @@ class Journal {
 
   // Replaces what was noted of the same secret.
   Result<> note_credential(const JournaledCredential& credential, Durability durability);
-  // These two survive the runtime's death, but not a power cut.
+  // These three survive the runtime's death, but not a power cut.
   Result<> note_forwarding(std::uint64_t number, const UncertainEffect& effect);
   Result<> note_answered(std::uint64_t number);
+  Result<> note_package(const PackageRecord& package);
   // `news` adds to what was noted before, and a step replaces the one with its number.
   Result<> note_session(const SessionAccount& news, Durability durability);
 

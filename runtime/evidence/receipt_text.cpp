@@ -144,6 +144,8 @@ void add_findings(Lines& lines, const Receipt& receipt, std::size_t most) {
 void add_aftermath(Lines& lines, const Receipt& receipt) {
   for (const auto& control : receipt.degraded) lines.add("degraded", control);
   lines.add("outputs", receipt.exported_to.value_or(""));
+  for (const MadeLayer& layer : receipt.made_layers)
+    lines.add("made layer", layer.output + ": " + to_string(layer.digest));
   lines.add("quarantine", receipt.quarantine.value_or(""));
   if (!receipt.cleanup_confirmed) lines.add("clean-up", "not confirmed: " + receipt.cleanup_detail);
 }
@@ -196,6 +198,14 @@ void add_network(Lines& lines, const Receipt& receipt) {
     lines.add("fetched",
               fmt::format("{}, {} bytes, {}", file.path, file.size.bytes, to_string(file.digest)));
   }
+  for (const auto& [ecosystem, time] : receipt.advisories)
+    lines.add("scanned",
+              fmt::format("with the advisories for {} of {}", ecosystem, to_string(time)));
+  for (const PackageRecord& package : receipt.packages) {
+    lines.add("package", fmt::format("{}, {}{}{}", package.purl, to_string(package.digest),
+                                     package.advisories.empty() ? "" : ", with ",
+                                     join(package.advisories, ", ")));
+  }
   for (const NetworkDecision& decision : receipt.decisions) lines.add("network", text_of(decision));
   if (receipt.unlisted_decisions > 0)
     lines.add("network", count_of(receipt.unlisted_decisions, "more decision"));
@@ -227,6 +237,9 @@ void add_identity(Lines& lines, const Receipt& receipt) {
   if (receipt.boundary != BoundaryKind::process)
     lines.add("boundary", std::string(to_string(receipt.boundary)));
   lines.add("image", text_of(receipt.image_digest));
+  for (const auto& [name, layer] : receipt.layers)
+    lines.add("layer",
+              fmt::format("{}: {}, from job {}", name, to_string(layer.digest), layer.job_id));
   if (const auto& origin = receipt.origin)
     lines.add("proposed", fmt::format("by {} of tenant {}, as {}", origin->caller, origin->tenant,
                                       origin->correlation_id));

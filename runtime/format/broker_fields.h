@@ -9,6 +9,10 @@ namespace policyc {
 
 constexpr auto names_of(Protocol /*value*/) { return choices("https", "http", "tcp"); }
 constexpr auto names_of(Redirects /*value*/) { return choices("none", "same_host", "granted"); }
+constexpr auto names_of(Ecosystem /*value*/) { return choices("npm", "pypi"); }
+constexpr auto names_of(AdvisorySeverity /*value*/) {
+  return choices("none", "low", "medium", "high", "critical", "any");
+}
 constexpr auto names_of(DecisionKind /*value*/) { return choices("request", "fetch", "name"); }
 
 void describe(auto& field, SecretRule& secret) {
@@ -51,6 +55,30 @@ void describe(auto& field, NetworkRule& network) {
   field("response_bytes", network.response);
   field("expires_ms", network.expires);
   field("rule", network.rule);
+  field.optional("packages", network.packages);
+}
+
+void describe(auto& field, PackageRule& packages) {
+  field("name", packages.name);
+  field("ecosystem", packages.ecosystem);
+  field("registry", packages.registry);
+  field("path", packages.path);
+  field.optional("allow", packages.allow);
+  field.optional("deny", packages.deny);
+  field.optional("lockfiles", packages.lockfiles);
+  field.optional("min_age_ms", packages.min_age);
+  field("severity", packages.severity);
+  field("database_age_ms", packages.database_age);
+  field("scripts", packages.scripts);
+  field("rule", packages.rule);
+}
+
+void describe(auto& field, PackageRecord& package) {
+  field("purl", package.purl);
+  field("digest", package.digest);
+  field("size_bytes", package.size);
+  field.optional("advisories", package.advisories);
+  field.optional("layer", package.layer);
 }
 
 void describe(auto& field, FetchRule& fetch) {
@@ -69,6 +97,7 @@ void describe(auto& field, BrokerRules& rules) {
   field.optional("secrets", rules.secrets);
   field.optional("networks", rules.networks);
   field.optional("fetches", rules.fetches);
+  field.optional("packages", rules.packages);
 }
 
 void describe(auto& field, NetworkDecision& decision) {

@@ -37,7 +37,7 @@ Result<> check_stream(const NetworkRule& network) {
   if (network.host.starts_with('*')) return fail("a stream must have one host");
   if (!network.allow.empty() || !network.deny.empty() || network.query != QueryRule{} ||
       network.redirects != Redirects::none || !network.credential.empty() ||
-      network.response.bytes != 0)
+      network.response.bytes != 0 || !network.packages.empty())
     return fail("it has a setting that cannot be enforced on a stream");
   return {};
 }
@@ -50,7 +50,20 @@ Result<> check_network(const BrokerRules& rules, const NetworkRule& network) {
       for (const std::string& path : request.paths) TRY(within(path, check_pattern(path)));
     }
   }
+  if (!network.packages.empty() && rules.packages_of(network) == nullptr)
+    return fail("there is no packages block `{}`", network.packages);
   return check_credential(rules, network.credential);
+}
+
+Result<> check_packages(const BrokerRules& rules, const PackageRule& packages) {
+  const auto registry = std::ranges::find(rules.networks, packages.registry, &NetworkRule::name);
+  if (registry == rules.networks.end() || registry->packages != packages.name)
+    return fail("it has no registry");
+  if (!packages.path.empty() && !is_normal_absolute(packages.path))
+    return fail("its registry's path is not well formed");
+  if (!std::ranges::all_of(packages.lockfiles, is_normal_absolute))
+    return fail("a lockfile's path is not well formed");
+  return {};
 }
 
 }  // namespace
@@ -58,6 +71,15 @@ Result<> check_network(const BrokerRules& rules, const NetworkRule& network) {
 const SecretRule* BrokerRules::find_secret(std::string_view name) const {
   const auto found = std::ranges::find(secrets, name, &SecretRule::name);
   return found == secrets.end() ? nullptr : &*found;
+}
+
+const PackageRule* BrokerRules::packages_of(const NetworkRule& network) const {
+  const auto found = std::ranges::find(packages, network.packages, &PackageRule::name);
+  return found == packages.end() ? nullptr : &*found;
+}
+
+const NetworkRule& BrokerRules::registry_of(const PackageRule& rule) const {
+  return *std::ranges::find(networks, rule.registry, &NetworkRule::name);
 }
 
 bool host_covers(std::string_view outer, std::string_view inner) {
@@ -89,6 +111,9 @@ Result<> check_broker_rules(const BrokerRules& rules) {
   TRY(check_names(rules.secrets));
   TRY(check_names(rules.networks));
   TRY(check_names(rules.fetches));
+  TRY(check_names(rules.packages));
+  for (const PackageRule& packages : rules.packages)
+    TRY(within(packages.name, check_packages(rules, packages)));
   for (const SecretRule& secret : rules.secrets) {
     if (secret.header.empty() != secret.basic_user.has_value())
       return fail("the secret `{}` needs either `header` or `basic`", secret.name);
@@ -104,6 +129,8 @@ Result<> check_broker_rules(const BrokerRules& rules) {
   return {};
 }
 
+std::string_view to_string(Ecosystem ecosystem) { return name_in(ecosystem); }
+std::string_view to_string(AdvisorySeverity severity) { return name_in(severity); }
 std::string_view to_string(Protocol protocol) { return name_in(protocol); }
 std::string_view to_string(Redirects redirects) { return name_in(redirects); }
 

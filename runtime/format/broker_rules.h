@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "runtime/base/digest.h"
+#include "runtime/format/package_rules.h"
 
 namespace policyc {
 
@@ -65,6 +66,7 @@ struct NetworkRule {
   Size response;  // each response body
   Duration expires{};
   std::string rule{};
+  std::string packages{};  // a PackageRule's name, if only its metadata and files may pass
   bool operator==(const NetworkRule&) const = default;
 };
 
@@ -86,9 +88,13 @@ struct BrokerRules {
   std::vector<SecretRule> secrets{};
   std::vector<NetworkRule> networks{};
   std::vector<FetchRule> fetches{};
+  std::vector<PackageRule> packages{};
 
   [[nodiscard]] bool needs_broker() const { return !networks.empty() || !fetches.empty(); }
   [[nodiscard]] const SecretRule* find_secret(std::string_view name) const;
+  // Null for a rule that has none.
+  [[nodiscard]] const PackageRule* packages_of(const NetworkRule& network) const;
+  [[nodiscard]] const NetworkRule& registry_of(const PackageRule& rule) const;
   bool operator==(const BrokerRules&) const = default;
 };
 

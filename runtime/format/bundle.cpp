@@ -16,7 +16,7 @@ constexpr auto names_of(ImageKind /*value*/) { return choices("host", "pinned");
 constexpr auto names_of(RefusalCause /*value*/) { return choices("rule", "default", "unknown"); }
 constexpr auto names_of(MountKind /*value*/) {
   return choices("image", "host", "device", "link", "hidden", "scratch", "code", "input", "output",
-                 "proc", "generated", "supplied", "terminals");
+                 "proc", "generated", "supplied", "terminals", "layer");
 }
 
 constexpr auto names_of(Access /*value*/) { return choices("read", "write", "execute"); }
@@ -114,6 +114,15 @@ void describe(auto& field, Verifier& verifier) {
   field("command", verifier.command);
 }
 
+void describe(auto& field, LayerRule& layer) {
+  field("name", layer.name);
+  field("policy", layer.policy);
+  field("bundle", layer.bundle);
+  field("output", layer.output);
+  field.optional("optional", layer.is_optional);
+  field("rule", layer.rule);
+}
+
 constexpr auto names_of(Interpreter /*value*/) { return choices("none", "python", "node"); }
 
 void describe(auto& field, SessionRule& session) {
@@ -160,6 +169,8 @@ void describe(auto& field, Bundle& bundle) {
   field.optional("verifiers", bundle.verifiers);
   field.optional("expires", bundle.expires);
   field.optional("session", bundle.session);
+  field.optional("layer_outputs", bundle.layer_outputs);
+  field.optional("layers", bundle.layers);
 }
 
 namespace {
@@ -210,6 +221,18 @@ Result<> check_output(const OutputContract& output, const std::vector<InputContr
   return {};
 }
 
+Result<> check_layers(const Bundle& bundle) {
+  for (const LayerOutput& output : bundle.layer_outputs) {
+    if (!is_normal_relative(output.path)) return fail("the layer {} has no folder", output.name);
+  }
+  for (const Mount& mount : bundle.mounts) {
+    if (mount.kind == MountKind::layer &&
+        std::ranges::count(bundle.layers, mount.source, &LayerRule::name) != 1)
+      return fail("it does not say who makes the layer at {}", mount.path);
+  }
+  return {};
+}
+
 Result<> check_bundle(const Bundle& bundle);
 
 Result<> check_isolation(const Bundle& bundle) {
@@ -228,8 +251,8 @@ Result<> check_isolation(const Bundle& bundle) {
 Result<> check_verifier(const Verifier& verifier) {
   const Bundle& own = verifier.bundle;
   if (!own.inputs.empty() || !own.outputs.empty() || !own.postconditions.empty() ||
-      !own.verifiers.empty()) {
-    return fail("a verifier has no inputs, outputs, postconditions or verifiers");
+      !own.verifiers.empty() || !own.layers.empty() || !own.layer_outputs.empty()) {
+    return fail("a verifier has no inputs, outputs, layers, postconditions or verifiers");
   }
   if (own.broker != BrokerRules{}) return fail("a verifier has no network or secrets");
   if (!own.process.code.empty()) return fail("a verifier's code belongs beside its command");
@@ -258,6 +281,7 @@ Result<> check_bundle(const Bundle& bundle) {
     TRY(check_patterns(input.exclude));
   }
   TRY(check_broker_rules(bundle.broker));
+  TRY(check_layers(bundle));
   for (const FetchRule& fetch : bundle.broker.fetches) {
     if (fetch.name == "outputs" || !input_names.insert(fetch.name).second)
       return fail("`{}` cannot name a fetch", fetch.name);

@@ -12,6 +12,7 @@
 #include "runtime/format/boundary_kind.h"
 #include "runtime/format/broker_rules.h"
 #include "runtime/format/contracts.h"
+#include "runtime/format/layer_rules.h"
 #include "runtime/format/mount_table.h"
 #include "runtime/format/postcondition.h"
 #include "runtime/format/session_rule.h"
@@ -77,6 +78,8 @@ struct Bundle {
   std::vector<Verifier> verifiers;     // sorted by name
   std::optional<Timestamp> expires{};  // the first moment without one of its grants
   std::optional<SessionRule> session{};
+  std::vector<LayerOutput> layer_outputs{};
+  std::vector<LayerRule> layers{};  // sorted by name
   bool operator==(const Bundle&) const = default;
 };
 

@@ -3,6 +3,7 @@
 
 #include "runtime/base/json_fields.h"
 #include "runtime/format/contracts.h"
+#include "runtime/format/layer_rules.h"
 #include "runtime/format/postcondition.h"
 
 namespace policyc {
@@ -61,6 +62,17 @@ void describe(auto& field, OutputContract& output) {
   field.optional("archive", output.archive);
   field.optional("invalid_files", output.invalid_files);
   field.optional("changes", output.changes);
+}
+
+void describe(auto& field, LayerOutput& output) {
+  field("name", output.name);
+  field("path", output.path);
+  field("required", output.is_required);
+  field("size_bytes", output.size);
+  field("total_bytes", output.total);
+  field("entries", output.entries);
+  field.optional("scan", output.scan);
+  field("rule", output.rule);
 }
 
 void describe(auto& field, ApprovalRule& approval) {

@@ -17,6 +17,7 @@ inline constexpr std::string_view acceptance_payload_type =
     "application/vnd.policyc.acceptance.v1+json";
 inline constexpr std::string_view step_payload_type = "application/vnd.policyc.step.v1+json";
 inline constexpr std::string_view export_payload_type = "application/vnd.policyc.export.v1+json";
+inline constexpr std::string_view layer_payload_type = "application/vnd.policyc.layer.v1+json";
 inline constexpr std::string_view receipt_payload_type = "application/vnd.in-toto+json";
 
 inline constexpr Size envelope_size_limit = mebibytes(64);

@@ -11,6 +11,10 @@ bool is_tree(const Mount& mount) {
 
 bool has_source(const Mount& mount) { return is_tree(mount) || mount.kind == MountKind::device; }
 
+bool is_writable_input(const Mount& mount) {
+  return mount.kind == MountKind::input && mount.writable;
+}
+
 bool is_standard_setting(const Mount& mount) {
   const bool is_standard = mount.rule.starts_with("std.") && !mount.rule.contains(".policy:");
   return is_standard && mount.kind == MountKind::image && mount.optional &&

@@ -25,6 +25,7 @@ enum class MountKind : std::uint8_t {
   generated,  // a file that the runtime writes, such as /etc/passwd
   supplied,   // a read-only folder that the runtime fills just before the start: a fetch, or the CA
   terminals,  // a private /dev/pts, with room for `files` pseudo-terminals
+  layer,      // `source` is its name. If `writable`, an overlay that takes `size` and `files` more
 };
 
 struct Mount {
@@ -37,7 +38,7 @@ struct Mount {
   std::uint64_t files = 0;
   std::string rule{};  // empty for what every job has
   std::string reason{};
-  bool writable = false;  // of an input
+  bool writable = false;  // of an input or a layer
   bool operator==(const Mount&) const = default;
 };
 
@@ -86,6 +87,8 @@ inline constexpr auto own_root_folders = std::to_array<std::string_view>({"dev",
 bool is_tree(const Mount& mount);
 // Does the mount bring in files of the host or of an image?
 bool has_source(const Mount& mount);
+// An input of which the job gets a copy.
+bool is_writable_input(const Mount& mount);
 // Is it an optional part of /etc that a standard profile mounts? Those are there for every
 // distribution and every policy, so they give way to whatever else has their place.
 bool is_standard_setting(const Mount& mount);

@@ -53,6 +53,19 @@ void describe(auto& field, FilesSummary& summary) {
   field("size_bytes", summary.size);
 }
 
+void describe(auto& field, UsedLayer& layer) {
+  field("digest", layer.digest);
+  field("job_id", layer.job_id);
+  field("bundle_digest", layer.bundle);
+}
+
+void describe(auto& field, MadeLayer& layer) {
+  field("output", layer.output);
+  field("digest", layer.digest);
+  field("entries", layer.entries);
+  field("size_bytes", layer.size);
+}
+
 void describe(auto& field, LogHead& head) {
   field("sequence", head.sequence);
   field("digest", head.digest);
@@ -72,6 +85,7 @@ void describe(auto& field, Receipt& receipt) {
   field("policy_version", receipt.policy_version);
   field.optional("boundary", receipt.boundary);
   field.optional("image_digest", receipt.image_digest);
+  field.optional("layers", receipt.layers);
   field("command", receipt.command);
   field("program_digest", receipt.program_digest);
   field("code", receipt.code);
@@ -96,6 +110,8 @@ void describe(auto& field, Receipt& receipt) {
   field.optional("uncertain_effects", receipt.uncertain_effects);
   field.optional("credentials", receipt.credentials);
   field.optional("fetched", receipt.fetched);
+  field.optional("packages", receipt.packages);
+  field.optional("advisories", receipt.advisories);
   field.optional("leaks", receipt.leaks);
   field("usage", receipt.usage);
   field("enforced", receipt.enforced);
@@ -103,6 +119,7 @@ void describe(auto& field, Receipt& receipt) {
   field.optional("unobserved", receipt.unobserved);
   field("outputs", receipt.outputs);
   field("output_findings", receipt.output_findings);
+  field.optional("made_layers", receipt.made_layers);
   field("postconditions", receipt.postconditions);
   field("exported_to", receipt.exported_to);
   field("quarantine", receipt.quarantine);
@@ -144,6 +161,8 @@ Json statement_of(const Receipt& receipt) {
   for (const OutputRecord& output : receipt.outputs) {
     if (output.digest) subjects.push_back(subject(output.file.path, *output.digest));
   }
+  for (const MadeLayer& layer : receipt.made_layers)
+    subjects.push_back(subject("layer " + layer.output, layer.digest));
   Json::Object statement{{"_type", statement_type}, {"predicateType", predicate_type}};
   statement["subject"] = std::move(subjects);
   statement["predicate"] = encode(receipt);

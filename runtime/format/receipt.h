@@ -10,6 +10,8 @@
 #include "runtime/base/json.h"
 #include "runtime/format/boundary_kind.h"
 #include "runtime/format/contracts.h"
+#include "runtime/format/layer_rules.h"
+#include "runtime/format/package_rules.h"
 #include "runtime/format/postcondition.h"
 #include "runtime/format/proposal_origin.h"
 
@@ -266,6 +268,7 @@ struct Receipt {
   std::string policy_version;
   BoundaryKind boundary = BoundaryKind::process;
   std::optional<Digest> image_digest;
+  std::map<std::string, UsedLayer> layers;
   std::vector<std::string> command;
   std::optional<Digest> program_digest;
   std::optional<FilesSummary> code;
@@ -291,6 +294,9 @@ struct Receipt {
   std::vector<UncertainEffect> uncertain_effects;
   std::vector<CredentialRecord> credentials;
   std::vector<FetchedFile> fetched;
+  // Those that the job downloaded. If it made a layer, also those of the layers that it used.
+  std::vector<PackageRecord> packages;
+  std::map<std::string, Timestamp> advisories;  // by ecosystem, the time of the database used
   std::vector<Leak> leaks;
   Usage usage;
   std::vector<std::string> enforced;
@@ -298,6 +304,7 @@ struct Receipt {
   std::vector<std::string> unobserved;  // what this boundary enforces but cannot report
   std::vector<OutputRecord> outputs;
   std::vector<std::string> output_findings;
+  std::vector<MadeLayer> made_layers;
   std::vector<PostconditionResult> postconditions;
   std::optional<std::string> exported_to;
   std::optional<std::string> quarantine;

@@ -25,6 +25,7 @@ void describe(auto& field, Request& request) {
   field.optional("entry", request.entry);
   field.optional("session", request.opens_session);
   field.optional("image", request.image);
+  field.optional("layers", request.layers);
   field.optional("verifier_entries", request.verifier_entries);
   field("code", request.code);
   field("inputs", request.inputs);
@@ -181,6 +182,59 @@ Result<> check_inputs(const Request& request, const Bundle& bundle) {
   return {};
 }
 
+// The list that holds a path of the job, and the path within it. Null outside /code and /in.
+std::pair<const FileList*, std::string> list_holding(const Request& request,
+                                                     const std::string& path) {
+  if (path.starts_with("/code/")) return {&request.code, path.substr(path.find('/', 1) + 1)};
+  for (const auto& [name, files] : request.inputs) {
+    const std::string start = "/in/" + name + "/";
+    if (path.starts_with(start)) return {&files, path.substr(start.size())};
+  }
+  return {};
+}
+
+// A layer would cover whatever was approved at its place.
+Result<> check_room_for_layer(const Request& request, const Mount& mount) {
+  const auto [files, name] = list_holding(request, mount.path);
+  if (files == nullptr) return {};
+  bool is_taken = lists_anything_beneath(*files, name);
+  for (std::string above = name; above != "."; above = parent_path(above)) {
+    const ListedFile* listed = find_listed(*files, above);
+    is_taken |= listed != nullptr && !listed->is_folder;
+  }
+  if (!is_taken) return {};
+  return fail("the layer `{}` goes at {}, and the request has a file or link in its way ({})",
+              mount.source, mount.path, mount.rule);
+}
+
+Result<> check_named_layers(const Request& request, const Bundle& bundle) {
+  for (const auto& [name, digest] : request.layers) {
+    if (std::ranges::count(bundle.layers, name, &LayerRule::name) == 0)
+      return fail("the policy has no layer `{}`", shortened(name, 80));
+  }
+  for (const LayerRule& layer : bundle.layers) {
+    if (!layer.is_optional && !request.layers.contains(layer.name))
+      return fail("the request lacks the layer `{}`", layer.name);
+  }
+  for (const Mount& mount : bundle.mounts) {
+    if (mount.kind == MountKind::layer) TRY(check_room_for_layer(request, mount));
+  }
+  return {};
+}
+
+Result<> check_lockfiles(const Request& request, const PackageRule& packages) {
+  for (const std::string& path : packages.lockfiles) {
+    const auto [files, name] = list_holding(request, path);
+    const ListedFile* listed = files != nullptr ? find_listed(*files, name) : nullptr;
+    if (listed == nullptr || !listed->digest) {
+      return fail("the policy demands the lockfile {}, and the request has no such file ({})", path,
+                  packages.rule);
+    }
+    TRY(check_size("the lockfile " + path, listed->size, lockfile_size_limit));
+  }
+  return {};
+}
+
 }  // namespace
 
 void copy_bundle_terms(Request& request, const Bundle& bundle) {
@@ -216,6 +270,9 @@ Result<> check_against_bundle(const Request& request, const Bundle& bundle) {
                             : check_program(request.command, request.entry, bundle.process));
   TRY(check_verifier_programs(request, bundle));
   TRY(check_inputs(request, bundle));
+  TRY(check_named_layers(request, bundle));
+  for (const PackageRule& packages : bundle.broker.packages)
+    TRY(check_lockfiles(request, packages));
   if (!request.opens_session)
     TRY(check_entry_links(request.entry.path, request.command, request, bundle));
   TRY(check_links_for_verifiers(request, bundle));

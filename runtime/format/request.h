@@ -30,6 +30,7 @@ struct Request {
   EntryProgram entry;
   bool opens_session = false;     // then it has no command, entry program or standard input
   std::optional<Digest> image{};  // none for the host's files
+  std::map<std::string, Digest> layers{};
   std::map<std::string, EntryProgram> verifier_entries;  // by the verifier's name
   FileList code;                           // where the bundle has frozen code, it lists that
   std::map<std::string, FileList> inputs;  // every input of the bundle, possibly empty

@@ -88,7 +88,17 @@ class Home {
   [[nodiscard]] std::string images() const { return at("images"); }
   [[nodiscard]] std::string image(const Digest& image) const { return at("images/", image.hex()); }
   [[nodiscard]] std::string image_names() const { return at("images/names.json"); }
-  [[nodiscard]] std::string image_drafts() const { return at("images/drafts"); }
+
+  // The store of layers, which has the same form, and the receipts of the jobs that made them.
+  [[nodiscard]] std::string layers() const { return at("layers"); }
+  [[nodiscard]] std::string layer(const Digest& layer) const { return at("layers/", layer.hex()); }
+  [[nodiscard]] std::string layer_receipts() const { return at("layers/receipts"); }
+
+  // The advisories that `policyrun advisories import` has indexed.
+  [[nodiscard]] std::string advisories() const { return at("advisories"); }
+  [[nodiscard]] std::string advisories(std::string_view ecosystem) const {
+    return at("advisories/", ecosystem);
+  }
 
   // Where `policygate init` puts a gateway's state. Its configuration may name another folder.
   [[nodiscard]] std::string gateway_state() const { return at("gateway"); }

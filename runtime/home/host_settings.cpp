@@ -36,6 +36,7 @@ void describe(auto& field, HostSettings& settings) {
   field.optional("bundle_roles", settings.bundle_roles);
   field.optional("alert", settings.alert);
   field.optional("evidence_bytes", settings.evidence_bytes);
+  field.optional("layer_bytes", settings.layer_bytes);
   field.optional("secrets", settings.secrets);
   field.optional("network", settings.network);
 }

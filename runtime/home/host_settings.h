@@ -53,6 +53,7 @@ struct HostSettings {
   std::vector<std::string> bundle_roles{"publisher"};
   std::vector<std::string> alert{};               // a command
   std::optional<std::uint64_t> evidence_bytes{};  // the most that the evidence log may hold
+  std::uint64_t layer_bytes = 20ULL << 30;        // the most that one tenant's layers may hold
   std::map<std::string, SecretSettings> secrets{};
   NetworkSettings network{};
 };

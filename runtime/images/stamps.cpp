@@ -69,7 +69,7 @@ std::string stamps_text(const Digest& contents, std::vector<Stamp> stamps) {
   return heading(contents, heading(contents, 0).size() + entries.size()) + entries;
 }
 
-bool stamps_hold(int folder, int root, const Digest& contents) {
+bool stamps_hold(int folder, int root, const Digest& contents, StampCheck check) {
   const auto file = open_beneath(folder, "stamps", O_RDONLY | O_NONBLOCK);
   struct stat status{};
   if (!file || fstat(file->get(), &status) != 0) return false;
@@ -81,7 +81,8 @@ bool stamps_hold(int folder, int root, const Digest& contents) {
   // The file's own modification time says when all of it last held.
   const Duration age = current_time() - Timestamp(seconds(status.st_mtim.tv_sec));
   std::size_t random = 0;
-  if (age >= Duration::zero() && age < between_full_walks &&
+  const bool is_recent = age >= Duration::zero() && age < between_full_walks;
+  if ((check == StampCheck::sample || (check == StampCheck::recent && is_recent)) &&
       getrandom(&random, sizeof random, 0) == sizeof random) {
     const std::size_t first = always_checked - sampled;
     return entries_hold(root, read_part(file->get(), first + (random % (size - first)), sampled));

@@ -19,7 +19,13 @@ struct Stamp {
 std::string stamp_of(const struct stat& status);
 // The file `stamps`, for the tree whose list has the digest `contents`.
 std::string stamps_text(const Digest& contents, std::vector<Stamp> stamps);
-// Checks a bounded part, or all if the last full walk is old. False asks for a rehash.
-bool stamps_hold(int folder, int root, const Digest& contents);
+enum class StampCheck : std::uint8_t {
+  sample,  // a bounded part
+  recent,  // the same, but all if the last full walk is old
+  all,
+};
+
+// False asks for a rehash.
+bool stamps_hold(int folder, int root, const Digest& contents, StampCheck check);
 
 }  // namespace policyc

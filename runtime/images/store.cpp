@@ -26,16 +26,13 @@ void describe(auto& field, ImageNameFile& file) {
 
 namespace {
 
-enum class Check : std::uint8_t { quick, full };
-
 Failure not_stored(std::string_view image) {
   return fail("the image {} is not in the store; see `policyrun image list`", image);
 }
 
-Result<Fd> lock_image(const std::string& path, const Digest& digest) {
+Result<Fd> lock_image(const std::string& path) {
   while (true) {
     auto folder = open_file(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
-    if (!folder && folder.error().system_code == ENOENT) return not_stored(to_string(digest));
     if (!folder) return folder;
     struct stat held{};
     if (TEMP_FAILURE_RETRY(flock(folder->get(), LOCK_SH)) != 0 ||
@@ -77,32 +74,39 @@ Result<> rehash(OpenImage& image, const ImageRecord& record, const std::string& 
   return {};
 }
 
-Result<> check_image(OpenImage& image, const std::string& path, const Digest& digest, Check check) {
+Result<> check_image(OpenImage& image, const std::string& path, const Digest& digest,
+                     std::optional<StampCheck> check) {
   const ImageRecord record = TRY(read_image_record(image.lock.get()));
   if (record.digest != digest) return fail("its record is that of {}", to_string(record.digest));
   if (record.platform != host_platform) return fail("it was unpacked for {}", record.platform);
   image.root = TRY(open_beneath(image.lock.get(), "root", O_PATH | O_DIRECTORY));
-  if (check == Check::quick && stamps_hold(image.lock.get(), image.root.get(), record.contents)) {
-    return {};
-  }
+  image.contents = record.contents;
+  if (check && stamps_hold(image.lock.get(), image.root.get(), record.contents, *check)) return {};
   auto result = rehash(image, record, path + "/stamps");
   // No later job may pass on a luckier sample.
   if (!result) unlinkat(image.lock.get(), "stamps", 0);
   return result;
 }
 
-Result<OpenImage> open_checked(const Home& home, const Digest& digest, Check check) {
-  const std::string path = home.image(digest);
-  Fd lock = TRY(lock_image(path, digest));
-  OpenImage image{.root = {}, .path = path + "/root", .lock = std::move(lock)};
-  if (const auto checked = check_image(image, path, digest, check); !checked) {
-    return fail("the stored image {} has changed: {}; import it again", to_string(digest),
-                checked.error().message);
-  }
-  return image;
+Result<OpenImage> open_checked(const Home& home, const Digest& digest,
+                               std::optional<StampCheck> check) {
+  auto image = open_stored_tree(home.image(digest), digest, check);
+  if (image) return image;
+  if (image.error().system_code == ENOENT) return not_stored(to_string(digest));
+  return fail("the stored image {} has changed: {}; import it again", to_string(digest),
+              image.error().message);
 }
 
 }  // namespace
+
+Result<OpenImage> open_stored_tree(const std::string& path, const Digest& digest,
+                                   std::optional<StampCheck> check) {
+  Fd lock = TRY(lock_image(path));
+  OpenImage image{.root = {}, .path = path + "/root", .lock = std::move(lock)};
+  if (const auto checked = check_image(image, path, digest, check); !checked)
+    return fail("{}", checked.error().message);
+  return image;
+}
 
 Result<ImageNames> read_image_names(const Home& home) {
   const std::string path = home.image_names();
@@ -132,11 +136,11 @@ Result<Digest> resolve_image(const Home& home, std::string_view name_or_digest) 
 }
 
 Result<OpenImage> open_image(const Home& home, const Digest& digest) {
-  return open_checked(home, digest, Check::quick);
+  return open_checked(home, digest, StampCheck::recent);
 }
 
 Result<std::size_t> verify_image(const Home& home, const Digest& digest) {
-  return TRY(open_checked(home, digest, Check::full)).restored_times;
+  return TRY(open_checked(home, digest, std::nullopt)).restored_times;
 }
 
 }  // namespace policyc

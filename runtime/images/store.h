@@ -8,15 +8,23 @@
 #include "runtime/base/digest.h"
 #include "runtime/base/file.h"
 #include "runtime/home/home.h"
+#include "runtime/images/stamps.h"
 
 namespace policyc {
 
+// An image or a layer.
 struct OpenImage {
   Fd root;           // O_PATH
   std::string path;  // of `root`
   Fd lock;           // shared; the image cannot be removed while any copy of this is open
   std::size_t restored_times = 0;
+  Digest contents{};
 };
+
+// The tree in the folder `path`, which is rehashed unless its stamps pass `check`. Fails with
+// system_code ENOENT if there is none, and otherwise with what has changed.
+Result<OpenImage> open_stored_tree(const std::string& path, const Digest& digest,
+                                   std::optional<StampCheck> check);
 
 // A name is looked up, and a digest must be in the store.
 Result<Digest> resolve_image(const Home& home, std::string_view name_or_digest);

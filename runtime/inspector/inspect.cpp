@@ -8,9 +8,11 @@
 #include <algorithm>
 
 #include "runtime/base/file.h"
+#include "runtime/base/path.h"
 #include "runtime/base/text.h"
 #include "runtime/base/walk.h"
 #include "runtime/inspector/content.h"
+#include "runtime/inspector/layers.h"
 #include "runtime/inspector/names.h"
 #include "runtime/inspector/types/types.h"
 #include "runtime/rules/patterns/pattern.h"
@@ -248,7 +250,13 @@ InspectionReport inspect_outputs(const InspectionTask& task, int folder) {
   if (!entries) return {.findings = {entries.error().message}};
 
   InspectionReport report;
-  for (const FolderEntry& entry : *entries) report.files.push_back(classify(entry, task));
+  for (const FolderEntry& entry : *entries) {
+    const auto holds_it = [&](const LayerOutput& layer) {
+      return is_within(entry.path, layer.path);
+    };
+    if (std::ranges::none_of(task.layers, holds_it)) report.files.push_back(classify(entry, task));
+  }
+  if (!task.job_failed) report.findings = scan_layers(task.layers, *entries, folder);
   refuse_collisions(report.files, task);
   for (const OutputContract& contract : task.outputs) check_sizes(contract, task, report.files);
   for (const OutputContract& contract : task.outputs)

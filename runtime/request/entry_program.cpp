@@ -70,8 +70,8 @@ Result<Digest> digest_of_program_file(const std::string& path) {
 }
 
 Result<Digest> digest_of_program(const std::string& path, const Request& request,
-                                 const Bundle& bundle, const std::string& image_root) {
-  const auto viewed = view_file(path, bundle.mounts, request, image_root);
+                                 const Bundle& bundle, const StoredRoots& roots) {
+  const auto viewed = view_file(path, bundle.mounts, request, roots);
   if (!viewed) return of_kind(ErrorKind::no_such_program, Failure(viewed.error()));
   const ViewedFile& file = *viewed;
   if (!file.mount->executable) {
@@ -84,9 +84,9 @@ Result<Digest> digest_of_program(const std::string& path, const Request& request
 
 // For a command of which no candidate matches `run`.
 Failure not_allowed(const std::vector<std::string>& candidates, const Request& request,
-                    const Bundle& bundle, const std::string& image_root) {
+                    const Bundle& bundle, const StoredRoots& roots) {
   const auto existing = std::ranges::find_if(candidates, [&](const std::string& path) {
-    return view_file(path, bundle.mounts, request, image_root).has_value();
+    return view_file(path, bundle.mounts, request, roots).has_value();
   });
   const std::vector<std::string> programs = entry_programs(bundle.process);
   const auto is_named = [&](const std::string& pattern) {
@@ -102,7 +102,7 @@ Failure not_allowed(const std::vector<std::string>& candidates, const Request& r
 }  // namespace
 
 Result<EntryProgram> find_entry_program(const Request& request, const Bundle& bundle,
-                                        const std::string& image_root) {
+                                        const StoredRoots& roots) {
   const std::string& word = request.command.front();
   const std::vector<std::string> candidates = paths_named_by(word, bundle.process);
   if (candidates.empty())
@@ -111,12 +111,12 @@ Result<EntryProgram> find_entry_program(const Request& request, const Bundle& bu
   for (const std::string& path : candidates) {
     if (!check_command_rules(request.command, path, bundle.process)) continue;
     const auto digest = within(fmt::format("the job could not start {}", path),
-                               digest_of_program(path, request, bundle, image_root));
+                               digest_of_program(path, request, bundle, roots));
     if (digest) return EntryProgram{path, *digest};
     if (!first_error) first_error = digest.error();
   }
   if (first_error) return Failure(*first_error);
-  return not_allowed(candidates, request, bundle, image_root);
+  return not_allowed(candidates, request, bundle, roots);
 }
 
 }  // namespace policyc

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/format/request.h"
+#include "runtime/request/job_view.h"
 
 namespace policyc {
 
@@ -9,6 +10,6 @@ namespace policyc {
 // PATH, and a relative one from its `workdir`. The path found must match `run`. `image_root` is
 // the stored tree of the image, or empty for the host's files.
 Result<EntryProgram> find_entry_program(const Request& request, const Bundle& bundle,
-                                        const std::string& image_root);
+                                        const StoredRoots& roots);
 
 }  // namespace policyc

@@ -48,9 +48,7 @@ bool has_mount_beneath(const std::string& path, const MountTable& mounts) {
   });
 }
 
-Result<Step> step_on_host(const Mount& mount, const std::string& inner,
-                          const std::string& image_root) {
-  std::string host_path = TRY(within(mount.rule, real_source(mount, image_root)));
+Result<Step> step_on_host(const Mount& mount, std::string host_path, const std::string& inner) {
   if (!inner.empty()) host_path = join_path(host_path, inner);
   struct stat status{};
   if (lstat(host_path.c_str(), &status) != 0) {
@@ -78,16 +76,21 @@ Step step_in_list(const Mount& mount, const FileList& files, const std::string& 
 }
 
 Result<Step> step_to(const std::string& path, const MountTable& mounts, const Request& request,
-                     const std::string& image_root) {
+                     const StoredRoots& roots) {
   if (has_mount_beneath(path, mounts)) return Step{Step::Kind::folder};
-  const Mount* mount = mount_holding(path, mounts, image_root);
+  const Mount* mount = mount_holding(path, mounts, roots.image);
   if (mount == nullptr) return fail("{} is not mounted", path);
   std::string inner = path.substr(mount->path.size());
   if (inner.starts_with('/')) inner.erase(0, 1);
   switch (mount->kind) {
     case MountKind::image:
     case MountKind::host:
-      return step_on_host(*mount, inner, image_root);
+      return step_on_host(*mount, TRY(within(mount->rule, real_source(*mount, roots.image))),
+                          inner);
+    case MountKind::layer: {
+      const auto root = roots.layers.find(mount->source);
+      return root == roots.layers.end() ? Step{} : step_on_host(*mount, root->second, inner);
+    }
     case MountKind::code:
       return step_in_list(*mount, request.code, inner);
     case MountKind::input: {
@@ -123,13 +126,13 @@ Result<std::string> real_path_in(const std::string& image_root, const std::strin
 }
 
 Result<ViewedFile> view_file(const std::string& path, const MountTable& mounts,
-                             const Request& request, const std::string& image_root) {
+                             const Request& request, const StoredRoots& roots) {
   std::optional<ViewedFile> found;
   std::optional<std::string> link;  // where the latest step was, if it met one
   const auto take_step = [&](const std::string& place,
                              bool is_last) -> Result<std::optional<std::string>> {
     link.reset();
-    Step step = TRY(step_to(place, mounts, request, image_root));
+    Step step = TRY(step_to(place, mounts, request, roots));
     if (step.kind == Step::Kind::missing) return fail("{} does not exist", place);
     if (step.kind == Step::Kind::folder) return std::nullopt;
     if (step.kind == Step::Kind::link) {

@@ -8,6 +8,12 @@
 
 namespace policyc {
 
+// Where the host keeps what a request names by digest.
+struct StoredRoots {
+  std::string image{};  // empty for the host's files
+  std::map<std::string, std::string> layers{};
+};
+
 struct ViewedFile {
   std::string path;  // in the job, with every link resolved
   const Mount* mount = nullptr;
@@ -23,6 +29,6 @@ Result<std::string> real_path_in(const std::string& image_root, const std::strin
 // The regular file that an absolute path leads to. The error says where the path breaks off. Only
 // the request's code and inputs are used.
 Result<ViewedFile> view_file(const std::string& path, const MountTable& mounts,
-                             const Request& request, const std::string& image_root);
+                             const Request& request, const StoredRoots& roots);
 
 }  // namespace policyc

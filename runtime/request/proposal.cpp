@@ -12,6 +12,7 @@
 #include "runtime/format/commands.h"
 #include "runtime/home/home.h"
 #include "runtime/images/store.h"
+#include "runtime/layers/store.h"
 #include "runtime/request/entry_program.h"
 
 namespace policyc {
@@ -154,11 +155,43 @@ std::optional<Digest> image_of(const Proposal& proposal, const Bundle& bundle) {
   return proposal.image ? proposal.image : bundle.image_digest;
 }
 
+Result<> check_layer_names(const Proposal& proposal, const Bundle& bundle) {
+  for (const auto& [name, given] : proposal.layers) {
+    if (std::ranges::count(bundle.layers, name, &LayerRule::name) == 0)
+      return fail("the policy has no layer `{}`", shortened(name, 80));
+  }
+  for (const LayerRule& rule : bundle.layers) {
+    if (rule.is_optional || proposal.layers.contains(rule.name)) continue;
+    return fail(
+        "the layer `{}` is required; name a job of the policy `{}` that made it, as in {}",
+        rule.name, rule.policy,
+        fmt::format(fmt::runtime(proposal.origin ? R"("layers": {{"{}": JOB}})" : "--layer {}=JOB"),
+                    rule.name));
+  }
+  return {};
+}
+
+// Who will approve the job is not known yet, so admission may still refuse a self-approved layer.
+Result<> add_layers(Request& request, StoredRoots& roots, const Proposal& proposal,
+                    const Bundle& bundle) {
+  for (const LayerRule& rule : bundle.layers) {
+    const auto given = proposal.layers.find(rule.name);
+    if (given == proposal.layers.end()) continue;
+    const Home home = TRY(Home::open(proposal.home));
+    const Digest digest = request.layers[rule.name] =
+        TRY(within(fmt::format("the layer `{}`", rule.name),
+                   resolve_layer(home, rule, given->second, tenant_of(request.origin))));
+    TRY(find_claim(home, request, rule, true));
+    roots.layers[rule.name] = TRY(open_layer(home, digest, StampCheck::sample)).path;
+  }
+  return {};
+}
+
 Result<EntryProgram> find_verifier_program(const Verifier& verifier,
                                            const std::optional<std::string>& home) {
   const Request own{.command = verifier.command, .code = listing_of(verifier.code)};
   return find_entry_program(own, verifier.bundle,
-                            TRY(image_root_of({.home = home}, verifier.bundle)));
+                            {TRY(image_root_of({.home = home}, verifier.bundle))});
 }
 
 }  // namespace
@@ -173,6 +206,7 @@ Result<std::string> image_root_of(const Proposal& proposal, const Bundle& bundle
 Result<> check_proposal(const Proposal& proposal, const Bundle& bundle) {
   TRY(proposal.opens_session ? check_has_sessions(bundle) : check_command(proposal.command));
   TRY(check_input_names(proposal, bundle));
+  TRY(check_layer_names(proposal, bundle));
   if (proposal.code && !bundle.process.code.empty()) return code_is_frozen(bundle.process);
   return check_image(image_of(proposal, bundle), bundle);
 }
@@ -186,7 +220,7 @@ Result<FrozenJob> freeze_job(const Proposal& proposal, const Bundle& bundle,
 Result<FrozenJob> freeze_job(const Proposal& proposal, JobFiles files, const Bundle& bundle,
                              const Digest& bundle_digest, Timestamp now) {
   TRY(check_not_expired(bundle, now));
-  const std::string image_root = TRY(image_root_of(proposal, bundle));
+  StoredRoots roots{TRY(image_root_of(proposal, bundle))};
   FrozenJob job;
   Request& request = job.request;
   request.job_id = random_hex(job_id_bytes);
@@ -201,8 +235,9 @@ Result<FrozenJob> freeze_job(const Proposal& proposal, JobFiles files, const Bun
   request.expires = TRY(expiry_of(proposal, bundle.approval, now));
   copy_bundle_terms(request, bundle);
   TRY(add_files(job, std::move(files), bundle));
+  TRY(add_layers(request, roots, proposal, bundle));
   request.opens_session = proposal.opens_session;
-  if (!request.opens_session) request.entry = TRY(find_entry_program(request, bundle, image_root));
+  if (!request.opens_session) request.entry = TRY(find_entry_program(request, bundle, roots));
   for (const Verifier& verifier : bundle.verifiers) {
     request.verifier_entries[verifier.name] =
         TRY(within(fmt::format("verifier `{}`", verifier.name),

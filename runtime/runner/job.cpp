@@ -41,7 +41,10 @@ acceptance::Judgement accept(const Attempt& attempt, const Admitted& admitted,
                                 .sandbox = sandboxes.job->sandbox(),
                                 .inputs = sandboxes.approved_inputs,
                                 .redactor = run.redactor,
-                                .export_place = attempt.destinations.export_place()},
+                                .export_place = attempt.destinations.export_place(),
+                                .layer_destination = {attempt.options.home,
+                                                      {admitted.settings.layer_bytes},
+                                                      admitted.identity.layers}},
                                sandboxes.inspector, sandboxes.supervisor);
 }
 

@@ -79,7 +79,7 @@ class PreparedAttempt {
     allows_degraded_ = settings.allow_degraded;
 
     sandboxes_ = std::make_unique<Sandboxes>(waiting_terms(), attempt_.stop_requests);
-    TRY(sandboxes_->open_job(bundle, image_root_, wanted_.is_session));
+    TRY(sandboxes_->open_job(bundle, image_root_, {}, wanted_.is_session));
     TRY(sandboxes_->prepare_broker(bundle, settings));
     // A session would hold the inspector's sandbox for its whole life.
     if (!wanted_.is_session && !bundle.outputs.empty()) TRY(sandboxes_->inspector.warm_up());
@@ -164,7 +164,7 @@ class PreparedAttempt {
     if (!sandboxes_ || !admitted.job) return false;
     const admission::AdmittedJob& job = *admitted.job;
     return admitted.identity.bundle_digest == admitted_.digest &&
-           job.request.opens_session == wanted_.is_session &&
+           job.request.opens_session == wanted_.is_session && job.request.layers.empty() &&
            job.bundle.mounts == admitted_.bundle.mounts &&
            job.private_paths == admitted_.private_paths &&
            admitted.settings.allow_degraded == allows_degraded_ &&

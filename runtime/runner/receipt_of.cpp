@@ -25,6 +25,8 @@ void add_observed(Receipt& receipt, const acceptance::Observed& observed) {
   receipt.unlisted_decisions = network.unlisted_decisions;
   receipt.uncertain_effects = network.uncertain_effects;
   receipt.fetched = observed.fetched;
+  receipt.packages = network.packages;
+  receipt.advisories = network.advisories;
   receipt.session = observed.session;
   receipt.usage = job.usage;
   receipt.usage.network_requests = network.network_requests;
@@ -44,6 +46,8 @@ void add_judged(Receipt& receipt, const acceptance::Judgement& judged) {
   receipt.output_findings = judged.output_findings;
   receipt.postconditions = judged.postconditions;
   receipt.exported_to = judged.exported_to;
+  if (judged.accepted) receipt.made_layers = judged.stored.layers;
+  receipt.packages = joined(std::move(receipt.packages), judged.stored.inherited_packages);
   for (const std::string& control : judged.degraded) {
     if (std::ranges::count(receipt.degraded, control) == 0) receipt.degraded.push_back(control);
   }
@@ -69,6 +73,7 @@ Receipt admitted_receipt(std::string attempt, Timestamp started,
           .policy_version = identity.policy_version,
           .boundary = identity.boundary,
           .image_digest = identity.image_digest,
+          .layers = identity.layers,
           .command = identity.command,
           .program_digest = identity.program_digest,
           .code = identity.code,

@@ -1,6 +1,7 @@
 // The end of an attempt. Nothing is published until its receipt is in the log:
 //
-//   lock the log → last look for a stop → sign and append → publish the draft → alerts
+//   lock the log → last look for a stop → sign and append → publish the draft → claim the layers →
+//   alerts
 //
 // If the log cannot take the receipt, the draft is removed, and the caller gets a receipt that is
 // signed but not accepted. If the draft cannot be published, a second receipt takes the first one's
@@ -11,6 +12,7 @@
 #include "runtime/evidence/alerts.h"
 #include "runtime/evidence/health.h"
 #include "runtime/evidence/receipts.h"
+#include "runtime/layers/claims.h"
 #include "runtime/runner/phases.h"
 
 namespace policyc::runner {
@@ -159,6 +161,11 @@ RunOutcome record(Attempt& attempt, const HostSettings& settings, const Supervis
       Recorder(attempt, settings, run, std::move(judged), std::move(causes), std::move(cleanup))
           .log_and_publish();
   const Receipt& receipt = recorded.receipt;
+  if (const auto claimed = recorded.envelope
+                               ? claim_layers(attempt.options.home, receipt, *recorded.envelope)
+                               : Result<>();
+      !claimed)
+    attempt.failures.push_back(claimed.error().text());
   if (const auto raised = evidence::raise_alerts(attempt.options.home, settings.alert, receipt);
       !raised)
     attempt.warnings.push_back(raised.error().text());

@@ -21,6 +21,7 @@
 #include "runtime/evidence/journal.h"
 #include "runtime/evidence/log.h"
 #include "runtime/evidence/receipts.h"
+#include "runtime/layers/claims.h"
 #include "runtime/runner/receipt_of.h"
 #include "runtime/runner/waiting_note.h"
 #include "runtime/sandbox/linux/cgroup.h"
@@ -110,12 +111,16 @@ Result<std::string> reconcile(const Home& home, const HostSettings& settings,
   const auto recorded = recorded_of(home, job.admitted);
   if (!recorded) return Failure(both(removed, Failure(recorded.error())).error());
   const Result<> cleaned = both(removed, settle_draft(home, job, recorded->receipt));
+  // A layer that cannot be claimed any more is only lost.
+  if (recorded->receipt && !evidence::is_invalidated(home, *recorded->receipt))
+    std::ignore = claim_layers(home, *recorded->receipt, recorded->envelope);
   std::string done = "its clean-up is now complete";
   if (!recorded->receipt) {
     const bool may_have_started = recorded->start || has_used_approval(home, job.admitted);
     Receipt receipt = late_receipt(recorded->start.value_or(job.admitted), may_have_started,
                                    job.unanswered, {cleaned, revoked.records});
     receipt.session = job.session;
+    receipt.packages = job.packages;
     done = TRY(record_late(home, settings, std::move(receipt)));
   }
   TRY(cleaned);

@@ -4,11 +4,13 @@
 
 namespace policyc::runner {
 
-Result<> Sandboxes::open_job(const Bundle& bundle, const std::string& image_root, bool is_session) {
+Result<> Sandboxes::open_job(const Bundle& bundle, const std::string& image_root,
+                             std::map<std::string, std::string> layer_roots, bool is_session) {
   std::vector<sandbox::Listener> listeners = supervisor::network_listeners(bundle.broker);
   if (is_session) listeners.push_back(steps::stepper_listener());
   job = TRY(supervisor.open_job({.bundle = bundle,
                                  .image_root = image_root,
+                                 .layer_roots = std::move(layer_roots),
                                  .generated = supervisor::network_files(bundle.broker),
                                  .listeners = std::move(listeners)}));
   return {};

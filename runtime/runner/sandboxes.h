@@ -28,7 +28,8 @@ struct Sandboxes {
   acceptance::ApprovedInputs approved_inputs{};
 
   // `bundle` must outlive the sandboxes.
-  Result<> open_job(const Bundle& bundle, const std::string& image_root, bool is_session);
+  Result<> open_job(const Bundle& bundle, const std::string& image_root,
+                    std::map<std::string, std::string> layer_roots, bool is_session);
   // Also takes the listeners.
   Result<supervisor::LoadedCommand> load(const sandbox::JobCommand& command, bool is_session);
   // Does nothing if the bundle needs none, or it is there already.

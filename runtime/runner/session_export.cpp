@@ -73,6 +73,10 @@ Result<Fd> copy_outputs(const LiveJob& job, const std::string& place) {
   Size room = out->size;
   TRY(walk_tree(live.get(), {.entries = out->files},
                 [&](const WalkEntry& entry) -> Result<WalkStep> {
+                  // A layer is stored only when the session closes.
+                  if (std::ranges::count(job.admitted.job->bundle.layer_outputs, entry.path,
+                                         &LayerOutput::path) > 0)
+                    return WalkStep::skip;
                   TRY(copy_entry(entry, copy.get(), room));
                   return WalkStep::go_on;
                 }));
@@ -83,6 +87,7 @@ admission::AdmittedJob without_closing_terms(const admission::AdmittedJob& job) 
   admission::AdmittedJob open{.bundle = job.bundle};
   open.bundle.postconditions.clear();
   open.bundle.verifiers.clear();
+  open.bundle.layer_outputs.clear();
   for (OutputContract& output : open.bundle.outputs) {
     output.when = ExportWhen::always;
     output.count.least = 0;
@@ -100,16 +105,17 @@ Result<Receipt> judge_copy(const LiveJob& job, const std::string& work,
   FrozenOutputs frozen(job.sandboxes.job->sandbox(), std::move(*copy));
   const acceptance::Observed observed{.job = {.termination = {EndReason::exited, 0}},
                                       .printed_leaks = job.leaks};
-  const acceptance::Judgement judged =
-      acceptance::judge_job({.admitted = without_closing_terms(*job.admitted.job),
-                             .images = job.admitted.images,
-                             .observed = observed,
-                             .is_cleaned_up = true,
-                             .sandbox = frozen,
-                             .inputs = job.sandboxes.approved_inputs,
-                             .redactor = job.redactor,
-                             .export_place = place},
-                            job.sandboxes.inspector, job.sandboxes.supervisor);
+  const acceptance::Judgement judged = acceptance::judge_job(
+      {.admitted = without_closing_terms(*job.admitted.job),
+       .images = job.admitted.images,
+       .observed = observed,
+       .is_cleaned_up = true,
+       .sandbox = frozen,
+       .inputs = job.sandboxes.approved_inputs,
+       .redactor = job.redactor,
+       .export_place = place,
+       .layer_destination = {job.attempt.options.home, {}, job.admitted.identity.layers}},
+      job.sandboxes.inspector, job.sandboxes.supervisor);
   for (const Leak& leak : judged.leaks) {
     const auto is_same = [&](const Leak& known) {
       return known.secret == leak.secret && known.place == leak.place;

@@ -113,8 +113,10 @@ class Supervision final : steps::SessionHost {
 
   Result<LoadedCommand> prepare() {
     credentials_ = TRY(secrets::Credentials::prepare(home(), admitted_.settings, job_.bundle));
+    advisories_ = TRY(open_advisories(home(), job_.bundle.broker, current_time()));
     TRY(attempt_.destinations.open(job_.request.job_id, attempt_.id));
-    if (!job_.bundle.outputs.empty()) TRY(sandboxes_->inspector.find());
+    if (!job_.bundle.outputs.empty() || !job_.bundle.layer_outputs.empty())
+      TRY(sandboxes_->inspector.find());
     TRY(acceptance::check_differ_installed(job_.bundle));
     TRY(attempt_.stop_requests.defer_signals());
     const LoadedCommand command = TRY(build_sandbox());
@@ -127,9 +129,10 @@ class Supervision final : steps::SessionHost {
 
   Result<LoadedCommand> build_sandbox() {
     const Request& request = job_.request;
-    TRY(sandboxes_->job ? open_journal(attempt_, admitted_.identity, attempt_.cgroups)
-                        : sandboxes_->open_job(job_.bundle, admitted_.images.root_of(request.image),
-                                               request.opens_session));
+    TRY(sandboxes_->job
+            ? open_journal(attempt_, admitted_.identity, attempt_.cgroups)
+            : sandboxes_->open_job(job_.bundle, admitted_.images.root_of(request.image),
+                                   admitted_.images.layer_roots(), request.opens_session));
     if (!attempt_.journal) broken_invariant("a sandbox was made without being announced");
     if (sandboxes_->started_early) return *sandboxes_->started_early;
     const sandbox::JobCommand command =
@@ -161,6 +164,7 @@ class Supervision final : steps::SessionHost {
       const std::string context = fmt::format("fetch `{}`", rule.name);
       run_.observed.fetched.push_back(TRY(within(context, broker_->fetch(rule, sandbox()))));
     }
+    TRY(broker_->inform(sandbox(), std::move(advisories_)));
     has_network_ = !sandboxes_->broker_listeners.empty();
     TRY(broker_->serve(sandbox(), std::move(sandboxes_->broker_listeners)));
     if (const auto& cause = attempt_.stop_requests.check()) return fail("{}", *cause);
@@ -230,18 +234,27 @@ class Supervision final : steps::SessionHost {
 
   Result<Observation> watch(LoadedCommand command, supervisor::StepSource* source) {
     Destinations& destinations = attempt_.destinations;
+    Result<> layers_unchanged;
     Observation seen = TRY(sandboxes_->job->run(
         {.command = command,
          .output = destinations.output(),
          .error = destinations.error(),
-         .may_continue = [this] { return evidence::check_log_available(home()); },
+         .may_continue =
+             [&] {
+               return layers_unchanged ? evidence::check_log_available(home()) : layers_unchanged;
+             },
          .companion = broker_ ? &*broker_ : nullptr,
          // A session would hold the inspector's sandbox for its whole life.
          .once_started =
              [&] {
                if (source == nullptr) sandboxes_->inspector.prepare_early();
+               layers_unchanged = admitted_.images.finish_checking();
              },
          .source = source}));
+    if (!layers_unchanged) {
+      seen.termination.reason = EndReason::stopped;
+      seen.termination.detail = layers_unchanged.error().text();
+    }
     if (const auto written = destinations.write_paths_tried(seen, run_.redactor); !written)
       attempt_.failures.push_back(written.error().text());
     return seen;
@@ -296,6 +309,7 @@ class Supervision final : steps::SessionHost {
   const admission::AdmittedJob& job_;
   std::unique_ptr<Sandboxes> sandboxes_;
   secrets::Credentials credentials_;
+  std::vector<AdvisoryDatabase> advisories_;
   std::optional<supervisor::BrokerRun>& broker_ = sandboxes_->broker;
   bool has_network_ = false;
   std::vector<Leak> leaks_in_exports_;

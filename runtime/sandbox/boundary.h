@@ -40,9 +40,10 @@ struct Listener {
 
 // What is in a sandbox.
 struct SandboxSpec {
-  const Bundle& bundle;                            // it must outlive the sandbox
-  std::string image_root{};                        // the stored tree of a pinned image
-  std::map<std::string, std::string> generated{};  // the content of further generated files
+  const Bundle& bundle;                              // it must outlive the sandbox
+  std::string image_root{};                          // the stored tree of a pinned image
+  std::map<std::string, std::string> layer_roots{};  // by name; one that is missing is empty
+  std::map<std::string, std::string> generated{};    // the content of further generated files
   std::vector<Listener> listeners{};
   bool host_network = false;  // for the broker itself
 };

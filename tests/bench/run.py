@@ -12,6 +12,7 @@ from bare_runc import bare_runc
 from broker import broker
 from comparing import comparing
 from compiling import compiling
+from dependencies import installs, layers
 from e2b_sandboxes import measure_e2b
 from gateway_jobs import gateway
 from gateway_latency import csv_job, gvisor_job, jobs_at_once, true_job
@@ -127,7 +128,7 @@ def image(host, runs):
 BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (start_up, old_home, image, gvisor, inspection, broker, gateway)}
 BENCHMARKS |= {benchmark.__name__: benchmark for benchmark in (compiling, comparing, scaling, syscall_loop, gateway_latency)}
 BENCHMARKS |= {benchmark.__name__: benchmark for benchmark in (runc, throughput, csv, large_input, gateway_restart, gateway_faults)}
-BENCHMARKS |= {benchmark.__name__: benchmark for benchmark in (testing, repository, sessions, gateway_throughput, e2b)}
+BENCHMARKS |= {benchmark.__name__: benchmark for benchmark in (testing, repository, sessions, gateway_throughput, e2b, layers, installs)}
 
 
 def main():

@@ -140,6 +140,20 @@ def processes():
     return [b"\f".join(parts), b"\f".join(parts).replace(b" (deleted)", b"")]
 
 
+def registry_texts():
+    link, digest = "../../f/bolt-1.0-py3-none-any.whl", "ab" * 32
+    events = [{"introduced": "0"}, {"fixed": "1.0.0-rc.1"}, {"introduced": "2.x"}, {"last_affected": "3.0.0"}]
+    affected = {"package": {"ecosystem": "npm", "name": "bolt"}, "ranges": [{"type": "SEMVER", "events": events}], "versions": ["4.0.0"]}
+    score = {"score": "CVSS:3.1/AV:N/AC:L/PR:N/UI:R/S:C/C:L/I:L/A:N"}
+    documents = [
+        {"name": "bolt", "dist-tags": {"latest": "1.0.0"}, "versions": {"1.0.0": {"dist": {"shasum": "ab" * 20}}, "0.9.0": {}}},
+        {"files": [{"url": link, "hashes": {"sha256": digest}, "upload-time": "2024-01-02T03:04:05.6Z", "yanked": "<"}]},
+        {"id": "A-1", "modified": "2024-01-02T03:04:05Z", "affected": [affected], "severity": [score]},
+    ]
+    page = f'<!-- x --><a href="{link}#sha256={digest}" data-requires-python="&gt;=3">a</a>'
+    return [text.encode() for text in (*map(json.dumps, documents), page, "pkg:npm/%40a/b@1.0.0", "1!2.0rc1.post2.dev3+x")]
+
+
 def printed_errors():
     return [
         b"Traceback:\n  open(p, 'w')\nFileNotFoundError: [Errno 2] No such file or directory: '/srv/a b.csv'\n",
@@ -167,6 +181,7 @@ FUZZERS = {
     "mcp": (5000, mcp_lines()),
     "message": (10000, messages()),
     "office": (2000, document_seeds.office_parts()),
+    "packages": (3000, registry_texts()),
     "pattern": (20000, patterns()),
     "ignore": (4000, patterns() + [b"[!a-c[:digit:]]?/\n!\\#a \r\nd/e"]),
     "pdf": (1000, document_seeds.pdfs()),

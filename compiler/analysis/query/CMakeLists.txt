@@ -1,2 +1,2 @@
 # What a policy does with one call, path or request.
-policyc_library(query USES analysis backend)
+policyc_library(query USES analysis backend packages)

@@ -60,6 +60,10 @@ Result<Answer> Answerer::answer(const Question& question) {
   if (question.address) return fail("`--address` applies only to `request` and `tcp`");
   if (kind == QuestionKind::run) return query_run(*policy_, files(), words);
   if (kind == QuestionKind::step) return query_step(*policy_, words);
+  if (kind == QuestionKind::package) {
+    if (words.size() != 1) return fail("`package` takes one purl");
+    return query_package(*policy_, words[0]);
+  }
   const auto access = access_of(kind);
   if (!access) {
     const Architecture architecture = architecture_of(question);

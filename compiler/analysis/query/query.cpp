@@ -10,6 +10,7 @@
 #include "runtime/rules/network/address_kinds.h"
 #include "runtime/rules/network/decision.h"
 #include "runtime/rules/network/streams.h"
+#include "runtime/rules/packages/requests.h"
 #include "runtime/rules/patterns/pattern.h"
 #include "runtime/rules/syscalls/describe.h"
 #include "runtime/rules/syscalls/syscall_table.h"
@@ -84,8 +85,10 @@ std::vector<Route> routes_allowing(const BrokerRules& rules, const RequestVerdic
   if (of_job.allowed) {
     const bool has_schema = std::ranges::any_of(
         of_job.allows, [](const auto* rule) { return rule->schema.has_value(); });
-    routes.push_back({of_job, &of_job.network->addresses,
-                      has_schema ? "allowed, if its body satisfies the schema" : "allowed"});
+    std::string outcome = has_schema ? "allowed, if its body satisfies the schema" : "allowed";
+    if (!of_job.network->packages.empty())
+      outcome = fmt::format("allowed, on the terms of packages `{}`", of_job.network->packages);
+    routes.push_back({of_job, &of_job.network->addresses, std::move(outcome)});
   }
   for (const FetchRule& fetch : rules.fetches) {
     const RequestVerdict verdict = judge_fetch(rules, fetch, url);
@@ -159,7 +162,11 @@ Result<Answer> query_request(const Policy& policy, const std::string& method,
   const auto parsed = parse_url(with_http_scheme(url));
   if (!parsed) return Answer{false, subject, "denied", {}, parsed.error().message};
   BrokerRules rules = with_any_host_named(generate_broker_rules(policy), method, *parsed);
-  const RequestVerdict of_job = judge_request(rules, method, *parsed);
+  RequestVerdict of_job = judge_request(rules, method, *parsed);
+  if (of_job.allowed && !of_job.network->packages.empty()) {
+    if (const auto wanted = judge_package_request(rules, *of_job.network, method, *parsed); !wanted)
+      of_job = {.explanation = wanted.error().message};
+  }
   std::vector<Route> routes = routes_allowing(rules, of_job, method, *parsed);
   if (const auto stream = judge_stream_of_any_host(rules, *parsed); stream.allowed) {
     routes.insert(routes.begin(), {stream, &stream.network->addresses,

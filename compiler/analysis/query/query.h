@@ -42,6 +42,9 @@ Result<Answer> query_request(const Policy& policy, const std::string& method,
 Result<Answer> query_stream(const Policy& policy, const std::string& place,
                             const std::optional<std::string>& address);
 
+// By its name alone. Its age, advisories and digest are known only when a job asks for it.
+Result<Answer> query_package(const Policy& policy, const std::string& purl);
+
 std::string answer_text(const Answer& answer, const Sources& sources);
 
 }  // namespace policyc::compiler

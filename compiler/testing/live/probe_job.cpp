@@ -25,7 +25,12 @@ Policy with_probe(Policy policy) {
   policy.inputs.push_back(plain_input(probe_input));
   policy.inputs.back().executable.value = true;
   std::ranges::sort(policy.inputs, {}, &InputBlock::name);
-  for (NetworkBlock& network : policy.networks) network.credential = {};
+  for (NetworkBlock& network : policy.networks) {
+    network.credential = {};
+    network.packages.reset();
+  }
+  for (LayerBlock& layer : policy.layers) layer.optional.value = true;
+  policy.layer_outputs.clear();
   policy.fetches.clear();
   policy.secrets.clear();
   policy.outputs.clear();

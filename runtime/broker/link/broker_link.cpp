@@ -6,8 +6,8 @@
 namespace policyc::broker {
 
 constexpr auto names_of(BrokerSignal /*value*/) {
-  return choices("secret", "proxy", "fetch", "listener", "serve", "finish", "noted", "fetched",
-                 "serving", "forwarding", "decided", "limit");
+  return choices("secret", "proxy", "fetch", "listener", "serve", "finish", "noted", "lockfile",
+                 "advisories", "fetched", "serving", "forwarding", "decided", "limit", "package");
 }
 
 void describe(auto& field, BrokerTask& task) {
@@ -24,6 +24,7 @@ void describe(auto& field, BrokerMessage& message) {
   field.optional("number", message.number);
   field.optional("decision", message.decision);
   field.optional("limit", message.limit);
+  field.optional("package", message.package);
 }
 
 std::string encode_broker_task(const BrokerTask& task) { return canonical_json(encode(task)); }

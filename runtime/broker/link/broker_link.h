@@ -5,8 +5,9 @@
 //
 //   → secret…, proxy?
 //   → fetch      ← (forwarding, decided)…, fetched          for each `fetch`, one at a time
+//   → lockfile…, advisories…                                only with a `packages` block
 //   → listener…, serve      ← serving                       only with a `network` block
-//                ← forwarding, decided, limit…
+//                ← forwarding, decided, limit, package…
 //   → noted                                                 if a `forwarding` may change something
 //   → finish     ← decided, for whatever was under way; then the broker exits 0
 //
@@ -56,14 +57,16 @@ struct BrokerTask {
 
 enum class BrokerSignal : std::uint8_t {
   // To the broker.
-  secret,    // `name` has the value `text`, and may be used for `number` ms from now
-  proxy,     // `text` is the upstream proxy: "http://[USER:PASSWORD@]HOST:PORT"
-  fetch,     // write the body of fetch `name` to the pipe `descriptor`, and close that
-  listener,  // `descriptor` is a bound socket; `name` is its role, and for "stream",
-             // `text` names its block
-  serve,     // the job is about to start, and `expires` counts from now
-  finish,    // the job has ended; what it sent on a stream has `number` ms to be passed on
-  noted,     // the last `forwarding` is in the journal
+  secret,      // `name` has the value `text`, and may be used for `number` ms from now
+  proxy,       // `text` is the upstream proxy: "http://[USER:PASSWORD@]HOST:PORT"
+  fetch,       // write the body of fetch `name` to the pipe `descriptor`, and close that
+  listener,    // `descriptor` is a bound socket; `name` is its role, and for "stream",
+               // `text` names its block
+  serve,       // the job is about to start, and `expires` counts from now
+  finish,      // the job has ended; what it sent on a stream has `number` ms to be passed on
+  noted,       // the last `forwarding` is in the journal
+  lockfile,    // `descriptor` is a lockfile of the packages block `name`
+  advisories,  // `descriptor` is an index of advisories, of `number` bytes
   // From the broker.
   fetched,     // fetch `name` is over; `text` is empty, or says why it failed
   serving,     // `text` is the certificate of the job's CA, as PEM
@@ -71,6 +74,7 @@ enum class BrokerSignal : std::uint8_t {
   decided,     // the last word on request `number`, or with 0 on one that was never forwarded;
                // for a refusal, `text` is the line of policy that would allow it, if one would
   limit,       // a quota was reached
+  package,     // the job is about to get it
 };
 
 struct BrokerMessage {
@@ -80,6 +84,7 @@ struct BrokerMessage {
   std::uint64_t number = 0;
   std::optional<NetworkDecision> decision{};
   std::optional<LimitEvent> limit{};
+  std::optional<PackageRecord> package{};
   Fd descriptor{};
 };
 

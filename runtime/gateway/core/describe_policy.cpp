@@ -1,5 +1,6 @@
 #include "runtime/base/json_fields.h"
 // After the templates that it uses.
+#include "runtime/format/broker_fields.h"
 #include "runtime/format/commands.h"
 #include "runtime/format/contract_fields.h"
 #include "runtime/gateway/core/offer.h"
@@ -96,6 +97,24 @@ Json::Array describe_filesystem(const Bundle& bundle) {
   return places;
 }
 
+Json::Object describe_layer_output(const LayerOutput& output) {
+  return {{"name", output.name},
+          {"folder", "/out/" + output.path},
+          {"required", output.is_required},
+          {"total_bytes", output.total.bytes},
+          {"entries", output.entries}};
+}
+
+Json::Object describe_layer(const LayerRule& layer, const MountTable& mounts) {
+  Json::Object members{
+      {"name", layer.name}, {"made_by", layer.policy}, {"optional", layer.is_optional}};
+  for (const Mount& mount : mounts) {
+    if (mount.kind == MountKind::layer && mount.source == layer.name)
+      members.insert({{"folder", mount.path}, {"writable", mount.writable}});
+  }
+  return members;
+}
+
 Json::Object describe_verifier(const Verifier& verifier) {
   return {{"name", verifier.name}, {"purpose", verifier.bundle.purpose}};
 }
@@ -151,6 +170,12 @@ Json describe_policy(const std::string& name, const Bundle& bundle) {
     members["code"] = each(process.code, [](auto& file) { return "/code/" + file.name; });
   if (bundle.session && needs_no_person({.require = bundle.session->require}))
     members["session"] = describe_session(*bundle.session);
+  if (!bundle.layer_outputs.empty())
+    members["layer_outputs"] = each(bundle.layer_outputs, describe_layer_output);
+  if (!bundle.layers.empty())
+    members["layers"] =
+        each(bundle.layers, [&](auto& layer) { return describe_layer(layer, bundle.mounts); });
+  if (!bundle.broker.packages.empty()) members["packages"] = encode(bundle.broker.packages);
   if (bundle.expires) members["expires"] = encode(*bundle.expires);
   return members;
 }

@@ -161,7 +161,7 @@ Json report_result(const GatewayConfig& config, const std::string& id, Receipt r
   const Json whole = to_json(receipt);
   Json::Object result;
   for (const char* name : {"accepted", "verdicts", "termination", "denials", "unlisted_denials",
-                           "limit_events", "uncertain_effects", "usage"}) {
+                           "limit_events", "uncertain_effects", "usage", "made_layers"}) {
     if (const Json* member = whole.find(name)) result[name] = *member;
   }
   result["findings"] = report_findings(receipt);

@@ -27,6 +27,7 @@ void describe(auto& field, ProposedJob& job) {
   field.optional("reason", job.reason);
   field.optional("code", job.code);
   field.optional("inputs", job.inputs);
+  field.optional("layers", job.layers);
   if (!job.opens_session) field.optional("stdin", job.standard_input);
 }
 
@@ -196,6 +197,7 @@ Result<> freeze_proposed_job(const Offers& offers, const Caller& caller, const P
                                    shortened(caller.name, 100), shortened(caller.tenant, 100));
   proposal.origin = {caller.name, caller.tenant, job.correlation_id, record.traceparent};
   proposal.reason = job.reason;
+  proposal.layers = job.layers;
   proposal.opens_session = job.opens_session;
   if (job.opens_session && offer.bundle.session &&
       !needs_no_person({.require = offer.bundle.session->require})) {

@@ -30,6 +30,7 @@ struct ProposedJob {
   std::vector<std::string> command;
   std::vector<ProposedFile> code;
   std::map<std::string, std::vector<ProposedFile>> inputs;
+  std::map<std::string, std::string> layers;
   std::string standard_input;
   std::string reason;
   bool opens_session = false;  // by the route or the tool, and not by a member

@@ -41,6 +41,8 @@ std::vector<Stock> stock_for(const Offers& offers) {
     for (const std::string& name : caller.policies) {
       const auto offer = offers.by_name.find(name);
       if (offer == offers.by_name.end() || !seen.insert(offer->second.digest).second) continue;
+      // A layer is mounted as the sandbox is made, and only a request names it.
+      if (!std::ranges::all_of(offer->second.bundle.layers, &LayerRule::is_optional)) continue;
       const std::string bundle = config.state.bundle(offer->second.digest);
       wanted.push_back({{bundle, config.home.path()}, config.prepared_jobs});
       if (offer->second.bundle.session)

@@ -29,6 +29,7 @@ void describe(auto& field, InspectionTask& task) {
   field("facts", task.facts);
   field("job_failed", task.job_failed);
   field.optional("prints", task.prints);
+  field.optional("layers", task.layers);
 }
 
 void describe(auto& field, InspectionReport& report) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "runtime/format/contracts.h"
+#include "runtime/format/layer_rules.h"
 #include "runtime/format/receipt.h"
 #include "runtime/rules/postconditions/judge.h"
 #include "runtime/rules/redaction/secret_prints.h"
@@ -24,7 +25,8 @@ struct InspectionTask {
   JobFacts facts;
   // If so, no output is required and no postcondition is judged.
   bool job_failed = false;
-  SecretPrints prints{};  // looked for in whatever it unpacks
+  SecretPrints prints{};              // looked for in whatever it unpacks
+  std::vector<LayerOutput> layers{};  // their files are only scanned, and are not in the report
 };
 
 struct InspectionReport {

@@ -246,8 +246,12 @@ RequestVerdict judge_fetch(const BrokerRules& rules, const FetchRule& fetch, con
     return refuse_address(fetch.addresses, url)
         .value_or(RequestVerdict{.allowed = true, .rule = fetch.rule});
   }
-  if (fetch.redirects == Redirects::granted) return judge_request(rules, "GET", url);
-  return refuse_redirect(block, fetch.redirects, *own, url);
+  if (fetch.redirects != Redirects::granted)
+    return refuse_redirect(block, fetch.redirects, *own, url);
+  RequestVerdict verdict = judge_request(rules, "GET", url);
+  if (!verdict.allowed || verdict.network->packages.empty()) return verdict;
+  return refusal(fmt::format("{} is redirected to {}, where only packages `{}` may go", block,
+                             shown(url), shown(verdict.network->packages)));
 }
 
 bool is_granted_name(const BrokerRules& rules, std::string_view name) {

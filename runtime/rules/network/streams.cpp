@@ -16,9 +16,11 @@ Result<> check_beside(const NetworkRule& stream, const NetworkRule& other) {
   if (stream.port == other.port && places_overlap(stream.host, other.host))
     return fail("`{}` has the same host and port", other.name);
   const auto has_schema = [](const RequestRule& allow) { return allow.schema.has_value(); };
-  if (hosts_overlap(stream.host, other.host) && (!other.deny.empty() || !other.credential.empty() ||
-                                                 std::ranges::any_of(other.allow, has_schema)))
-    return fail("`{}` has a `deny`, a schema or a credential for the same host", other.name);
+  if (hosts_overlap(stream.host, other.host) &&
+      (!other.deny.empty() || !other.credential.empty() || !other.packages.empty() ||
+       std::ranges::any_of(other.allow, has_schema)))
+    return fail("`{}` has a `deny`, a schema, packages or a credential for the same host",
+                other.name);
   return {};
 }
 

@@ -5,10 +5,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 
 #include "runtime/base/path.h"
 #include "runtime/sandbox/linux/generated_files.h"
+#include "runtime/sandbox/linux/layer_mount.h"
 #include "runtime/sandbox/linux/mount_calls.h"
 #include "runtime/sandbox/linux/tree_mount.h"
 
@@ -26,6 +28,17 @@ std::string relative(const std::string& path) { return path == "/" ? "." : path.
 bool is_staged(const Mount& mount) {
   return mount.kind == MountKind::code || mount.kind == MountKind::input ||
          mount.kind == MountKind::supplied;
+}
+
+// The kernel tells nobody when a folder refuses a write, and a program may then go on to a wrong
+// result. So a folder is never full. The supervisor stops a job that it sees over its allowance,
+// and until then the files count toward `memory`, whose kills are recorded.
+Result<Fd> new_scratch(const Mount& mount) {
+  return new_mount("tmpfs",
+                   {{"mode", "755"},
+                    {"size", std::to_string(mount.size.bytes + spare_room.bytes)},
+                    {"nr_inodes", std::to_string(mount.files + spare_files)}},
+                   {.writable = true, .executable = mount.executable});
 }
 
 Result<Fd> write_new(int folder, const std::string& name, std::string_view content) {
@@ -48,7 +61,9 @@ Result<JobRoot::StagingAccess> JobRoot::create() {
   empty_file_ = TRY(temporary_file(""));
   TRY(mount_point("/in", true));
   for (const PreparedMount& prepared : mounts_) {
-    if (is_staged(prepared.mount)) TRY(mount_point(prepared.mount.path, true));
+    const std::string& path = prepared.mount.path;
+    if (is_staged(prepared.mount) || is_within(path, "/in") || is_within(path, "/code"))
+      TRY(mount_point(path, true));
   }
   Fd view = TRY(bind_mount(top.get(), {.writable = true}, false));
   Fd input =
@@ -107,6 +122,7 @@ Result<> JobRoot::attach(const PreparedMount& prepared) {
     case MountKind::code:
     case MountKind::input:
     case MountKind::supplied:
+    case MountKind::layer:
       return {};
   }
   return {};
@@ -121,20 +137,37 @@ Result<> JobRoot::attach_tree(const PreparedMount& prepared) {
                                kernel_ == Kernel::emulated || landlock_.guards_sockets()});
 }
 
-// The kernel tells nobody when a folder refuses a write, and a program may then go on to a wrong
-// result. So a folder is never full. The supervisor stops a job that it sees over its allowance,
-// and until then the files count toward `memory`, whose kills are recorded.
 Result<> JobRoot::attach_scratch(const PreparedMount& prepared) {
   const Mount& mount = prepared.mount;
-  Fd folder = TRY(new_mount("tmpfs",
-                            {{"mode", "755"},
-                             {"size", std::to_string(mount.size.bytes + spare_room.bytes)},
-                             {"nr_inodes", std::to_string(mount.files + spare_files)}},
-                            {.writable = true, .executable = mount.executable}));
+  Fd folder = TRY(new_scratch(mount));
   TRY(place(folder.get(), mount.path, true,
             mount.executable ? Grant::write_execute : Grant::write));
-  writable.emplace_back(prepared.index, std::move(folder));
+  writable.emplace_back(prepared.index,
+                        TRY(without_layers(std::move(folder), mount, {.writable = true})));
   return {};
+}
+
+Result<> JobRoot::attach_layer(const PreparedMount& prepared) {
+  const Mount& mount = prepared.mount;
+  if (!mount.writable) {
+    const Fd& source = prepared.source ? prepared.source : empty_folder_;
+    return place(TRY(bind_mount(source.get(), {.executable = mount.executable}, false)).get(),
+                 mount.path, true, mount.executable ? Grant::read_execute : Grant::read);
+  }
+  Fd changes = TRY(new_scratch(mount));
+  TRY(place(TRY(overlay_layer(prepared, changes.get(), empty_folder_.get())).get(), mount.path,
+            true, mount.executable ? Grant::write_execute : Grant::write));
+  writable.emplace_back(prepared.index, std::move(changes));
+  return {};
+}
+
+// The supervisor must not take a layer's files for those of the folder that it lies in.
+Result<Fd> JobRoot::without_layers(Fd folder, const Mount& mount, MountAccess access) const {
+  const bool holds_layer = std::ranges::any_of(mounts_, [&](const PreparedMount& other) {
+    return other.mount.kind == MountKind::layer && is_within(other.mount.path, mount.path);
+  });
+  if (!holds_layer) return folder;
+  return bind_mount(folder.get(), access, false);
 }
 
 Result<> JobRoot::attach_proc(const Mount& mount) {
@@ -198,11 +231,10 @@ Result<> JobRoot::hide(const std::string& path, bool optional) {
 
 Result<> JobRoot::expose_staged(const PreparedMount& prepared) {
   const Mount& mount = prepared.mount;
-  const int folder =
-      staged
-          .emplace_back(prepared.index,
-                        TRY(within(cannot_mount(mount), mount_point(mount.path, true))))
-          .second.get();
+  const Fd place_on_root = TRY(within(cannot_mount(mount), mount_point(mount.path, true)));
+  const int folder = place_on_root.get();
+  Fd for_supervisor = TRY(open_beneath(folder, ".", O_PATH | O_DIRECTORY));
+  staged.emplace_back(prepared.index, TRY(without_layers(std::move(for_supervisor), mount, {})));
   // It starts empty, and the supervisor copies what it stages beneath.
   if (mount.writable) return within(cannot_mount(mount), attach_scratch(prepared));
   if (!mount.executable) return landlock_.allow(folder, Grant::read, true);
@@ -214,6 +246,11 @@ Result<> JobRoot::expose_staged(const PreparedMount& prepared) {
 Result<Fd> JobRoot::seal() {
   for (const PreparedMount& prepared : mounts_) {
     if (is_staged(prepared.mount)) TRY(expose_staged(prepared));
+  }
+  // Last, since one may lie in an input.
+  for (const PreparedMount& prepared : mounts_) {
+    if (prepared.mount.kind == MountKind::layer)
+      TRY(within(cannot_mount(prepared.mount), attach_layer(prepared)));
   }
   temporary_names_.emplace_back(staged_standard_input);
   Fd input = TRY(open_beneath(top.get(), temporary_names_.back(), O_RDONLY));

@@ -12,6 +12,7 @@
 
 #include "runtime/sandbox/boundary.h"
 #include "runtime/sandbox/linux/landlock.h"
+#include "runtime/sandbox/linux/mount_calls.h"
 #include "runtime/sandbox/linux/prepared_mount.h"
 #include "runtime/sandbox/protections.h"
 
@@ -54,6 +55,8 @@ class JobRoot {
   Result<> attach(const PreparedMount& prepared);
   Result<> attach_tree(const PreparedMount& prepared);
   Result<> attach_scratch(const PreparedMount& prepared);
+  Result<> attach_layer(const PreparedMount& prepared);
+  [[nodiscard]] Result<Fd> without_layers(Fd folder, const Mount& mount, MountAccess access) const;
   Result<> attach_proc(const Mount& mount);
   Result<> attach_terminals(const Mount& mount);
   Result<> add_link(const Mount& mount);

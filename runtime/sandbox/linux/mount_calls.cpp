@@ -23,7 +23,9 @@ Result<Fd> new_mount(const char* type, std::initializer_list<MountOption> option
   const Fd context(static_cast<int>(syscall(SYS_fsopen, type, FSOPEN_CLOEXEC)));
   if (!context) return fail_errno("cannot mount {}", type);
   for (const auto& [name, value] : options) {
-    if (syscall(SYS_fsconfig, context.get(), FSCONFIG_SET_STRING, name, value.c_str(), 0) != 0) {
+    if (syscall(SYS_fsconfig, context.get(),
+                value.empty() ? FSCONFIG_SET_FLAG : FSCONFIG_SET_STRING, name,
+                value.empty() ? nullptr : value.c_str(), 0) != 0) {
       return fail_errno("cannot mount {} with `{}`", type, name);
     }
   }

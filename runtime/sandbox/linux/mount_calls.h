@@ -17,7 +17,7 @@ struct MountAccess {
   bool devices = false;
 };
 
-using MountOption = std::pair<const char*, std::string>;
+using MountOption = std::pair<const char*, std::string>;  // with no value, a flag
 
 Result<Fd> new_mount(const char* type, std::initializer_list<MountOption> options,
                      MountAccess access);

@@ -21,6 +21,7 @@
 #include "runtime/sandbox/guest/privileges.h"
 #include "runtime/sandbox/linux/file_in_place.h"
 #include "runtime/sandbox/linux/host_support.h"
+#include "runtime/sandbox/linux/layer_mount.h"
 #include "runtime/sandbox/linux/mount_sources.h"
 #include "runtime/sandbox/linux/tree_copy.h"
 
@@ -123,6 +124,12 @@ Result<> NamespaceSandbox::prepare(const std::string& first_program) {
     return namespaces_refused(mapped.error().system_code);
   }
   TRY(set_up_.send_descriptor(SetUpSignal::mapped, program.get()));
+  for (const Mount& mount : bundle().mounts) {
+    if (!needs_layer_view(mount, spec_, identity_)) continue;
+    const Fd view = TRY(
+        within(cannot_mount(mount), view_layer_as(identity_, spec_.layer_roots.at(mount.source))));
+    TRY(set_up_.send_descriptor(SetUpSignal::layer_view, view.get()));
+  }
   auto [ours, theirs] = TRY(GuestChannel::make_pair());
   guest_ = std::move(ours);
   TRY(set_up_.send_descriptor(SetUpSignal::guest_channel, theirs.descriptor()));
@@ -211,7 +218,8 @@ Result<> NamespaceSandbox::stage_small(std::span<const SmallFile> files) {
   std::vector<std::string> to_copy;
   for (const Mount& mount : bundle().mounts) {
     for (const SmallFile& file : files) {
-      if (mount.writable && is_within(file.path, mount.path)) to_copy.push_back(file.path);
+      if (is_writable_input(mount) && is_within(file.path, mount.path))
+        to_copy.push_back(file.path);
     }
   }
   if (!to_copy.empty()) TRY(start_copier());
@@ -259,11 +267,11 @@ Result<Fd> NamespaceSandbox::staged_folder(const std::string& path) {
 Result<> NamespaceSandbox::seal() {
   if (std::exchange(is_sealed_, true)) return {};
   standard_input_.reset();
-  if (std::ranges::none_of(bundle().mounts, &Mount::writable)) return {};
+  if (std::ranges::none_of(bundle().mounts, is_writable_input)) return {};
   TRY(start_copier());
   copier_->copy_rest();
   for (auto& [mount, folder, allowance] : writable_) {
-    if (!mount->writable) continue;
+    if (!is_writable_input(*mount)) continue;
     const TreeSize staged = TRY(measure_tree(staged_.at(mount->path).get()));
     // `size` is of the files' content, and tmpfs rounds each file up to whole pages.
     allowance.size.bytes += staged.rounding.bytes;
@@ -280,7 +288,7 @@ Result<> NamespaceSandbox::start_copier() {
   TRY(await_set_up());
   std::vector<WritableInput> inputs;
   for (const auto& [mount, folder, allowance] : writable_) {
-    if (mount->writable)
+    if (is_writable_input(*mount))
       inputs.push_back({mount->path, staged_.at(mount->path).get(), folder.get()});
   }
   copier_ = TRY(InputCopier::start(cgroup_, identity_, inputs));

@@ -28,12 +28,13 @@ using Mask = std::map<std::string, Cover, std::less<>>;  // by path in the job
 struct PreparedMount {
   Mount mount;            // a link, if the job is given the link that its source is
   std::size_t index = 0;  // in the bundle's table
-  Fd source{};            // O_PATH; open for image, host and device mounts
+  Fd source{};            // O_PATH; open for image, host, device and layer mounts
   // Where the source lies, or the link that was found there. No folder on the way is a link.
   std::string real_source{};
   std::string link_destination{};  // where that link leads, if the job must find the same there
   bool is_in_image = false;
   bool is_folder = true;
+  bool is_detached = false;  // `source` is a mount that is attached nowhere
   // Holds only what the administrator installed or an image brought, so seldom a socket.
   bool is_system_tree = false;
   bool is_covered = false;  // the table hides exactly this path

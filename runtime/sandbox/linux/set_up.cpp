@@ -101,6 +101,11 @@ void share_file_watches() {
 
 }  // namespace
 
+bool needs_layer_view(const Mount& mount, const SandboxSpec& spec, const HostIdentity& identity) {
+  return mount.kind == MountKind::layer && mount.writable && identity.borrowed &&
+         spec.layer_roots.contains(mount.source);
+}
+
 void SetUp::run(int socket, const std::function<Result<>()>& steps) {
   if (!keep_only(socket)) _exit(1);
   supervisor_ = SetUpChannel(Fd(set_up_descriptor));
@@ -121,6 +126,7 @@ Result<> SetUp::enter_namespaces(const Cores& cores) {
   mounts_ = TRY(open_mount_sources(spec_.bundle, terms_.private_paths, spec_.image_root));
   if (!spec_.host_network) TRY(enter_own_network());
   first_program_ = TRY(supervisor_.expect(SetUpSignal::mapped)).descriptor;
+  TRY(open_layers());
   if (!identity_.owns_namespace &&
       may_call_any(spec_.bundle, {SYS_inotify_init1, SYS_inotify_add_watch})) {
     share_file_watches();
@@ -128,6 +134,18 @@ Result<> SetUp::enter_namespaces(const Cores& cores) {
   TRY(cgroup_.join());
   TRY(assume_identity(identity_));
   return tie_to_supervisor();
+}
+
+Result<> SetUp::open_layers() {
+  for (PreparedMount& prepared : mounts_) {
+    const auto root = spec_.layer_roots.find(prepared.mount.source);
+    if (prepared.mount.kind != MountKind::layer || root == spec_.layer_roots.end()) continue;
+    prepared.is_detached = needs_layer_view(prepared.mount, spec_, identity_);
+    prepared.source = prepared.is_detached
+                          ? TRY(supervisor_.expect(SetUpSignal::layer_view)).descriptor
+                          : TRY(open_file(root->second, O_PATH | O_DIRECTORY));
+  }
+  return {};
 }
 
 Result<JobTree> SetUp::build_tree(const Landlock& landlock, Kernel kernel) {

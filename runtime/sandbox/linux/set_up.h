@@ -25,6 +25,7 @@ namespace policyc::sandbox {
 enum class SetUpSignal : std::uint8_t {
   failed,
   mapped,         // to the set-up: its ids are mapped; with the program for process 1
+  layer_view,     // to it: one for each mount that `needs_layer_view`
   guest_channel,  // to it: the channel for process 1
   root,           // from it, as are all the rest: the folder to stage files in
   standard_input,
@@ -40,6 +41,8 @@ enum class SetUpSignal : std::uint8_t {
 };
 
 using SetUpChannel = Channel<SetUpSignal>;
+
+bool needs_layer_view(const Mount& mount, const SandboxSpec& spec, const HostIdentity& identity);
 
 struct JobTree {
   Fd root;                               // read-only, and stacked on the host's root
@@ -76,6 +79,7 @@ class SetUp {
                                 const std::array<int, boundary_descriptor_count>& kept);
 
  private:
+  Result<> open_layers();
   [[nodiscard]] Result<> connect_stream(SetUpSignal signal, int descriptor) const;
   [[nodiscard]] Result<> report(const JobRoot& root) const;
 

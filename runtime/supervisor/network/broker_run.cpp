@@ -14,6 +14,7 @@
 #include "runtime/base/hasher.h"
 #include "runtime/base/packet.h"
 #include "runtime/base/parts.h"
+#include "runtime/base/path.h"
 #include "runtime/base/process.h"
 #include "runtime/base/text.h"
 #include "runtime/supervisor/network/job_network.h"
@@ -33,6 +34,7 @@ constexpr Duration upload_patience = seconds(3);
 constexpr std::size_t chunk_size = 1UL << 16;
 constexpr int messages_in_a_turn = 64;
 constexpr Size host_file_limit = mebibytes(16);
+constexpr Size room_for_metadata = mebibytes(1024);
 
 // Debian and Alpine; Fedora; openSUSE.
 constexpr std::array system_certificates{"/etc/ssl/certs/ca-certificates.crt",
@@ -65,8 +67,14 @@ std::map<std::string, std::string> resolver_files() {
 }
 
 // The broker's own bundle, with time enough for this job and a place for each of `files`.
-Bundle fitted_to_job(Bundle bundle, const Limits& job,
+Bundle fitted_to_job(Bundle bundle, const Bundle& served,
                      const std::map<std::string, std::string>& files) {
+  const Limits& job = served.limits;
+  // It holds each package whole until it is checked, and a growing buffer is briefly there twice.
+  for (const NetworkRule& network : served.broker.networks) {
+    if (!network.packages.empty())
+      bundle.limits.memory.bytes += (2 * network.download.bytes) + room_for_metadata.bytes;
+  }
   bundle.limits.time = fetch_patience + job.time + job.grace + 2 * answer_patience;
   bundle.limits.cpu_time = 2 * bundle.limits.time;
   for (const auto& [path, content] : files) {
@@ -102,7 +110,7 @@ Result<> BrokerRun::prepare(const HostSettings& settings) {
   const auto files = resolver_files();
   proxy_ = settings.network.upstream_proxy;
   told_ = digest_of_terms(task, files);
-  helper_.bundle = fitted_to_job(std::move(helper_.bundle), job_.limits, files);
+  helper_.bundle = fitted_to_job(std::move(helper_.bundle), job_, files);
   const sandbox::SandboxSpec spec{
       .bundle = helper_.bundle, .generated = files, .host_network = true};
   session_ = TRY(within("the broker", supervisor_.open_helper(spec)));
@@ -171,6 +179,25 @@ Result<Measured> BrokerRun::download(const FetchRule& rule, int file) {
     TRY(write_all(file, {chunk.data(), length}));
   }
   return Measured{hasher.finish(), size};
+}
+
+Result<> BrokerRun::inform(sandbox::Sandbox& job, std::vector<AdvisoryDatabase> databases) {
+  for (const PackageRule& packages : job_.broker.packages) {
+    for (const std::string& path : packages.lockfiles) {
+      const std::size_t end = path.find('/', path.starts_with("/in/") ? 4 : 1);
+      const Fd folder = TRY(job.staged_folder(path.substr(0, end)));
+      TRY(send({.signal = BrokerSignal::lockfile,
+                .name = packages.name,
+                .descriptor = TRY(open_beneath(folder.get(), path.substr(end + 1), O_RDONLY))}));
+    }
+  }
+  for (auto& [heading, index, size] : databases) {
+    ledger_.note_advisories(heading.ecosystem, heading.as_of);
+    TRY(send({.signal = BrokerSignal::advisories,
+              .number = size.bytes,
+              .descriptor = std::move(index)}));
+  }
+  return {};
 }
 
 Result<> BrokerRun::serve(sandbox::Sandbox& job, std::vector<Fd> sockets) {

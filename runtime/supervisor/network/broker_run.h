@@ -1,8 +1,8 @@
 // The broker of one job, from the supervisor's side. The messages are in
 // runtime/broker/link/broker_link.h.
 //
-//   prepare → (the approval is used up) → start → fetch… → serve → (the job runs) → finish →
-//   account
+//   prepare → (the approval is used up) → start → fetch… → inform → serve → (the job runs) →
+//   finish → account
 //
 // The broker reads a job's bytes and a server's, so it is not trusted. If it ends early, stays
 // silent or speaks out of turn, it is "lost": it is killed, and `finish` fails.
@@ -13,6 +13,7 @@
 #include <string>
 #include <vector>
 
+#include "runtime/advisories/database.h"
 #include "runtime/home/host_settings.h"
 #include "runtime/secrets/credentials.h"
 #include "runtime/supervisor/network/network_ledger.h"
@@ -35,6 +36,8 @@ class BrokerRun final : public Companion {
                  const Redactor& redactor);
   // Downloads the file into the job's sandbox.
   Result<FetchedFile> fetch(const FetchRule& rule, sandbox::Sandbox& job);
+  // Gives it what `packages` blocks are judged by: the job's lockfiles, and the host's advisories.
+  Result<> inform(sandbox::Sandbox& job, std::vector<AdvisoryDatabase> databases);
   // A job with only fetches is served nothing, and its broker ends here.
   Result<> serve(sandbox::Sandbox& job, std::vector<Fd> sockets);
   // Closes its session. Fails unless the broker lived until now, and reported everything.

@@ -5,6 +5,7 @@
 
 #include "runtime/base/text.h"
 #include "runtime/broker/link/broker_link.h"
+#include "runtime/rules/packages/requests.h"
 #include "runtime/supervisor/network/trust_files.h"
 
 namespace policyc::supervisor {
@@ -25,6 +26,30 @@ std::string direct_hosts(const BrokerRules& rules) {
   for (const char* own : {"localhost", "127.0.0.1", "[::1]"}) add(own, false);
   for (const auto& [host, place] : broker::stream_addresses(rules)) add(host, place.is_assigned);
   return join(hosts, ",");
+}
+
+// Points each ecosystem's client at its first registry, and spares it requests that would be
+// refused.
+void add_package_variables(const BrokerRules& rules,
+                           std::map<std::string, std::string>& environment) {
+  for (const PackageRule& packages : rules.packages) {
+    const std::string url = to_string(metadata_url(rules, packages, {.base = packages.path}));
+    if (packages.ecosystem == Ecosystem::pypi) {
+      // A file starts to arrive only once the broker has all of it.
+      environment.insert({{"PIP_INDEX_URL", url},
+                          {"PIP_DEFAULT_TIMEOUT", "300"},
+                          {"PIP_DISABLE_PIP_VERSION_CHECK", "1"}});
+      if (!packages.scripts) environment.try_emplace("PIP_ONLY_BINARY", ":all:");
+      continue;
+    }
+    // If an `allow` names a deeper path, the project's own .npmrc says where the registry is.
+    if (registry_paths(rules, packages).size() == 1)
+      environment.try_emplace("npm_config_registry", url);
+    environment.insert({{"npm_config_audit", "false"},
+                        {"npm_config_fund", "false"},
+                        {"npm_config_update_notifier", "false"}});
+    if (!packages.scripts) environment["npm_config_ignore_scripts"] = "true";
+  }
 }
 
 // A name with an address of its own is found there for HTTP too.
@@ -54,6 +79,7 @@ Bundle with_network_variables(Bundle bundle) {
     environment[name] = environment[to_lower_ascii(name)] = value;
   }
   add_trust_variables(environment);
+  add_package_variables(bundle.broker, environment);
   return bundle;
 }
 

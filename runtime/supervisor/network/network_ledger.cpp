@@ -50,6 +50,8 @@ Result<> NetworkLedger::take(broker::BrokerMessage message) {
       account_.limit_events.push_back(std::move(event));
     return {};
   }
+  if (message.signal == broker::BrokerSignal::package && message.package)
+    return add_package(std::move(*message.package));
   if (!message.decision) return fail("the broker sent a message out of turn");
   NetworkDecision decision = tamed(std::move(*message.decision), redactor_);
   if (message.signal == broker::BrokerSignal::decided) {
@@ -77,6 +79,16 @@ Result<> NetworkLedger::decide(NetworkDecision decision, const broker::BrokerMes
   if (!decision.allowed) deny(decision, message);
   list(std::move(decision));
   return had_effect && was_answered ? journal_->note_answered(message.number) : Result<>();
+}
+
+Result<> NetworkLedger::add_package(PackageRecord package) {
+  constexpr std::size_t listed_advisory_limit = 100;
+  if (account_.packages.size() >= listed_package_limit) return fail("it listed too many packages");
+  package.layer.reset();
+  package.advisories.resize(std::min(package.advisories.size(), listed_advisory_limit));
+  package.purl = redactor_.masked(shortened(package.purl, 2048));
+  for (std::string& id : package.advisories) tame(id, redactor_);
+  return journal_->note_package(account_.packages.emplace_back(std::move(package)));
 }
 
 // Is it known what became of something that was forwarded?
@@ -146,6 +158,7 @@ NetworkAccount NetworkLedger::close(const Termination& end) {
     effect.cause =
         effect.cause.empty() ? end.detail : fmt::format("{}; {}", effect.cause, end.detail);
   }
+  std::ranges::stable_sort(account_.packages, {}, &PackageRecord::purl);
   if (unlisted_effects_ > 0) {
     account_.uncertain_effects.push_back(
         {"", "", "", count_of(unlisted_effects_, "more request") + ", beyond this list's bound"});

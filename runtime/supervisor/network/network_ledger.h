@@ -32,6 +32,8 @@ struct NetworkAccount {
   std::uint64_t unlisted_denials = 0;
   std::vector<LimitEvent> limit_events{};
   std::uint64_t network_requests = 0;
+  std::vector<PackageRecord> packages{};
+  std::map<std::string, Timestamp> advisories{};
 };
 
 class NetworkLedger {
@@ -41,16 +43,20 @@ class NetworkLedger {
     journal_ = &journal;
     redactor_ = std::move(redactor);
   }
-  // A `forwarding`, `decided` or `limit` message.
+  // A `forwarding`, `decided`, `limit` or `package` message.
   Result<> take(broker::BrokerMessage message);
   // The job is being stopped, which cuts every stream that is still open.
   void note_stop() { is_stopped_ = true; }
+  void note_advisories(Ecosystem ecosystem, Timestamp as_of) {
+    account_.advisories[std::string(to_string(ecosystem))] = as_of;
+  }
   [[nodiscard]] const std::vector<Denial>& denials() const { return account_.denials; }
   // Once. The job's `end` is the cause of whatever got no last word.
   NetworkAccount close(const Termination& end);
 
  private:
   Result<> decide(NetworkDecision decision, const broker::BrokerMessage& message);
+  Result<> add_package(PackageRecord package);
   [[nodiscard]] bool is_settled(const NetworkDecision& decision) const;
   void list(NetworkDecision decision);
   void deny(const NetworkDecision& decision, const broker::BrokerMessage& message);

@@ -31,7 +31,7 @@ def test_the_page_on_testing(work):
     assert (work.path / "expected/loud.txt").read_text() == "HELLO\n"
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/stdlib.md", "docs/assertions.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/stdlib.md", "docs/assertions.md", "docs/packages.md"])
 def test_example_policies_pass_check(work, page):
     examples = blocks(PROJECT / page, "policy")
     assert examples

@@ -15,7 +15,7 @@ from support.profile_jobs import policy_using
 from support.stdlib_reference import MARKER, all_profiles, reference
 
 NAMES = [profile.name for profile in all_profiles()]
-NETWORKED = ["node.npm", "python.pip"]
+NETWORKED = ["node.npm", "python.pip", "python.pip_by_name"]
 OUTSIDE_USR = [name for name in NAMES if name.endswith((".installed", ".venv"))]
 
 

@@ -1,11 +1,8 @@
 """Each runtime does real work under its unmodified profile, and its receipt lists no denial."""
 
-import base64
 import hashlib
-import io
 import json
 import shutil
-import tarfile
 from pathlib import Path
 
 import pytest
@@ -13,6 +10,7 @@ import pytest
 from support.jobs import payload_of
 from support.network_jobs import API, OTHER, bolt_wheel, decisions, serve_files
 from support.profile_jobs import policy_using
+from support.registries import Npm
 
 
 def run(work, use, files, *command, body=""):
@@ -172,7 +170,7 @@ def install(host, network, use, script, status=0):
 def test_pip_installs_only_from_a_lockfile(host, network, files_host, has_hash):
     wheel = bolt_wheel()
     path = "/packages/ab/bolt-1.0-py3-none-any.whl"
-    listing = f'<!DOCTYPE html><a href="https://{files_host}{path}">bolt</a>'
+    listing = f'<!DOCTYPE html><a href="https://{files_host}{path}#sha256={hashlib.sha256(wheel).hexdigest()}">bolt</a>'
     for name in {API, files_host}:
         serve_files(network, {"/simple/bolt/": ("text/html", listing), path: ("application/zip", wheel)}, name)
     pin = f"--hash=sha256:{hashlib.sha256(wheel).hexdigest()}" if has_hash else ""
@@ -185,16 +183,9 @@ def test_pip_installs_only_from_a_lockfile(host, network, files_host, has_hash):
 
 
 def test_npm_installs_from_a_lockfile_and_runs_no_install_script(host, network):
-    package = {"name": "@team/bolt", "version": "1.0.0", "scripts": {"install": "exit 1"}}
-    tarball = io.BytesIO()
-    with tarfile.open(fileobj=tarball, mode="w:gz") as archive:
-        for name, text in [("package.json", json.dumps(package)), ("index.js", "console.log('installed')")]:
-            entry = tarfile.TarInfo(f"package/{name}")
-            entry.size = len(text)
-            archive.addfile(entry, io.BytesIO(text.encode()))
-    path = "/@team/bolt/-/bolt-1.0.0.tgz"
-    serve_files(network, {path: ("application/gzip", tarball.getvalue())})
-    integrity = "sha512-" + base64.b64encode(hashlib.sha512(tarball.getvalue()).digest()).decode()
+    npm = Npm(network)
+    path = npm.publish("@team/bolt", scripts={"install": "exit 1"}, files={"index.js": "console.log('installed')"})
+    integrity = npm.projects["@team/bolt"]["versions"]["1.0.0"]["dist"]["integrity"]
     locked = {"version": "1.0.0", "resolved": f"https://{API}{path}", "integrity": integrity, "hasInstallScript": True}
     project = {"name": "job", "dependencies": {"@team/bolt": "1.0.0"}}
     lock = {"name": "job", "lockfileVersion": 3, "packages": {"": project, "node_modules/@team/bolt": locked}}

@@ -19,7 +19,7 @@ REQUEST_TYPE = "application/vnd.policyc.request.v1+json"
 # Most tests begin alike, so a worker makes each key and builds each policy only once. A build depends only on
 # the text and the key, unless the policy names another file.
 KEY_PAIRS, BUNDLES = {}, {}
-NAMES_A_FILE = re.compile(r'import\s*"|verify|schema|scan|code =')
+NAMES_A_FILE = re.compile(r'import\s*"|verify|schema|scan|code =|from =')
 
 
 def policy(body="", use="shell.script"):

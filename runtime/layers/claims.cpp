@@ -1,0 +1,220 @@
+#include "runtime/layers/claims.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "runtime/base/json_fields.h"
+#include "runtime/base/parts.h"
+#include "runtime/base/path.h"
+#include "runtime/base/text.h"
+#include "runtime/format/receipt_fields.h"
+
+namespace policyc {
+
+constexpr std::int64_t claim_format = 1;
+
+void describe(auto& field, LayerClaim& claim) {
+  std::int64_t format = claim_format;
+  field("format", format);
+  field("digest", claim.digest);
+  field("tenant", claim.tenant);
+  field("bundle_digest", claim.bundle);
+  field("output", claim.output);
+  field("self_approved", claim.self_approved);
+  field("policy", claim.policy);
+  field("job_id", claim.job_id);
+  field("signers", claim.signers);
+  field("size_bytes", claim.size);
+}
+
+namespace {
+
+constexpr std::string_view withdrawn_suffix = ".withdrawn";
+constexpr std::size_t shortest_job_prefix = 8;
+
+std::string claims_folder(const Home& home, const Digest& layer) {
+  return home.layer(layer) + "/claims";
+}
+
+std::string place_of(const Home& home, const LayerClaim& claim) {
+  const std::string terms = joined_parts(
+      {claim.tenant, claim.bundle.hex(), claim.output, claim.self_approved ? "self" : "approved"});
+  return join_path(claims_folder(home, claim.digest), digest_of(terms).hex());
+}
+
+std::string receipt_place(const Home& home, const std::string& job_id, const Digest& layer) {
+  return join_path(home.layer_receipts(), job_id + "-" + layer.hex());
+}
+
+Result<Json> read_signed(const Home& home, const std::string& path, std::string_view type) {
+  const Envelope envelope = TRY(read_envelope(path, type));
+  if (!envelope.is_signed_by(TRY(home.read_public_key())))
+    return fail("{} is not as this host signed it", home.name_of(path));
+  return parse_json(envelope.payload);
+}
+
+Result<LayerClaim> parse_claim(const Json& json) {
+  TRY(check_format(json, claim_format));
+  return decode<LayerClaim>(json);
+}
+
+// It says nothing of other tenants, not even whether they have the layer.
+Failure why_unclaimed(const Home& home, const LayerClaim& wanted, const LayerRule& rule) {
+  std::optional<StoredClaim> nearest;
+  for (StoredClaim& stored : claims_on(home, wanted.digest)) {
+    if (stored.claim.tenant == wanted.tenant && (!nearest || stored.claim.bundle == wanted.bundle))
+      nearest = std::move(stored);
+  }
+  if (!nearest) return fail("no accepted job of this tenant made it, or it has been pruned");
+  const LayerClaim& claim = nearest->claim;
+  if (nearest->is_withdrawn)
+    return fail("it was withdrawn, since a job that made it was invalidated");
+  if (claim.bundle != wanted.bundle) {
+    return fail("it was made under the policy `{}` ({}), and this policy trusts only `{}` ({})",
+                claim.policy, to_string(claim.bundle), rule.policy, to_string(wanted.bundle));
+  }
+  if (claim.output != wanted.output)
+    return fail("it is the output `{}`, and this policy trusts `{}`", claim.output, wanted.output);
+  return fail("a self-approved job made it, so only a self-approved job may use it");
+}
+
+}  // namespace
+
+std::string tenant_of(const std::optional<ProposalOrigin>& origin) {
+  return origin ? origin->tenant : "";
+}
+
+Size size_for_quota(const MadeLayer& layer) {
+  return {std::max(layer.size.bytes, (layer.entries + 1) * kibibytes(4).bytes)};
+}
+
+Result<> claim_layers(const Home& home, const Receipt& receipt, const Envelope& signed_receipt) {
+  if (!receipt.accepted || !receipt.log_head) return {};
+  for (const MadeLayer& layer : receipt.made_layers) {
+    LayerClaim claim{
+        layer.digest,           tenant_of(receipt.origin), receipt.bundle_digest.value(),
+        layer.output,           receipt.self_approved,     receipt.policy,
+        receipt.job_id.value(), receipt.bundle_signers,    size_for_quota(layer)};
+    std::ranges::copy(receipt.approvers, std::back_inserter(claim.signers));
+    Envelope envelope{std::string(layer_payload_type), canonical_json(encode(claim))};
+    envelope.sign(TRY(home.read_private_key()));
+    if (!path_exists(home.layer(layer.digest)))
+      return fail("the layer `{}` was removed before it could be claimed", layer.output);
+    TRY(make_folders(home.layer_receipts(), 0700));
+    TRY(replace_file_durably(receipt_place(home, claim.job_id, layer.digest),
+                             encode_envelope(signed_receipt), 0600));
+    TRY(make_folders(claims_folder(home, layer.digest), 0700));
+    const std::string place = place_of(home, claim);
+    TRY(replace_file_durably(place, encode_envelope(envelope), 0600));
+    TRY(remove_tree(place + std::string(withdrawn_suffix)));
+  }
+  return {};
+}
+
+Result<LayerClaim> find_claim(const Home& home, const Request& request, const LayerRule& rule,
+                              bool is_self_approved) {
+  LayerClaim wanted{request.layers.at(rule.name), tenant_of(request.origin),
+                    rule.bundle.value_or(request.bundle_digest), rule.output};
+  const auto find = [&]() -> Result<LayerClaim> {
+    wanted.self_approved = is_self_approved && !path_exists(place_of(home, wanted));
+    const std::string place = place_of(home, wanted);
+    if (!path_exists(place)) return why_unclaimed(home, wanted, rule);
+    LayerClaim claim = TRY(parse_claim(TRY(read_signed(home, place, layer_payload_type))));
+    if (place_of(home, claim) != place) return fail("its claim is that of another layer");
+    if (path_exists(home.invalidated(claim.job_id)))
+      return fail("it was withdrawn, since job {} was invalidated", claim.job_id);
+    return claim;
+  };
+  return within(fmt::format("the layer `{}` ({})", rule.name, to_string(wanted.digest)), find());
+}
+
+void note_use(const Home& home, const LayerClaim& claim) {
+  for (const auto& path : {place_of(home, claim), receipt_place(home, claim.job_id, claim.digest)})
+    utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
+}
+
+std::vector<StoredClaim> claims_on(const Home& home, const Digest& layer) {
+  const std::string folder = claims_folder(home, layer);
+  const auto read = [](const std::string& path) -> Result<StoredClaim> {
+    struct stat status{};
+    if (stat(path.c_str(), &status) != 0) return fail_errno("cannot read {}", path);
+    const Envelope envelope = TRY(read_envelope(path, layer_payload_type));
+    const Timestamp used(seconds(status.st_mtim.tv_sec) +
+                         Duration(status.st_mtim.tv_nsec / 1'000'000));
+    return StoredClaim{TRY(parse_claim(TRY(parse_json(envelope.payload)))), path, used,
+                       path.ends_with(withdrawn_suffix)};
+  };
+  std::vector<StoredClaim> claims;
+  for (const std::string& name : list_folder(folder).value_or(std::vector<std::string>{})) {
+    if (auto claim = read(join_path(folder, name))) claims.push_back(std::move(*claim));
+  }
+  return claims;
+}
+
+Result<> withdraw_layer(const Home& home, const Digest& layer) {
+  const std::string folder = claims_folder(home, layer);
+  if (!path_exists(folder)) return {};
+  for (const std::string& name : TRY(list_folder(folder))) {
+    const std::string path = join_path(folder, name);
+    if (!name.ends_with(withdrawn_suffix) &&
+        std::rename(path.c_str(), (path + std::string(withdrawn_suffix)).c_str()) != 0)
+      return fail_errno("cannot withdraw the layer {}", to_string(layer));
+  }
+  return sync_path(folder);
+}
+
+Result<Receipt> receipt_of_maker(const Home& home, const std::string& job_id, const Digest& layer) {
+  return parse_statement(
+      TRY(read_signed(home, receipt_place(home, job_id, layer), receipt_payload_type)));
+}
+
+Result<std::vector<Receipt>> receipts_of_makers(const Home& home, std::string_view job) {
+  std::vector<Receipt> receipts;
+  if (!path_exists(home.layer_receipts())) return receipts;
+  for (const std::string& name : TRY(list_folder(home.layer_receipts()))) {
+    if (!name.starts_with(job) || name.contains('.')) continue;
+    receipts.push_back(TRY(parse_statement(
+        TRY(read_signed(home, join_path(home.layer_receipts(), name), receipt_payload_type)))));
+  }
+  std::ranges::stable_sort(receipts, {}, &Receipt::ended);
+  return receipts;
+}
+
+Result<Digest> resolve_layer(const Home& home, const LayerRule& rule, std::string_view given,
+                             const std::string& tenant) {
+  if (given.starts_with("sha256:")) return parse_digest(given);
+  if (given.size() < shortest_job_prefix || !is_lower_hex(given, given.size()))
+    return fail("`{}` is neither a digest nor a job's id", shortened(given, 100));
+  std::optional<Digest> found;
+  std::optional<std::string> maker;
+  for (const Receipt& receipt : TRY(receipts_of_makers(home, given))) {
+    const auto made = std::ranges::find(receipt.made_layers, rule.output, &MadeLayer::output);
+    if (made == receipt.made_layers.end() || tenant_of(receipt.origin) != tenant) continue;
+    if (maker && maker != receipt.job_id) return fail("more than one job starts with {}", given);
+    maker = receipt.job_id;
+    found = made->digest;
+  }
+  if (found) return *found;
+  return fail("job {} is no accepted job of this tenant that made a layer `{}`", given,
+              rule.output);
+}
+
+Result<std::vector<PackageRecord>> packages_in(const Home& home,
+                                               const std::map<std::string, UsedLayer>& layers) {
+  std::vector<PackageRecord> packages;
+  for (const auto& [name, used] : layers) {
+    Receipt maker = TRY(
+        within(fmt::format("the receipt of job {}, which made the layer `{}`", used.job_id, name),
+               receipt_of_maker(home, used.job_id, used.digest)));
+    for (PackageRecord& package : maker.packages) {
+      package.layer = used.digest;
+      packages.push_back(std::move(package));
+    }
+  }
+  return packages;
+}
+
+}  // namespace policyc

@@ -1,0 +1,75 @@
+// Who may use a layer.
+//
+// The store keeps a layer once, by the digest of its contents. That gives nobody the right to use
+// it. A claim does: it says that an accepted job of one tenant made the layer under one bundle. The
+// host writes it only once that job's receipt is in the log, and signs it. It is a few hundred
+// bytes, where the receipt of an install can be a megabyte, so a job's start reads the claim alone.
+//
+//   layers/DIGEST/claims/KEY        KEY is a digest of the tenant, the bundle and the output
+//   layers/receipts/JOB-DIGEST      the receipt, which so outlasts the pruning of the log
+//
+// A claim's modification time is its last use.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/format/envelope.h"
+#include "runtime/format/receipt.h"
+#include "runtime/format/request.h"
+#include "runtime/home/home.h"
+
+namespace policyc {
+
+struct LayerClaim {
+  Digest digest{};
+  std::string tenant{};  // empty outside a gateway
+  Digest bundle{};
+  std::string output{};
+  bool self_approved = false;
+  std::string policy{};
+  std::string job_id{};
+  std::vector<Signer> signers{};  // of the bundle and the request
+  Size size{};                    // as the quota counts it
+};
+
+struct StoredClaim {
+  LayerClaim claim;
+  std::string path;
+  Timestamp used;
+  bool is_withdrawn = false;
+};
+
+std::string tenant_of(const std::optional<ProposalOrigin>& origin);
+// A file takes at least a page.
+Size size_for_quota(const MadeLayer& layer);
+
+// For each layer of a receipt that is accepted and in the log. Repeating it is harmless.
+Result<> claim_layers(const Home& home, const Receipt& receipt, const Envelope& signed_receipt);
+
+// What lets the request use the layer that it names for `rule`. Only a self-approved job may use
+// what a self-approved job made.
+Result<LayerClaim> find_claim(const Home& home, const Request& request, const LayerRule& rule,
+                              bool is_self_approved);
+void note_use(const Home& home, const LayerClaim& claim);
+
+// Unverified, for upkeep. One that cannot be read is left out.
+std::vector<StoredClaim> claims_on(const Home& home, const Digest& layer);
+// Whoever made it: the same bytes are no better for having been made twice.
+Result<> withdraw_layer(const Home& home, const Digest& layer);
+
+// Checked against the host's key.
+Result<Receipt> receipt_of_maker(const Home& home, const std::string& job_id, const Digest& layer);
+// Of the jobs whose ids start with `job`, the earliest first.
+Result<std::vector<Receipt>> receipts_of_makers(const Home& home, std::string_view job);
+
+// `given` is a digest, or the id of the job that made the layer, or that id's first 8 digits.
+Result<Digest> resolve_layer(const Home& home, const LayerRule& rule, std::string_view given,
+                             const std::string& tenant);
+
+// Those that came in the layers, each marked with its layer.
+Result<std::vector<PackageRecord>> packages_in(const Home& home,
+                                               const std::map<std::string, UsedLayer>& layers);
+
+}  // namespace policyc
