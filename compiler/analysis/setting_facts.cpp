@@ -8,28 +8,37 @@
 namespace policyc::compiler {
 namespace {
 
-template <typename T>
+// The most that each input may hold, or each output.
+std::vector<Setting<Size>> sizes_of(const Policy& policy, Block kind) {
+  std::vector<Setting<Size>> sizes;
+  if (kind == Block::input) {
+    for (const InputBlock& input : policy.inputs) sizes.push_back({input.size.value, input.origin});
+    return sizes;
+  }
+  for (const OutputBlock& output : policy.outputs) {
+    const Size of_each_file{output.size.value.bytes * output.count.value.most};
+    sizes.push_back({std::min(output.total.value, of_each_file), output.origin});
+  }
+  for (const LayerOutputBlock& layer : policy.layer_outputs)
+    sizes.push_back({layer.total.value, layer.origin});
+  return sizes;
+}
+
 std::optional<Diagnostic> refute_sum(const SettingAssertion& assertion,
-                                     const std::vector<T>& blocks,
-                                     std::uint64_t (*bytes_of)(const T&)) {
+                                     const std::vector<Setting<Size>>& blocks) {
   Size sum;
-  for (const T& block : blocks) sum.bytes = std::min(sum.bytes + bytes_of(block), largest_quantity);
+  for (const auto& block : blocks)
+    sum.bytes = std::min(sum.bytes + block.value.bytes, largest_quantity);
   if (holds(assertion, SettingValue{sum.bytes})) return std::nullopt;
   const auto words = split(assertion.subject, '.');
   Diagnostic error{Code::limit_assertion_false, assertion.origin.span,
                    fmt::format("`{}` is {}", assertion.subject, to_string(sum)),
                    fmt::format("it is the sum of all {}; change the `{}` of one, or the bound",
                                words[0], words[1])};
-  const auto largest = std::ranges::max_element(blocks, {}, bytes_of);
+  const auto largest = std::ranges::max_element(blocks, {}, &Setting<Size>::value);
   if (largest != blocks.end() && largest->origin.is_written())
     error.notes.push_back({largest->origin.span, "this is the largest"});
   return error;
-}
-
-std::uint64_t input_bytes(const InputBlock& input) { return input.size.value.bytes; }
-
-std::uint64_t output_bytes(const OutputBlock& output) {
-  return std::min(output.total.value.bytes, output.size.value.bytes * output.count.value.most);
 }
 
 Diagnostic setting_error(const SettingAssertion& assertion, const SettingKey& key,
@@ -58,10 +67,8 @@ std::optional<Diagnostic> refute_setting(const SettingAssertion& assertion, cons
     return (role == JudgedAs::job || decided.origin.is_written()) &&
            !holds(assertion, decided.value);
   };
-  if (assertion.scope == SettingAssertion::Scope::sum) {
-    return asked.block == Block::input ? refute_sum(assertion, policy.inputs, input_bytes)
-                                       : refute_sum(assertion, policy.outputs, output_bytes);
-  }
+  if (assertion.scope == SettingAssertion::Scope::sum)
+    return refute_sum(assertion, sizes_of(policy, asked.block));
   if (assertion.scope == SettingAssertion::Scope::every) {
     for (const auto& [key, decided] : policy.settings) {
       if (decided.info == assertion.setting && fails(decided))

@@ -4,6 +4,7 @@
 
 #include "compiler/model/settings.h"
 #include "runtime/base/text.h"
+#include "runtime/rules/packages/names.h"
 #include "runtime/rules/syscalls/syscall_table.h"
 
 namespace policyc::compiler {
@@ -83,8 +84,8 @@ bool is_no_wider(const SettingInfo& setting, const SettingValue& value, const Se
   if (setting.type == SettingType::range)
     return value.number >= bound.number && value.most <= bound.most;
   if (setting.type == SettingType::names) {
-    return setting.name == "deny" ? std::ranges::includes(value.words, bound.words)
-                                  : std::ranges::includes(bound.words, value.words);
+    return (setting.name == "deny" ? first_uncovered(bound.words, value.words)
+                                   : first_uncovered(value.words, bound.words)) == nullptr;
   }
   const bool is_amount = is_ordered(setting) || setting.type == SettingType::boolean;
   if ((!is_amount && !setting.grant) || setting.name == "port") return value == bound;

@@ -1,22 +1,15 @@
 #include <algorithm>
 
+#include "compiler/backend/bundle.h"
 #include "compiler/review/requests.h"
 #include "runtime/base/text.h"
 #include "runtime/rules/packages/names.h"
+#include "runtime/rules/packages/requests.h"
 
 namespace policyc::compiler {
 namespace {
 
 using PackageNames = std::vector<std::string>;
-
-// One of `names` that no pattern covers, or null.
-const std::string* first_uncovered(const PackageNames& names, const PackageNames& patterns) {
-  const auto found = std::ranges::find_if(names, [&](const std::string& name) {
-    return std::ranges::none_of(patterns,
-                                [&](auto& pattern) { return pattern_covers(pattern, name); });
-  });
-  return found == names.end() ? nullptr : &*found;
-}
 
 PackageNames in_lower_case(PackageNames names) {
   std::ranges::transform(names, names.begin(), [](auto& name) { return to_lower_ascii(name); });
@@ -47,6 +40,34 @@ bool has_weaker_lockfile(const Sides& sides, const PackageNames& old, const Pack
   return !old.empty() && (now.empty() || (!sides.is_ceiling && !std::ranges::includes(old, now)));
 }
 
+// Where the broker would take the block's metadata from.
+std::vector<Url> registries_of(const Policy& policy, const PackagesBlock& packages) {
+  const BrokerRules rules = generate_broker_rules(policy);
+  const PackageRule& rule = *std::ranges::find(rules.packages, packages.name, &PackageRule::name);
+  std::vector<Url> registries;
+  for (const std::string& path : registry_paths(rules, rule))
+    registries.push_back(metadata_url(rules, rule, {.base = path}));
+  return registries;
+}
+
+// One host may have several, such as a vetted mirror beside an open proxy.
+Changes new_registries(const Sides& sides, const PackagesBlock& old, const PackagesBlock& now) {
+  const std::vector<Url> known = registries_of(sides.before, old);
+  for (const Url& url : registries_of(sides.after, now)) {
+    const auto covers_it = [&](const Url& other) {
+      return other.host == "*" ||
+             (covers_host(other.host, url.host) && other.protocol == url.protocol &&
+              other.port == url.port && other.path == url.path);
+    };
+    if (std::ranges::any_of(known, covers_it)) continue;
+    return {{"registry of packages " + now.name,
+             {to_string(known.front()), old.registry_host.origin},
+             {to_string(url), now.registry_host.origin},
+             "install another registry's packages"}};
+  }
+  return {};
+}
+
 Changes compare_packages(const Sides& sides, const PackagesBlock& old, const PackagesBlock& now) {
   Changes changes;
   const auto add = [&](std::string_view name, auto member, const auto& text_of,
@@ -68,9 +89,7 @@ Changes compare_packages(const Sides& sides, const PackagesBlock& old, const Pac
     add("ecosystem", &PackagesBlock::ecosystem, plain, "install packages of another kind");
     return changes;
   }
-  if (!covers_host(old.registry_host.value, now.registry_host.value))
-    add("registry", &PackagesBlock::registry_host, std::identity(),
-        "trust another registry's dates and digests");
+  append(changes, new_registries(sides, old, now));
   PackageNames known = allowed_names(old);
   std::ranges::copy(now.deny.value, std::back_inserter(known));
   const PackageNames allowed = allowed_names(now);

@@ -44,20 +44,32 @@ Result<StoredLayers> store_layers(const std::vector<LeftLayer>& layers, const st
                                   const LayerDestination& destination) {
   StoredLayers stored;
   if (layers.empty()) return stored;
+  const Home& home = destination.home;
+  std::map<std::string, UsedLayer> sources = destination.used;
+  for (const auto& [name, used] : sources) {
+    const std::vector<StoredClaim> claims = claims_on(home, used.digest);
+    if (!claims.empty() && std::ranges::all_of(claims, &StoredClaim::is_withdrawn))
+      return fail("the layer `{}`, which it used, has been withdrawn", name);
+  }
+  Size quota = destination.quota;
+  for (const auto& [measured, folder] : layers) {
+    stored.layers.push_back(TRY(within("the layer " + measured.output,
+                                       store_layer(home, folder.get(), measured, tenant, quota))));
+    quota.bytes -= size_for_quota(measured).bytes;
+    // This job takes the place of an earlier maker of the same files, however it came by them.
+    for (const StoredClaim& earlier : claims_on(home, stored.layers.back().digest)) {
+      const LayerClaim& claim = earlier.claim;
+      if (claim.tenant == tenant)
+        sources[measured.output + " " + claim.job_id] = {claim.digest, claim.job_id, claim.bundle};
+    }
+  }
   std::set<std::pair<std::string, Digest>> listed;
-  for (PackageRecord& package : TRY(packages_in(destination.home, destination.used))) {
+  for (PackageRecord& package : TRY(packages_in(home, sources))) {
     if (listed.emplace(package.purl, package.digest).second)
       stored.inherited_packages.push_back(std::move(package));
   }
   if (listed.size() > listed_package_limit)
     return fail("the layers that it used have more than {} packages", listed_package_limit);
-  Size quota = destination.quota;
-  for (const auto& [measured, folder] : layers) {
-    stored.layers.push_back(
-        TRY(within("the layer " + measured.output,
-                   store_layer(destination.home, folder.get(), measured, tenant, quota))));
-    quota.bytes -= size_for_quota(measured).bytes;
-  }
   return stored;
 }
 

@@ -289,10 +289,12 @@ std::map<std::string, std::string> JobImages::layer_roots() const {
   return roots;
 }
 
-Result<> JobImages::finish_checking() const {
-  if (layer_check_ == StampCheck::all) return {};
-  for (const auto& [name, layer] : layers_) TRY(check_layer_unchanged(layer));
-  return {};
+std::future<Result<>> JobImages::finish_checking() const {
+  if (layers_.empty() || layer_check_ == StampCheck::all) return {};
+  return std::async(std::launch::async, [this]() -> Result<> {
+    for (const auto& [name, layer] : layers_) TRY(check_layer_unchanged(layer));
+    return {};
+  });
 }
 
 std::string JobImages::root_of(const std::optional<Digest>& image) const {

@@ -1,6 +1,7 @@
 // Decides whether a request may run, from signatures, digests and dates, and what it must not get.
 #pragma once
 
+#include <future>
 #include <map>
 #include <optional>
 #include <string>
@@ -101,7 +102,9 @@ class JobImages {
   [[nodiscard]] std::map<std::string, std::string> layer_roots() const;
   // A look at every file of a large layer takes longer than a start. So where a job can affect
   // nothing before it is judged, `open` looks at a sample, and this at the rest while the job runs.
-  [[nodiscard]] Result<> finish_checking() const;
+  // That takes a thread, so nothing may fork until it is done. Not valid if nothing is left to
+  // check.
+  [[nodiscard]] std::future<Result<>> finish_checking() const;
 
  private:
   Result<> add(const Home& home, const std::optional<Digest>& image);

@@ -7,6 +7,7 @@
 #include "runtime/broker/packages/npm.h"
 #include "runtime/broker/packages/pypi.h"
 #include "runtime/broker/registry_client.h"
+#include "runtime/rules/network/url_path.h"
 #include "runtime/rules/packages/requests.h"
 
 namespace policyc::broker {
@@ -98,8 +99,9 @@ class PackageExchange {
     // A copy, since another request may load the metadata again while this one waits.
     const Release release = *find_release(wanted);
     std::vector<std::string> tolerated = TRY(enforce(judge.judge(release)));
+    const Url place = is_npm() ? url_ : TRY(parse_url(release.url));
     const std::string content =
-        TRY(get(url_, {{"Accept", "*/*"}, {"Accept-Encoding", "identity"}}, Counted::yes)).body;
+        TRY(get(place, {{"Accept", "*/*"}, {"Accept-Encoding", "identity"}}, Counted::yes)).body;
     TRY(enforce(judge.judge_content(release, content, state_.locked)));
     const Redactor& redactor = job_.keyring.redactor();
     if (!redactor.is_idle() && redactor.masked(content) != content)
@@ -143,9 +145,11 @@ class PackageExchange {
 
   [[nodiscard]] const Release* find_release(const PackageRequest& wanted) const {
     const std::vector<Release>& releases = state_.releases[key_of(wanted)];
-    const auto found = is_npm()
-                           ? std::ranges::find(releases, wanted.package.version, &Release::version)
-                           : std::ranges::find(releases, to_string(url_), &Release::url);
+    // pip escapes more of a link than indexes do, such as `+`.
+    const auto decoded_url = [](const Release& release) { return percent_decoded(release.url); };
+    const auto found =
+        is_npm() ? std::ranges::find(releases, wanted.package.version, &Release::version)
+                 : std::ranges::find(releases, percent_decoded(to_string(url_)), decoded_url);
     return found == releases.end() ? nullptr : &*found;
   }
 

@@ -149,9 +149,9 @@ class Judge {
     return verdict;
   }
 
-  // For a file in a patch, which no type's rules apply to. Judging it unpacks it, if it is an
-  // archive, and so finds the secrets inside.
-  Result<> search_changed_file(std::string_view bytes) {
+  // For a file in a patch or a layer, which no type's rules apply to. Judging it unpacks it, if it
+  // is an archive, and so finds the secrets inside.
+  Result<> search_untyped_file(std::string_view bytes) {
     only_unpacks_ = true;
     if (secrets_) judge_container("", bytes, {"", {OutputType::binary}});
     return result_of(search(bytes));
@@ -376,6 +376,12 @@ class Judge {
   bool only_unpacks_ = false;  // so a member that would be refused does not end the search
 };
 
+ContentVerdict unless_leaked(ContentVerdict verdict, const std::optional<PrintSearch>& secrets) {
+  if (!secrets || secrets->found().empty()) return verdict;
+  // Any other finding might quote a part of it.
+  return {.findings = {"it holds a secret, once unpacked or decoded"}, .secrets = secrets->found()};
+}
+
 }  // namespace
 
 Result<ContentRules> prepare_content_rules(const OutputContract& contract) {
@@ -400,12 +406,16 @@ ContentVerdict check_content(std::string_view name, std::string_view bytes,
   ContentVerdict verdict = Judge(rules, secrets).judge(name, bytes, {name, rules.contract.types});
   if (!rules.contract.changes.empty() && (secrets || rules.scanner)) {
     append(verdict.findings, findings_of(visit_binary_files(bytes, [&](std::string_view file) {
-             return Judge(rules, secrets).search_changed_file(file);
+             return Judge(rules, secrets).search_untyped_file(file);
            })));
   }
-  if (!secrets || secrets->found().empty()) return verdict;
-  // Any other finding might quote a part of it.
-  return {.findings = {"it holds a secret, once unpacked or decoded"}, .secrets = secrets->found()};
+  return unless_leaked(std::move(verdict), secrets);
+}
+
+ContentVerdict search_content(std::string_view bytes, const ContentRules& rules) {
+  std::optional<PrintSearch> secrets;
+  if (!rules.prints.empty()) secrets.emplace(rules.prints);
+  return unless_leaked({findings_of(Judge(rules, secrets).search_untyped_file(bytes))}, secrets);
 }
 
 }  // namespace policyc::inspector

@@ -34,4 +34,7 @@ Result<ContentRules> prepare_content_rules(const OutputContract& contract);
 ContentVerdict check_content(std::string_view name, std::string_view bytes,
                              const ContentRules& rules);
 
+// For a file that no type's rules apply to: only the scan rules, and the search for secrets.
+ContentVerdict search_content(std::string_view bytes, const ContentRules& rules);
+
 }  // namespace policyc::inspector

@@ -256,7 +256,7 @@ InspectionReport inspect_outputs(const InspectionTask& task, int folder) {
     };
     if (std::ranges::none_of(task.layers, holds_it)) report.files.push_back(classify(entry, task));
   }
-  if (!task.job_failed) report.findings = scan_layers(task.layers, *entries, folder);
+  if (!task.job_failed) search_layers(task, *entries, folder, report);
   refuse_collisions(report.files, task);
   for (const OutputContract& contract : task.outputs) check_sizes(contract, task, report.files);
   for (const OutputContract& contract : task.outputs)

@@ -1,16 +1,15 @@
-// Runs the `scan` rules of a layer over its files.
+// Searches the files of layers for secrets and for matches of their `scan` rules.
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "runtime/base/walk.h"
-#include "runtime/format/layer_rules.h"
+#include "runtime/inspector/link/inspection.h"
 
 namespace policyc::inspector {
 
 // `entries` are those of `folder`, which is /out. The runner has bounded their sizes.
-std::vector<std::string> scan_layers(const std::vector<LayerOutput>& layers,
-                                     const std::vector<FolderEntry>& entries, int folder);
+void search_layers(const InspectionTask& task, const std::vector<FolderEntry>& entries, int folder,
+                   InspectionReport& report);
 
 }  // namespace policyc::inspector

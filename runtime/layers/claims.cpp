@@ -71,7 +71,7 @@ Failure why_unclaimed(const Home& home, const LayerClaim& wanted, const LayerRul
   if (!nearest) return fail("no accepted job of this tenant made it, or it has been pruned");
   const LayerClaim& claim = nearest->claim;
   if (nearest->is_withdrawn)
-    return fail("it was withdrawn, since a job that made it was invalidated");
+    return fail("it was withdrawn, since a job that it came from was invalidated");
   if (claim.bundle != wanted.bundle) {
     return fail("it was made under the policy `{}` ({}), and this policy trusts only `{}` ({})",
                 claim.policy, to_string(claim.bundle), rule.policy, to_string(wanted.bundle));

@@ -1,6 +1,7 @@
 #include "runtime/runner/receipt_of.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 namespace policyc::runner {
@@ -47,7 +48,11 @@ void add_judged(Receipt& receipt, const acceptance::Judgement& judged) {
   receipt.postconditions = judged.postconditions;
   receipt.exported_to = judged.exported_to;
   if (judged.accepted) receipt.made_layers = judged.stored.layers;
-  receipt.packages = joined(std::move(receipt.packages), judged.stored.inherited_packages);
+  std::set<std::pair<std::string, Digest>> downloaded;
+  for (const PackageRecord& own : receipt.packages) downloaded.emplace(own.purl, own.digest);
+  for (const PackageRecord& package : judged.stored.inherited_packages) {
+    if (!downloaded.contains({package.purl, package.digest})) receipt.packages.push_back(package);
+  }
   for (const std::string& control : judged.degraded) {
     if (std::ranges::count(receipt.degraded, control) == 0) receipt.degraded.push_back(control);
   }

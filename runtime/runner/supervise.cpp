@@ -234,6 +234,7 @@ class Supervision final : steps::SessionHost {
 
   Result<Observation> watch(LoadedCommand command, supervisor::StepSource* source) {
     Destinations& destinations = attempt_.destinations;
+    std::future<Result<>> layer_check;
     Result<> layers_unchanged;
     Observation seen = TRY(sandboxes_->job->run(
         {.command = command,
@@ -241,6 +242,9 @@ class Supervision final : steps::SessionHost {
          .error = destinations.error(),
          .may_continue =
              [&] {
+               if (layer_check.valid() &&
+                   layer_check.wait_for(Duration{}) == std::future_status::ready)
+                 layers_unchanged = layer_check.get();
                return layers_unchanged ? evidence::check_log_available(home()) : layers_unchanged;
              },
          .companion = broker_ ? &*broker_ : nullptr,
@@ -248,9 +252,10 @@ class Supervision final : steps::SessionHost {
          .once_started =
              [&] {
                if (source == nullptr) sandboxes_->inspector.prepare_early();
-               layers_unchanged = admitted_.images.finish_checking();
+               layer_check = admitted_.images.finish_checking();
              },
          .source = source}));
+    if (layer_check.valid()) layers_unchanged = layer_check.get();
     if (!layers_unchanged) {
       seen.termination.reason = EndReason::stopped;
       seen.termination.detail = layers_unchanged.error().text();

@@ -22,6 +22,7 @@ def first_output_and_exit(command, environment):
     with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE) as process:
         assert process.stdout.readline() == b"\n"
         started = time.perf_counter()
+        process.wait()
     assert process.returncode == 0
     return (started - start) * 1000, (time.perf_counter() - start) * 1000
 
@@ -53,9 +54,11 @@ def install_from(host, registry, runs):
     trust = str(host.work.home / "ca.pem")
     direct = {
         **host.work.environment,
-        **{"npm_config_registry": f"https://{registry.host}/", "NODE_EXTRA_CA_CERTS": trust, "npm_config_ignore_scripts": "true"},
+        **{"npm_config_registry": f"https://{registry.host}/", "npm_config_cafile": trust, "npm_config_ignore_scripts": "true"},
         **dict.fromkeys(["npm_config_audit", "npm_config_fund", "npm_config_update_notifier"], "false"),
         **{"PIP_INDEX_URL": f"https://{registry.host}/simple", "PIP_CERT": trust, "PIP_TARGET": "site", "PIP_ROOT_USER_ACTION": "ignore"},
+        **dict.fromkeys(["npm_config_globalconfig", "PIP_CONFIG_FILE"], "/dev/null"),
+        "npm_config_fetch_retries": "0",
         **dict.fromkeys(["PIP_NO_CACHE_DIR", "PIP_DISABLE_PIP_VERSION_CHECK"], "1"),
     }
     memory = host.work.path / "memory"

@@ -36,6 +36,8 @@ Result<Answer> query_package(const Policy& policy, const std::string& purl) {
     const auto block = std::ranges::find(policy.networks, rule.registry, &NetworkBlock::name);
     return Answer{true, answer.subject, "allowed" + conditions_of(rule), block->origin};
   }
+  if (!rules.fetches.empty() || std::ranges::count(rules.networks, "", &NetworkRule::packages) > 0)
+    answer.advice = "a `network` or `fetch` block may still reach its file; ask about that request";
   return answer;
 }
 

@@ -73,6 +73,15 @@ bool pattern_covers(std::string_view pattern, std::string_view other) {
                                 : pattern == other;
 }
 
+const std::string* first_uncovered(const std::vector<std::string>& names,
+                                   const std::vector<std::string>& patterns) {
+  const auto found = std::ranges::find_if(names, [&](const std::string& name) {
+    return std::ranges::none_of(patterns,
+                                [&](auto& pattern) { return pattern_covers(pattern, name); });
+  });
+  return found == names.end() ? nullptr : &*found;
+}
+
 Result<> judge_package_name(const PackageRule& rule, const std::string& name) {
   // Some npm registries ignore letter case, so a `deny` does too.
   for (const std::string& pattern : rule.deny) {

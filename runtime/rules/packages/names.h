@@ -19,6 +19,10 @@ std::optional<std::string> package_pattern(Ecosystem ecosystem, std::string_view
 // Does `pattern` stand for every name that `other`, a name or a pattern, does?
 bool pattern_covers(std::string_view pattern, std::string_view other);
 
+// One of `names` that no pattern covers, or null.
+const std::string* first_uncovered(const std::vector<std::string>& names,
+                                   const std::vector<std::string>& patterns);
+
 // Fails if `allow` or `deny` refuses the name, which is as `package_name` gives it.
 Result<> judge_package_name(const PackageRule& rule, const std::string& name);
 

@@ -36,8 +36,7 @@ Rating rating_of_score(int tenths) {
   return tenths < 90 ? Rating::high : Rating::critical;
 }
 
-// The worst of all that the advisory says. A score that we cannot work out could be any, so only
-// the database's own label stands in for it.
+// The worst of the database's own label and the scores that we can work out.
 Rating rating_of(JsonView advisory, JsonView affected) {
   const JsonView specific = member_of(advisory, "database_specific");
   const auto is_report_of_malware = [](std::string_view id) { return id.starts_with("MAL-"); };
@@ -45,13 +44,11 @@ Rating rating_of(JsonView advisory, JsonView affected) {
       std::ranges::any_of(strings_in(member_of(advisory, "aliases")), is_report_of_malware) ||
       std::ranges::count(strings_in(member_of(specific, "cwe_ids")), embedded_malware) > 0)
     return Rating::malicious;
-  const std::optional<Rating> label = rating_of_label(text_of(specific, "severity"));
-  std::optional<Rating> worst = label;
+  std::optional<Rating> worst = rating_of_label(text_of(specific, "severity"));
   for (const JsonView holder : {advisory, affected}) {
     for (const JsonView severity : member_of(holder, "severity").parts()) {
-      const auto score = cvss_base_score(text_of(severity, "score"));
-      worst = std::max(
-          worst, std::optional(score ? rating_of_score(*score) : label.value_or(Rating::unrated)));
+      if (const auto score = cvss_base_score(text_of(severity, "score")))
+        worst = std::max(worst, std::optional(rating_of_score(*score)));
     }
   }
   return worst.value_or(Rating::unrated);
@@ -76,6 +73,8 @@ std::optional<RangeEvent> read_event(Ecosystem ecosystem, JsonView event) {
   std::string numbers = text.substr(0, text.find_first_not_of("0123456789."));
   while (numbers.ends_with('.')) numbers.pop_back();
   if (bound.introduced.empty()) {
+    if (const std::string all = numbers + ".999999999"; Version::parse(ecosystem, all))
+      numbers = all;
     const auto last = Version::parse(ecosystem, numbers);
     return last ? std::optional(RangeEvent{last, {.last_affected = numbers}}) : std::nullopt;
   }

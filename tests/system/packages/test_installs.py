@@ -135,6 +135,21 @@ def test_the_bill_of_materials_and_the_search_by_package(host, registry, osv_sca
     assert users[0] in work.run("policyrun", "invalidate", made.receipt["job_id"]).stdout
 
 
+def test_a_layer_that_is_made_again_without_a_download_keeps_its_packages(host, registry):
+    url = f"https://{registry.host}{registry.publish('bolt')}"
+    text = registry.policy(body='output modules { path = "m"; type = layer }')
+    download = f"mkdir /out/m; curl -sfo /dev/null {url}"
+    outcomes = [install(host, text, script) for script in (download, download, "mkdir /out/m")]
+    assert [purls(outcome) for outcome in outcomes] == [[f"pkg:{registry.ecosystem}/bolt@1.0.0"]] * 3
+
+
+def test_pip_installs_a_file_whose_link_it_spells_in_another_way(host, network):
+    network.configure(host)
+    pypi = Pypi(network)
+    pypi.publish("bolt", "1!2.0+cpu")
+    assert install(host, pypi.policy(), f"pip install -q bolt; {pypi.run('bolt')}").stdout == "bolt 1!2.0+cpu\n"
+
+
 def test_a_job_that_fails_still_lists_what_it_downloaded(host, registry):
     registry.publish("bolt")
     outcome = install(host, registry.policy(), f"{registry.install('bolt')}; exit 3", status=3)

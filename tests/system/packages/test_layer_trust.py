@@ -2,13 +2,15 @@
 
 import os
 import shutil
+import signal
 import uuid
+from pathlib import Path
 
 import pytest
 
 from support.gateway import Gate
-from support.gateway_agent import Agent, agent_of, stdout_of
-from support.jobs import payload_of
+from support.gateway_agent import Agent, agent_of, eventually, stdout_of
+from support.jobs import cgroup_members, payload_of
 from support.layers import TOOL, digest_made, make_layer, making, mounting, propose_on, stored_root
 from support.session_holder import session
 
@@ -57,6 +59,22 @@ def test_invalidating_its_maker_withdraws_a_layer_and_lists_its_users(host, made
     printed = host.work.run("policyrun", "invalidate", made.receipt["job_id"]).stdout
     assert f"withdrew the layer tools, {digest_made(made)}" in printed and user in printed
     assert "withdrawn" in host.refusal()
+
+
+def test_a_job_cannot_pass_on_a_layer_that_was_withdrawn_while_it_ran(host, made):
+    body = 'output copy { path = "tools"; type = layer }\nprocess { run "/usr/bin/sleep" }'
+    propose_on(host, digest_made(made), "cp -a /tools /out; touch /out/tools/more; echo started; sleep 99 || true", mounting(body=body))
+    process = host.start()
+    assert process.stdout.readline() == "started\n"
+    host.work.run("policyrun", "invalidate", made.receipt["job_id"])
+    (journal,) = host.work.home.glob("running/*")
+
+    def sleepers():
+        return [int(member) for member in set(cgroup_members(journal.name)) if Path(f"/proc/{member}/comm").read_text() == "sleep\n"]
+
+    os.kill(eventually(sleepers)[0], signal.SIGTERM)
+    outcome = host.finish(process, None)
+    assert not outcome.receipt["accepted"] and "has been withdrawn" in outcome.stderr
 
 
 def test_revoking_the_makers_approver_refuses_its_layer(host):

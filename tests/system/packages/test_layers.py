@@ -5,8 +5,9 @@ import os
 
 import pytest
 
-from support.layers import TOOL, digest_made, make_layer, making, mounting, propose_on, stored_root
 from support.jobs import policy
+from support.layers import TOOL, digest_made, make_layer, making, mounting, propose_on, stored_root
+from support.network_jobs import API, SECRET, TOKEN, grant, secrets
 
 LISTING = "cd /tools; find . -mindepth 1 -printf '%P %y %m %l\\n' | sort"
 
@@ -56,16 +57,21 @@ def test_a_layer_inside_a_writable_input_is_no_part_of_its_patch(host):
 
 
 @pytest.mark.boundaries
-def test_a_build_cache_feeds_its_own_policy(host):
+def test_a_build_cache_feeds_its_own_policy_and_falls_with_its_first_maker(host):
     text = making(body='layer tools { from = "./maker.policy"; path = "/tools"; optional = true; writable = true }')
     host.build(text, "maker")
-    options = []
+    options, makers = [], []
     for runs in (1, 2, 3):
         script = "echo x >>/tools/runs; wc -l </tools/runs; cp -a /tools /out"
         host.request("sh", "-ec", script, options=options, name="maker", bundle="maker")
         outcome = host.run(name="maker", bundle="maker")
         assert outcome.stdout == f"{runs}\n"
         options = ["--layer", f"tools={digest_made(outcome)}"]
+        makers.append(outcome.receipt["job_id"])
+
+    host.request("sh", "-c", "true", options=options, name="maker", bundle="maker")
+    assert host.work.run("policyrun", "invalidate", makers[0]).stdout.count("withdrew the layer") == 3
+    assert "withdrawn" in host.refusal(name="maker", bundle="maker")
 
 
 BAD_LAYERS = {
@@ -95,6 +101,17 @@ def test_a_bad_layer_rejects_the_job_and_is_not_stored(host, case):
     assert not outcome.receipt["accepted"] and reason in outcome.stderr and "made_layers" not in outcome.receipt
     assert list(host.work.home.glob("layers/*/root")) == []
     make_layer(host, text=text)
+
+
+@pytest.mark.parametrize("write", ["cat /tmp/found >tools/x", "gzip </tmp/found >tools/x.gz", "tar czf tools/x -C /tmp found"])
+def test_a_secret_in_a_layer_is_a_leak(host, network, write):
+    network.configure(host, secrets=secrets(host, API))
+    host.work.write("found", TOKEN[::-1])
+    host.build(making(body=SECRET + grant('allow GET "/"', "credential = token")))
+    host.request("sh", "-ec", f"{TOOL}; rev /code/found >/tmp/found; {write}", options=["--code", "found"])
+    outcome = host.run(status=123)
+    assert [leak["secret"] for leak in outcome.receipt["leaks"]] == ["token"]
+    assert list(host.work.home.glob("layers/*/root")) == []
 
 
 @pytest.mark.boundaries

@@ -18,6 +18,9 @@ WIDENINGS = {
     "a block": (policy(), packages(), API),
     "a plain grant in its place": (packages(), policy(grant('allow GET "/**"', name="deps_registry")), "not judged"),
     "another registry": (packages(), packages(registry=OTHER), OTHER),
+    "another index on its host": (packages(registry=f"https://{API}/vetted/", ecosystem="pypi"), packages(registry=f"https://{API}/open/", ecosystem="pypi"), "/open/"),
+    "a registry beneath it": (packages(), packages(registry=f"https://{API}/open"), "/open/"),
+    "a registry by way of an allow": (packages(), packages('}\nnetwork deps_registry { allow GET "/open/**"'), "/open/"),
     "a host for files": (packages(), packages(f'files = "{OTHER}"'), OTHER),
     "allow is dropped": (packages('allow = "bolt"'), packages(), "any package"),
     "allow grows": (packages('allow = "@team/bolt"'), packages('allow = "@team/*"'), "@team/*"),
@@ -41,7 +44,7 @@ WIDENINGS = {
     "count": (making("count = 1"), making("count = 0..1"), "count"),
     "scan": (making('scan = "rules.yar"'), making(), "scan"),
 }
-WIDER_BOTH_WAYS = ["a plain grant in its place", "another registry", "scan"]
+WIDER_BOTH_WAYS = [case for case in WIDENINGS if case.startswith(("a plain", "another", "a registry", "scan"))]
 
 
 @pytest.fixture
@@ -81,16 +84,24 @@ def test_a_change_to_the_makers_meaning_widens_its_users_and_a_comment_does_not(
         ("packages.severity <= medium", packages("severity = low"), packages()),
         ("packages.scripts == false", packages(), packages(SCRIPTS)),
         ("never network", policy(), packages()),
+        ("outputs.total <= 1KiB", making("total = 1KiB"), making()),
         ("layer.writable == false", mounting(), mounting("writable = true")),
         ('never execute "/tools/**"', mounting(), mounting("executable = true")),
         ('never write "/tools/**"', mounting(), mounting("writable = true")),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_assertions(work, assertion, holds, fails):
     for text, status in [(holds, 0), (fails, 1)]:
         path = work.write("job.policy", text.replace('purpose = "A test"', f'purpose = "A test"\nassert {assertion}', 1))
         assert ("assert" in work.run("policyc", "check", path, status=status).stderr) == bool(status)
+
+
+@pytest.mark.parametrize("names, status", [('"team-a"', 0), ('"te*"', 1)])
+def test_a_final_list_of_names_may_only_be_narrowed(work, names, status):
+    profile = f'profile team {{ packages deps {{ ecosystem = npm; registry = "{API}"; final allow = "team-*" }} }}\n'
+    path = work.write("job.policy", policy(f"use team\npackages deps {{ allow = {names} }}") + profile)
+    assert ("final-setting" in work.run("policyc", "check", path, status=status).stderr) == bool(status)
 
 
 def test_questions(work):

@@ -205,6 +205,7 @@ Words samples_of(const SettingInfo& setting) {
     case SettingType::variable:
     case SettingType::patterns:
     case SettingType::user:
+    case SettingType::names:
       return {"\"a\"", "\"b\""};
     case SettingType::boolean:
       return {"false", "true"};
@@ -218,7 +219,8 @@ Words samples_of(const SettingInfo& setting) {
       return {"1s", "2s"};
     case SettingType::choice:
     case SettingType::choices: {
-      const auto choices = split(setting.choices, ' ');
+      auto choices = split(setting.choices, ' ');
+      std::erase(choices, "layer");  // It has other settings; test_package_review.py covers them.
       return {choices.begin(), choices.end()};
     }
     case SettingType::path:
@@ -235,7 +237,10 @@ Words samples_of(const SettingInfo& setting) {
     case SettingType::command:
     case SettingType::arguments:
       return {"[\"a\"]", "[\"b\"]"};
+    case SettingType::paths:
+      return {"\"/code/a\"", "\"/code/b\""};
     case SettingType::host:
+    case SettingType::registry:
       return {"\"a.test\"", "\"b.test\""};
     case SettingType::url:
       return {"\"https://a.test/a\"", "\"https://a.test/b\""};
@@ -258,7 +263,8 @@ Words samples_of(const SettingInfo& setting) {
   return {};
 }
 
-// A whole `secret`, `network` or `fetch` block that holds `line`, or nothing for other settings.
+// A whole block, of a kind that has required settings, that holds `line`, or nothing for other
+// settings.
 std::string broker_block(const SettingInfo& setting, const std::string& line) {
   const auto unless_set = [&](std::string_view name, std::string_view value) {
     return setting.name == name ? "" : fmt::format("{} = \"{}\"\n", name, value);
@@ -278,6 +284,14 @@ std::string broker_block(const SettingInfo& setting, const std::string& line) {
       return "fetch a {\n" +
              unless_set("url", line == "protocol = http" ? "http://a.test/a" : "https://a.test/a") +
              line + "}";
+    case Block::packages:
+      return "packages a {\n" + unless_set("registry", "r.test") +
+             (setting.name == "ecosystem" ? "" : "ecosystem = npm\n") +
+             (setting.name == "database_age" ? "severity = low\n" : "") + line +
+             (line == "scripts = true" ? " because \"b\"}" : "}");
+    case Block::layer:
+      return "layer a {\n" + unless_set("from", "a.policy") + unless_set("path", "/l") +
+             (setting.name == "writable" ? "" : "writable = true\n") + line + "}";
     default:
       return "";
   }
@@ -334,6 +348,9 @@ TEST_CASE("every setting of the table is compared") {
 bool can_be_unwritten(const SettingInfo& setting) {
   static const Words others{"env",    "require", "changes", "permit", "new_files", "basic",
                             "header", "purpose", "host",    "url",    "arguments", "schema"};
+  if (setting.name == "ecosystem" || setting.name == "registry" ||
+      (setting.block == Block::layer && setting.name == "path"))
+    return false;
   return setting.block != Block::test && std::ranges::count(others, setting.name) == 0;
 }
 

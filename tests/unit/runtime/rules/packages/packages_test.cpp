@@ -29,7 +29,7 @@ std::string verdict(const std::vector<std::string>& advisories, AdvisorySeverity
   OsvExport read(Ecosystem::npm);
   for (const std::string& text : advisories) must(read.add(text));
   const std::string index = must(std::move(read).finish(std::nullopt, Timestamp{}));
-  const auto version = Version::parse(Ecosystem::npm, "1.0.0");
+  const auto version = Version::parse(Ecosystem::npm, "1.2.3");
   if (!version) return "no version";
   return error_of(
       must(PackageAdvisories::find(index, Ecosystem::npm, "bolt")).judge(*version, worst));
@@ -73,10 +73,25 @@ TEST_CASE("an advisory counts as the worst that is known of it") {
   CHECK(verdict({advisory_text("A", low)}, AdvisorySeverity::none).contains("which is low"));
   CHECK(verdict({advisory_text("A", scored + std::string(low))}, AdvisorySeverity::medium)
             .contains("which is high"));
+  const std::string also_unscored = R"("aliases": ["A"], "severity": [{"score": "CVSS:4.0/AV:N"},
+    {"score": "CVSS:3.1/AV:N/AC:L/PR:N/UI:N/S:U/C:H/I:H/A:H"}],)";
+  CHECK(
+      verdict({advisory_text("A", low), advisory_text("B", also_unscored)}, AdvisorySeverity::high)
+          .contains("which is critical"));
   CHECK(verdict({unrated}, AdvisorySeverity::high).contains("which is unrated"));
   CHECK(verdict({unrated, advisory_text("A", low)}, AdvisorySeverity::low) == "(it succeeded)");
   CHECK(verdict({advisory_text("A", R"("database_specific": {"cwe_ids": ["CWE-506"]},)")},
                 AdvisorySeverity::any) == "is malicious (A)");
+}
+
+TEST_CASE("a range that ends at a whole series covers all of it") {
+  const auto ending_at = [](const std::string& last) {
+    std::string text = advisory_text("A", "");
+    text.insert(text.rfind("{\"introduced"), R"({"last_affected": ")" + last + "\"},");
+    return verdict({text}, AdvisorySeverity::none);
+  };
+  CHECK(ending_at("1.x").contains("has the advisory"));
+  CHECK(ending_at("0.x") == "(it succeeded)");
 }
 
 TEST_CASE("a digest in a comment locks nothing") {
