@@ -41,9 +41,13 @@ class RegistryRequest {
 
     KeptUpstream kept = std::exchange(kept_, {});
     std::optional<net::MessageParser> response;
-    if (kept.network == &network && kept.origin == origin_of(download_.url) &&
-        kept.upstream.stream->is_quiet())
+    // The metadata and the files may have a block each on one host, and pip asks them in turn.
+    if (kept.network != nullptr && kept.network->addresses == network.addresses &&
+        kept.origin == origin_of(download_.url) && kept.upstream.stream->is_quiet()) {
+      kept.network = &network;
+      kept.upstream.stream->limit_time(budget.deadline());
       response = TRY(ask(kept.upstream, fields));
+    }
     if (!response) {
       kept = {TRY(dial(budget)), origin_of(download_.url), &network};
       response = TRY(ask(kept.upstream, fields));

@@ -119,12 +119,13 @@ Result<> OsvExport::add(std::string saved) {
   if (id.empty() || id.size() > longest_advisory_id || printable(id) != id)
     return fail("it is not an OSV advisory, since it has no `id`");
   const auto modified = parse_published_time(text_of(advisory, "modified"));
-  if (!modified) return fail("its `modified` is not a time");
+  if (!modified) return fail("its `modified` is not a time such as 2027-01-02T03:04:05Z");
   if (!text_of(advisory, "withdrawn").empty()) return {};
 
   std::set<std::string> ecosystems;
   for (const JsonView affected : member_of(advisory, "affected").parts()) {
-    const std::string named = to_lower_ascii(text_of(member_of(affected, "package"), "ecosystem"));
+    const std::string named =
+        to_lower_ascii(trim(text_of(member_of(affected, "package"), "ecosystem")));
     ecosystems.insert(named);
     if (named == to_string(ecosystem_)) TRY(add_affected(advisory, affected));
   }
@@ -140,7 +141,7 @@ Result<> OsvExport::add(std::string saved) {
 
 Result<> OsvExport::add_affected(JsonView advisory, JsonView affected) {
   // The broker lets no package through whose name is not well formed.
-  const auto name = package_name(ecosystem_, text_of(member_of(affected, "package"), "name"));
+  const auto name = package_name(ecosystem_, trim(text_of(member_of(affected, "package"), "name")));
   if (!name) return {};
   Advisory entry{std::string(text_of(advisory, "id")), rating_of(advisory, affected),
                  strings_in(member_of(affected, "versions"))};

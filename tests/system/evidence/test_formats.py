@@ -58,3 +58,22 @@ def test_format_1_with_a_session(work):
     session = json.loads(work.run("policyrun", "show", sample / "receipt.json", "--json").stdout)["session"]
     assert session["steps"][0]["words"] == payload_of(sample / "step.json")["action"]["command"]
     assert session["exports"] == [payload_of(sample / "export.json")]
+
+
+def test_format_1_with_layers_and_advisories(work):
+    sample = PROJECT / "golden/formats/1-layers"
+    work.run("cp", "-R", f"{sample}/.", ".")
+    work.run("chmod", "-R", "go=u,go-w", "home")
+    work.run("chmod", "go=", "home", "home/host.key")
+    work.run("policyrun", "trust", "add", "publisher.pub", "--role", "publisher")
+    work.run("policyc", "keygen", "approver")
+    work.run("policyrun", "trust", "add", "approver.pub", "--role", "approver")
+    assert "deny left-*" in work.run("policyc", "show", "maker.bundle").stdout
+    assert "npm: 2 advisories" in work.run("policyrun", "advisories", "list").stdout
+    assert "pkg:npm/bolt@1.0.0" in work.run("policyrun", "show", "receipt.json", "--sbom").stdout
+    (layer,) = json.loads(work.run("policyrun", "layer", "list", "--json").stdout)
+    assert layer["digest"] in work.run("policyc", "show", "job.request").stdout
+
+    work.run("policyc", "request", "job.bundle", "--layer", f"tools={layer['job_id']}", "-o", "new", "--", "sh", "-c", "/tools/bin/hello")
+    work.run("policyc", "approve", "new", "--bundle", "job.bundle", "--key", "approver.key", "--yes")
+    assert work.run("policyrun", "run", "job.bundle", "new").stdout == "hello\n"

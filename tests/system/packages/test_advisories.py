@@ -56,7 +56,7 @@ def test_an_export_reads_the_same_however_it_is_saved(work):
     text = json.dumps(one, indent=2)
     work.write("folder/deep/GHSA-1.json", b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode())
     work.write("folder/README.md", "About these")
-    work.write("wide/GHSA-1.json", text.encode("utf-16"))
+    work.write("wide/GHSA-1.json", text.replace('"PyPI"', '"pypi "').replace("_Kit", "_Kit ").encode("utf-16"))
     work.write("finder.zip", zipped({"osv/GHSA-1.json": text, "__MACOSX/osv/._GHSA-1.json": "\0\5\26\7"}))
     work.run("zip", "-qr", "tool.zip", "folder")
     for path in ("folder", "wide", "finder.zip", "tool.zip"):

@@ -64,6 +64,7 @@ def test_pip_installs_a_layer_and_a_projects_tests_run_on_it(host, network):
     pypi.publish("bolt", needs=["nut-shell"])
     made = install(host, pypi.policy(body='output site { path = "site"; type = layer }'), "pip install -q --target /out/site bolt")
     assert purls(made) == ["pkg:pypi/bolt@1.0.0", "pkg:pypi/nut-shell@2.1"]
+    assert len(pypi.mock.connections) == 1
     assert (made.receipt["denials"], decisions(made, allowed=False)) == ([], [])
 
     check = """import subprocess, nut_shell
