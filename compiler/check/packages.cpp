@@ -189,7 +189,10 @@ class PackagesReader {
 
   void add_allow(const std::string& network, const std::string& paths, const Origin& origin) {
     auto& rules = draft_.requests[network];
-    if (std::ranges::any_of(rules, [](auto& rule) { return rule.allow_block.has_value(); })) return;
+    const auto allows_get = [](const RequestDraft& rule) {
+      return rule.allow_block && std::ranges::count(rule.line.methods, "GET") > 0;
+    };
+    if (std::ranges::any_of(rules, allows_get)) return;
     const auto pattern = parse_path_pattern(paths);
     if (!pattern || paths.substr(0, paths.rfind('/')).contains('*'))
       return refuse(origin, "this URL's path cannot be a registry's", "write it with no wildcard");

@@ -157,9 +157,9 @@ bool is_exportable(const Judgement& judged, const Bundle& bundle, const Inspecte
 }
 
 Judgement with_layers_stored(Judgement judged, const EndedJob& job,
-                             const std::vector<LeftLayer>& layers) {
-  if (!judged.accepted) return judged;
-  auto stored = store_layers(layers, tenant_of(job.admitted.request.origin), job.layer_destination);
+                             const Result<std::vector<LeftLayer>>& layers) {
+  if (!judged.accepted || !layers) return judged;
+  auto stored = keep_layers(*layers, tenant_of(job.admitted.request.origin), job.layer_destination);
   if (stored) {
     judged.stored = std::move(*stored);
     return judged;
@@ -215,12 +215,15 @@ Judgement judge_job(const EndedJob& job, Inspector& inspector, supervisor::Super
   const auto layers = judged.verdicts.execution == Verdict::pass
                           ? find_layers(bundle, out->get(), job.observed.job.interruption)
                           : std::vector<LeftLayer>();
-  if (!layers) return rejected_uninspected(std::move(judged), printable(layers.error().text()));
   InspectionReport report = inspect(job, judged.verdicts, inspector, out->get(), written->patches);
+  if (!layers) {
+    report.findings.insert(report.findings.begin(), printable(layers.error().text()));
+    report.postconditions.clear();
+  }
   judged = with_report(std::move(judged), bundle, std::move(report));
   judged = with_verifiers(std::move(judged), job, out->get(), supervisor);
   judged.degraded = supervisor.degraded();
-  return with_draft(with_layers_stored(decided(std::move(judged)), job, *layers), job, out->get());
+  return with_draft(with_layers_stored(decided(std::move(judged)), job, layers), job, out->get());
 }
 
 Judgement withheld(Judgement judged) {

@@ -5,7 +5,6 @@
 
 #include "runtime/acceptance/inspection.h"
 #include "runtime/base/text.h"
-#include "runtime/layers/store.h"
 #include "runtime/layers/tree.h"
 
 namespace policyc::acceptance {
@@ -40,27 +39,22 @@ Result<std::vector<LeftLayer>> find_layers(const Bundle& bundle, int out,
   return layers;
 }
 
-Result<StoredLayers> store_layers(const std::vector<LeftLayer>& layers, const std::string& tenant,
-                                  const LayerDestination& destination) {
+Result<StoredLayers> keep_layers(const std::vector<LeftLayer>& layers, const std::string& tenant,
+                                 const LayerDestination& destination) {
   StoredLayers stored;
   if (layers.empty()) return stored;
   const Home& home = destination.home;
   std::map<std::string, UsedLayer> sources = destination.used;
-  for (const auto& [name, used] : sources) {
-    const std::vector<StoredClaim> claims = claims_on(home, used.digest);
-    if (!claims.empty() && std::ranges::all_of(claims, &StoredClaim::is_withdrawn))
-      return fail("the layer `{}`, which it used, has been withdrawn", name);
-  }
-  Size quota = destination.quota;
-  for (const auto& [measured, folder] : layers) {
-    stored.layers.push_back(TRY(within("the layer " + measured.output,
-                                       store_layer(home, folder.get(), measured, tenant, quota))));
-    quota.bytes -= size_for_quota(measured).bytes;
+  for (const auto& [name, used] : sources)
+    TRY(within(fmt::format("the layer `{}`, which it used", name),
+               standing_claims(home, tenant, used)));
+  stored.made = TRY(store_layers(home, layers, tenant, destination.quota));
+  for (const MadeLayer& layer : stored.made.layers) {
     // This job takes the place of an earlier maker of the same files, however it came by them.
-    for (const StoredClaim& earlier : claims_on(home, stored.layers.back().digest)) {
+    for (const StoredClaim& earlier : claims_on(home, layer.digest)) {
       const LayerClaim& claim = earlier.claim;
       if (claim.tenant == tenant)
-        sources[measured.output + " " + claim.job_id] = {claim.digest, claim.job_id, claim.bundle};
+        sources[layer.output + " " + claim.job_id] = {claim.digest, claim.job_id, claim.bundle};
     }
   }
   std::set<std::pair<std::string, Digest>> listed;

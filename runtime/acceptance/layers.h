@@ -6,14 +6,10 @@
 #include "runtime/format/bundle.h"
 #include "runtime/format/receipt.h"
 #include "runtime/home/home.h"
+#include "runtime/layers/store.h"
 #include "runtime/supervisor/step.h"
 
 namespace policyc::acceptance {
-
-struct LeftLayer {
-  MadeLayer measured;
-  Fd folder;
-};
 
 // An error is a finding.
 Result<std::vector<LeftLayer>> find_layers(const Bundle& bundle, int out,
@@ -27,12 +23,12 @@ struct LayerDestination {
 };
 
 struct StoredLayers {
-  std::vector<MadeLayer> layers{};
+  NewLayers made{};
   // A layer may hold a copy of anything in those that its maker used.
   std::vector<PackageRecord> inherited_packages{};
 };
 
-Result<StoredLayers> store_layers(const std::vector<LeftLayer>& layers, const std::string& tenant,
-                                  const LayerDestination& destination);
+Result<StoredLayers> keep_layers(const std::vector<LeftLayer>& layers, const std::string& tenant,
+                                 const LayerDestination& destination);
 
 }  // namespace policyc::acceptance

@@ -150,14 +150,22 @@ Result<AdmittedBundle> without_private_files(const Home& home, const Digest& dig
                         std::move(private_paths)};
 }
 
+Result<> check_makers_trusted(const TrustStore& trust, const LayerClaim& claim,
+                              const std::string& name) {
+  const auto check = [&]() -> Result<> {
+    TRY(check_not_revoked(trust, claim.bundle));
+    for (const Digest& bundle : claim.source_bundles) TRY(check_not_revoked(trust, bundle));
+    return check_not_revoked(trust, claim.signers);
+  };
+  return within(fmt::format("a job that the layer `{}` came from", name), check());
+}
+
 Result<> admit_layers(const Home& home, const TrustStore& trust, const Request& request,
                       const Bundle& bundle, JobIdentity& identity) {
   for (const LayerRule& rule : bundle.layers) {
     if (!request.layers.contains(rule.name)) continue;
     const LayerClaim claim = TRY(find_claim(home, request, rule, identity.self_approved));
-    const std::string maker = fmt::format("job {} made the layer `{}`", claim.job_id, rule.name);
-    TRY(within(maker, check_not_revoked(trust, claim.bundle)));
-    TRY(within(maker, check_not_revoked(trust, claim.signers)));
+    TRY(check_makers_trusted(trust, claim, rule.name));
     note_use(home, claim);
     identity.layers[rule.name] = {claim.digest, claim.job_id, claim.bundle};
   }
@@ -236,8 +244,9 @@ Result<Authority> authority_over(const Home& home, const HostSettings& settings,
   TRY(check_not_revoked(authority.trust(), job.bundle_signers));
   TRY(check_not_revoked(authority.trust(), job.approvers));
   for (const auto& [name, layer] : job.layers) {
-    if (path_exists(home.invalidated(layer.job_id)))
-      return fail("the layer `{}` was withdrawn, since job {} was invalidated", name, layer.job_id);
+    for (const LayerClaim& claim : TRY(within(fmt::format("the layer `{}`", name),
+                                              standing_claims(home, tenant_of(job.origin), layer))))
+      TRY(check_makers_trusted(authority.trust(), claim, name));
   }
   return authority;
 }

@@ -66,23 +66,6 @@ Result<Receipt> receipt_to_invalidate(const Home& home, std::string_view job) {
   return std::move(kept.back());
 }
 
-// A build cache is made anew from its last copy, and would so outlast its first maker.
-Result<> withdraw_derived_layers(const Home& home, std::vector<MadeLayer>& withdrawn) {
-  std::set<Digest> tainted;
-  for (const MadeLayer& layer : withdrawn) tainted.insert(layer.digest);
-  if (tainted.empty()) return {};
-  for (const Receipt& maker : TRY(receipts_of_makers(home, ""))) {
-    const auto is_tainted = [&](const auto& used) { return tainted.contains(used.second.digest); };
-    if (std::ranges::none_of(maker.layers, is_tainted)) continue;
-    for (const MadeLayer& layer : maker.made_layers) {
-      if (!tainted.insert(layer.digest).second) continue;
-      TRY(withdraw_layer(home, layer.digest));
-      withdrawn.push_back(layer);
-    }
-  }
-  return {};
-}
-
 // One pass is enough: a file is exported before any job that uses it starts or fetches it.
 Result<std::vector<Dependent>> find_dependents(const Home& home, const Receipt& source) {
   const std::string& job_id = source.job_id.value();
@@ -133,9 +116,8 @@ Result<Invalidation> invalidate_job(const Home& home, std::string_view job) {
     return fail("job {} never started", job);
   Invalidation result{*receipt.job_id, home.invalidated(*receipt.job_id)};
   // First, so that a log which cannot be written keeps no layer in use.
-  for (const MadeLayer& layer : receipt.made_layers) TRY(withdraw_layer(home, layer.digest));
-  result.layers = receipt.made_layers;
-  TRY(withdraw_derived_layers(home, result.layers));
+  for (const LayerClaim& claim : TRY(withdraw_layers(home, receipt)))
+    result.layers.push_back({claim.output, claim.digest});
   TRY(record_event(home, Event::invalidated, Json::Object{{"job_id", result.job_id}}));
   TRY(make_folders(result.place, 0700));
 

@@ -81,6 +81,7 @@ Result<> check_image(OpenImage& image, const std::string& path, const Digest& di
   if (record.platform != host_platform) return fail("it was unpacked for {}", record.platform);
   image.root = TRY(open_beneath(image.lock.get(), "root", O_PATH | O_DIRECTORY));
   image.contents = record.contents;
+  image.times = record.times;
   if (check && stamps_hold(image.lock.get(), image.root.get(), record.contents, *check)) return {};
   auto result = rehash(image, record, path + "/stamps");
   // No later job may pass on a luckier sample.
@@ -98,6 +99,10 @@ Result<OpenImage> open_checked(const Home& home, const Digest& digest,
 }
 
 }  // namespace
+
+Digest digest_of_tree(const Digest& contents, const Digest& times) {
+  return digest_of(contents.hex() + times.hex());
+}
 
 Result<OpenImage> open_stored_tree(const std::string& path, const Digest& digest,
                                    std::optional<StampCheck> check) {

@@ -19,7 +19,11 @@ struct OpenImage {
   Fd lock;           // shared; the image cannot be removed while any copy of this is open
   std::size_t restored_times = 0;
   Digest contents{};
+  std::optional<Digest> times{};
 };
+
+// For a tree that has no digest of its own.
+Digest digest_of_tree(const Digest& contents, const Digest& times);
 
 // The tree in the folder `path`, which is rehashed unless its stamps pass `check`. Fails with
 // system_code ENOENT if there is none, and otherwise with what has changed.

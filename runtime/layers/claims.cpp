@@ -11,6 +11,7 @@
 #include "runtime/base/path.h"
 #include "runtime/base/text.h"
 #include "runtime/format/receipt_fields.h"
+#include "runtime/images/changes/draft.h"
 
 namespace policyc {
 
@@ -27,6 +28,8 @@ void describe(auto& field, LayerClaim& claim) {
   field("policy", claim.policy);
   field("job_id", claim.job_id);
   field("signers", claim.signers);
+  field("source_layers", claim.source_layers);
+  field("source_bundles", claim.source_bundles);
   field("size_bytes", claim.size);
 }
 
@@ -81,6 +84,36 @@ Failure why_unclaimed(const Home& home, const LayerClaim& wanted, const LayerRul
   return fail("a self-approved job made it, so only a self-approved job may use it");
 }
 
+template <typename T>
+void keep_distinct(std::vector<T>& values, auto key) {
+  std::ranges::sort(values, {}, key);
+  values.erase(std::ranges::unique(values, {}, key).begin(), values.end());
+}
+
+// False if a layer that the job used has been withdrawn since.
+bool add_sources(const Home& home, const Receipt& maker, LayerClaim& claim) {
+  const auto add = [](auto& list, const auto& more) {
+    list.insert(list.end(), more.begin(), more.end());
+  };
+  add(claim.signers, maker.approvers);
+  bool do_stand = true;
+  for (const auto& [name, used] : maker.layers) {
+    claim.source_layers.push_back(used.digest);
+    claim.source_bundles.push_back(used.bundle);
+    const auto sources = standing_claims(home, claim.tenant, used);
+    do_stand = do_stand && sources.has_value();
+    for (const LayerClaim& source : sources.value_or(std::vector<LayerClaim>{})) {
+      add(claim.signers, source.signers);
+      add(claim.source_layers, source.source_layers);
+      add(claim.source_bundles, source.source_bundles);
+    }
+  }
+  keep_distinct(claim.signers, [](const Signer& it) { return it.key_id + " " + it.role; });
+  keep_distinct(claim.source_layers, std::identity());
+  keep_distinct(claim.source_bundles, std::identity());
+  return do_stand;
+}
+
 }  // namespace
 
 std::string tenant_of(const std::optional<ProposalOrigin>& origin) {
@@ -92,13 +125,19 @@ Size size_for_quota(const MadeLayer& layer) {
 }
 
 Result<> claim_layers(const Home& home, const Receipt& receipt, const Envelope& signed_receipt) {
-  if (!receipt.accepted || !receipt.log_head) return {};
+  if (!receipt.accepted || !receipt.log_head || receipt.made_layers.empty()) return {};
+  const Fd lock = TRY(lock_store(home.layers()));
   for (const MadeLayer& layer : receipt.made_layers) {
-    LayerClaim claim{
-        layer.digest,           tenant_of(receipt.origin), receipt.bundle_digest.value(),
-        layer.output,           receipt.self_approved,     receipt.policy,
-        receipt.job_id.value(), receipt.bundle_signers,    size_for_quota(layer)};
-    std::ranges::copy(receipt.approvers, std::back_inserter(claim.signers));
+    LayerClaim claim{.digest = layer.digest,
+                     .tenant = tenant_of(receipt.origin),
+                     .bundle = receipt.bundle_digest.value(),
+                     .output = layer.output,
+                     .self_approved = receipt.self_approved,
+                     .policy = receipt.policy,
+                     .job_id = receipt.job_id.value(),
+                     .signers = receipt.bundle_signers,
+                     .size = size_for_quota(layer)};
+    const bool is_withdrawn = !add_sources(home, receipt, claim);
     Envelope envelope{std::string(layer_payload_type), canonical_json(encode(claim))};
     envelope.sign(TRY(home.read_private_key()));
     if (!path_exists(home.layer(layer.digest)))
@@ -108,8 +147,10 @@ Result<> claim_layers(const Home& home, const Receipt& receipt, const Envelope& 
                              encode_envelope(signed_receipt), 0600));
     TRY(make_folders(claims_folder(home, layer.digest), 0700));
     const std::string place = place_of(home, claim);
-    TRY(replace_file_durably(place, encode_envelope(envelope), 0600));
-    TRY(remove_tree(place + std::string(withdrawn_suffix)));
+    const std::string withdrawn_place = place + std::string(withdrawn_suffix);
+    TRY(replace_file_durably(is_withdrawn ? withdrawn_place : place, encode_envelope(envelope),
+                             0600));
+    TRY(remove_tree(is_withdrawn ? place : withdrawn_place));
   }
   return {};
 }
@@ -154,16 +195,38 @@ std::vector<StoredClaim> claims_on(const Home& home, const Digest& layer) {
   return claims;
 }
 
-Result<> withdraw_layer(const Home& home, const Digest& layer) {
-  const std::string folder = claims_folder(home, layer);
-  if (!path_exists(folder)) return {};
-  for (const std::string& name : TRY(list_folder(folder))) {
-    const std::string path = join_path(folder, name);
-    if (!name.ends_with(withdrawn_suffix) &&
-        std::rename(path.c_str(), (path + std::string(withdrawn_suffix)).c_str()) != 0)
-      return fail_errno("cannot withdraw the layer {}", to_string(layer));
+Result<std::vector<LayerClaim>> standing_claims(const Home& home, const std::string& tenant,
+                                                const UsedLayer& layer) {
+  std::vector<LayerClaim> claims;
+  for (StoredClaim& stored : claims_on(home, layer.digest)) {
+    if (!stored.is_withdrawn && stored.claim.tenant == tenant &&
+        stored.claim.bundle == layer.bundle)
+      claims.push_back(std::move(stored.claim));
   }
-  return sync_path(folder);
+  if (claims.empty()) return fail("it has been withdrawn");
+  return claims;
+}
+
+Result<std::vector<LayerClaim>> withdraw_layers(const Home& home, const Receipt& maker) {
+  std::vector<LayerClaim> withdrawn;
+  if (maker.made_layers.empty()) return withdrawn;
+  const Fd lock = TRY(lock_store(home.layers()));
+  const auto is_its = [&](const Digest& layer) {
+    return std::ranges::count(maker.made_layers, layer, &MadeLayer::digest) > 0;
+  };
+  for (const Digest& layer : TRY(stored_trees(home.layers()))) {
+    for (auto& [claim, path, used, is_withdrawn] : claims_on(home, layer)) {
+      if (claim.tenant != tenant_of(maker.origin) ||
+          (!is_its(layer) && std::ranges::none_of(claim.source_layers, is_its)))
+        continue;
+      if (!is_withdrawn &&
+          std::rename(path.c_str(), (path + std::string(withdrawn_suffix)).c_str()) != 0)
+        return fail_errno("cannot withdraw the layer {}", to_string(layer));
+      TRY(sync_path(claims_folder(home, layer)));
+      withdrawn.push_back(std::move(claim));
+    }
+  }
+  return withdrawn;
 }
 
 Result<Receipt> receipt_of_maker(const Home& home, const std::string& job_id, const Digest& layer) {

@@ -30,8 +30,12 @@ struct LayerClaim {
   bool self_approved = false;
   std::string policy{};
   std::string job_id{};
-  std::vector<Signer> signers{};  // of the bundle and the request
-  Size size{};                    // as the quota counts it
+  // Of the bundle and the request. A layer may hold a copy of anything in those that its maker
+  // used, so these three also cover them, and theirs in turn.
+  std::vector<Signer> signers{};
+  std::vector<Digest> source_layers{};
+  std::vector<Digest> source_bundles{};
+  Size size{};  // as the quota counts it
 };
 
 struct StoredClaim {
@@ -56,8 +60,12 @@ void note_use(const Home& home, const LayerClaim& claim);
 
 // Unverified, for upkeep. One that cannot be read is left out.
 std::vector<StoredClaim> claims_on(const Home& home, const Digest& layer);
-// Whoever made it: the same bytes are no better for having been made twice.
-Result<> withdraw_layer(const Home& home, const Digest& layer);
+// The claims by which a job that is under way has a layer. Fails once they are withdrawn.
+Result<std::vector<LayerClaim>> standing_claims(const Home& home, const std::string& tenant,
+                                                const UsedLayer& layer);
+// Withdraws the layers that the job made, and those made with them, and gives their claims. The
+// same files are no better for having been made twice, so it covers all makers of that tenant.
+Result<std::vector<LayerClaim>> withdraw_layers(const Home& home, const Receipt& maker);
 
 // Checked against the host's key.
 Result<Receipt> receipt_of_maker(const Home& home, const std::string& job_id, const Digest& layer);

@@ -58,10 +58,11 @@ Result<> copy_layer(int source, const std::string& place) {
 }
 
 // Of the tenant's layers but `other_than`.
-Result<Size> size_claimed(const Home& home, const std::string& tenant, const Digest& other_than) {
+Result<Size> size_claimed(const Home& home, const std::string& tenant,
+                          const std::vector<MadeLayer>& other_than) {
   Size total;
   for (const Digest& digest : TRY(stored_layers(home))) {
-    if (digest == other_than) continue;
+    if (std::ranges::count(other_than, digest, &MadeLayer::digest) > 0) continue;
     const std::vector<StoredClaim> claims = claims_on(home, digest);
     const auto own = std::ranges::find(claims, tenant, [](auto& it) { return it.claim.tenant; });
     if (own != claims.end()) total.bytes += own->claim.size.bytes;
@@ -91,11 +92,20 @@ Result<> publish_layer(const Home& home, const Digest& digest, const Draft& draf
   return draft.publish(place);
 }
 
+// Those of jobs that were stopped after their layers were stored. They count against no quota.
+Result<> retire_unclaimed(const Home& home, const Draft& draft) {
+  for (const Digest& digest : TRY(stored_layers(home))) {
+    if (!path_exists(home.layer(digest) + "/claims")) TRY(draft.retire(home.layer(digest)));
+  }
+  return {};
+}
+
 }  // namespace
 
 Result<OpenImage> open_layer(const Home& home, const Digest& digest, StampCheck check) {
   auto layer = open_stored_tree(home.layer(digest), digest, check);
-  if (layer && layer->contents == digest) return layer;
+  if (layer && digest_of_tree(layer->contents, layer->times.value_or(Digest{})) == digest)
+    return layer;
   if (!layer && layer.error().system_code == ENOENT)
     return fail("the layer {} is not in the store; see `policyrun layer list`", to_string(digest));
   return fail("the stored layer {} has changed: {}; make it again", to_string(digest),
@@ -105,30 +115,43 @@ Result<OpenImage> open_layer(const Home& home, const Digest& digest, StampCheck 
 Result<> check_layer_unchanged(const OpenImage& layer) {
   if (stamps_hold(layer.lock.get(), layer.root.get(), layer.contents, StampCheck::all)) return {};
   unlinkat(layer.lock.get(), "stamps", 0);
-  return fail("the stored layer {} has changed", to_string(layer.contents));
+  return fail("the stored layer sha256:{} has changed", base_name(parent_path(layer.path)));
 }
 
-Result<MadeLayer> store_layer(const Home& home, int folder, MadeLayer measured,
-                              const std::string& tenant, Size quota) {
-  const Size size = size_for_quota(measured);
+Result<NewLayers> store_layers(const Home& home, const std::vector<LeftLayer>& layers,
+                               const std::string& tenant, Size quota) {
+  Size size;
+  for (const LeftLayer& layer : layers) size.bytes += size_for_quota(layer.measured).bytes;
   const auto check_room = [&](Size taken) -> Result<> {
     if (taken.bytes + size.bytes <= quota.bytes) return {};
     return fail(
-        "it takes {} bytes, its tenant's layers take {}, and the host's `layer_bytes` is {}; "
+        "its layers take {} bytes, its tenant's others take {}, and the host's `layer_bytes` is "
+        "{}; "
         "`policyrun prune` and `policyrun layer remove` make room",
         size.bytes, taken.bytes, quota.bytes);
   };
   TRY(check_room({}));
   // Layers hold what inputs did, and their files can be read by all.
   TRY(make_folders(home.layers(), 0700));
-  const Draft draft = TRY(Draft::create(home.layers()));
-  TRY(copy_layer(folder, draft.path() + "/root"));
-  measured.digest = TRY(draft.complete(std::nullopt)).digest;
+  const Draft cleared = TRY(Draft::create(home.layers()));
+  std::vector<Draft> drafts;
+  NewLayers made;
+  for (const auto& [measured, folder] : layers) {
+    const Draft& draft = drafts.emplace_back(TRY(Draft::create(home.layers())));
+    TRY(within("the layer " + measured.output, copy_layer(folder.get(), draft.path() + "/root")));
+    made.layers.emplace_back(measured).digest = TRY(draft.complete(std::nullopt)).digest;
+  }
 
   const Fd lock = TRY(lock_store(home.layers()));
-  TRY(check_room(TRY(size_claimed(home, tenant, measured.digest))));
-  TRY(publish_layer(home, measured.digest, draft));
-  return measured;
+  TRY(retire_unclaimed(home, cleared));
+  TRY(check_room(TRY(size_claimed(home, tenant, made.layers))));
+  for (std::size_t index = 0; index < drafts.size(); ++index) {
+    const Digest& digest = made.layers[index].digest;
+    TRY(publish_layer(home, digest, drafts[index]));
+    made.locks.push_back(
+        std::make_shared<Fd>(TRY(open_layer(home, digest, StampCheck::sample)).lock));
+  }
+  return made;
 }
 
 Result<std::vector<Digest>> stored_layers(const Home& home) { return stored_trees(home.layers()); }

@@ -1,6 +1,7 @@
-// The layers in the home. Each is stored as an image is, and is named by its list of contents.
+// The layers in the home. Each is stored as an image is, and is named by its contents and times.
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "runtime/images/store.h"
@@ -12,10 +13,21 @@ Result<OpenImage> open_layer(const Home& home, const Digest& digest, StampCheck 
 // Looks at every entry. After a failure, the next `open_layer` rehashes it.
 Result<> check_layer_unchanged(const OpenImage& layer);
 
-// Copies `folder`, which has passed `measure_layer`, and which nobody can change any more. Fails
-// if the tenant's layers would pass `quota`. Nobody can use it until it is claimed.
-Result<MadeLayer> store_layer(const Home& home, int folder, MadeLayer measured,
-                              const std::string& tenant, Size quota);
+struct LeftLayer {
+  MadeLayer measured;
+  Fd folder;  // it has passed `measure_layer`, and nobody can change it any more
+};
+
+struct NewLayers {
+  std::vector<MadeLayer> layers{};
+  // Keep them until the layers are claimed. One that is neither locked nor claimed is cleared away.
+  std::vector<std::shared_ptr<Fd>> locks{};
+};
+
+// Stores all, or none if the tenant's layers would pass `quota`. Nobody can use one until it is
+// claimed.
+Result<NewLayers> store_layers(const Home& home, const std::vector<LeftLayer>& layers,
+                               const std::string& tenant, Size quota);
 
 Result<std::vector<Digest>> stored_layers(const Home& home);
 // Fails while a job uses it.

@@ -47,7 +47,7 @@ void add_judged(Receipt& receipt, const acceptance::Judgement& judged) {
   receipt.output_findings = judged.output_findings;
   receipt.postconditions = judged.postconditions;
   receipt.exported_to = judged.exported_to;
-  if (judged.accepted) receipt.made_layers = judged.stored.layers;
+  if (judged.accepted) receipt.made_layers = judged.stored.made.layers;
   std::set<std::pair<std::string, Digest>> downloaded;
   for (const PackageRecord& own : receipt.packages) downloaded.emplace(own.purl, own.digest);
   for (const PackageRecord& package : judged.stored.inherited_packages) {

@@ -157,6 +157,7 @@ void write_receipt_file(Attempt& attempt, const Recorded& recorded) {
 RunOutcome record(Attempt& attempt, const HostSettings& settings, const Supervised& run,
                   acceptance::Judgement judged, std::vector<Cause> causes, Cleanup cleanup) {
   cleanup.ended = current_time();
+  const auto layer_locks = std::move(judged.stored.made.locks);
   Recorded recorded =
       Recorder(attempt, settings, run, std::move(judged), std::move(causes), std::move(cleanup))
           .log_and_publish();

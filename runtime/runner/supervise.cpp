@@ -194,6 +194,11 @@ class Supervision final : steps::SessionHost {
 
   Result<admission::StepSigners> check_signers(const Envelope& step) override {
     TRY(evidence::check_log_available(home()));
+    if (has_network_) {
+      auto advisories = open_advisories(home(), job_.bundle.broker, current_time());
+      if (!advisories) return admission::StepSigners{Failure(advisories.error())};
+      TRY(broker_->renew_advisories(std::move(*advisories)));
+    }
     return admission::check_step_signers(home(), admitted_.settings, attempt_.options.submission,
                                          admitted_.identity, job_.bundle.session->require, step);
   }

@@ -12,6 +12,7 @@
 #include "runtime/base/path.h"
 #include "runtime/base/process.h"
 #include "runtime/base/progress.h"
+#include "runtime/images/store.h"
 #include "runtime/images/survey.h"
 
 namespace policyc {
@@ -104,7 +105,7 @@ Result<ImageRecord> Draft::complete(const std::optional<Digest>& digest) const {
   Survey survey = TRY(survey_tree(root.get()));
   const std::string times = times_text(survey);
   const Digest contents = digest_of(survey.contents);
-  ImageRecord record{.digest = digest.value_or(contents),
+  ImageRecord record{.digest = digest.value_or(digest_of_tree(contents, digest_of(times))),
                      .platform = std::string(host_platform),
                      .imported = current_time(),
                      .size = survey.size,

@@ -33,7 +33,7 @@ class Draft {
   // that policyrun holds no archive code.
   [[nodiscard]] Result<std::string> unpack(int source, std::vector<std::string> arguments) const;
   // Surveys the folder `root` here, and writes its records. Without `digest`, the tree is named by
-  // its list of contents. The survey is our own, so whatever filled the folder cannot store a
+  // its contents and times. The survey is our own, so whatever filled the folder cannot store a
   // device or a set-id bit.
   [[nodiscard]] Result<ImageRecord> complete(const std::optional<Digest>& digest) const;
   [[nodiscard]] Result<> publish(const std::string& place) const;

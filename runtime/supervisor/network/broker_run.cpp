@@ -191,7 +191,13 @@ Result<> BrokerRun::inform(sandbox::Sandbox& job, std::vector<AdvisoryDatabase> 
                 .descriptor = TRY(open_beneath(folder.get(), path.substr(end + 1), O_RDONLY))}));
     }
   }
+  return renew_advisories(std::move(databases));
+}
+
+Result<> BrokerRun::renew_advisories(std::vector<AdvisoryDatabase> databases) {
   for (auto& [heading, index, size] : databases) {
+    const std::string version = file_version(AT_FDCWD, descriptor_path(index.get()));
+    if (std::exchange(advisory_versions_[heading.ecosystem], version) == version) continue;
     ledger_.note_advisories(heading.ecosystem, heading.as_of);
     TRY(send({.signal = BrokerSignal::advisories,
               .number = size.bytes,

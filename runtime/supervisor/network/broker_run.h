@@ -38,6 +38,8 @@ class BrokerRun final : public Companion {
   Result<FetchedFile> fetch(const FetchRule& rule, sandbox::Sandbox& job);
   // Gives it what `packages` blocks are judged by: the job's lockfiles, and the host's advisories.
   Result<> inform(sandbox::Sandbox& job, std::vector<AdvisoryDatabase> databases);
+  // Passes on those that it does not have yet.
+  Result<> renew_advisories(std::vector<AdvisoryDatabase> databases);
   // A job with only fetches is served nothing, and its broker ends here.
   Result<> serve(sandbox::Sandbox& job, std::vector<Fd> sockets);
   // Closes its session. Fails unless the broker lived until now, and reported everything.
@@ -51,6 +53,7 @@ class BrokerRun final : public Companion {
   void wind_down() override;
 
  private:
+  std::map<Ecosystem, std::string> advisory_versions_;
   Result<> send(const broker::BrokerMessage& message);
   // One message. Those for the ledger go there, and any other is returned.
   Result<std::optional<broker::BrokerMessage>> receive();

@@ -48,7 +48,7 @@ class NetworkLedger {
   // The job is being stopped, which cuts every stream that is still open.
   void note_stop() { is_stopped_ = true; }
   void note_advisories(Ecosystem ecosystem, Timestamp as_of) {
-    account_.advisories[std::string(to_string(ecosystem))] = as_of;
+    account_.advisories.try_emplace(std::string(to_string(ecosystem)), as_of);
   }
   [[nodiscard]] const std::vector<Denial>& denials() const { return account_.denials; }
   // Once. The job's `end` is the cause of whatever got no last word.

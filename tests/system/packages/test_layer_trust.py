@@ -12,7 +12,7 @@ from support.gateway import Gate
 from support.gateway_agent import Agent, agent_of, eventually, stdout_of
 from support.jobs import cgroup_members, payload_of
 from support.layers import TOOL, digest_made, make_layer, making, mounting, propose_on, stored_root
-from support.session_holder import session
+from support.session_holder import Ended, Holder, Refused, approve_opening, session
 
 AUTOMATIC = "approval { require 1 gateway }\n"
 OTHER_TOOL = f"{TOOL}; echo 'echo other' >tools/hello"
@@ -86,6 +86,28 @@ def test_revoking_the_makers_approver_refuses_its_layer(host):
     assert "revoked" in host.refusal()
 
 
+@pytest.mark.parametrize("undoing", ["invalidate", "revoke"])
+def test_a_session_stops_when_a_job_behind_its_layer_is_distrusted(host, undoing):
+    host.add_key("second", "approver")
+    host.build(making(body='layer tools { from = "./maker.policy"; path = "/tools"; optional = true }'), "maker")
+    host.request("sh", "-ec", TOOL, approvers=["second"], name="maker", bundle="maker")
+    first = host.run(name="maker", bundle="maker").receipt["job_id"]
+    host.request("sh", "-ec", "cp -a /tools /out; touch /out/tools/more", options=["--layer", f"tools={first}"], name="maker", bundle="maker")
+    derived = digest_made(host.run(name="maker", bundle="maker"))
+    host.build(mounting(body=session()))
+    approve_opening(host, ["--layer", f"tools={derived}"])
+    holder = Holder(host)
+    try:
+        holder.await_open()
+        assert holder.shell("cat /tools/hello")["stdout"] == "echo hello\n"
+        host.work.run("policyrun", *(["invalidate", first] if undoing == "invalidate" else ["trust", "revoke", host.key_id("second")]))
+        with pytest.raises((Refused, Ended)):
+            holder.shell("true")
+        assert "the layer `tools`" in holder.finish(124).stderr
+    finally:
+        holder.let_go()
+
+
 def test_a_self_approved_layer_serves_only_self_approved_jobs(host):
     host.build(making(), "maker")
     host.work.run("policyc", "run", "maker.policy", "--receipt", "made.json", "--", "sh", "-ec", TOOL)
@@ -155,6 +177,10 @@ def test_through_the_gateway_a_layer_serves_its_own_tenant_alone(gate):
         for name in (maker["job_id"], layer["digest"]):
             assert stdout_of(agent.send(proposal("user", "/tools/hello", layers={"tools": name}))) == "hello\n"
             assert "no accepted job of this tenant" in rival.send(proposal("user", "true", layers={"tools": name}))["error"]["message"]
+        own = rival.send(proposal("maker", TOOL))
+        assert own["result"]["made_layers"] == [layer]
+        gate.work.run("policyrun", "invalidate", own["job_id"], "--home", gate.home)
+        assert agent.send(proposal("user", "true", layers={"tools": layer["digest"]}))["result"]["accepted"]
         assert "is required" in agent.send(proposal("user", "true"))["error"]["message"]
         (offered,) = [each for each in agent.call("GET", "/v1/policies")["policies"] if each["name"] == "user"]
         assert offered["layers"][0]["folder"] == "/tools"

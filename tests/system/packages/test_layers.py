@@ -70,7 +70,10 @@ def test_a_build_cache_feeds_its_own_policy_and_falls_with_its_first_maker(host)
         makers.append(outcome.receipt["job_id"])
 
     host.request("sh", "-c", "true", options=options, name="maker", bundle="maker")
-    assert host.work.run("policyrun", "invalidate", makers[0]).stdout.count("withdrew the layer") == 3
+    host.work.run("policyrun", "layer", "remove", outcome.receipt["layers"]["tools"]["digest"])
+    for path in host.work.home.glob(f"layers/receipts/{makers[1]}-*"):
+        path.unlink()
+    assert host.work.run("policyrun", "invalidate", makers[0]).stdout.count("withdrew the layer") == 2
     assert "withdrawn" in host.refusal(name="maker", bundle="maker")
 
 
@@ -129,6 +132,24 @@ def test_the_same_files_are_stored_once_and_the_quota_refuses_more(host):
     assert (listed["digest"], listed["job_id"]) == (digest_made(again), again.receipt["job_id"])
     host.work.run("policyrun", "layer", "remove", listed["digest"])
     make_layer(host, f"{TOOL}; touch tools/other")
+
+
+def test_layers_that_pass_the_quota_together_leave_nothing(host):
+    host.work.write("home/host.json", json.dumps({"layer_bytes": 30_000}))
+    text = making(body='output more { path = "more"; type = layer }')
+    assert "`layer_bytes` is 30000" in make_layer(host, f"{TOOL}; cp -r tools more", text, status=None).stderr
+    assert list(host.work.home.glob("layers/*/root")) == []
+
+
+def test_the_same_files_with_other_times_are_another_layer(host):
+    for time in ("1000", "2000"):
+        propose_on(host, make_layer(host, f"{TOOL}; touch -d @{time} tools/hello").receipt["job_id"], "stat -c %Y /tools/hello")
+        assert host.run().stdout == f"{time}\n"
+
+
+def test_a_bad_layer_does_not_lose_an_output_that_always_leaves(host):
+    text = making(body='output log { path = "log.txt"; type = text; when = always }')
+    assert make_layer(host, f"{TOOL}; ln -s / tools/x; echo tried >log.txt", text, status=123).exported == ["log.txt"]
 
 
 def test_pruning_takes_unused_layers_and_leaves_one_in_use(host):

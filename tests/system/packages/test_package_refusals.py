@@ -7,6 +7,7 @@ import pytest
 from support.jobs import payload_of
 from support.network_jobs import API, decisions
 from support.registries import Npm, Pypi, advisory, hours_ago, import_advisories, purls, sha256, status_script
+from support.session_holder import Refused, opened
 
 
 def run_script(host, registry, terms, script, options=(), status=0):
@@ -151,6 +152,21 @@ def test_a_malicious_version_is_refused_though_the_policy_asks_for_no_scanning(h
     outcome = run_script(host, registry, "", status_script(f"https://{API}{path}" for path in paths))
     assert outcome.stdout.split() == ["403", "200"]
     assert outcome.receipt["packages"][0]["advisories"] == ["GHSA-1"]
+
+
+def test_each_step_of_a_session_is_scanned_with_the_advisories_of_that_moment(host, network):
+    network.configure(host)
+    npm = Npm(network)
+    download = status_script([f"https://{API}{npm.publish('bolt')}"])
+    harmless = advisory("GHSA-1", npm, "nut", ("introduced", "0"))
+    import_advisories(host.work, npm, [harmless])
+    with opened(host, body=f'packages deps {{ ecosystem = npm; registry = "{API}"; severity = low }}') as holder:
+        assert holder.shell(download)["stdout"] == "200\n"
+        import_advisories(host.work, npm, [advisory("MAL-1", npm, "bolt", severity=None)])
+        assert holder.shell(download)["stdout"] == "403\n"
+        import_advisories(host.work, npm, [harmless], "--as-of", hours_ago(200))
+        with pytest.raises(Refused, match="too old"):
+            holder.shell(download)
 
 
 def test_a_redirect_leads_only_where_the_policy_allows(host, network):

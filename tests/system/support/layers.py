@@ -3,6 +3,7 @@
 from support.jobs import policy
 
 TOOL = "cd /out; mkdir -p tools/bin tools/empty; echo 'echo hello' >tools/hello; chmod +x tools/hello; ln -s ../hello tools/bin/hello"
+TOOL += "; touch -d @1000 tools/hello"  # a layer's digest covers its times
 
 
 def making(settings="", body=""):
