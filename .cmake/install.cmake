@@ -3,8 +3,8 @@
 
 find_program(PYTHON python3 HINTS /usr/bin REQUIRED)
 set(commands policyc policyrun policygate)
-set(helpers policyc-broker policyc-differ policyc-explainer policyc-init policyc-inspector
-            policyc-launcher policyc-probe policyc-stepper policyc-unpacker)
+set(helpers policyc-agent policyc-bridge policyc-broker policyc-differ policyc-explainer policyc-init
+            policyc-inspector policyc-launcher policyc-probe policyc-stepper policyc-unpacker)
 set(share ${PROJECT_BINARY_DIR}/share)
 
 # Adds to `linked` the static libraries of others that the targets link, however indirectly.
@@ -44,12 +44,14 @@ add_custom_target(shared_files ALL DEPENDS ${generated})
 
 install(TARGETS ${commands} DESTINATION bin)
 install(TARGETS ${helpers} DESTINATION libexec/policyc)
-install(FILES ${PROJECT_BINARY_DIR}/libexec/policyc/broker.json
+install(FILES ${PROJECT_BINARY_DIR}/libexec/policyc/bridge.json
+              ${PROJECT_BINARY_DIR}/libexec/policyc/broker.json
               ${PROJECT_BINARY_DIR}/libexec/policyc/cells.js
               ${PROJECT_BINARY_DIR}/libexec/policyc/cells.py
               ${PROJECT_BINARY_DIR}/libexec/policyc/differ.json
               ${PROJECT_BINARY_DIR}/libexec/policyc/explainer.json
-              ${PROJECT_BINARY_DIR}/libexec/policyc/inspector.json DESTINATION libexec/policyc)
+              ${PROJECT_BINARY_DIR}/libexec/policyc/inspector.json
+              ${PROJECT_BINARY_DIR}/libexec/policyc/qemu.json DESTINATION libexec/policyc)
 install(FILES runtime/gateway/policygate.service DESTINATION lib/systemd/system)
 install(DIRECTORY ${share}/ DESTINATION share)
 install(DIRECTORY docs/ DESTINATION share/doc/policyc PATTERN __pycache__ EXCLUDE)
@@ -75,5 +77,5 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # The example's job and the gateway's first policy run the host's Python.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS python3)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ca-certificates)
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS runsc)
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "runsc, qemu-system-x86")
 include(CPack)

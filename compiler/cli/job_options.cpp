@@ -40,6 +40,8 @@ std::vector<Option> with_job_options(std::vector<Option> others) {
        {"--stdin", Arity::optional, "FILE", "The job's standard input"},
        {"--image", Arity::optional, "NAME|DIGEST",
         "The stored image to run on, if the policy says `image = pinned`"},
+       {"--guest", Arity::optional, "DIGEST",
+        "The guest of a microVM; by default, the one that the home built last"},
        {"--layer", Arity::any_number, "NAME=DIGEST|JOB",
         "A stored layer, or the job that made it; may repeat"},
        {"--expires", Arity::optional, "DURATION",
@@ -71,6 +73,8 @@ Result<Proposal> read_proposal(const Arguments& arguments) {
     proposal.lifetime = TRY(within("--expires", parse_duration(*expires)));
   }
   proposal.home = arguments.find("--home");
+  if (const auto guest = arguments.find("--guest"))
+    proposal.guest = TRY(within("--guest", parse_digest(*guest)));
   if (const auto image = arguments.find("--image")) {
     proposal.image = TRY(within("--image", resolve_image(TRY(Home::open(proposal.home)), *image)));
   }

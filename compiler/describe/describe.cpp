@@ -288,6 +288,7 @@ std::string request_terms(const Request& request, Timestamp now) {
                fmt::format("{}, version {}", request.policy_name, request.policy_version)) +
          field("bundle", to_string(request.bundle_digest)) +
          field("boundary", std::string(to_string(request.boundary))) +
+         (request.guest ? field("guest", to_string(*request.guest)) : "") +
          field("image", request.image ? to_string(*request.image) : "host") +
          (request.opens_session
               ? ""

@@ -72,6 +72,7 @@ void note_request(JobIdentity& identity, const Request& request) {
   identity.command = request.command;
   if (!request.opens_session) identity.program_digest = request.entry.digest;
   identity.image_digest = request.image;
+  identity.guest_digest = request.guest;
   identity.code = summary_of(request.code);
   for (const auto& [name, files] : request.inputs) identity.inputs[name] = summary_of(files);
   if (request.standard_input) identity.stdin_digest = request.standard_input->digest;
@@ -283,6 +284,7 @@ Result<> check_secret_grants(const HostSettings& settings, const BrokerRules& ru
 Result<JobImages> JobImages::open(const Home& home, const Request& request, const Bundle& bundle) {
   JobImages images;
   TRY(images.add(home, request.image));
+  TRY(within("its guest", images.add(home, request.guest)));
   for (const Verifier& verifier : bundle.verifiers)
     TRY(within("the verifier " + verifier.name, images.add(home, verifier.bundle.image_digest)));
   if (!request.opens_session && !bundle.broker.needs_broker())

@@ -43,6 +43,7 @@ struct JobIdentity {
   std::vector<std::string> command{};
   std::optional<Digest> program_digest{};
   std::optional<Digest> image_digest{};
+  std::optional<Digest> guest_digest{};
   std::optional<FilesSummary> code{};
   std::map<std::string, FilesSummary> inputs{};
   std::optional<Digest> stdin_digest{};

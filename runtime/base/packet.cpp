@@ -30,15 +30,18 @@ bool is_worth_repeating(int socket, short event) {
   return poll(&watched, 1, -1) >= 0 || errno == EINTR;
 }
 
-}  // namespace
-
-Result<std::pair<Fd, Fd>> make_packet_sockets() {
+Result<std::pair<Fd, Fd>> make_sockets(int type) {
   std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+  if (socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     return fail_errno("cannot make a socket pair");
   }
   return std::pair{Fd(ends[0]), Fd(ends[1])};
 }
+
+}  // namespace
+
+Result<std::pair<Fd, Fd>> make_packet_sockets() { return make_sockets(SOCK_SEQPACKET); }
+Result<std::pair<Fd, Fd>> make_stream_sockets() { return make_sockets(SOCK_STREAM); }
 
 Result<> send_packet(int socket, std::string_view bytes, int descriptor) {
   PacketFrame frame;

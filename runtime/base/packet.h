@@ -16,6 +16,7 @@ struct Packet {
 };
 
 Result<std::pair<Fd, Fd>> make_packet_sockets();
+Result<std::pair<Fd, Fd>> make_stream_sockets();
 // Both wait, even on a non-blocking socket. `bytes` is not empty.
 Result<> send_packet(int socket, std::string_view bytes, int descriptor = -1);
 // Nothing, once the other side has closed and all that it sent has been read.

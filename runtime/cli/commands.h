@@ -19,6 +19,7 @@ Command audit_command();
 Command invalidate_command();
 Command prune_command();
 Command image_command();
+Command guest_command();
 Command layer_command();
 Command advisories_command();
 Command doctor_command();

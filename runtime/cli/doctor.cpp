@@ -51,8 +51,8 @@ Result<int> doctor(const Arguments& arguments) {
   }
   const Home home = TRY(home_of(arguments));
   const HostSettings settings = TRY(read_host_settings(home));
-  auto diagnoses =
-      runner::examine_host(settings, settings.allow_degraded || arguments.has("--allow-degraded"));
+  auto diagnoses = runner::examine_host(
+      home, settings, settings.allow_degraded || arguments.has("--allow-degraded"));
   const bool can_enforce = lacks_nothing(diagnoses);
   std::ranges::move(runner::examine_home(home, settings), std::back_inserter(diagnoses));
   const bool is_ready = lacks_nothing(diagnoses);

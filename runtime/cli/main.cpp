@@ -17,7 +17,7 @@ int main(int argc, char** argv) {
       .example = "policyrun run report.bundle job.request --out out --receipt receipt.json",
       .subcommands = {run_command(), trust_command(), show_command(), verify_command(),
                       jobs_command(), stop_command(), reconcile_command(), audit_command(),
-                      invalidate_command(), prune_command(), image_command(), layer_command(),
-                      advisories_command(), doctor_command(), prepare_command()}};
+                      invalidate_command(), prune_command(), image_command(), guest_command(),
+                      layer_command(), advisories_command(), doctor_command(), prepare_command()}};
   return run_command_line(program, argc, argv);
 }

@@ -236,6 +236,7 @@ void add_identity(Lines& lines, const Receipt& receipt) {
   lines.add("request", text_of(receipt.request_digest));
   if (receipt.boundary != BoundaryKind::process)
     lines.add("boundary", std::string(to_string(receipt.boundary)));
+  lines.add("guest", text_of(receipt.guest_digest));
   lines.add("image", text_of(receipt.image_digest));
   for (const auto& [name, layer] : receipt.layers)
     lines.add("layer",

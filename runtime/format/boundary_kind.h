@@ -12,7 +12,8 @@ namespace policyc {
 // clang-format off
 #define POLICYC_BOUNDARY_KINDS(ROW) \
   ROW(process, .title = "the process boundary") \
-  ROW(gvisor, .title = "gVisor", .has_own_kernel = true)
+  ROW(gvisor, .title = "gVisor", .has_own_kernel = true) \
+  ROW(microvm, .title = "a microVM", .has_own_kernel = true, .needs_guest = true)
 // clang-format on
 
 struct BoundaryTraits {
@@ -20,6 +21,7 @@ struct BoundaryTraits {
   // Then the job's /proc and devices are that kernel's, and the host does not see which paths the
   // job tries.
   bool has_own_kernel = false;
+  bool needs_guest = false;  // a stored kernel, which a request names
 };
 
 // No device of the host passes through a boundary with its own kernel. It has these itself.

@@ -85,6 +85,7 @@ void describe(auto& field, Receipt& receipt) {
   field("policy_version", receipt.policy_version);
   field.optional("boundary", receipt.boundary);
   field.optional("image_digest", receipt.image_digest);
+  field.optional("guest_digest", receipt.guest_digest);
   field.optional("layers", receipt.layers);
   field("command", receipt.command);
   field("program_digest", receipt.program_digest);

@@ -268,6 +268,7 @@ struct Receipt {
   std::string policy_version;
   BoundaryKind boundary = BoundaryKind::process;
   std::optional<Digest> image_digest;
+  std::optional<Digest> guest_digest{};
   std::map<std::string, UsedLayer> layers;
   std::vector<std::string> command;
   std::optional<Digest> program_digest;

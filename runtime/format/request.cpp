@@ -25,6 +25,7 @@ void describe(auto& field, Request& request) {
   field.optional("entry", request.entry);
   field.optional("session", request.opens_session);
   field.optional("image", request.image);
+  field.optional("guest", request.guest);
   field.optional("layers", request.layers);
   field.optional("verifier_entries", request.verifier_entries);
   field("code", request.code);
@@ -266,6 +267,8 @@ Result<> check_has_sessions(const Bundle& bundle) {
 Result<> check_against_bundle(const Request& request, const Bundle& bundle) {
   TRY(check_repeated_fields(request, bundle));
   TRY(check_image(request.image, bundle));
+  if (request.guest.has_value() != needs_guest(bundle))
+    return fail("a request names a guest exactly if its policy has a microVM");
   TRY(request.opens_session ? check_has_sessions(bundle)
                             : check_program(request.command, request.entry, bundle.process));
   TRY(check_verifier_programs(request, bundle));

@@ -10,6 +10,7 @@
 #include "runtime/format/bundle.h"
 #include "runtime/format/file_finder.h"
 #include "runtime/format/file_list.h"
+#include "runtime/format/guest.h"
 #include "runtime/format/proposal_origin.h"
 
 namespace policyc {
@@ -30,6 +31,7 @@ struct Request {
   EntryProgram entry;
   bool opens_session = false;     // then it has no command, entry program or standard input
   std::optional<Digest> image{};  // none for the host's files
+  std::optional<Digest> guest{};  // if the job or a verifier runs in a microVM
   std::map<std::string, Digest> layers{};
   std::map<std::string, EntryProgram> verifier_entries;  // by the verifier's name
   FileList code;                           // where the bundle has frozen code, it lists that

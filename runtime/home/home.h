@@ -105,6 +105,7 @@ class Home {
 
   // Caches, which may be removed at any time.
   [[nodiscard]] std::string runsc_flags() const { return at("runsc-flags"); }
+  [[nodiscard]] std::string guest_snapshots() const { return at("guest-snapshots"); }
   [[nodiscard]] std::string link_search(const std::string& folder) const;
 
  private:

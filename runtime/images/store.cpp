@@ -9,6 +9,7 @@
 #include "runtime/base/json_fields.h"
 #include "runtime/base/progress.h"
 #include "runtime/base/text.h"
+#include "runtime/format/guest.h"
 #include "runtime/images/record.h"
 #include "runtime/images/survey.h"
 
@@ -138,6 +139,12 @@ Result<Digest> resolve_image(const Home& home, std::string_view name_or_digest) 
   }
   if (!path_exists(home.image(digest))) return not_stored(to_string(digest));
   return digest;
+}
+
+Result<std::optional<Digest>> latest_guest(const Home& home) {
+  const ImageNames names = TRY(read_image_names(home));
+  const auto named = names.find(guest_image_name);
+  return named == names.end() ? std::nullopt : std::optional(named->second);
 }
 
 Result<OpenImage> open_image(const Home& home, const Digest& digest) {

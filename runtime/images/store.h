@@ -38,6 +38,9 @@ Result<OpenImage> open_image(const Home& home, const Digest& digest);
 // Gives the number of files whose modification time had to be set back.
 Result<std::size_t> verify_image(const Home& home, const Digest& digest);
 
+// The guest that this home built last, if any.
+Result<std::optional<Digest>> latest_guest(const Home& home);
+
 using ImageNames = std::map<std::string, Digest>;
 
 Result<ImageNames> read_image_names(const Home& home);

@@ -155,6 +155,14 @@ std::optional<Digest> image_of(const Proposal& proposal, const Bundle& bundle) {
   return proposal.image ? proposal.image : bundle.image_digest;
 }
 
+Result<std::optional<Digest>> guest_of(const Proposal& proposal, const Bundle& bundle) {
+  if (!needs_guest(bundle) && proposal.guest) return fail("--guest is for a policy with a microVM");
+  if (!needs_guest(bundle) || proposal.guest) return proposal.guest;
+  const auto built = TRY(latest_guest(TRY(Home::open(proposal.home))));
+  if (!built) return no_guest();
+  return built;
+}
+
 Result<> check_layer_names(const Proposal& proposal, const Bundle& bundle) {
   for (const auto& [name, given] : proposal.layers) {
     if (std::ranges::count(bundle.layers, name, &LayerRule::name) == 0)
@@ -227,6 +235,7 @@ Result<FrozenJob> freeze_job(const Proposal& proposal, JobFiles files, const Bun
   request.bundle_digest = bundle_digest;
   request.command = proposal.command;
   request.image = image_of(proposal, bundle);
+  request.guest = TRY(guest_of(proposal, bundle));
   request.host = proposal.host;
   request.requester = proposal.requester;
   request.origin = proposal.origin;

@@ -20,6 +20,7 @@ struct Proposal {
   std::optional<Duration> lifetime{};           // by default, the longest that the policy allows
   std::optional<std::string> host{};            // a host key's id; none for any host
   std::optional<Digest> image{};                // by default, the one that the policy names
+  std::optional<Digest> guest{};                // by default, the one that the home built last
   std::map<std::string, std::string> layers{};  // each a digest, or the id of the job that made it
   std::optional<std::string> home{};            // as `--home` gives it; opened only if it is needed
   std::string requester{};

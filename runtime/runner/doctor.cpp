@@ -1,6 +1,7 @@
 // The host is examined by running a trial job like any other: this program, printing its version.
 // It may always degrade, so that one run finds every shortfall and not only the first. Then each
-// helper and each other boundary gets a trial of its own. The home is only read.
+// helper and each other boundary gets a trial of its own. The home is only read, apart from its
+// cache of booted guests.
 #include "runtime/runner/doctor.h"
 
 #include <fcntl.h>
@@ -23,6 +24,7 @@
 #include "runtime/base/text.h"
 #include "runtime/evidence/health.h"
 #include "runtime/home/trust_store.h"
+#include "runtime/runner/sandboxes.h"
 #include "runtime/sandbox/boundaries/boundaries.h"
 #include "runtime/sandbox/linux/cgroup.h"
 #include "runtime/sandbox/linux/cgroup_parents.h"
@@ -84,8 +86,9 @@ Diagnosis diagnosis_of(std::string control, const Result<>& checked, std::string
 
 class Examination {
  public:
-  Examination(const HostSettings& settings, bool allow_degraded)
-      : settings_(settings),
+  Examination(const Home& home, const HostSettings& settings, bool allow_degraded)
+      : home_(home),
+        settings_(settings),
         allow_degraded_(allow_degraded),
         folder_(make_empty_folder()),
         bundle_(trial_bundle(folder_.value_or(""))) {}
@@ -248,11 +251,23 @@ class Examination {
             install_helpers};
   }
 
-  Result<> try_boundary(BoundaryKind kind) {
+  // Gives what that boundary alone had to do without.
+  Result<std::optional<sandbox::Shortfall>> try_boundary(BoundaryKind kind) {
     Bundle bundle = bundle_;
     bundle.boundary = kind;
-    const auto session = TRY(supervisor_.open_helper({.bundle = bundle}));
-    return run_trial(*session, TRY(session->load({{"true"}, "/usr/bin/true"})));
+    const auto guest = needs_guest(bundle) ? TRY(latest_guest(home_)) : std::nullopt;
+    const OpenImage checked = guest ? TRY(open_image(home_, *guest)) : OpenImage{};
+    sandbox::HostTerms terms = host_terms(home_, "", guest);
+    supervisor::Supervisor own({.name = name_, .allow_degraded = true, .guest = terms.guest},
+                               stop_requests_);
+    const auto session = TRY(own.open_job({.bundle = bundle}));
+    const supervisor::LoadedCommand command = TRY(session->load({{"true"}, "/usr/bin/true"}));
+    std::optional<sandbox::Shortfall> lacking;
+    for (const sandbox::Shortfall& it : session->sandbox().protections().shortfalls) {
+      if (!shortfall(it.control)) lacking = it;
+    }
+    TRY(run_trial(*session, command));
+    return lacking;
   }
 
   Diagnosis other_boundary(BoundaryKind kind) {
@@ -260,7 +275,13 @@ class Examination {
     const sandbox::Boundary& boundary = sandbox::boundary_of(kind);
     const Result<std::string> installed = boundary.examine_host();
     if (installed && !probed_) return unknown(control);
-    const Result<> ran = installed ? try_boundary(kind) : Failure(installed.error());
+    const auto ran = installed ? try_boundary(kind) : Failure(installed.error());
+    if (const auto lacking = ran.value_or(std::nullopt)) {
+      return {control, Health::limited,
+              fmt::format("a trial job ran, but this host cannot enforce `{}`: {}",
+                          lacking->control, lacking->cause),
+              lacking->remedy, lacking->substitute};
+    }
     if (ran) return {control, Health::ok, "a trial job ran under " + *installed};
     // Only a policy that names it needs it.
     return {control, Health::limited,
@@ -269,6 +290,7 @@ class Examination {
             ran.error().remedy};
   }
 
+  const Home& home_;
   const HostSettings& settings_;
   bool allow_degraded_;
   supervisor::StopRequests stop_requests_;
@@ -345,8 +367,9 @@ Result<> check_keys(const Home& home, const HostSettings& settings) {
 
 }  // namespace
 
-std::vector<Diagnosis> examine_host(const HostSettings& settings, bool allow_degraded) {
-  return Examination(settings, allow_degraded).run();
+std::vector<Diagnosis> examine_host(const Home& home, const HostSettings& settings,
+                                    bool allow_degraded) {
+  return Examination(home, settings, allow_degraded).run();
 }
 
 std::vector<Diagnosis> examine_home(const Home& home, const HostSettings& settings) {

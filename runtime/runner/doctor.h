@@ -27,7 +27,8 @@ struct Diagnosis {
 };
 
 // What this host can enforce, found out by running a job in a real sandbox.
-std::vector<Diagnosis> examine_host(const HostSettings& settings, bool allow_degraded);
+std::vector<Diagnosis> examine_host(const Home& home, const HostSettings& settings,
+                                    bool allow_degraded);
 // What in a home would make the host refuse jobs: its log, its disk and its keys.
 std::vector<Diagnosis> examine_home(const Home& home, const HostSettings& settings);
 

@@ -72,9 +72,13 @@ class PreparedAttempt {
     const Bundle& bundle = admitted_.bundle;
     if (wanted_.is_session) TRY(check_has_sessions(bundle));
     watch_programs();
+    if (needs_guest(bundle)) {
+      watch(home().image_names());
+      guest_ = TRY(latest_guest(home()));
+    }
     // Its lock is not kept, so that a sandbox which only waits keeps no image from being removed.
-    const auto images =
-        TRY(admission::JobImages::open(home(), {.image = bundle.image_digest}, bundle));
+    const auto images = TRY(admission::JobImages::open(
+        home(), {.image = bundle.image_digest, .guest = guest_}, bundle));
     image_root_ = images.root_of(bundle.image_digest);
     allows_degraded_ = settings.allow_degraded;
 
@@ -88,7 +92,7 @@ class PreparedAttempt {
   }
 
   sandbox::HostTerms waiting_terms() {
-    sandbox::HostTerms terms = host_terms(home(), attempt_.id);
+    sandbox::HostTerms terms = host_terms(home(), attempt_.id, guest_);
     terms.private_paths = admitted_.private_paths;
     terms.allow_degraded = allows_degraded_;
     terms.waits = true;
@@ -165,7 +169,7 @@ class PreparedAttempt {
     const admission::AdmittedJob& job = *admitted.job;
     return admitted.identity.bundle_digest == admitted_.digest &&
            job.request.opens_session == wanted_.is_session && job.request.layers.empty() &&
-           job.bundle.mounts == admitted_.bundle.mounts &&
+           job.request.guest == guest_ && job.bundle.mounts == admitted_.bundle.mounts &&
            job.private_paths == admitted_.private_paths &&
            admitted.settings.allow_degraded == allows_degraded_ &&
            admitted.images.root_of(job.request.image) == image_root_ && !has_gone_stale() &&
@@ -224,6 +228,7 @@ class PreparedAttempt {
   std::map<std::string, std::string> watched_files_;  // each path's version
   admission::AdmittedBundle admitted_;
   std::string image_root_;
+  std::optional<Digest> guest_;
   bool allows_degraded_ = false;
   std::optional<WaitingNote> note_;
   std::unique_ptr<Sandboxes> sandboxes_;  // they refer to the bundle

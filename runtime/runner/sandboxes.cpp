@@ -32,8 +32,11 @@ Result<> Sandboxes::prepare_broker(const Bundle& bundle, const HostSettings& set
   return broker.emplace(supervisor, bundle).prepare(settings);
 }
 
-sandbox::HostTerms host_terms(const Home& home, const std::string& attempt) {
-  return {.name = "policyrun-" + attempt, .cache_file = home.runsc_flags()};
+sandbox::HostTerms host_terms(const Home& home, const std::string& attempt,
+                              const std::optional<Digest>& guest) {
+  sandbox::HostTerms terms{.name = "policyrun-" + attempt, .cache_file = home.runsc_flags()};
+  if (guest) terms.guest = {*guest, home.image(*guest) + "/root", home.guest_snapshots()};
+  return terms;
 }
 
 }  // namespace policyc::runner

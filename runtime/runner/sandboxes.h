@@ -36,7 +36,8 @@ struct Sandboxes {
   Result<> prepare_broker(const Bundle& bundle, const HostSettings& settings);
 };
 
-// With the job's name and the host's cache. The caller adds the rest.
-sandbox::HostTerms host_terms(const Home& home, const std::string& attempt);
+// With the job's name and the host's caches. The caller adds the rest, and has checked `guest`.
+sandbox::HostTerms host_terms(const Home& home, const std::string& attempt,
+                              const std::optional<Digest>& guest);
 
 }  // namespace policyc::runner

@@ -52,7 +52,8 @@ Result<> open_journal(Attempt& attempt, const admission::JobIdentity& identity,
 }
 
 std::unique_ptr<Sandboxes> no_sandboxes_yet(Attempt& attempt, const Admitted& admitted) {
-  sandbox::HostTerms terms = host_terms(attempt.options.home, attempt.id);
+  sandbox::HostTerms terms =
+      host_terms(attempt.options.home, attempt.id, admitted.job->request.guest);
   terms.private_paths = admitted.job->private_paths;
   terms.allow_degraded = attempt.options.allow_degraded || admitted.settings.allow_degraded;
   terms.announce = [&](const std::vector<std::string>& cgroups) {

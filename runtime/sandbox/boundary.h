@@ -48,6 +48,13 @@ struct SandboxSpec {
   bool host_network = false;  // for the broker itself
 };
 
+// The kernel that a virtual machine boots.
+struct StoredGuest {
+  Digest digest;
+  std::string root;       // its stored tree
+  std::string snapshots;  // a folder for the boundary to keep booted guests in
+};
+
 // The terms on which this host gives a sandbox.
 struct HostTerms {
   std::string name;                          // unique on this host
@@ -55,6 +62,7 @@ struct HostTerms {
   bool allow_degraded = false;
   bool waits = false;        // its job is not known yet
   std::string cache_file{};  // where a boundary may keep what is slow to learn about this host
+  std::optional<StoredGuest> guest{};
   // Told the cgroups that a crash would leave, before they are made. A failure ends `prepare`.
   std::function<Result<>(const std::vector<std::string>& cgroups)> announce{};
 };

@@ -31,7 +31,17 @@ struct Survivors {
   [[nodiscard]] bool any() const { return !commands.empty() || is_incomplete; }
 };
 
-// All that process 1 has reported so far. No report takes back an earlier one.
+// What a job does in a virtual machine, where the host cannot see it.
+struct GuestUsage {
+  Size held{};  // of memory
+  Size peak{};
+  std::uint64_t kills = 0;  // for memory
+  std::uint64_t attempts_to_leave = 0;
+  bool operator==(const GuestUsage&) const = default;
+};
+
+// All that process 1 has reported so far. No report takes back an earlier one, but for what is held
+// now.
 struct JobState {
   std::optional<ProcessEnd> first_end{};
   // The kernel killed a process for a call, which is `fatal_call` if that could be read.
@@ -39,9 +49,10 @@ struct JobState {
   std::optional<SyscallData> fatal_call{};
   Survivors survivors{};
   std::uint64_t peak_processes = 0;  // where process 1 counts them, and not a cgroup
-  bool is_empty = false;             // no process of the job is left
-  Duration life{};                   // until then
-  bool is_lost = false;              // the sandbox ended, or spoke nonsense, before it was empty
+  GuestUsage in_guest{};
+  bool is_empty = false;  // no process of the job is left
+  Duration life{};        // until then
+  bool is_lost = false;   // the sandbox ended, or spoke nonsense, before it was empty
 
   [[nodiscard]] bool is_over() const { return is_empty || is_lost; }
 };

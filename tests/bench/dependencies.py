@@ -2,11 +2,9 @@
 
 import itertools
 import statistics
-import subprocess
-import time
 
 from job_costs import approved
-from pairs import alternate, milliseconds, print_pair
+from pairs import alternate, first_output_and_exit, milliseconds, print_pair
 from support.harness import Workspace
 from support.jobs import Host, policy
 from support.layers import digest_made, make_layer, mounting
@@ -15,16 +13,6 @@ from support.registries import Npm, Pypi, advisory, import_advisories
 
 TEN_THOUSAND_FILES = "mkdir /out/tools; cd /out/tools; for n in $(seq 500); do mkdir $n; seq 20 | split -l 1 - $n/; done"
 PACKAGES = 50
-
-
-def first_output_and_exit(command, environment):
-    start = time.perf_counter()
-    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE) as process:
-        assert process.stdout.readline() == b"\n"
-        started = time.perf_counter()
-        process.wait()
-    assert process.returncode == 0
-    return (started - start) * 1000, (time.perf_counter() - start) * 1000
 
 
 def layers(host, runs):

@@ -2,6 +2,7 @@
 
 import os
 import statistics
+import subprocess
 import time
 
 
@@ -34,3 +35,14 @@ def milliseconds(command, environment):
     elapsed = time.perf_counter_ns() - start
     assert status == 0, f"{words} ended with {status}"
     return elapsed / 1e6
+
+
+def first_output_and_exit(command, environment):
+    """The milliseconds until the command has printed an empty line, and until it has ended."""
+    start = time.perf_counter()
+    with subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as process:
+        assert process.stdout.readline() in (b"\n", b"\r\n")
+        started = time.perf_counter()
+        process.wait()
+    assert process.returncode == 0
+    return (started - start) * 1000, (time.perf_counter() - start) * 1000

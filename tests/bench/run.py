@@ -18,11 +18,13 @@ from gateway_jobs import gateway
 from gateway_latency import csv_job, gvisor_job, jobs_at_once, true_job
 from gateway_recovery import gateway_faults, gateway_restart
 from gvisor import bare_runsc
+from support.boundaries import GVISOR
 from support.harness import Workspace
 from image_size import large_image
 from inspection import inspection
 from job_costs import approved, at_once, csv_example, large_input
 from support.jobs import Host, policy
+from microvm import microvm
 from pairs import alternate, milliseconds, print_pair
 from repository import repository
 from scaling import scaling
@@ -112,7 +114,7 @@ def old_home(host, runs):
 
 
 def gvisor(host, runs):
-    host.work.boundary = "gvisor"
+    host.work.boundary = GVISOR
     ours, theirs = approved_runs(host, runs), bare_runsc(host.work, runs)
     compare("true under gVisor, beside runsc run", ours, theirs, host.work.environment)
 
@@ -128,7 +130,7 @@ def image(host, runs):
 BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (start_up, old_home, image, gvisor, inspection, broker, gateway)}
 BENCHMARKS |= {benchmark.__name__: benchmark for benchmark in (compiling, comparing, scaling, syscall_loop, gateway_latency)}
 BENCHMARKS |= {benchmark.__name__: benchmark for benchmark in (runc, throughput, csv, large_input, gateway_restart, gateway_faults)}
-BENCHMARKS |= {benchmark.__name__: benchmark for benchmark in (testing, repository, sessions, gateway_throughput, e2b, layers, installs)}
+BENCHMARKS |= {benchmark.__name__: benchmark for benchmark in (testing, repository, sessions, gateway_throughput, e2b, layers, installs, microvm)}
 
 
 def main():

@@ -154,6 +154,26 @@ def registry_texts():
     return [text.encode() for text in (*map(json.dumps, documents), page, "pkg:npm/%40a/b@1.0.0", "1!2.0rc1.post2.dev3+x")]
 
 
+def guest_frames():
+    """See runtime/sandbox/microvm/link/tunnel.h, and <linux/fuse.h> for the operations."""
+
+    def frame(kind, number=0, data=b""):
+        return struct.pack("=III", kind, number, len(data)) + data
+
+    def request(operation, node, data):
+        return frame(9, 0, struct.pack("=IIQQ16x", 0, operation, 1, node) + data)
+
+    opened = request(1, 1, b"folder\0") + request(1, 2, b"file\0") + request(14, 3, struct.pack("=II", 2, 0))
+    transfer = struct.pack("=QQI20x", 1, 0, 4)
+    return [
+        frame(5) + frame(8) + frame(0, 1, b"printed") + frame(1, 1) + frame(3, 0, bytes(8)) + frame(2, 2) + frame(0, 4, bytes(8)) + frame(6, 9, bytes(4)),
+        opened + request(15, 3, transfer) + request(16, 3, transfer + b"more") + request(10, 2, b"file\0") + request(3, 3, bytes(16)),
+        opened + request(12, 2, struct.pack("=Q", 1) + b"file\0moved\0") + request(13, 2, struct.pack("=Q", 3) + b"again\0") + request(2, 3, bytes(8)),
+        request(6, 1, b"link\0../outside\0") + request(4, 2, struct.pack("=I", 0x39) + bytes(84)) + request(14, 2, struct.pack("=II", 0o1001, 0)),
+        request(27, 1, bytes(8)) + request(28, 1, struct.pack("=QQI20x", 1, 0, 4096)) + request(9, 1, bytes(8) + b"new\0") + request(17, 1, b""),
+    ]
+
+
 def printed_errors():
     return [
         b"Traceback:\n  open(p, 'w')\nFileNotFoundError: [Errno 2] No such file or directory: '/srv/a b.csv'\n",
@@ -173,6 +193,7 @@ FUZZERS = {
     "causes": (1000, printed_errors()),
     "differ": (1000, changed_files()),
     "envelope": (2000, contents("golden/formats/*/job.*", "golden/formats/*/receipt.json")),
+    "guest": (2000, guest_frames()),
     "image": (500, images()),
     "json": (3000, json_texts()),
     "launcher": (1000, packets()),

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from support.boundaries import BOUNDARIES, PROCESS, boundaries_for
+from support.guest import give_guest
 from support.harness import BUILD, Workspace
 from support.identities import Identity, unprivileged
 from support.inspecting import contract, inspect
@@ -28,7 +29,7 @@ MARKERS = [
 ]
 # Each worker takes a whole file. These take the longest, so they start first and no worker ends long after the others.
 LONGEST_FILES = """
-    test_differential test_installs test_package_refusals test_stdlib_toolchains test_admission test_limits test_mcp test_proxy test_stdlib_runtimes test_quotas test_recovery
+    test_differential test_microvm test_installs test_package_refusals test_stdlib_toolchains test_admission test_limits test_mcp test_proxy test_stdlib_runtimes test_quotas test_recovery
     test_learn test_secrets test_review_root test_review_paths test_secret_leaks test_destinations test_private_files
     test_gateway_upkeep test_surviving_processes test_gateway_evidence test_syscalls test_images test_patches_in_git
     test_gateway_http test_prove test_review_syscalls test_requests test_gvisor test_pages_in_browser
@@ -54,6 +55,8 @@ def pytest_generate_tests(metafunc):
     if marker_of("boundaries"):
         boundaries = boundaries_for(list(metafunc.definition.iter_markers()))
         assert boundaries, f"no boundary has what {metafunc.function.__name__} needs"
+        if not os.environ.get("POLICYC_EVERY_BOUNDARY"):
+            boundaries = [it for it in boundaries if it.usual_tests is None or metafunc.function.__name__ in it.usual_tests]
         cases = [case for boundary in boundaries for case in cases_behind(boundary, names)]
         metafunc.parametrize("identity, boundary", cases, indirect=True)
     elif names:
@@ -121,6 +124,8 @@ def boundary(request):
 def work(identity, boundary):
     """A fresh folder with its own home, in which commands run."""
     with Workspace(identity, boundary) as workspace:
+        if boundary.needs_guest:
+            give_guest(workspace.home)
         yield workspace
 
 

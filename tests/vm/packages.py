@@ -1,14 +1,19 @@
-"""Debian's kernel and systemd, unpacked into the user's cache. Nothing is installed."""
+"""Debian's kernel and systemd, unpacked into the user's cache. Nothing is installed.
+
+`packages.py FILE` downloads the package that a microVM's guest is built from instead.
+"""
 
 import hashlib
 import os
 import re
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "policyc" / "vm"
 KERNEL = "linux-image-amd64"
+GUEST_KERNEL = "linux-image-6.12-cloud-amd64"
 SYSTEM = ["systemd", "dbus", "dbus-user-session"]
 # In the order in which they load.
 MODULES = [
@@ -17,8 +22,8 @@ MODULES = [
 ]  # fmt: skip
 
 
-def download(folder):
-    """The kernel's package, and the system's with all that they depend on."""
+def download(folder, kernel, system):
+    """The package that `kernel` stands for, and the system's with all that they depend on."""
     for name in ("lists/partial", "archives/partial"):
         (folder / name).mkdir(parents=True)
     # With a state of its own, apt needs no root and takes nothing as installed.
@@ -35,10 +40,10 @@ def download(folder):
         return subprocess.check_output([program, "-qq", *options, *words], cwd=folder, text=True)
 
     apt("apt-get", "update")
-    apt("apt-get", "download", re.search(r"Depends: (linux-image-\S+)", apt("apt-cache", "depends", KERNEL))[1])
-    apt("apt-get", "install", "--download-only", "--no-install-recommends", "--yes", *SYSTEM)
-    (kernel,) = folder.glob("*.deb")
-    return kernel, sorted(folder.glob("archives/*.deb"))
+    apt("apt-get", "download", re.search(r"Depends: (linux-image-\S+)", apt("apt-cache", "depends", kernel))[1])
+    apt("apt-get", "install", "--download-only", "--no-install-recommends", "--yes", *system)
+    (package,) = folder.glob("*.deb")
+    return package, sorted(folder.glob("archives/*.deb"))
 
 
 def unpack(package, folder, *tar_options):
@@ -69,8 +74,15 @@ def unpacked():
         CACHE.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=CACHE) as name:
             scratch = Path(name)
-            kernel, system = download(scratch / "apt")
+            kernel, system = download(scratch / "apt", KERNEL, SYSTEM)
             unpack_kernel(kernel, scratch / "unpacked/kernel")
             unpack_system(system, scratch / "unpacked/system")
             (scratch / "unpacked").rename(folder)
     return folder
+
+
+if __name__ == "__main__":
+    place = Path(sys.argv[1]).resolve()
+    place.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=place.parent) as name:
+        download(Path(name), GUEST_KERNEL, [])[0].rename(place)

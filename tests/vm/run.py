@@ -36,7 +36,7 @@ def default_tests():
     for pattern in patterns:
         found = sorted(str(path.relative_to(PROJECT)) for path in PROJECT.glob(pattern))
         files += found or sys.exit(f"vm: there is no {pattern}")
-    return ["-m", "not soak and (not gvisor or emulated)", *files]
+    return ["-m", "not soak and not microvm and (not gvisor or emulated)", *files]
 
 
 def make_initramfs(scratch, kernel, arguments):

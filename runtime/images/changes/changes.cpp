@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "runtime/format/guest.h"
 #include "runtime/images/changes/draft.h"
 #include "runtime/images/store.h"
 
@@ -40,6 +41,18 @@ Result<> publish(const Home& home, const ImageRecord& record, const Draft& draft
   return draft.publish(path);
 }
 
+// `name` may be empty.
+Result<Digest> store_image(const Home& home, const Draft& draft, const ImageRecord& record,
+                           const std::string& name) {
+  const Fd store = TRY(lock_store(home.images()));
+  ImageNames names = TRY(read_image_names(home));
+  TRY(publish(home, record, draft));
+  if (name.empty()) return record.digest;
+  names[name] = record.digest;
+  TRY(write_image_names(home, names));
+  return record.digest;
+}
+
 }  // namespace
 
 Result<Digest> import_image(const Home& home, const ImportOptions& options) {
@@ -57,17 +70,16 @@ Result<Digest> import_image(const Home& home, const ImportOptions& options) {
   const std::string own_name = answer.substr(answer.find(' ') + 1);
   const ImageRecord record =
       TRY(draft.complete(TRY(parse_digest(answer.substr(0, answer.find(' '))))));
-
-  const Fd store = TRY(lock_store(home.images()));
-  ImageNames names = TRY(read_image_names(home));
-  TRY(publish(home, record, draft));
   // Every other layout calls its image `latest`.
   const bool has_own_name = is_image_name(own_name) && own_name.contains(':');
-  if (options.name || has_own_name) {
-    names[options.name.value_or(own_name)] = record.digest;
-    TRY(write_image_names(home, names));
-  }
-  return record.digest;
+  return store_image(home, draft, record, options.name.value_or(has_own_name ? own_name : ""));
+}
+
+Result<Digest> build_guest(const Home& home, const std::string& package) {
+  const Fd source = TRY(open_file(package, O_RDONLY));
+  const Draft draft = TRY(Draft::create(home.images()));
+  TRY(within(package, draft.unpack(source.get(), {"guest", ""})));
+  return store_image(home, draft, TRY(draft.complete(std::nullopt)), guest_image_name);
 }
 
 Result<> remove_image(const Home& home, const Digest& digest) {

@@ -18,6 +18,8 @@ struct ImportOptions {
 };
 
 Result<Digest> import_image(const Home& home, const ImportOptions& options);
+// From a kernel's package. It becomes the home's latest guest.
+Result<Digest> build_guest(const Home& home, const std::string& package);
 // With all its names. Fails while a job uses it.
 Result<> remove_image(const Home& home, const Digest& digest);
 Result<std::vector<Digest>> stored_images(const Home& home);

@@ -20,11 +20,12 @@ Failure failure_in(const Message<int>& message) {
 
 }  // namespace
 
+std::string encode_message(int kind, int value, std::string_view text) {
+  return std::string(bytes_of(Header{kind, value})).append(text.substr(0, message_text_limit));
+}
+
 Result<> send_message(int socket, int kind, int value, std::string_view text, int descriptor) {
-  const Header header{kind, value};
-  std::string bytes(bytes_of(header));
-  bytes += text.substr(0, message_text_limit);
-  auto sent = send_packet(socket, bytes, descriptor);
+  auto sent = send_packet(socket, encode_message(kind, value, text), descriptor);
   if (sent || sent.error().system_code == EPIPE || sent.error().system_code == ECONNRESET)
     return {};
   return within("cannot reach the sandbox", std::move(sent));

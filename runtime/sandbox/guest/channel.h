@@ -38,6 +38,7 @@ std::optional<T> value_in(std::string_view bytes) {
   return value;
 }
 
+std::string encode_message(int kind, int value, std::string_view text);
 Result<> send_message(int socket, int kind, int value, std::string_view text, int descriptor);
 void send_failure(int socket, const Error& error);
 Result<Message<int>> receive_message(int socket);

@@ -84,6 +84,16 @@ void add_survivor(Survivors& survivors, std::string_view text) {
   ++survivors.commands[is_listed ? command : "(others)"];
 }
 
+void add_usage(JobState& state, std::string_view text) {
+  const auto told = value_in<GuestUsage>(text);
+  state.is_lost |=
+      !told || std::max({told->held.bytes, told->peak.bytes, told->kills}) > largest_quantity / 2;
+  if (!told || state.is_lost) return;
+  GuestUsage& known = state.in_guest;
+  known = {told->held, std::max(known.peak, told->peak), std::max(known.kills, told->kills),
+           std::max(known.attempts_to_leave, told->attempts_to_leave)};
+}
+
 }  // namespace
 
 std::string encode_task(const GuestTask& task) {
@@ -141,6 +151,9 @@ void take_report(JobState& state, const GuestMessage& message) {
     case GuestSignal::processes:
       state.peak_processes =
           std::max(state.peak_processes, static_cast<std::uint64_t>(message.value));
+      break;
+    case GuestSignal::usage:
+      add_usage(state, message.text);
       break;
     case GuestSignal::ended:
       if (!state.first_end) state.first_end = end_in(message);

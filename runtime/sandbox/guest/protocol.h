@@ -44,6 +44,7 @@ enum class GuestSignal : int {
   survivor,     // a command, with `value` set if its files could not be examined
   open_output,  // a path in /out or /in that a survivor had open for writing
   emptied,      // no process of the job is left, after as many ms as the text says
+  usage,        // the text is a GuestUsage
 };
 
 using GuestChannel = Channel<GuestSignal>;

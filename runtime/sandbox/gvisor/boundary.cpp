@@ -8,7 +8,6 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -16,10 +15,10 @@
 #include <tuple>
 
 #include "runtime/base/process.h"
+#include "runtime/sandbox/guest/launcher_terms.h"
 #include "runtime/sandbox/guest/privileges.h"
-#include "runtime/sandbox/gvisor/launcher_terms.h"
 #include "runtime/sandbox/gvisor/runsc_root.h"
-#include "runtime/sandbox/linux/namespace_sandbox.h"
+#include "runtime/sandbox/linux/launched_sandbox.h"
 
 namespace policyc::sandbox {
 namespace {
@@ -68,67 +67,18 @@ Result<Fd> start_runsc(const RunscFlags& flags, const SetUp& steps, int link, in
   _exit(1);
 }
 
-class GvisorSandbox final : public NamespaceSandbox {
+class GvisorSandbox final : public LaunchedSandbox {
  public:
   GvisorSandbox(SandboxSpec spec, HostTerms terms, InstalledRunsc runsc, std::string launcher)
-      : NamespaceSandbox(std::move(spec), std::move(terms)),
+      : LaunchedSandbox(std::move(spec), std::move(terms)),
         runsc_(std::move(runsc)),
         launcher_(std::move(launcher)) {}
 
-  // A fork is slow inside gVisor, so the job's process is made ahead too.
-  Result<> warm_up(const std::string& likely_program) override {
-    TRY(NamespaceSandbox::warm_up(likely_program));
-    return send_task_ahead();
-  }
-
-  // The launcher counts the job's forks.
-  std::optional<std::uint64_t> count_refusals() override { return std::nullopt; }
-
-  Result<> load(const JobCommand& command) override {
-    if (command.observes_paths || command.program_is_on_host || !command.lent_descriptors.empty())
-      return fail("this command can run only under `boundary = process`");
-    return NamespaceSandbox::load(command);
-  }
-
-  // Neither this nor `receive_call` waits, so a launcher that has been taken over cannot hold up
-  // the supervisor. It lets a call continue if the errno is zero and its own filter allows it.
-  void answer(const RefusedCall& /*refused*/, CallAnswer answer) override {
-    send(refused_calls(), &answer.error_number, sizeof answer.error_number,
-         MSG_DONTWAIT | MSG_NOSIGNAL);
-  }
-
-  // A traced call cannot be taken back, so none is missed.
-  void count_missed_calls() override {}
-
-  // gVisor's own threads share the cgroup, so the launcher counts the job's. Its count is beyond
-  // the limit once a process has been refused.
-  ResourceUsage usage() override {
-    ResourceUsage used = NamespaceSandbox::usage();
-    const std::uint64_t peak = std::max<std::uint64_t>(state().peak_processes, 1);
-    used.peak_processes = std::min(peak, bundle().limits.processes);
-    used.out_of_processes |= peak > bundle().limits.processes;
-    return used;
-  }
-
  protected:
-  // No limit may degrade: its stand-in would measure gVisor, and not the job.
   Result<> create_cgroup(Cgroup& cgroup, Protections& protections) const override {
     Limits limits = bundle().limits;
     limits.processes = threads_of_gvisor + limits.processes * host_threads_per_process;
-    Protections found{.allow_degraded = true};
-    TRY(cgroup.create(limits, found));
-    for (const Shortfall& shortfall : found.shortfalls) {
-      if (shortfall.control != "swap") {
-        return with_remedy(
-            fail("this host cannot enforce `{}`, and under gVisor nothing can stand in: {}",
-                 shortfall.control, shortfall.cause),
-            shortfall.remedy);
-      }
-      TRY(protections.do_without(shortfall));
-    }
-    std::ranges::copy(found.enforced, std::back_inserter(protections.enforced));
-    protections.enforced.emplace_back("gvisor");
-    return {};
+    return create_whole_cgroup(cgroup, limits, protections);
   }
 
   Result<> set_up(SetUp& steps) const override {
@@ -137,23 +87,15 @@ class GvisorSandbox final : public NamespaceSandbox {
     // runsc mounts, which Landlock would forbid.
     const JobTree tree = TRY(steps.build_tree(Landlock(), Kernel::emulated));
     TRY(enter_root(
-        TRY(make_runsc_root(bundle().mounts, sources, tree.root.get(), tree.mount_paths)).get()));
+        TRY(make_runsc_root(bundle(), sources, tree.root.get(), tree.mount_paths)).get()));
 
     const auto [ours, theirs] = TRY(make_packet_sockets());
     const Fd log = TRY(open_file("/log", O_RDWR | O_CREAT | O_APPEND, 0600));
     const Fd runsc = TRY(start_runsc(runsc_.flags, steps, theirs.get(), log.get()));
     if (chroot(job_tree) != 0 || chdir("/") != 0) return fail_errno("cannot enter the job's root");
     TRY(steps.give_up_rights(tree));
-    return steps.become_first_process({"policyc-launcher", around_gvisor},
+    return steps.become_first_process({"policyc-launcher", around_kernel, "runsc"},
                                       {ours.get(), log.get(), runsc.get()});
-  }
-
-  Result<CallTerms> take_call_terms(std::string_view /*text*/) override { return CallTerms{}; }
-
-  void receive_call(std::vector<Event>& events) override {
-    SyscallData call;
-    if (recv(refused_calls(), &call, sizeof call, MSG_DONTWAIT) == sizeof call)
-      events.emplace_back(RefusedCall{.call = call});
   }
 
  private:

@@ -2,73 +2,32 @@
 
 #include <fcntl.h>
 #include <sys/mount.h>
-#include <sys/stat.h>
-#include <sys/statvfs.h>
-
-#include <algorithm>
-#include <cerrno>
 
 #include "runtime/base/json.h"
 #include "runtime/base/path.h"
-#include "runtime/format/boundary_kind.h"
-#include "runtime/sandbox/gvisor/launcher_terms.h"
+#include "runtime/sandbox/guest/launcher_terms.h"
 #include "runtime/sandbox/linux/mount_calls.h"
-#include "runtime/sandbox/linux/prepared_mount.h"
+#include "runtime/sandbox/linux/own_kernel_tree.h"
 
 namespace policyc::sandbox {
 namespace {
 
-Result<Json::Array> launcher_command(const MountTable& table, int tree) {
+Result<Json::Array> launcher_command(const Bundle& bundle, int tree) {
   Json::Array command{Json("/launcher"), Json(inside_gvisor)};
-  for (const Mount& mount : table) {
-    if (mount.kind == MountKind::hidden && mount.path.starts_with("/proc/"))
-      return fail("cannot hide {} ({}): gVisor has a /proc of its own", mount.path, mount.rule);
-    const bool is_folder = mount.kind == MountKind::proc || mount.kind == MountKind::terminals;
-    if ((!is_folder && mount.kind != MountKind::device) || is_hidden(table, mount.path)) continue;
-    if (!is_folder && mount.source != own_terminal_device &&
-        std::ranges::count(own_kernel_devices, mount.source) == 0) {
-      return fail("cannot mount {} ({}): gVisor has no such device", mount.source, mount.rule);
-    }
-    // A host that lacks an optional device has left no place for it.
-    if (!open_beneath(tree, "." + mount.path, O_PATH)) continue;
-    command.emplace_back(is_folder ? mount.path : mount.source);
-    command.emplace_back(mount.path);
-  }
+  for (const std::string& word : TRY(own_kernel_mounts(bundle, tree))) command.emplace_back(word);
   return command;
 }
 
-// gVisor judges `ro` and `noexec` by its own table, so that is read off the finished tree.
 Result<Json> oci_mounts(int tree, std::vector<std::string> paths) {
-  paths.emplace_back("/");
-  std::ranges::sort(paths);
-  struct stat root{};
-  if (fstat(tree, &root) != 0) return fail_errno("cannot examine the job's root");
   Json::Array mounts;
-  std::vector<std::pair<std::string, unsigned long>> listed;
-  for (const std::string& path : paths) {
-    const auto place = open_beneath(tree, "." + path, O_PATH);
-    if (!place && place.error().system_code == ENOENT) continue;  // beneath a hidden folder
-    if (!place) return Failure(place.error());
-    struct statvfs system{};
-    struct stat status{};
-    if (fstatvfs(place->get(), &system) != 0 || fstat(place->get(), &status) != 0)
-      return fail_errno("cannot examine {}", path);
-    // The runtime's own file, which nobody may execute. A host's file can lose its name too.
-    if (status.st_nlink == 0 && status.st_dev == root.st_dev) continue;
-    const unsigned long flags = system.f_flag & (ST_RDONLY | ST_NOEXEC);
-    // A mount that is restricted as its parent is comes along with it.
-    const auto parent = std::find_if(listed.rbegin(), listed.rend(), [&](const auto& other) {
-      return is_within(path, other.first);
-    });
-    if (parent != listed.rend() && parent->second == flags && (flags & ST_RDONLY) != 0) continue;
-    listed.emplace_back(path, flags);
+  for (const auto& [path, writable, executable] : TRY(restricted_places(tree, std::move(paths)))) {
     const std::string full = normalise_path(job_tree + path);
-    mounts.emplace_back(Json::Object{
-        {"type", "bind"},
-        {"source", full},
-        {"destination", full},
-        {"options", Json::Array{"rbind", "nosuid", "nodev", (flags & ST_RDONLY) != 0 ? "ro" : "rw",
-                                (flags & ST_NOEXEC) != 0 ? "noexec" : "exec"}}});
+    mounts.emplace_back(
+        Json::Object{{"type", "bind"},
+                     {"source", full},
+                     {"destination", full},
+                     {"options", Json::Array{"rbind", "nosuid", "nodev", writable ? "rw" : "ro",
+                                             executable ? "exec" : "noexec"}}});
   }
   return Json(std::move(mounts));
 }
@@ -112,9 +71,9 @@ Result<RunscSources> open_runsc_sources(const InstalledRunsc& runsc, const std::
   return sources;
 }
 
-Result<Fd> make_runsc_root(const MountTable& table, const RunscSources& sources, int tree,
+Result<Fd> make_runsc_root(const Bundle& bundle, const RunscSources& sources, int tree,
                            std::vector<std::string> mounts) {
-  const Json::Array command = TRY(launcher_command(table, tree));
+  const Json::Array command = TRY(launcher_command(bundle, tree));
   const Json configuration = oci_configuration(command, TRY(oci_mounts(tree, std::move(mounts))));
   const auto proc = new_mount("proc", {}, {.writable = true});
   if (!proc) {

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "runtime/base/file.h"
-#include "runtime/format/mount_table.h"
+#include "runtime/format/bundle.h"
 #include "runtime/sandbox/gvisor/installed_runsc.h"
 
 namespace policyc::sandbox {
@@ -23,7 +23,7 @@ Result<RunscSources> open_runsc_sources(const InstalledRunsc& runsc, const std::
 
 // Moves the sealed tree into a new root, which is returned, stacked on "/". `mounts` are the paths
 // in the tree that something is mounted on.
-Result<Fd> make_runsc_root(const MountTable& table, const RunscSources& sources, int tree,
+Result<Fd> make_runsc_root(const Bundle& bundle, const RunscSources& sources, int tree,
                            std::vector<std::string> mounts);
 
 }  // namespace policyc::sandbox

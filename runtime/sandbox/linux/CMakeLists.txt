@@ -1,4 +1,4 @@
-# Namespaces, mounts, cgroups and Landlock: the sandbox that `process` and `gvisor` both build on.
+# Namespaces, mounts, cgroups and Landlock: the sandbox that every boundary builds on.
 policyc_library(sandbox_linux SMALL USES guest confinement mounts)
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS policyrun.apparmor)

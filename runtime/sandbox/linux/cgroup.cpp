@@ -55,15 +55,6 @@ std::optional<std::uint64_t> number_in(const std::string& path) {
   return parse_unsigned(trim(text_of(path)));
 }
 
-// From one number, or with a `key`, from "key number" lines. Zero if it is not there.
-std::uint64_t keyed_number(std::string_view text, std::string_view key) {
-  for (const std::string_view line : split(text, '\n')) {
-    const auto words = split(line, ' ');
-    if (key.empty() || words.front() == key) return parse_unsigned(words.back()).value_or(0);
-  }
-  return 0;
-}
-
 // Those that `file` sets in `folder` and above it.
 std::vector<OuterLimit> outer_limits(std::string folder, std::string_view file) {
   constexpr std::uint64_t unlimited = 1ULL << 62;  // how v1 writes "max"
@@ -127,6 +118,14 @@ Result<> remove_cgroup(const std::string& folder) {
 }
 
 }  // namespace
+
+std::uint64_t keyed_number(std::string_view text, std::string_view key) {
+  for (const std::string_view line : split(text, '\n')) {
+    const auto words = split(line, ' ');
+    if (key.empty() || words.front() == key) return parse_unsigned(words.back()).value_or(0);
+  }
+  return 0;
+}
 
 std::vector<std::string> Cgroup::folders() const {
   std::vector<std::string> found = parents_.distinct();

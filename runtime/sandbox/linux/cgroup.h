@@ -56,6 +56,9 @@ class Cgroup {
   std::vector<std::pair<OuterLimit, std::uint64_t>> outer_refusals_;
 };
 
+// From one number, or with a `key`, from "key number" lines. Zero if it is not there.
+std::uint64_t keyed_number(std::string_view text, std::string_view key);
+
 // Removes a crashed job's cgroup, and those of its helpers, whose names go on with a hyphen. It
 // kills whatever is in them, and succeeds only once the folders are gone.
 Result<> remove_left_cgroups(const std::string& folder);

@@ -11,6 +11,7 @@
 #include <tuple>
 #include <utility>
 
+#include "runtime/base/packet.h"
 #include "runtime/base/parts.h"
 #include "runtime/base/path.h"
 #include "runtime/sandbox/linux/tree_copy.h"
@@ -71,11 +72,7 @@ Result<> copy_inputs(FrameLink& supervisor, std::span<const WritableInput> input
 Result<std::unique_ptr<InputCopier>> InputCopier::start(const Cgroup& cgroup,
                                                         const HostIdentity& identity,
                                                         std::span<const WritableInput> inputs) {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
-    return fail_errno("cannot make a socket");
-  Fd ours(ends[0]);
-  Fd theirs(ends[1]);
+  auto [ours, theirs] = TRY(make_stream_sockets());
   const pid_t child = TRY(cgroup.fork_inside());
   if (child != 0) return std::make_unique<InputCopier>(child, std::move(ours));
   ours.reset();

@@ -55,13 +55,14 @@ class NamespaceSandbox : public Sandbox {
   Result<> kill() final;
   Result<Fd> snapshot(const std::string& path) final;
   Result<> put_output(const std::string& path, const Content& content) final;
-  [[nodiscard]] std::optional<std::uint64_t> attempts_to_leave() const final {
+  [[nodiscard]] std::optional<std::uint64_t> attempts_to_leave() const override {
     return network_counters_.attempts_to_leave();
   }
   Result<> destroy() final;
 
  protected:
   [[nodiscard]] const Bundle& bundle() const { return spec_.bundle; }
+  [[nodiscard]] const std::vector<Listener>& listeners() const { return spec_.listeners; }
   [[nodiscard]] const Cores& cores() const { return claim_.cores(); }
   // Tells process 1 all but the command.
   [[nodiscard]] Result<> send_task_ahead() const;

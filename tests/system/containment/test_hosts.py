@@ -83,7 +83,7 @@ def test_without_cgroups_a_job_is_refused_with_the_remedy(no_cgroups):
 
 
 @as_user
-@pytest.mark.parametrize("boundary", BOUNDARIES, indirect=True, ids=lambda boundary: boundary.name)
+@pytest.mark.parametrize("boundary", [it for it in BOUNDARIES if not it.needs_guest], indirect=True, ids=lambda boundary: boundary.name)
 def test_without_cgroups_a_boundary_degrades_openly_or_refuses(no_cgroups, boundary):
     no_cgroups.prepare_shell("echo ran")
     if boundary.runs_without_cgroups:

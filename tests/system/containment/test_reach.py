@@ -37,7 +37,7 @@ def test_a_file_that_was_not_granted_does_not_exist(host, data):
         script = f'for route in {" ".join(routes)}; do test -e $route && read text < $route && echo $text; done; :'
         outcome = host.shell(script, pass_fds=[inherited.fileno()])
     assert outcome.stdout == ""
-    assert {"namespaces", "mounts"} <= set(outcome.receipt["enforced"]) and outcome.receipt["degraded"] == []
+    assert {"namespaces", "mounts"} <= set(outcome.receipt["enforced"]) and outcome.degraded == []
     assert host.shell(script, mount_of(data, place=data)).stdout == "hidden\n" * 5
 
 
@@ -140,6 +140,7 @@ def test_sockets_and_fifos_give_no_way_out(host, data, listeners, boundary):
         assert "socket, FIFO or device" in host.refusal()
 
 
+@pytest.mark.needs("runs_undegraded")
 def test_a_nested_mount_refuses_or_degrades(host, data, listeners, boundary):
     (data / "inner").mkdir()
     nested = after_mounting(host.work, "mount -t tmpfs -o mode=777 none data/inner")
@@ -200,7 +201,7 @@ def test_the_root_can_be_mounted_whole(host):
     host.request("sh", "-c", script)
     outcome = host.run("--allow-degraded")
     assert outcome.stdout == "/sys:\n\n/tmp:\njob\n"
-    assert [entry for entry in outcome.receipt["degraded"] if not entry.startswith("overlay: ") or " /sys " in entry] == []
+    assert [entry for entry in outcome.degraded if not entry.startswith("overlay: ") or " /sys " in entry] == []
 
 
 def program_of(process):

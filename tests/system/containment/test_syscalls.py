@@ -217,7 +217,7 @@ def test_a_job_s_own_filter_cannot_let_a_denied_call_through(host, prepare, boun
     outcome = host.run()
     assert outcome.stdout == "listener EBUSY\naccess ENOENT\nsurvived\n"
     # The last two filters outrank ours, so those calls fail unrecorded.
-    assert outcome.denial("mkdirat")["count"] == 3 and "own" in outcome.receipt["unobserved"][0]
+    assert outcome.denial("mkdirat")["count"] == 3 and "own" in outcome.receipt["unobserved"][-1]
 
 
 @pytest.mark.soak

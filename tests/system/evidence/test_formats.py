@@ -77,3 +77,12 @@ def test_format_1_with_layers_and_advisories(work):
     work.run("policyc", "request", "job.bundle", "--layer", f"tools={layer['job_id']}", "-o", "new", "--", "sh", "-c", "/tools/bin/hello")
     work.run("policyc", "approve", "new", "--bundle", "job.bundle", "--key", "approver.key", "--yes")
     assert work.run("policyrun", "run", "job.bundle", "new").stdout == "hello\n"
+
+
+def test_format_1_with_a_microvm(work):
+    sample = PROJECT / "golden/formats/1-microvm"
+    guest = payload_of(sample / "job.request")["guest"]
+    assert "microvm" in work.run("policyc", "show", sample / "job.bundle").stdout
+    assert guest in work.run("policyc", "show", sample / "job.request").stdout
+    work.run("policyrun", "verify", sample / "receipt.json", "--key", sample / "host.pub")
+    assert guest in work.run("policyrun", "show", sample / "receipt.json").stdout

@@ -440,6 +440,7 @@ for stream in streams: report(receive(stream))
 
 @pytest.mark.boundaries
 @pytest.mark.identities("root", "user")
+@pytest.mark.needs("records_closed_ports")
 def test_a_port_that_no_block_grants_is_refused_and_recorded(host, network):
     site = Site(host, network)
     script = """

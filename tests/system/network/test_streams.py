@@ -145,7 +145,7 @@ report([tunnel.makefile().read(), os.environ["NO_PROXY"]])
     assert granted == [f"{index} a" for index in range(len(places))]
     assert (closed, web, long) == (["refused"] * 4, [200] * 4, 900_002)
     assert tunnel == ["HTTP/1.1 200 OK\n\n2 early", f"localhost,127.0.0.1,::1,11.0.0.200,fd00::7,{CACHE},{DB},search.test"]
-    assert {it.get("url") for it in decisions(outcome, allowed=False)} == {None, f"tcp://{CACHE}:6379", "tcp://11.0.0.200:2"}
+    assert {it.get("url") for it in decisions(outcome, allowed=False)} == ({None, f"tcp://{CACHE}:6379", "tcp://11.0.0.200:2"} if host.work.boundary.records_closed_ports else set())
     (used,) = decisions(outcome, url=f"tcp://{DB}:5432")
     assert (used["count"], used["sent_bytes"], used["received_bytes"]) == (2, 900_001, 900_005)
     assert "uncertain_effects" not in outcome.receipt

@@ -14,7 +14,7 @@ from support.registries import Npm, Pypi, advisory, import_advisories, purls, sh
 
 
 def install(host, text, script, options=(), status=0):
-    host.build(text, "install")
+    host.build(text.replace("packages ", "limits { time = 10min }\npackages ", 1), "install")  # a microVM is emulated
     host.request("sh", "-ec", script, options=options, name="install", bundle="install")
     return host.run(name="install", bundle="install", status=status)
 

@@ -168,7 +168,7 @@ def test_a_hide_holds_while_the_host_changes_the_file(host, site, folder, change
         flag.write_text("changed")
         rest, errors = job.communicate(timeout=300)
     assert (first, rest) == ("soup\n", "end\n"), errors
-    assert host.outcome(command, job.returncode).receipt["degraded"] == []
+    assert host.outcome(command, job.returncode).degraded == []
 
 
 @everywhere

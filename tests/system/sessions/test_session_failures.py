@@ -69,8 +69,8 @@ def test_two_sessions_share_nothing(host):
 @pytest.mark.boundaries
 def test_a_step_cannot_reach_the_hosts_end_of_the_stepper(host):
     with opened(host, use="python.script") as holder:
-        answer = holder.step(command=python("import socket; socket.create_connection(('127.0.0.1', 1), 5)"))
-        assert "ConnectionRefusedError" in answer["stderr"]
+        answer = holder.step(command=python("import socket; socket.create_connection(('127.0.0.1', 1), 5).recv(1)"))
+        assert ("ConnectionResetError" if host.work.boundary.needs_guest else "ConnectionRefusedError") in answer["stderr"]
         assert holder.step(command=python("import os; print(sorted(os.listdir('/proc/self/fd')))"))["stdout"] == "['0', '1', '2', '3']\n"
 
 

@@ -4,6 +4,7 @@ import hashlib
 import json
 import uuid
 
+from support.guest import give_guest
 from support.harness import PROJECT
 
 CSV_EXAMPLE = PROJECT / "docs/examples/csv-report"
@@ -55,6 +56,8 @@ class Gate:
         self.jobs = self.home / "gateway/jobs"
         self.config_path = self.folder / "gateway.json"
         self.client_entry = json.loads(work.run("policygate", "init", self.folder).stdout)
+        if work.boundary.needs_guest:
+            give_guest(self.home)
         self.config = json.loads(self.config_path.read_text())
         # Importing pandas at each start would double the time of most tests.
         self.configure(prepared_jobs=1, prepared_sessions=0, drain_for="0s")

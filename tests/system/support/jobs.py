@@ -66,6 +66,11 @@ class Outcome:
         return " ".join(self.receipt["verdicts"][name] for name in names)
 
     @property
+    def degraded(self):
+        """Apart from the emulation of a guest."""
+        return [control for control in self.receipt["degraded"] if not control.startswith("virtualisation: ")]
+
+    @property
     def exported(self):
         return sorted(str(path.relative_to(self.out)) for path in self.out.rglob("*") if path.is_file())
 
@@ -87,6 +92,8 @@ class Host:
         self.run_options = []
         self.add_key("publisher", "publisher")
         self.add_key("approver", "approver")
+        if work.boundary.needs_guest:
+            self.run_options = ["--allow-degraded"]  # a test may write its own host.json
 
     def add_key(self, name, *roles):
         if name in KEY_PAIRS:
