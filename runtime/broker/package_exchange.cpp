@@ -23,7 +23,7 @@ constexpr std::string_view brief_npm_metadata = "application/vnd.npm.install-v1+
 constexpr std::size_t reason_limit = 600;
 constexpr std::size_t sent_piece = 1UL << 18;
 
-Result<std::string> decoded_body(Download download) {
+Result<std::string> decoded_body(const Download& download) {
   const auto decoder = TRY(Decoder::create(download.head.fields));
   std::string text;
   const Sink sink = [&](std::string_view piece) -> Result<> {
@@ -120,7 +120,7 @@ class PackageExchange {
             objection ? Counted::yes : Counted::no));
     const auto read = [&]() -> Result<Metadata> {
       const Url page = got.url;
-      std::string text = TRY(decoded_body(std::move(got)));
+      std::string text = TRY(decoded_body(std::exchange(got, {})));
       return is_npm() ? read_npm_metadata(std::move(text), name, objection)
                       : read_python_metadata(text, page, name, objection);
     };

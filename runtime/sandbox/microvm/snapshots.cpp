@@ -113,7 +113,7 @@ Result<> drop_least_used(const std::string& folder) {
 
 Result<std::string> snapshot_for(const Machine& machine, const StoredGuest& guest,
                                  const std::string& agent) {
-  const std::string path = join_path(guest.snapshots, snapshot_name(machine, guest, agent));
+  std::string path = join_path(guest.snapshots, snapshot_name(machine, guest, agent));
   const auto is_there = [&] { return utimensat(AT_FDCWD, path.c_str(), nullptr, 0) == 0; };
   if (is_there()) return path;
   TRY(make_folders(guest.snapshots, 0700));
