@@ -18,7 +18,7 @@ def microvm(host, runs):
     runs, work = min(runs, 9), host.work
     digest = work.run("policyrun", "guest", "build", KERNEL_PACKAGE).stdout.strip()
     work.write("home/host.json", '{"allow_degraded": true}')
-    host.build(policy('boundary = microvm\nprocess { run "/usr/bin/busybox" }', "base.system"))
+    host.build(policy('boundary = microvm\nlimits { cpu = 1; memory = 256MiB }\nprocess { run "/usr/bin/busybox" }', "base.system"))
     first, *commands = approved(host, runs + 1, "/usr/bin/busybox", "echo")
     print(f"{'the first job, which makes the snapshot':48} {milliseconds(first, work.environment):7.0f} ms")
 
@@ -29,7 +29,7 @@ def microvm(host, runs):
     megahertz = next(line for line in open("/proc/cpuinfo") if "MHz" in line).split()[-1]
     boot = [
         shutil.which(MICROVM.program),
-        *"-M microvm,pit=on,pic=on,rtc=on -accel tcg,tb-size=96 -cpu Nehalem-v1 -m 384 -nic none".split(),
+        *"-M microvm,pit=on,pic=on,rtc=on -accel tcg,thread=single,tb-size=96 -cpu Nehalem-v1 -m 384 -nic none".split(),
         *"-nodefaults -no-user-config -display none -no-reboot -serial stdio".split(),
         *["-kernel", work.home / "images" / digest.removeprefix("sha256:") / "root/vmlinux", "-initrd", work.path / "initrd.cpio"],
         *["-append", f"console=ttyS0 loglevel=0 reboot=t pci=off cryptomgr.notests mitigations=off tsc=reliable tsc_early_khz={float(megahertz) * 1000:.0f}"],

@@ -51,13 +51,16 @@ std::uint64_t counter_kilohertz() { return 0; }
 #endif
 
 // The guest has no device but one serial port: no network, disk or display.
+// With a thread for each emulated core, QEMU 7.2 can miss the kernel's patches to its own code, and
+// it crashes.
 std::vector<std::string> machine_command(const Machine& machine, int link) {
   const std::string options = fmt::format(
       "-M microvm,pit=on,pic=on,rtc=on {} -m {} -smp {} -nic none -nodefaults -no-user-config "
       "-display none -no-reboot -global virtio-mmio.force-legacy=false "
       "-chardev socket,id=link,fd={} -device virtio-serial-device,max_ports=2 "
       "-device virtserialport,chardev=link,nr=1",
-      machine.is_emulated ? "-accel tcg,tb-size=96 -cpu Nehalem-v1" : "-accel kvm -cpu host",
+      machine.is_emulated ? "-accel tcg,thread=single,tb-size=96 -cpu Nehalem-v1"
+                          : "-accel kvm -cpu host",
       machine.memory.bytes >> 20, machine.cores, link);
   std::vector<std::string> command{qemu_program};
   for (const std::string_view word : split(options, ' ')) command.emplace_back(word);

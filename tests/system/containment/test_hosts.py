@@ -55,7 +55,7 @@ def test_doctor_on_a_sound_host(host):
     work = host.work
     work.environment["TMPDIR"] = str(work.path)
     report = doctor(work)
-    assert set(report) - set(having(report, "ok")) <= {"landlock"}
+    assert set(report) - set(having(report, "ok")) <= {"landlock", "microvm"}
     abi = int(report["landlock"]["detail"].split()[1])
     assert report["landlock"]["status"] == ("ok" if abi >= 6 else "limited")
     assert ("truncation" in report["landlock"]["detail"]) == (abi < 3)
@@ -131,7 +131,7 @@ def test_a_masked_proc(host):
 def check_no_sandbox(host, remedy, wrapper=(), **process_options):
     report = doctor(host.work, "--allow-degraded", wrapper=wrapper, status=1, **process_options)
     assert having(report, "missing") == ["sandbox"] and remedy in report["sandbox"]["remedy"]
-    assert having(report, "unknown") == ["proc", "overlay", "inspector", "differ", "broker", "gvisor"]
+    assert having(report, "unknown") == ["proc", "overlay", "inspector", "differ", "broker", "gvisor", "microvm"]
     host.prepare_shell("echo ran")
     outcome = host.run_under(wrapper, "--allow-degraded", status=125, **process_options)
     assert (outcome.reason, outcome.stdout) == ("refused", "") and remedy in outcome.stderr

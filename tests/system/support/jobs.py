@@ -160,7 +160,8 @@ class Host:
         if self.work.boundary is not PROCESS and receipt["policy"]:
             assert receipt["boundary"] == self.work.boundary.name
         assert cgroups_of(receipt["attempt"]) == []
-        assert list(self.work.path.rglob(f".policyrun-{receipt['attempt']}")) == []
+        # Unlike `rglob`, this passes over a folder that another run removes meanwhile.
+        assert not any(f".policyrun-{receipt['attempt']}" in folders + files for _, folders, files in os.walk(self.work.path))
         return Outcome(status, stdout, stderr, receipt, self.work.path / command[-3])
 
     def run(self, *options, status=0, name="job", bundle="job", **process_options):
