@@ -48,27 +48,34 @@ static unsigned await_frame(unsigned kind) {
 
 static void say(int signal) { send_frame(DATA, CONTROL_LANE, (int[]){signal, 0}, 8); }
 
-static void send_request(unsigned operation, long node, const void* fixed, size_t size, const char* names, size_t length) {
+static void send_request(unsigned operation, long node, const void* fixed, size_t size,
+                         const char* names, size_t length) {
   const struct fuse_in_header header = {.opcode = operation, .nodeid = node};
   put((unsigned[]){FILES, 0, sizeof header + size + length}, 12);
   put(&header, sizeof header), put(fixed, size), put(names, length);
 }
 
 // The first number of the reply, or minus its errno.
-static long ask(unsigned operation, long node, const void* fixed, size_t size, const char* names, size_t length) {
+static long ask(unsigned operation, long node, const void* fixed, size_t size, const char* names,
+                size_t length) {
   send_request(operation, node, fixed, size, names, length);
   await_frame(FILES);
   const struct fuse_out_header* header = (void*)frame;
   return header->error != 0 ? header->error : *(long*)(header + 1);
 }
 
-static long find(long folder, const char* name) { return ask(FUSE_LOOKUP, folder, 0, 0, name, strlen(name) + 1); }
-
-static long create(long folder) {
-  return ask(FUSE_CREATE, folder, &(struct fuse_create_in){O_RDWR, 0644}, sizeof(struct fuse_create_in), "new", 4);
+static long find(long folder, const char* name) {
+  return ask(FUSE_LOOKUP, folder, 0, 0, name, strlen(name) + 1);
 }
 
-static long open_node(long node, unsigned flags) { return ask(FUSE_OPEN, node, &(struct fuse_open_in){flags}, 8, 0, 0); }
+static long create(long folder) {
+  return ask(FUSE_CREATE, folder, &(struct fuse_create_in){O_RDWR, 0644},
+             sizeof(struct fuse_create_in), "new", 4);
+}
+
+static long open_node(long node, unsigned flags) {
+  return ask(FUSE_OPEN, node, &(struct fuse_open_in){flags}, 8, 0, 0);
+}
 
 static void print(const char* what, long outcome) {
   char line[100];
@@ -85,7 +92,8 @@ static void reach_beyond(void) {
   print("truncate", open_node(find(find(READABLE_ROOT, "code"), "kept"), O_WRONLY | O_TRUNC));
   print("unexecutable", open_node(find(find(ROOT, "code"), "kept"), O_RDONLY));
   print("pipe", open_node(find(find(READABLE_ROOT, "host"), "pipe"), O_RDWR));
-  print("device", ask(FUSE_MKNOD, out, &(struct fuse_mknod_in){S_IFBLK | 0666, 0x800}, sizeof(struct fuse_mknod_in), "disk", 5));
+  print("device", ask(FUSE_MKNOD, out, &(struct fuse_mknod_in){S_IFBLK | 0666, 0x800},
+                      sizeof(struct fuse_mknod_in), "disk", 5));
   const long link = ask(FUSE_SYMLINK, out, 0, 0, "link\0/usr", 10);
   print("through-link", find(link, "bin"));
 }
@@ -117,13 +125,20 @@ int main(void) {
   if (!strcmp(mode, "long")) put((unsigned[]){FILES, 0, ~0U}, 12);
   if (!strcmp(mode, "connect")) send_frame(CONNECT, 9, &(unsigned){0}, 4);
   const int fills = !strcmp(mode, "fill");
-  const long file = fills ? open_node(create(find(READABLE_ROOT, "tmp")), O_RDWR) : !strcmp(mode, "ask") ? open_node(find(find(find(READABLE_ROOT, "usr"), "bin"), "bash"), 0) : 0;
+  const long file = fills ? open_node(create(find(READABLE_ROOT, "tmp")), O_RDWR)
+                    : !strcmp(mode, "ask")
+                        ? open_node(find(find(find(READABLE_ROOT, "usr"), "bin"), "bash"), 0)
+                        : 0;
   // The test's limits end each of these long before the count does.
   for (long round = 0; round < 1000000; ++round) {
     if (!strcmp(mode, "print")) send_frame(DATA, OUTPUT_LANE, frame, 16384);
     if (!strcmp(mode, "talk")) say(SURVIVOR);
-    if (!strcmp(mode, "ask")) send_request(FUSE_READ, 0, &(struct fuse_read_in){file, 0, 131072}, sizeof(struct fuse_read_in), 0, 0);
-    if (fills) ask(FUSE_WRITE, 0, &(struct fuse_write_in){file, round << 16, 65536}, sizeof(struct fuse_write_in), frame, 65536);
+    if (!strcmp(mode, "ask"))
+      send_request(FUSE_READ, 0, &(struct fuse_read_in){file, 0, 131072},
+                   sizeof(struct fuse_read_in), 0, 0);
+    if (fills)
+      ask(FUSE_WRITE, 0, &(struct fuse_write_in){file, round << 16, 65536},
+          sizeof(struct fuse_write_in), frame, 65536);
     if (!strcmp(mode, "stall")) pause();
   }
   pause();
