@@ -66,17 +66,29 @@ def unpack_system(packages, folder):
         unpack(package, folder, "--keep-directory-symlink", "--exclude=./usr/share/doc", "--exclude=./usr/share/locale")
 
 
-def unpacked():
-    """A folder with kernel/ (vmlinuz and the modules) and system/ (a root file system)."""
-    folder = CACHE / hashlib.sha256(Path(__file__).read_bytes()).hexdigest()[:16]
+def unpack_loadable_modules(package, patterns, system):
+    unpack(package, system, "--keep-directory-symlink", "--wildcards", "*/modules.*", *patterns)
+    (release,) = (system / "lib/modules").iterdir()
+    subprocess.run(["/sbin/depmod", "--basedir", system, release.name], check=True)
+
+
+def unpacked(more_packages=(), more_modules=()):
+    """A folder with kernel/ (vmlinuz and the modules) and system/ (a root file system).
+
+    `more_modules` are patterns for the paths of modules that the guest's kernel may load by itself.
+    """
+    recipe = Path(__file__).read_text() + " ".join([*more_packages, *more_modules])
+    folder = CACHE / hashlib.sha256(recipe.encode()).hexdigest()[:16]
     if not folder.exists():
         print(f"vm: unpacking Debian's kernel and systemd into {folder}", flush=True)
         CACHE.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=CACHE) as name:
             scratch = Path(name)
-            kernel, system = download(scratch / "apt", KERNEL, SYSTEM)
+            kernel, system = download(scratch / "apt", KERNEL, [*SYSTEM, *more_packages])
             unpack_kernel(kernel, scratch / "unpacked/kernel")
             unpack_system(system, scratch / "unpacked/system")
+            if more_modules:
+                unpack_loadable_modules(kernel, more_modules, scratch / "unpacked/system")
             (scratch / "unpacked").rename(folder)
     return folder
 

@@ -1,33 +1,15 @@
-"""Runs pytest on Debian's kernel, with cgroup v2 alone and systemd as pid 1: run.py [PYTEST ARGUMENT...]
+"""Runs pytest in the guest of machine.py: run.py [PYTEST ARGUMENT...]"""
 
-The guest is emulated and has no network. It reads the host's /usr, /etc, this project and the build
-over read-only 9p shares, and writes only to its memory and a swap disk. guest/init.sh assembles its
-root. Three serial ports carry the console, the tests' output and their exit status.
-"""
-
-import os
-import shlex
-import shutil
-import subprocess
 import sys
-import tempfile
-from pathlib import Path
 
+import machine
 import packages
+from machine import BUILD, PROJECT
 
-PROJECT = Path(__file__).resolve().parents[2]
-BUILD = Path(os.environ.get("POLICYC_BUILD", PROJECT / "build")).resolve()
-PATIENCE_SECONDS = 30 * 60
-SWAP_BYTES = 1 << 30
 SYSTEM_TESTS = [
     *(f"containment/test_{name}" for name in ("reach", "hosts", "limits", "neighbours", "outer_filter", "syscalls", "gvisor")),
     "evidence/test_recovery",
 ]
-KERNEL_LINE = (
-    "console=ttyS0 quiet panic=-1 cgroup_no_v1=all systemd.unit=tests.service systemd.journald.forward_to_console "
-    # For speed. With random addresses QEMU would translate a program's code again at each start.
-    "norandmaps mitigations=off cryptomgr.notests init_on_alloc=0"
-)
 
 
 def default_tests():
@@ -39,66 +21,5 @@ def default_tests():
     return ["-m", "not soak and not microvm and (not gvisor or emulated)", *files]
 
 
-def make_initramfs(scratch, kernel, arguments):
-    root = scratch / "initramfs"
-    shutil.copytree(PROJECT / "tests/vm/guest", root)
-    (root / "init.sh").rename(root / "init")
-    shutil.copy("/bin/busybox", root)
-    for place, module in enumerate(packages.MODULES):
-        shutil.copy(kernel / f"{module}.ko", root / f"{place:02}-{module}.ko")
-    (root / "arguments").write_text(f"set -- {shlex.join(arguments)}\n")
-    with open(scratch / "initramfs.cpio", "wb") as archive:
-        names = "\n".join(sorted(str(path.relative_to(root)) for path in root.rglob("*")))
-        command = ["/bin/busybox", "cpio", "-o", "-H", "newc", "-R", "0:0"]
-        subprocess.run(command, input=names.encode(), stdout=archive, stderr=subprocess.PIPE, cwd=root, check=True)
-
-
-def share(tag, folder):
-    path = str(folder).replace(",", ",,")
-    return ["-virtfs", f"local,path={path},mount_tag={tag},security_model=none,readonly=on,multidevs=remap"]
-
-
-def qemu_command(unpacked):
-    """To be run in the scratch folder."""
-    return [
-        "qemu-system-x86_64", "-accel", "tcg", "-smp", "2", "-m", "2G", "-nic", "none",
-        "-nodefaults", "-display", "none", "-no-reboot", "-device", "virtio-rng-pci",
-        "-kernel", unpacked / "kernel/vmlinuz", "-initrd", "initramfs.cpio", "-append", KERNEL_LINE,
-        "-drive", "file=swap,format=raw,if=virtio,cache=unsafe",
-        "-serial", "file:console", "-serial", "stdio", "-serial", "file:status",
-        *share("usr", "/usr"), *share("etc", "/etc"), *share("system", unpacked / "system"),
-        *share("project", PROJECT), *share("build", BUILD),
-    ]  # fmt: skip
-
-
-def boot(scratch, unpacked):
-    """The tests' exit status, or None if the guest did not report one."""
-    with open(scratch / "swap", "wb") as swap:
-        swap.truncate(SWAP_BYTES)
-    command = qemu_command(unpacked)
-    try:
-        subprocess.run(command, cwd=scratch, stdin=subprocess.DEVNULL, timeout=PATIENCE_SECONDS, check=True)
-    except subprocess.TimeoutExpired:
-        print(f"vm: the guest did not finish within {PATIENCE_SECONDS} seconds", file=sys.stderr)
-    status = (scratch / "status").read_text().strip()
-    return int(status) if status.isdecimal() else None
-
-
-def main(arguments):
-    arguments = arguments or default_tests()
-    unpacked = packages.unpacked()
-    with tempfile.TemporaryDirectory(prefix="policyc-vm-") as name:
-        scratch = Path(name)
-        make_initramfs(scratch, unpacked / "kernel", arguments)
-        status = boot(scratch, unpacked)
-        console = Path(shutil.copy(scratch / "console", BUILD / "vm-console.log"))
-    if status is None:
-        print(*console.read_text(errors="replace").splitlines()[-40:], sep="\n", file=sys.stderr)
-        print("vm: the guest reported no result", file=sys.stderr)
-    if status != 0:
-        print(f"vm: failed; the guest's console is in {console}", file=sys.stderr)
-    return 0 if status == 0 else 1
-
-
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    sys.exit(machine.run(packages.unpacked(), BUILD / "vm-console.log", sys.argv[1:] or default_tests()))
