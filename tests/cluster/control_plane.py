@@ -61,6 +61,8 @@ def commands(keys, data):
             f"--token-auth-file={keys}/tokens.csv", "--service-account-issuer=https://issuer.test",
             f"--service-account-key-file={keys}/server.pem", f"--service-account-signing-key-file={keys}/server.key",
             "--allow-privileged", "--enable-priority-and-fairness=false", "--kubelet-preferred-address-types=InternalIP",
+            # With conda-forge's old etcd the cache falls behind, and reads then wait for it for seconds.
+            "--watch-cache=false",
         ],
     }  # fmt: skip
 

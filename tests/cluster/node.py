@@ -39,6 +39,7 @@ def give_address():
 def start_containerd():
     """Returns the process that imports the images, which takes long enough to be worth overlapping."""
     start("containerd", ["containerd"])
+    wait_for("containerd", Path("/run/containerd/containerd.sock").exists, 120)
     script = 'for name in pause policyc; do ctr -n k8s.io --connect-timeout 5m images import --base-name "local.test/$name" "$name.tar"; done'
     return start("import", ["sh", "-ec", script], cwd=GIVEN)
 

@@ -22,7 +22,8 @@ from node import postgresql_programs, run
 from support.gateway import Gate, csv_proposal, python_policy
 from support.harness import Workspace
 
-NODE_PACKAGES = ["containerd", "runc", "containernetworking-plugins", "nftables", "iproute2", "kmod"]
+# containerd unpacks an image faster if it finds pigz.
+NODE_PACKAGES = ["containerd", "runc", "containernetworking-plugins", "nftables", "iproute2", "kmod", "pigz"]
 NODE_MODULES = [
     "*/net/netfilter/*", "*/net/ipv[46]/netfilter/*", "*/drivers/net/veth.ko", "*/drivers/net/dummy.ko",
     "*/ext4.ko", "*/jbd2.ko", "*/mbcache.ko", "*/crc16.ko", "*/libcrc32c.ko", "*/crc32c_generic.ko",
@@ -80,7 +81,7 @@ def main(image):
             "-drive", f"file={scratch / 'disk'},format=raw,if=virtio,cache=unsafe",
             *machine.share("tools", BUILD / "tools/bin"), *machine.share("given", given),
         ]  # fmt: skip
-        return machine.run(unpacked, BUILD / "cluster-console.log", memory="4G", more_files=HERE / "guest", more_options=options)
+        return machine.run(unpacked, BUILD / "cluster-console.log", memory="5G", more_files=HERE / "guest", more_options=options)
 
 
 if __name__ == "__main__":

@@ -75,7 +75,7 @@ def exceed_memory(caller):
     script = [{"name": "main.py", "text": "b'x' * (1 << 30)"}]
     proposal = {"policy": "analyst", "correlation_id": "memory", "command": ["python3", "/code/main.py"], "code": script}
     job = caller.json("POST", "/v1/jobs?wait=60", proposal)
-    assert job["state"] == "finished" and job["result"]["limit_events"] == ["memory"], job
+    assert job["state"] == "finished" and "ran out of `memory`" in job["detail"], job
 
 
 class Scenario:

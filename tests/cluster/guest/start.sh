@@ -15,5 +15,7 @@ prepare() {
 }
 
 export LANG=C.UTF-8 PATH="/mnt/tools:/mnt/build/bin:$PATH" PYTHONUNBUFFERED=1 HOME=/root
+# Under emulation, Go's garbage collector takes much of the time that Kubernetes needs to start.
+export GOGC=400
 prepare && /usr/bin/python3 /mnt/project/tests/cluster/scenario.py
 echo "$?" >/dev/ttyS2

@@ -5,7 +5,7 @@ image: {{ printf "%s%s" .repository (ternary (printf "@%s" .digest) (printf ":%s
 imagePullPolicy: {{ .pullPolicy }}
 {{- end }}
 terminationMessagePolicy: FallbackToLogsOnError
-resources: {{ toJson .Values.resources }}
+resources: {{ include "policygate.literal" .Values.resources }}
 env:
   - {name: POLICYGATE_CONFIG, value: /run/policygate/config/gateway.json}
   - {name: POLICYC_HOME, value: /var/lib/policygate/home}
@@ -17,7 +17,7 @@ env:
     value: /etc/ssl/certs/ca-certificates.crt
     {{- end }}
   {{- range .Values.extraEnv }}
-  - {{ toJson . }}
+  - {{ include "policygate.literal" . }}
   {{- end }}
 volumeMounts:
   - {name: home, mountPath: /var/lib/policygate}
@@ -26,7 +26,7 @@ volumeMounts:
   - {name: {{ . }}, mountPath: /run/policygate/{{ . }}, readOnly: true}
   {{- end }}
   {{- range .Values.extraVolumeMounts }}
-  - {{ toJson . }}
+  - {{ include "policygate.literal" . }}
   {{- end }}
 {{- end -}}
 

@@ -27,9 +27,9 @@ The paths are absolute, because the kubelet replaces the folder that really hold
 {{- $_ := set $config $key $value -}}
 {{- end -}}
 data:
-  gateway.json: {{ toJson $config | quote }}
-  trust.json: {{ toJson .Values.trust | quote }}
-  host.json: {{ toJson .Values.host | quote }}
+  gateway.json: {{ include "policygate.literal" $config | quote }}
+  trust.json: {{ include "policygate.literal" .Values.trust | quote }}
+  host.json: {{ include "policygate.literal" .Values.host | quote }}
 binaryData:
   {{- range $name, $text := .Values.bundles }}
   bundle-{{ $name }}: {{ b64enc $text | quote }}

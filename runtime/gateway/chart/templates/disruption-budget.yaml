@@ -4,7 +4,7 @@ kind: PodDisruptionBudget
 metadata:
   {{- include "policygate.metadata" (list . "") | nindent 2 }}
 spec:
-  maxUnavailable: {{ toJson .Values.disruptionBudget.maxUnavailable }}
+  maxUnavailable: {{ include "policygate.literal" .Values.disruptionBudget.maxUnavailable }}
   # Otherwise a database outage, in which no pod is ready, would keep every node from being drained.
   unhealthyPodEvictionPolicy: AlwaysAllow
   selector:

@@ -12,7 +12,7 @@ spec:
   ingress:
     - ports: [{port: 8443}]
       {{- with .Values.networkPolicy.callersFrom }}
-      from: {{ toJson . }}
+      from: {{ include "policygate.literal" . }}
       {{- end }}
     - ports: [{port: {{ int .Values.members.port }}}]
       from:

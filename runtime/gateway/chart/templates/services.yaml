@@ -2,7 +2,7 @@ apiVersion: v1
 kind: Service
 metadata:
   {{- include "policygate.metadata" (list . "") | nindent 2 }}
-  annotations: {{ toJson .Values.service.annotations }}
+  annotations: {{ include "policygate.literal" .Values.service.annotations }}
 spec:
   type: {{ .Values.service.type }}
   selector:

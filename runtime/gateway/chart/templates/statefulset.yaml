@@ -34,7 +34,7 @@ spec:
         # A pod reads its files when it starts, so a change to them must replace it.
         policygate/checksum: {{ list (include "policygate.files" .) .Values.database .Values.tls | toJson | sha256sum | quote }}
         {{- range $key, $value := .Values.podAnnotations }}
-        {{ quote $key }}: {{ quote $value }}
+        {{ quote $key }}: {{ include "policygate.literal" $value }}
         {{- end }}
     spec:
       automountServiceAccountToken: false
@@ -45,7 +45,7 @@ spec:
       {{- end }}
       {{- range $key := list "runtimeClassName" "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
       {{- with get $.Values $key }}
-      {{ $key }}: {{ toJson . }}
+      {{ $key }}: {{ include "policygate.literal" . }}
       {{- end }}
       {{- end }}
       {{- with .Values.image.pullSecrets }}
@@ -146,5 +146,5 @@ spec:
               {{- end }}
         {{- end }}
         {{- range .Values.extraVolumes }}
-        - {{ toJson . }}
+        - {{ include "policygate.literal" . }}
         {{- end }}
