@@ -53,6 +53,7 @@ install(FILES ${PROJECT_BINARY_DIR}/libexec/policyc/bridge.json
               ${PROJECT_BINARY_DIR}/libexec/policyc/inspector.json
               ${PROJECT_BINARY_DIR}/libexec/policyc/qemu.json DESTINATION libexec/policyc)
 install(FILES runtime/gateway/policygate.service DESTINATION lib/systemd/system)
+install(DIRECTORY runtime/gateway/chart DESTINATION share/policyc)
 install(DIRECTORY ${share}/ DESTINATION share)
 install(DIRECTORY docs/ DESTINATION share/doc/policyc PATTERN __pycache__ EXCLUDE)
 # Also outside share/doc, which small systems tell dpkg to leave out.
@@ -77,5 +78,5 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # The example's job and the gateway's first policy run the host's Python.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS python3)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ca-certificates)
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "runsc, qemu-system-x86")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "runsc, qemu-system-x86, libpq5")
 include(CPack)

@@ -1,14 +1,15 @@
 // SHA-256 of bytes that come in pieces.
 #pragma once
 
-// The EVP interface that replaces SHA256_* would add 4 MB to a static program.
-#define OPENSSL_SUPPRESS_DEPRECATED
 #include <openssl/sha.h>
 
 #include "runtime/base/digest.h"
 
 namespace policyc {
 
+// The EVP interface that replaces SHA256_* would add 4 MB to a static program.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 class Hasher {
  public:
   Hasher() { SHA256_Init(&state_); }
@@ -22,5 +23,6 @@ class Hasher {
  private:
   SHA256_CTX state_{};
 };
+#pragma GCC diagnostic pop
 
 }  // namespace policyc

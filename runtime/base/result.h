@@ -21,6 +21,7 @@ enum class ErrorKind : std::uint8_t {
   timed_out,         // a program was killed for taking too long
   signer_revoked,    // a bundle would be admitted, but for a revoked key
   conflict,          // a session cannot take this step now
+  unavailable,       // a cluster's database did not carry out a statement
   no_such_program,   // the job would not find its entry program
   headers_too_long,  // of an HTTP message
   // Why the compiler does not take a file that may exist.

@@ -88,10 +88,9 @@ Result<ExportRecord> check_export(const Arguments& arguments, const Envelope& en
 }
 
 // It has an option of its own, so that an export never passes for an accepted job.
-Result<int> verify_export(const Arguments& arguments, const PublicKey& host,
-                          const std::optional<Home>& home) {
-  const auto record = check_export(
-      arguments, TRY(read_envelope(arguments.get("RECEIPT"), export_payload_type)), host, home);
+Result<int> verify_export(const Arguments& arguments, const Envelope& envelope,
+                          const PublicKey& host, const std::optional<Home>& home) {
+  const auto record = check_export(arguments, envelope, host, home);
   if (!record) return report(record.error(), finding_status);
   print_out(fmt::format("verified{}: export {} of session {}\n",
                         arguments.has("--outputs") ? ", with its outputs" : "", record->number,
@@ -104,11 +103,20 @@ Result<int> verify(const Arguments& arguments) {
     return fail("give --require-accepted or --no-require-accepted, not both");
   std::optional<Home> home;
   if (!arguments.has("--key")) home = TRY(Home::open_existing(arguments.find("--home")));
-  const PublicKey host =
-      TRY(home ? home->read_public_key() : read_public_key(arguments.get("--key")));
-  if (arguments.has("--export")) return verify_export(arguments, host, home);
-  const auto receipt = check(
-      arguments, TRY(read_envelope(arguments.get("RECEIPT"), receipt_payload_type)), host, home);
+  const std::vector<PublicKey> hosts = home ? std::vector{TRY(home->read_public_key())}
+                                            : TRY(read_public_keys(arguments.get("--key")));
+  const bool is_export = arguments.has("--export");
+  const Envelope envelope = TRY(read_envelope(
+      arguments.get("RECEIPT"), is_export ? export_payload_type : receipt_payload_type));
+  const auto signer =
+      std::ranges::find_if(hosts, [&](const PublicKey& key) { return envelope.is_signed_by(key); });
+  if (signer == hosts.end() && hosts.size() > 1)
+    return report(
+        {fmt::format("it has no valid signature by any of the {} host keys", hosts.size())},
+        finding_status);
+  const PublicKey& host = signer == hosts.end() ? hosts.front() : *signer;
+  if (is_export) return verify_export(arguments, envelope, host, home);
+  const auto receipt = check(arguments, envelope, host, home);
   if (!receipt) return report(receipt.error(), finding_status);
   print_out(fmt::format("verified{}: {}", arguments.has("--outputs") ? ", with its outputs" : "",
                         evidence::summarise_receipt(*receipt)));
@@ -215,7 +223,8 @@ Command verify_command() {
       .example = "policyrun verify receipt.json --key host.pub --outputs out",
       .options =
           {{"RECEIPT", Arity::required, "", "From `run --receipt`"},
-           {"--key", Arity::optional, "HOST.pub", "The host's public key; by default this home's"},
+           {"--key", Arity::optional, "HOST.pub",
+            "The host's public key, or a list of them; by default this home's"},
            {"--outputs", Arity::optional, "DIR", "Check that it holds exactly the exported files"},
            {"--export", Arity::flag, "", "RECEIPT is the signed record of a session's export"},
            {"--allow-self-approved", Arity::flag, "", "Take a receipt from `policyc run` too"},

@@ -87,6 +87,29 @@ Result<> trust_key(const Home& home, const PublicKey& key, const std::string& na
   return trust.save(home);
 }
 
+Result<> set_roles(const Home& home, const PublicKey& key, const std::string& name,
+                   const std::vector<std::string>& roles) {
+  for (const auto& role : roles) TRY(check_role_name(role));
+  TRY(record_copied_entries(home));
+  LockedTrust trust = TRY(LockedTrust::open(home));
+  const auto [entry, is_new] = trust.store.keys.try_emplace(key.id(), name, key.pem());
+  if (!is_new && entry->second.roles == roles) return {};
+  entry->second.roles = roles;
+  TRY(record_event(home, Event::trust,
+                   Json::Object{{"add", key.id()}, {"only_roles", encode(roles)}}));
+  return trust.save(home);
+}
+
+Result<> revoke_any_key(const Home& home, const PublicKey& key) {
+  LockedTrust trust = TRY(LockedTrust::open_to_revoke(home));
+  const auto [entry, is_new] = trust.store.keys.try_emplace(key.id(), "revoked", key.pem());
+  if (entry->second.revoked) return {};
+  entry->second.revoked = current_time();
+  Json::Object change{{"revoke", key.id()}};
+  if (is_new) change["add"] = key.id();
+  return trust.save_revocation(home, std::move(change));
+}
+
 Result<std::string> revoke_key(const Home& home, std::string_view id) {
   TRY(whole_key_id(TRY(read_trust(home)), id));
   LockedTrust trust = TRY(LockedTrust::open_to_revoke(home));

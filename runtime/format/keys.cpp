@@ -139,6 +139,19 @@ Result<PublicKey> read_public_key(const std::string& path) {
   return within(path, parse_public_key(from_saved_text(TRY(read_file(path, key_file_limit)))));
 }
 
+Result<std::vector<PublicKey>> read_public_keys(const std::string& path) {
+  constexpr std::string_view last_line = "-----END PUBLIC KEY-----";
+  const std::string text = from_saved_text(TRY(read_file(path, mebibytes(16))));
+  std::vector<PublicKey> keys;
+  for (std::string_view rest = text; keys.empty() || rest.contains("-----");) {
+    const std::size_t length =
+        std::min(std::min(rest.find(last_line), rest.size()) + last_line.size(), rest.size());
+    keys.push_back(TRY(within(path, parse_public_key(rest.substr(0, length)))));
+    rest.remove_prefix(length);
+  }
+  return keys;
+}
+
 Result<PrivateKey> read_private_key(const std::string& path) {
   return within(path, PrivateKey::from_pem(from_saved_text(TRY(read_file(path, key_file_limit)))));
 }

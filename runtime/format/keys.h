@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "runtime/base/result.h"
 
@@ -43,6 +44,8 @@ inline constexpr std::string_view ssh_key_prefix{"\0\0\0\x0bssh-ed25519\0\0\0\x2
 // From PEM, or from the line of an SSH key's .pub file.
 Result<PublicKey> parse_public_key(std::string_view pem);
 Result<PublicKey> read_public_key(const std::string& path);
+// One key, or several in PEM, one after another. The file may have up to 16MiB.
+Result<std::vector<PublicKey>> read_public_keys(const std::string& path);
 Result<PrivateKey> read_private_key(const std::string& path);
 // Writes STEM.key (mode 0600) and STEM.pub. Never replaces a private key.
 Result<PrivateKey> create_key_pair(const std::string& stem);

@@ -92,6 +92,9 @@ class Home {
   // The store of layers, which has the same form, and the receipts of the jobs that made them.
   [[nodiscard]] std::string layers() const { return at("layers"); }
   [[nodiscard]] std::string layer(const Digest& layer) const { return at("layers/", layer.hex()); }
+  [[nodiscard]] std::string layer_maker(const std::string& key_id) const {
+    return at("layers/makers/", key_id + ".pub");
+  }
   [[nodiscard]] std::string layer_receipts() const { return at("layers/receipts"); }
 
   // The advisories that `policyrun advisories import` has indexed.

@@ -153,6 +153,8 @@ Result<> settle_network(const Home& home, NetworkSettings& network) {
       "network.upstream_proxy: expected http://host:port or http://user:password@host:port");
 }
 
+}  // namespace
+
 Result<HostSettings> parse_host_settings(const Home& home, std::string_view text) {
   auto settings = TRY(decode_text<HostSettings>(text));
   if (settings.bundle_roles.empty()) return fail("`bundle_roles` must name at least one role");
@@ -162,8 +164,6 @@ Result<HostSettings> parse_host_settings(const Home& home, std::string_view text
   TRY(settle_network(home, settings.network));
   return settings;
 }
-
-}  // namespace
 
 bool SecretHost::covers(const SecretHost& other) const {
   return protocol == other.protocol && port == other.port && host_covers(host, other.host);

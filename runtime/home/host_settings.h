@@ -60,6 +60,7 @@ struct HostSettings {
 
 // A missing file gives the defaults. An unknown key is an error.
 Result<HostSettings> read_host_settings(const Home& home);
+Result<HostSettings> parse_host_settings(const Home& home, std::string_view text);
 Result<> check_role_name(std::string_view role);
 
 }  // namespace policyc

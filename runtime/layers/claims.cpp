@@ -36,7 +36,6 @@ void describe(auto& field, LayerClaim& claim) {
 namespace {
 
 constexpr std::string_view withdrawn_suffix = ".withdrawn";
-constexpr std::size_t shortest_job_prefix = 8;
 
 std::string claims_folder(const Home& home, const Digest& layer) {
   return home.layer(layer) + "/claims";
@@ -52,16 +51,43 @@ std::string receipt_place(const Home& home, const std::string& job_id, const Dig
   return join_path(home.layer_receipts(), job_id + "-" + layer.hex());
 }
 
-Result<Json> read_signed(const Home& home, const std::string& path, std::string_view type) {
-  const Envelope envelope = TRY(read_envelope(path, type));
+Result<LayerClaim> read_claim(const Home& home, const std::string& path) {
+  const Envelope envelope = TRY(read_envelope(path, layer_payload_type));
   if (!envelope.is_signed_by(TRY(home.read_public_key())))
     return fail("{} is not as this host signed it", home.name_of(path));
-  return parse_json(envelope.payload);
+  return parse_claim(envelope.payload);
 }
 
-Result<LayerClaim> parse_claim(const Json& json) {
-  TRY(check_format(json, claim_format));
-  return decode<LayerClaim>(json);
+Result<Receipt> read_makers_receipt(const Home& home, const std::string& path) {
+  const Envelope envelope = TRY(read_envelope(path, receipt_payload_type));
+  const auto is_by_a_member = [&](const Signature& signature) {
+    const auto key = is_lower_hex(signature.key_id, 64)
+                         ? read_public_key(home.layer_maker(signature.key_id))
+                         : fail("it names no key");
+    return key && envelope.is_signed_by(*key);
+  };
+  if (!envelope.is_signed_by(TRY(home.read_public_key())) &&
+      std::ranges::none_of(envelope.signatures, is_by_a_member))
+    return fail("{} is not as this host signed it", home.name_of(path));
+  return parse_statement(TRY(parse_json(envelope.payload)));
+}
+
+// It expects the store's lock.
+Result<> write_claim(const Home& home, const LayerClaim& claim, const Envelope& signed_receipt,
+                     bool is_withdrawn) {
+  Envelope envelope{std::string(layer_payload_type), encode_claim(claim)};
+  envelope.sign(TRY(home.read_private_key()));
+  if (!path_exists(home.layer(claim.digest)))
+    return fail("the layer `{}` was removed before it could be claimed", claim.output);
+  TRY(make_folders(home.layer_receipts(), 0700));
+  TRY(replace_file_durably(receipt_place(home, claim.job_id, claim.digest),
+                           encode_envelope(signed_receipt), 0600));
+  TRY(make_folders(claims_folder(home, claim.digest), 0700));
+  const std::string place = place_of(home, claim);
+  const std::string withdrawn_place = place + std::string(withdrawn_suffix);
+  TRY(replace_file_durably(is_withdrawn ? withdrawn_place : place, encode_envelope(envelope),
+                           0600));
+  return remove_tree(is_withdrawn ? place : withdrawn_place);
 }
 
 // It says nothing of other tenants, not even whether they have the layer.
@@ -138,21 +164,40 @@ Result<> claim_layers(const Home& home, const Receipt& receipt, const Envelope& 
                      .signers = receipt.bundle_signers,
                      .size = size_for_quota(layer)};
     const bool is_withdrawn = !add_sources(home, receipt, claim);
-    Envelope envelope{std::string(layer_payload_type), canonical_json(encode(claim))};
-    envelope.sign(TRY(home.read_private_key()));
-    if (!path_exists(home.layer(layer.digest)))
-      return fail("the layer `{}` was removed before it could be claimed", layer.output);
-    TRY(make_folders(home.layer_receipts(), 0700));
-    TRY(replace_file_durably(receipt_place(home, claim.job_id, layer.digest),
-                             encode_envelope(signed_receipt), 0600));
-    TRY(make_folders(claims_folder(home, layer.digest), 0700));
-    const std::string place = place_of(home, claim);
-    const std::string withdrawn_place = place + std::string(withdrawn_suffix);
-    TRY(replace_file_durably(is_withdrawn ? withdrawn_place : place, encode_envelope(envelope),
-                             0600));
-    TRY(remove_tree(is_withdrawn ? place : withdrawn_place));
+    TRY(write_claim(home, claim, signed_receipt, is_withdrawn));
   }
   return {};
+}
+
+Result<> adopt_claim(const Home& home, const LayerClaim& claim, const Envelope& signed_receipt,
+                     const PublicKey& maker) {
+  if (signed_receipt.payload_type != receipt_payload_type || !signed_receipt.is_signed_by(maker))
+    return fail("the layer's receipt is not as its host signed it");
+  const Receipt receipt = TRY(parse_statement(TRY(parse_json(signed_receipt.payload))));
+  const auto is_it = [&](const MadeLayer& layer) {
+    return layer.digest == claim.digest && layer.output == claim.output;
+  };
+  if (!receipt.accepted || receipt.self_approved || receipt.job_id != claim.job_id ||
+      receipt.bundle_digest != claim.bundle || tenant_of(receipt.origin) != claim.tenant ||
+      std::ranges::none_of(receipt.made_layers, is_it))
+    return fail("the layer's receipt does not bear out its claim");
+  const Fd lock = TRY(lock_store(home.layers()));
+  TRY(make_folders(parent_path(home.layer_maker(maker.id())), 0700));
+  TRY(replace_file_durably(home.layer_maker(maker.id()), maker.pem(), 0600));
+  return write_claim(home, claim, signed_receipt, false);
+}
+
+bool has_adopted(const Home& home, const LayerClaim& claim) {
+  return path_exists(place_of(home, claim)) &&
+         path_exists(receipt_place(home, claim.job_id, claim.digest));
+}
+
+std::string encode_claim(const LayerClaim& claim) { return canonical_json(encode(claim)); }
+
+Result<LayerClaim> parse_claim(std::string_view text) {
+  const Json json = TRY(parse_json(text));
+  TRY(check_format(json, claim_format));
+  return decode<LayerClaim>(json);
 }
 
 Result<LayerClaim> find_claim(const Home& home, const Request& request, const LayerRule& rule,
@@ -163,7 +208,7 @@ Result<LayerClaim> find_claim(const Home& home, const Request& request, const La
     wanted.self_approved = is_self_approved && !path_exists(place_of(home, wanted));
     const std::string place = place_of(home, wanted);
     if (!path_exists(place)) return why_unclaimed(home, wanted, rule);
-    LayerClaim claim = TRY(parse_claim(TRY(read_signed(home, place, layer_payload_type))));
+    LayerClaim claim = TRY(read_claim(home, place));
     if (place_of(home, claim) != place) return fail("its claim is that of another layer");
     if (path_exists(home.invalidated(claim.job_id)))
       return fail("it was withdrawn, since job {} was invalidated", claim.job_id);
@@ -185,7 +230,7 @@ std::vector<StoredClaim> claims_on(const Home& home, const Digest& layer) {
     const Envelope envelope = TRY(read_envelope(path, layer_payload_type));
     const Timestamp used(seconds(status.st_mtim.tv_sec) +
                          Duration(status.st_mtim.tv_nsec / 1'000'000));
-    return StoredClaim{TRY(parse_claim(TRY(parse_json(envelope.payload)))), path, used,
+    return StoredClaim{TRY(parse_claim(envelope.payload)), path, used,
                        path.ends_with(withdrawn_suffix)};
   };
   std::vector<StoredClaim> claims;
@@ -230,8 +275,7 @@ Result<std::vector<LayerClaim>> withdraw_layers(const Home& home, const Receipt&
 }
 
 Result<Receipt> receipt_of_maker(const Home& home, const std::string& job_id, const Digest& layer) {
-  return parse_statement(
-      TRY(read_signed(home, receipt_place(home, job_id, layer), receipt_payload_type)));
+  return read_makers_receipt(home, receipt_place(home, job_id, layer));
 }
 
 Result<std::vector<Receipt>> receipts_of_makers(const Home& home, std::string_view job) {
@@ -239,8 +283,7 @@ Result<std::vector<Receipt>> receipts_of_makers(const Home& home, std::string_vi
   if (!path_exists(home.layer_receipts())) return receipts;
   for (const std::string& name : TRY(list_folder(home.layer_receipts()))) {
     if (!name.starts_with(job) || name.contains('.')) continue;
-    receipts.push_back(TRY(parse_statement(
-        TRY(read_signed(home, join_path(home.layer_receipts(), name), receipt_payload_type)))));
+    receipts.push_back(TRY(read_makers_receipt(home, join_path(home.layer_receipts(), name))));
   }
   std::ranges::stable_sort(receipts, {}, &Receipt::ended);
   return receipts;

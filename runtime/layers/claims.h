@@ -8,6 +8,9 @@
 //   layers/DIGEST/claims/KEY        KEY is a digest of the tenant, the bundle and the output
 //   layers/receipts/JOB-DIGEST      the receipt, which so outlasts the pruning of the log
 //
+// In a cluster, a member also signs the claims that it takes over from another, and keeps that
+// one's host key as layers/makers/KEY_ID.pub to check the receipt.
+//
 // A claim's modification time is its last use.
 #pragma once
 
@@ -21,6 +24,8 @@
 #include "runtime/home/home.h"
 
 namespace policyc {
+
+inline constexpr std::size_t shortest_job_prefix = 8;
 
 struct LayerClaim {
   Digest digest{};
@@ -52,6 +57,14 @@ Size size_for_quota(const MadeLayer& layer);
 // For each layer of a receipt that is accepted and in the log. Repeating it is harmless.
 Result<> claim_layers(const Home& home, const Receipt& receipt, const Envelope& signed_receipt);
 
+// For a layer in the store that `maker`, another member of this host's cluster, has made.
+Result<> adopt_claim(const Home& home, const LayerClaim& claim, const Envelope& signed_receipt,
+                     const PublicKey& maker);
+bool has_adopted(const Home& home, const LayerClaim& claim);
+
+std::string encode_claim(const LayerClaim& claim);
+Result<LayerClaim> parse_claim(std::string_view text);
+
 // What lets the request use the layer that it names for `rule`. Only a self-approved job may use
 // what a self-approved job made.
 Result<LayerClaim> find_claim(const Home& home, const Request& request, const LayerRule& rule,
@@ -67,7 +80,7 @@ Result<std::vector<LayerClaim>> standing_claims(const Home& home, const std::str
 // same files are no better for having been made twice, so it covers all makers of that tenant.
 Result<std::vector<LayerClaim>> withdraw_layers(const Home& home, const Receipt& maker);
 
-// Checked against the host's key.
+// Checked against the key of the host that made the layer.
 Result<Receipt> receipt_of_maker(const Home& home, const std::string& job_id, const Digest& layer);
 // Of the jobs whose ids start with `job`, the earliest first.
 Result<std::vector<Receipt>> receipts_of_makers(const Home& home, std::string_view job);

@@ -30,6 +30,7 @@ from repository import repository
 from scaling import scaling
 from syscall_loop import syscall_loop
 from sessions import measure_sessions
+from shared_store import shared_store, stored_jobs
 from testing import testing
 
 # The mounts of base.system.
@@ -131,6 +132,7 @@ BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (start_up, old_home
 BENCHMARKS |= {benchmark.__name__: benchmark for benchmark in (compiling, comparing, scaling, syscall_loop, gateway_latency)}
 BENCHMARKS |= {benchmark.__name__: benchmark for benchmark in (runc, throughput, csv, large_input, gateway_restart, gateway_faults)}
 BENCHMARKS |= {benchmark.__name__: benchmark for benchmark in (testing, repository, sessions, gateway_throughput, e2b, layers, installs, microvm)}
+BENCHMARKS |= {benchmark.__name__: benchmark for benchmark in (shared_store, stored_jobs)}
 
 
 def main():

@@ -205,6 +205,7 @@ FUZZERS = {
     "packages": (3000, registry_texts()),
     "pattern": (20000, patterns()),
     "ignore": (4000, patterns() + [b"[!a-c[:digit:]]?/\n!\\#a \r\nd/e"]),
+    "parcel": (1000, [b"parcel 1\nd 1 0 0\nal 3 13 0\na/l../../outsidex 3 2 9\na/fhif 8 0 0\na/l/fileend\n"]),
     "pdf": (1000, document_seeds.pdfs()),
     "receipt": (2000, payloads("receipt.json")),
     "record": (1000, records()),

@@ -29,7 +29,7 @@ MARKERS = [
 ]
 # Each worker takes a whole file. These take the longest, so they start first and no worker ends long after the others.
 LONGEST_FILES = """
-    test_differential test_microvm test_installs test_package_refusals test_stdlib_toolchains test_admission test_limits test_mcp test_proxy test_stdlib_runtimes test_quotas test_recovery
+    test_cluster_chaos test_differential test_cluster_failures test_any_member test_cluster_limits test_microvm test_installs test_package_refusals test_stdlib_toolchains test_admission test_limits test_mcp test_proxy test_stdlib_runtimes test_quotas test_recovery
     test_learn test_secrets test_review_root test_review_paths test_secret_leaks test_destinations test_private_files
     test_gateway_upkeep test_surviving_processes test_gateway_evidence test_syscalls test_images test_patches_in_git
     test_gateway_http test_prove test_review_syscalls test_requests test_gvisor test_pages_in_browser

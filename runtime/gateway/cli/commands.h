@@ -12,6 +12,8 @@ Command serve_command();
 Command init_command();
 Command pending_command();
 Command reject_command();
+Command provision_command();
+Command cluster_command();
 
 Option config_option();
 // --config, then $POLICYGATE_CONFIG, then gateway.json in the default folder.

@@ -15,8 +15,8 @@ int main(int argc, char** argv) {
   Command program{.name = "policygate",
                   .summary = "Lets an agent propose jobs, and only policy decide.",
                   .example = "policygate init"};
-  program.subcommands.insert(
-      program.subcommands.begin(),
-      {init_command(), mcp_command(), serve_command(), pending_command(), reject_command()});
+  program.subcommands.insert(program.subcommands.begin(),
+                             {init_command(), mcp_command(), serve_command(), pending_command(),
+                              reject_command(), provision_command(), cluster_command()});
   return run_command_line(program, argc, argv);
 }

@@ -13,10 +13,12 @@
 #include "runtime/base/process.h"
 #include "runtime/base/text.h"
 #include "runtime/gateway/cli/commands.h"
+#include "runtime/gateway/core/cluster.h"
 #include "runtime/gateway/http/server.h"
 #include "runtime/gateway/mcp/server.h"
 #include "runtime/gateway/store/event_log.h"
 #include "runtime/gateway/store/warnings.h"
+#include "runtime/rules/network/address.h"
 
 namespace policyc::gateway {
 namespace {
@@ -92,6 +94,18 @@ Result<int> run_mcp(const Arguments& arguments) {
   return 0;
 }
 
+// It refuses everybody until the gateway has read the members' secret.
+Result<Listener> listen_for_members(const std::string& given, const cluster::Settings& settings) {
+  const Address address = TRY(within("--member-address", parse_address(given)));
+  if (address.bytes == Address{}.bytes)
+    return fail("--member-address must be one at which the other members reach this one");
+  const std::string host = address.is_v6 ? "[" + to_string(address) + "]" : to_string(address);
+  Listener listener =
+      TRY(listen_on_port(fmt::format("{}:{}", host, settings.port), TRY(net::make_tls_context())));
+  listener.is_for_members = true;
+  return listener;
+}
+
 Result<std::vector<Listener>> open_listeners(const Arguments& arguments,
                                              const GatewayConfig& config) {
   std::vector<Listener> listeners;
@@ -100,6 +114,9 @@ Result<std::vector<Listener>> open_listeners(const Arguments& arguments,
     if (config.tls) tls = TRY(load_tls_identity(config.tls->certificate, config.tls->key));
     listeners.push_back(TRY(listen_on_port(*address, std::move(tls))));
   }
+  if (config.cluster)
+    listeners.push_back(
+        TRY(listen_for_members(arguments.get("--member-address"), *config.cluster)));
   if (const auto path = arguments.find("--socket"))
     listeners.push_back(TRY(listen_on_socket_file(*path)));
   return listeners;
@@ -123,11 +140,19 @@ Result<std::vector<Listener>> await_listeners(const Arguments& arguments,
 
 // Whoever starts a gateway reads its first line to learn that it is ready, and where.
 Result<std::unique_ptr<Gateway>> open_and_announce(const std::string& config_path,
-                                                   const std::vector<Listener>& listeners) {
+                                                   std::vector<Listener>& listeners) {
   const DeferredWarnings deferred;
-  auto gateway = TRY(Gateway::open(config_path));
-  for (const Listener& listener : listeners)
-    print_err(fmt::format("policygate: listening on {}\n", printable(listener.name)));
+  const auto members = std::ranges::find(listeners, true, &Listener::is_for_members);
+  std::optional<std::string> member_address;
+  if (members != listeners.end()) member_address = TRY(parse_endpoint(members->name)).authority;
+  auto gateway = TRY(Gateway::open(config_path, member_address));
+  if (member_address.has_value() != (gateway->cluster() != nullptr))
+    return fail("{} has changed meanwhile", config_path);
+  if (member_address) members->tls = TRY(gateway->cluster()->link.server_context());
+  for (const Listener& listener : listeners) {
+    if (!listener.is_for_members)
+      print_err(fmt::format("policygate: listening on {}\n", printable(listener.name)));
+  }
   return gateway;
 }
 
@@ -143,6 +168,8 @@ Result<int> serve(const Arguments& arguments) {
   const GatewayConfig config = TRY(read_gateway_config(path));
   const auto monitor = arguments.find("--monitor");
   TRY(check_monitor(config, monitor));
+  if (config.cluster.has_value() != arguments.has("--member-address"))
+    return fail("--member-address and `cluster` in the configuration each need the other");
   // Opening the gateway may start queued jobs, which a failure to listen would then interrupt.
   auto listeners = TRY(await_listeners(arguments, config));
   const auto gateway = open_and_announce(path, listeners);
@@ -179,6 +206,8 @@ Command serve_command() {
                       {"--socket", Arity::optional, "PATH", "Listen on this Unix socket"},
                       {"--listen", Arity::optional, "HOST:PORT",
                        "Listen on this TCP port: loopback, unless TLS is configured"},
+                      {"--member-address", Arity::optional, "IP",
+                       "In a cluster, where the other members reach this one"},
                       {"--monitor", Arity::optional, "CALLER",
                        "Let this caller read /metrics, which counts all tenants"}},
           .run = reporting<serve>};

@@ -23,6 +23,12 @@ bool may_share(const JobRecord& record, const Caller& caller) {
 
 Reply no_such_job() { return refusal(Outcome::not_found, "you have no job with this id"); }
 
+Reply result_is_gone() {
+  return refusal(Outcome::conflict,
+                 "a job with this correlation_id has run, and its result is no longer kept; use a "
+                 "new correlation_id to run another");
+}
+
 std::optional<Reply> access_refusal(const JobRecord& record, const Caller& caller) {
   if (!caller.sees_tenant(record.tenant)) return no_such_job();
   if (may_share(record, caller)) return std::nullopt;

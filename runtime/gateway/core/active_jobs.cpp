@@ -12,6 +12,7 @@ struct ActiveJob {
   JobRecord record;
   bool is_published = false;
   bool has_reserved_place = false;
+  bool has_turn = false;
   std::optional<Instant> slot_taken{};
   Interruption interruption = Interruption::none;
   std::condition_variable changed{};
@@ -21,27 +22,39 @@ struct ActiveJob {
   }
 };
 
+Reply too_many_pending(std::uint64_t count) {
+  return refusal(
+      Outcome::busy,
+      fmt::format("busy: {} of your jobs have yet to start; try again later, or cancel one",
+                  count));
+}
+
+Reply too_many_proposals(std::uint64_t per_minute, std::uint64_t seconds_to_wait) {
+  return refusal(Outcome::rate_limited,
+                 fmt::format("you may propose {} jobs a minute; try again in {}s", per_minute,
+                             seconds_to_wait));
+}
+
+std::optional<Reply> ActiveJobs::lack_of_room(JobState state) const {
+  if (counts_.is_draining) return refusal(Outcome::stopping, "the gateway is shutting down");
+  if (state != JobState::queued || !is_queue_full()) return std::nullopt;
+  return refusal(Outcome::busy, "busy: the queue is full; try again later");
+}
+
 std::expected<void, Reply> ActiveJobs::check_limits(const Caller& caller, JobState state) {
-  if (counts_.is_draining) return refuse(Outcome::stopping, "the gateway is shutting down");
   Load& load = loads_[caller.name];
-  if (load.unended - load.running >= caller.most_pending) {
-    return refuse(
-        Outcome::busy,
-        fmt::format("busy: {} of your jobs have yet to start; try again later, or cancel one",
-                    load.unended - load.running));
-  }
-  if (state == JobState::queued && is_queue_full()) {
-    return refuse(Outcome::busy, "busy: the queue is full; try again later");
-  }
+  if (!counts_.is_draining && load.unended - load.running >= caller.most_pending)
+    return std::unexpected(too_many_pending(load.unended - load.running));
+  if (auto refused = lack_of_room(state)) return std::unexpected(std::move(*refused));
   const auto rate = static_cast<double>(caller.proposals_per_minute);
   const Instant now = monotonic_time();
   const double minutes = (now - load.spent_at) / std::chrono::duration<double>(60);
   load.spent = std::max(0.0, load.spent - (minutes * rate));
   load.spent_at = now;
   if (load.spent + 1 > rate) {
-    return refuse(Outcome::rate_limited,
-                  fmt::format("you may propose {} jobs a minute; try again in {}s", rate,
-                              std::ceil((load.spent + 1 - rate) * 60 / rate)));
+    const double wait = std::ceil((load.spent + 1 - rate) * 60 / rate);
+    return std::unexpected(
+        too_many_proposals(caller.proposals_per_minute, static_cast<std::uint64_t>(wait)));
   }
   load.spent += 1;
   return {};
@@ -84,6 +97,7 @@ void ActiveJobs::free_slot(ActiveJob& job) {
   job.interruption = Interruption::none;
   --used_slots_;
   --loads_[job.record.caller].running;
+  loads_[job.record.caller].hold_on(job.record) = {};
   if (job.record.is_session) {
     --session_slots_;
     --loads_[job.record.caller].sessions;
@@ -125,6 +139,7 @@ void ActiveJobs::publish(const JobHandle& job, const JobRecord& record) {
   end_reservation(*job);
   job->record = record;
   job->is_published = true;
+  if (record.state != JobState::queued) job->has_turn = false;
   if (record.state == JobState::running) {
     take_slot(*job);
   } else {
@@ -144,22 +159,69 @@ void ActiveJobs::publish(const JobHandle& job, const JobRecord& record) {
 JobHandle ActiveJobs::take_next() {
   const std::scoped_lock lock(mutex_);
   if (!may_have_next_ || counts_.is_draining) return nullptr;
+  const Instant now = monotonic_time();
+  bool is_any_held = false;
   const auto next = std::ranges::find_if(queue_, [&](const JobHandle& job) {
     const Caller* caller = config_->caller_named(job->record.caller);
     // A reload has removed its caller, so its turn only ends it.
     if (caller == nullptr) return true;
-    const Load& load = loads_[caller->name];
+    Load& load = loads_[caller->name];
+    if (!job->has_turn && now < load.hold_on(job->record)) {
+      is_any_held = true;
+      return false;
+    }
     if (job->record.is_session)
       return session_slots_ < config_->sessions && load.sessions < caller->sessions;
     return used_slots_ - session_slots_ < config_->concurrency &&
            load.running - load.sessions < caller->concurrency;
   });
-  may_have_next_ = next != queue_.end();
-  if (!may_have_next_) return nullptr;
+  may_have_next_ = next != queue_.end() || is_any_held;
+  if (next == queue_.end()) return nullptr;
   JobHandle job = std::move(*next);
   queue_.erase(next);
   take_slot(*job);
   return job;
+}
+
+void ActiveJobs::give_turn(const JobHandle& job) {
+  const std::scoped_lock lock(mutex_);
+  job->has_turn = true;
+}
+
+bool ActiveJobs::has_turn(const JobHandle& job) {
+  const std::scoped_lock lock(mutex_);
+  return job->has_turn;
+}
+
+void ActiveJobs::put_back(const JobHandle& job, Instant retry) {
+  const std::scoped_lock lock(mutex_);
+  job->slot_taken = monotonic_time();  // it has not run
+  free_slot(*job);
+  job->has_turn = false;
+  loads_[job->record.caller].hold_on(job->record) = retry;
+  const auto is_younger = [&](const JobHandle& other) {
+    return other->record.created > job->record.created;
+  };
+  queue_.insert(std::ranges::find_if(queue_, is_younger), job);
+  job->changed.notify_all();
+}
+
+bool ActiveJobs::has_queued_jobs() {
+  const std::scoped_lock lock(mutex_);
+  return !queue_.empty();
+}
+
+FreeSlots ActiveJobs::free_slots() {
+  const std::scoped_lock lock(mutex_);
+  FreeSlots slots{.refusal = lack_of_room(JobState::queued)};
+  if (slots.refusal) return slots;
+  const auto sessions = static_cast<std::uint64_t>(
+      std::ranges::count_if(queue_, [](const JobHandle& job) { return job->record.is_session; }));
+  const std::uint64_t jobs =
+      used_slots_ - session_slots_ + queue_.size() - sessions + reserved_places_;
+  slots.jobs = config_->concurrency - std::min(config_->concurrency, jobs);
+  slots.sessions = config_->sessions - std::min(config_->sessions, session_slots_ + sessions);
+  return slots;
 }
 
 void ActiveJobs::leave_queue(const JobHandle& job) {

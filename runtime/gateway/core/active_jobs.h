@@ -46,6 +46,16 @@ struct JobCounts {
   bool is_stopping = false;
 };
 
+// Those that no job in the queue will take.
+struct FreeSlots {
+  std::uint64_t jobs = 0;
+  std::uint64_t sessions = 0;
+  std::optional<Reply> refusal{};  // unless another job could at least be queued
+};
+
+Reply too_many_pending(std::uint64_t count);
+Reply too_many_proposals(std::uint64_t per_minute, std::uint64_t seconds_to_wait);
+
 class ActiveJobs {
  public:
   explicit ActiveJobs(std::shared_ptr<const GatewayConfig> config) : config_(std::move(config)) {}
@@ -64,6 +74,14 @@ class ActiveJobs {
   void publish(const JobHandle& job, const JobRecord& record);
   // Gives a slot to the first queued job whose caller is within its own `concurrency`, or is null.
   JobHandle take_next();
+  // In a cluster a job also needs a turn, since its caller's `concurrency` holds for all members.
+  void give_turn(const JobHandle& job);
+  bool has_turn(const JobHandle& job);
+  // For a job that got a slot and no turn. Its caller's others wait with it until `retry`, or until
+  // one of them ends.
+  void put_back(const JobHandle& job, Instant retry);
+  bool has_queued_jobs();
+  FreeSlots free_slots();
   // Keeps a queued job from being given a slot while its end is written.
   void leave_queue(const JobHandle& job);
   // Frees the slot of a job that stays running, for the next gateway to find.
@@ -96,11 +114,15 @@ class ActiveJobs {
     std::uint64_t sessions = 0;  // among those
     double spent = 0;            // proposals, draining at the caller's rate
     Instant spent_at{};
+    std::array<Instant, 2> held_until{};  // its jobs, and its sessions
+
+    Instant& hold_on(const JobRecord& record) { return held_until.at(record.is_session ? 1 : 0); }
   };
 
   // These expect the lock.
   std::expected<void, Reply> check_limits(const Caller& caller, JobState state);
   [[nodiscard]] bool is_queue_full() const;
+  [[nodiscard]] std::optional<Reply> lack_of_room(JobState state) const;
   JobHandle add(const JobRecord& record);
   void end_reservation(ActiveJob& job);
   void take_slot(ActiveJob& job);

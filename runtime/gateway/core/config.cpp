@@ -28,6 +28,11 @@ struct WrittenReviewer {
   Json user;
 };
 
+struct WrittenCluster {
+  cluster::Settings settings;
+  std::optional<std::string> lost_after;
+};
+
 struct WrittenConfig {
   GatewayConfig config;
   std::int64_t format = 0;
@@ -37,6 +42,7 @@ struct WrittenConfig {
   std::optional<std::string> keep_for;
   std::optional<std::string> keep_uploads_for;
   std::optional<std::string> drain_for;
+  std::optional<WrittenCluster> cluster;
 };
 
 void describe(auto& field, Notification& notify) {
@@ -47,6 +53,13 @@ void describe(auto& field, Notification& notify) {
 void describe(auto& field, TlsFiles& tls) {
   field("certificate", tls.certificate);
   field("key", tls.key);
+}
+
+void describe(auto& field, WrittenCluster& written) {
+  field("database_file", written.settings.database_file);
+  field("secret_file", written.settings.secret_file);
+  field.optional("port", written.settings.port);
+  field.optional("lost_after", written.lost_after);
 }
 
 void describe(auto& field, WrittenCaller& written) {
@@ -92,6 +105,7 @@ void describe(auto& field, WrittenConfig& written) {
   field.optional("upload_bytes", config.upload_bytes);
   field.optional("keep_uploads_for", written.keep_uploads_for);
   field.optional("drain_for", written.drain_for);
+  field.optional("cluster", written.cluster);
 }
 
 namespace {
@@ -228,6 +242,18 @@ Result<> locate_files(GatewayConfig& config, const std::string& home) {
   return {};
 }
 
+Result<cluster::Settings> cluster_of(const GatewayConfig& config, const WrittenCluster& written) {
+  cluster::Settings settings = written.settings;
+  settings.database_file = TRY(within("database_file", located(config, settings.database_file)));
+  settings.secret_file = TRY(within("secret_file", located(config, settings.secret_file)));
+  TRY(check_range("port", settings.port, UINT16_MAX, 0));
+  if (written.lost_after)
+    settings.lost_after = TRY(within("lost_after", parse_age(*written.lost_after)));
+  if (settings.lost_after < seconds(2) || settings.lost_after > std::chrono::days(30))
+    return fail("lost_after must be from 2s to 30d");
+  return settings;
+}
+
 Result<> check_limits(const GatewayConfig& config) {
   TRY(check_range("concurrency", config.concurrency, 256));
   TRY(check_range("sessions", config.sessions, 256));
@@ -266,6 +292,12 @@ Result<GatewayConfig> parse_config(const std::string& path, std::string text) {
   auto guarded = TRY(PrivateFiles::of(config.home)).paths();
   guarded.insert(guarded.end(), {config.path, "/proc"});
   if (config.tls) guarded.push_back(real_path(config.tls->key).value_or(config.tls->key));
+  if (written.cluster) {
+    const auto& settings =
+        config.cluster.emplace(TRY(within("cluster", cluster_of(config, *written.cluster))));
+    for (const std::string& file : {settings.database_file, settings.secret_file})
+      guarded.push_back(real_path(file).value_or(file));
+  }
   if (written.callers.empty()) return fail("callers: there is none");
   for (const auto& [name, caller] : written.callers) {
     Caller checked = TRY(within("callers." + name, caller_of(config, name, caller, guarded)));

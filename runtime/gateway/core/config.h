@@ -11,6 +11,7 @@
 #include <functional>
 #include "runtime/base/result.h"
 #include "runtime/base/units.h"
+#include "runtime/gateway/cluster/member.h"
 #include "runtime/gateway/store/retention.h"
 #include "runtime/gateway/store/state_folder.h"
 #include "runtime/home/home.h"
@@ -57,6 +58,7 @@ struct GatewayConfig {
   std::vector<Caller> reviewers{};
   Notification notify{};
   std::optional<TlsFiles> tls;
+  std::optional<cluster::Settings> cluster{};
   std::uint64_t concurrency = 4;
   std::uint64_t sessions = 32;  // open at once, beside the jobs of `concurrency`
   std::uint64_t queue = 256;

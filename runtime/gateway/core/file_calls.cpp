@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "runtime/format/session_fields.h"
+#include "runtime/gateway/cluster/blobs.h"
 #include "runtime/gateway/core/health.h"
 #include "runtime/gateway/core/job_end.h"
 #include "runtime/gateway/store/event_log.h"
@@ -54,9 +55,12 @@ Reply FileCalls::upload(const Caller& caller, std::optional<Size> announced,
   const OffersPointer offers = offers_.now();
   const auto receive = [&]() -> Result<Measured> {
     TRY(check_room_for_jobs(offers->config));
-    return scheduler_.uploads().add(
-        caller.tenant, {largest_file_for(*offers, caller), offers->config.upload_bytes}, announced,
-        source);
+    const UploadTerms terms{largest_file_for(*offers, caller), offers->config.upload_bytes};
+    Cluster* cluster = scheduler_.cluster();
+    if (cluster == nullptr)
+      return scheduler_.uploads().add(caller.tenant, terms, announced, source);
+    auto added = cluster::add_upload(cluster->database, caller.tenant, terms, announced, source);
+    return added ? added : Failure(cluster->for_callers(added.error()));
   };
   const Result<Measured> received = receive();
   if (!received)
@@ -71,8 +75,13 @@ Reply FileCalls::upload(const Caller& caller, std::optional<Size> announced,
 
 Reply FileCalls::remove_upload(const Caller& caller, std::string_view digest) {
   const auto parsed = parse_digest(digest);
-  if (!parsed || !scheduler_.uploads().remove(caller.tenant, *parsed))
-    return refusal(Outcome::not_found, "you have no upload with this digest");
+  Cluster* cluster = scheduler_.cluster();
+  const Result<bool> was_there =
+      !parsed              ? false
+      : cluster == nullptr ? scheduler_.uploads().remove(caller.tenant, *parsed)
+                           : cluster::remove_upload(cluster->database, caller.tenant, *parsed);
+  if (!was_there) return cluster->refusal_for(was_there.error());
+  if (!*was_there) return refusal(Outcome::not_found, "you have no upload with this digest");
   return {Outcome::ok, Json::Object{{"digest", digest}}};
 }
 
@@ -80,7 +89,7 @@ std::expected<std::optional<Receipt>, Reply> FileCalls::valid_receipt(const JobR
   auto receipt = reporter_.receipt_of(record);
   if (!receipt)
     return refuse(Outcome::failed, "the job's result is lost; get the job for the cause");
-  if (*receipt && reporter_.is_invalidated(**receipt, offers_.state.job(record.id)))
+  if (*receipt && reporter_.is_invalidated(**receipt, record))
     return refuse(Outcome::conflict,
                   "the operator has invalidated the job, so its files are withdrawn");
   return std::move(*receipt);
@@ -95,7 +104,7 @@ DownloadOrRefusal FileCalls::output(const Caller& caller, std::string_view id,
   if (!*receipt)
     return refuse(Outcome::not_found,
                   fmt::format("the job has no outputs: it is {}", name_in(record->state)));
-  return download_among((*receipt)->outputs, offers_.state.job(id).out(), path);
+  return download_among((*receipt)->outputs, offers_.state.folder_of(*record).out(), path);
 }
 
 DownloadOrRefusal FileCalls::exported(const Caller& caller, std::string_view id,
@@ -104,11 +113,12 @@ DownloadOrRefusal FileCalls::exported(const Caller& caller, std::string_view id,
   if (!record) return std::unexpected(record.error());
   if (const auto receipt = valid_receipt(*record); !receipt)
     return std::unexpected(receipt.error());
-  const std::string folder = offers_.state.job(id).export_folder(number);
+  const std::string folder = offers_.state.folder_of(*record).export_folder(number);
   const auto envelope = read_envelope(folder + ".json", export_payload_type);
-  const auto listed = envelope && envelope->is_signed_by(offers_.now()->host_key)
-                          ? decode_text<ExportRecord>(envelope->payload)
-                          : fail("it has no record");
+  const auto listed =
+      envelope && envelope->is_signed_by(record->copied_from.value_or(offers_.now()->host_key))
+          ? decode_text<ExportRecord>(envelope->payload)
+          : fail("it has no record");
   if (!listed || listed->job_id != id)
     return refuse(Outcome::not_found, "the session has no such export");
   return download_among(listed->outputs, folder, path);
@@ -117,7 +127,7 @@ DownloadOrRefusal FileCalls::exported(const Caller& caller, std::string_view id,
 DownloadOrRefusal FileCalls::log(const Caller& caller, std::string_view id, bool is_errors) {
   const RecordOrRefusal record = scheduler_.get(caller, id, {});
   if (!record) return std::unexpected(record.error());
-  const JobFolder folder = offers_.state.job(id);
+  const JobFolder folder = offers_.state.folder_of(*record);
   return download_whole(is_errors ? folder.standard_error() : folder.standard_output());
 }
 
@@ -132,7 +142,7 @@ DownloadOrRefusal FileCalls::receipt(const Caller& caller, std::string_view id) 
   const auto copy = read_receipt_copy(*offers_.now(), *record);
   if (!found || !copy || copy->attempt != (*found)->attempt)
     return refuse(Outcome::failed, "the gateway has no sound copy of the receipt");
-  return download_whole(offers_.state.job(id).receipt());
+  return download_whole(offers_.state.folder_of(*record).receipt());
 }
 
 }  // namespace policyc::gateway

@@ -42,6 +42,21 @@ Result<Fd> claim_state(const GatewayConfig& config) {
       lock_holder(lock.get()).value_or(0), config.state.path);
 }
 
+// Null on one machine.
+Result<std::unique_ptr<Cluster>> open_cluster(const Offers& offers,
+                                              const std::optional<std::string>& address) {
+  if (offers.config.cluster && address) return Cluster::open(offers, *address);
+  if (offers.config.cluster)
+    return fail(
+        "a member of a cluster runs only as `policygate serve`; use `policygate mcp --connect` to "
+        "reach one");
+  if (!path_exists(offers.config.state.enrolment())) return nullptr;
+  return with_advice(
+      fail("{} belongs to a member of a cluster, which alone knows the jobs that have run",
+           offers.config.state.path),
+      "set `cluster` again, or name a new `state` folder");
+}
+
 CallerPointer held_with(const std::shared_ptr<const GatewayConfig>& config, const Caller* caller) {
   return caller == nullptr ? nullptr : CallerPointer(config, caller);
 }
@@ -61,13 +76,15 @@ Reply caller_has_changed() {
 
 struct Gateway::Parts {
   Parts(std::string path, Fd state_lock, Offers loaded, client::Policyrun policyrun,
-        ApprovalWatch approvals, Wakeups wakeups)
+        ApprovalWatch approvals, Wakeups wakeups, std::unique_ptr<Cluster> joined)
       : config_path(std::move(path)),
         lock(std::move(state_lock)),
         offers(std::move(loaded)),
+        cluster(std::move(joined)),
         health(offers.home),
         reporter(offers),
-        scheduler(offers, reporter, std::move(policyrun), std::move(approvals), std::move(wakeups)),
+        scheduler(offers, reporter, std::move(policyrun), std::move(approvals), std::move(wakeups),
+                  cluster.get()),
         sessions(offers, scheduler, reporter),
         files(offers, scheduler, reporter),
         reviews(offers, scheduler, reporter) {}
@@ -113,12 +130,14 @@ struct Gateway::Parts {
                          [&](std::string_view piece) { hasher.add(piece); });
     return reply(scheduler.propose({*offered, *caller, *proposed, hasher.finish(),
                                     read_traceparent(asking.traceparent),
-                                    obstacle_to(*offered, proposed->policy)}));
+                                    obstacle_to(*offered, proposed->policy), asking.placement}));
   }
 
   Reply propose(const Caller& caller, Json json, const Asking& asking, bool opens_session) {
     Reply answer = submit(caller, std::move(json), asking, opens_session);
-    ++proposals[static_cast<std::size_t>(answer.outcome)];
+    const bool is_turned_away =
+        asking.placement == Placement::here_if_free && answer.outcome == Outcome::busy;
+    if (!answer.detour && !is_turned_away) ++proposals[static_cast<std::size_t>(answer.outcome)];
     if (asking.on_taken) asking.on_taken();
     return answer;
   }
@@ -126,6 +145,7 @@ struct Gateway::Parts {
   std::string config_path;  // as it was given, since a link in it may be turned to a new file
   Fd lock;
   LiveOffers offers;
+  std::unique_ptr<Cluster> cluster;
   TrustCheck trust;
   HealthCheck health;
   RecentCheck sandboxes;
@@ -141,7 +161,8 @@ struct Gateway::Parts {
 Gateway::Gateway(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
 Gateway::~Gateway() = default;
 
-Result<std::unique_ptr<Gateway>> Gateway::open(const std::string& config_path) {
+Result<std::unique_ptr<Gateway>> Gateway::open(const std::string& config_path,
+                                               const std::optional<std::string>& member_address) {
   GatewayConfig config = TRY(read_gateway_config(config_path));
   client::Policyrun policyrun = TRY(client::Policyrun::find());
   TRY(policyrun.check_runnable());
@@ -149,13 +170,14 @@ Result<std::unique_ptr<Gateway>> Gateway::open(const std::string& config_path) {
   static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
   Fd lock = TRY(claim_state(config));
   Offers offers = TRY(load_offers(std::move(config)));
+  auto cluster = TRY(open_cluster(offers, member_address));
   ApprovalWatch approvals = TRY(ApprovalWatch::open(offers.config, TRY(make_wakeup())));
   Wakeups wakeups;
   wakeups.loop = TRY(make_wakeup());
   wakeups.pool = TRY(make_wakeup());
   auto parts =
       std::make_unique<Parts>(config_path, std::move(lock), std::move(offers), std::move(policyrun),
-                              std::move(approvals), std::move(wakeups));
+                              std::move(approvals), std::move(wakeups), std::move(cluster));
   TRY(parts->scheduler.start());
   return std::unique_ptr<Gateway>(new Gateway(std::move(parts)));
 }
@@ -244,6 +266,7 @@ Reply Gateway::open_session(const Caller& caller, Json proposal, const Asking& a
   return sessions().get(caller, *reply.body.find("job_id")->if_string(), wait);
 }
 
+Cluster* Gateway::cluster() { return parts_->cluster.get(); }
 SessionCalls& Gateway::sessions() { return parts_->sessions; }
 FileCalls& Gateway::files() { return parts_->files; }
 ReviewCalls& Gateway::reviews() { return parts_->reviews; }
@@ -306,6 +329,8 @@ Reply Gateway::health() {
   for (const auto& [name, error] : trust.unusable)
     warnings.emplace_back("a policy cannot be used: " + printable(parts_->for_callers(error)));
   if (counts.damaged > 0) warnings.emplace_back("a job's record is damaged");
+  if (parts_->cluster && parts_->cluster->lack_of_lease())
+    warnings.emplace_back("this member is out of touch with its cluster; its log says why");
   if (parts_->has_failed_reload)
     warnings.emplace_back("the last reload failed, so the earlier configuration is in use");
   Json::Object body{{"status", "ok"}};
@@ -317,6 +342,8 @@ Reply Gateway::readiness() {
   const JobCounts counts = parts_->scheduler.counts().jobs;
   if (counts.is_draining) return refusal(Outcome::stopping, "the gateway is shutting down");
   if (counts.is_full) return refusal(Outcome::busy, "the queue is full");
+  if (auto refused = parts_->cluster ? parts_->cluster->lack_of_lease() : std::nullopt)
+    return std::move(*refused);
   Reply well = health();
   if (well.outcome != Outcome::ok) return {Outcome::busy, std::move(well.body)};
   const Result<> made =
@@ -350,6 +377,13 @@ std::string Gateway::metrics() {
   text += metric_family("reload_failed", "gauge",
                         "1 if the last reload changed nothing because of an error.");
   text += fmt::format("policygate_reload_failed {:d}\n", parts_->has_failed_reload.load());
+  if (const auto& cluster = parts_->cluster) {
+    text += metric_family("cluster_lease", "gauge",
+                          "1 while this member is in touch with its cluster.");
+    text += fmt::format("policygate_cluster_lease {:d}\n", cluster->membership.has_lease());
+    add_counter("cluster_calls_total", "Calls that were sent to another member.",
+                cluster->calls_made());
+  }
   text += metric_family("prepared_sandboxes", "gauge",
                         "Sandboxes that are ready for a job or a session.");
   text += fmt::format("policygate_prepared_sandboxes {}\n", counts.prepared.ready);

@@ -17,6 +17,7 @@ namespace policyc::gateway {
 // How often `follow_job` asks whether its client is still there.
 inline constexpr Duration follow_step{250};
 
+class Cluster;
 class FileCalls;
 class ReviewCalls;
 class SessionCalls;
@@ -29,6 +30,7 @@ struct Asking {
   std::string traceparent{};
   // Is called once the proposal is on disk or refused, and has been emptied.
   std::function<void()> on_taken{};
+  Placement placement = Placement::anywhere;
 };
 
 // For one whom `as_now` does not find.
@@ -37,7 +39,9 @@ Reply caller_has_changed();
 class Gateway {
  public:
   // Recovers after a crash. It starts threads, which block every signal.
-  static Result<std::unique_ptr<Gateway>> open(const std::string& config_path);
+  // A member of a cluster needs the "HOST:PORT" at which the others reach it.
+  static Result<std::unique_ptr<Gateway>> open(
+      const std::string& config_path, const std::optional<std::string>& member_address = {});
   Gateway(const Gateway&) = delete;
   Gateway& operator=(const Gateway&) = delete;
   ~Gateway();  // shuts down
@@ -76,6 +80,8 @@ class Gateway {
   // `outwaits_people`.
   Reply open_session(const Caller& caller, Json proposal, const Asking& asking, Duration wait,
                      bool outwaits_people);
+  // Null on one machine.
+  Cluster* cluster();
   FileCalls& files();
   ReviewCalls& reviews();
   SessionCalls& sessions();

@@ -91,9 +91,9 @@ StateChange cancelled_before_start() { return {JobState::cancelled, "it never st
 
 std::optional<Receipt> read_receipt_copy(const Offers& offers, const JobRecord& record) {
   const auto envelope =
-      read_envelope(offers.config.state.job(record.id).receipt(), receipt_payload_type);
+      read_envelope(offers.config.state.folder_of(record).receipt(), receipt_payload_type);
   if (!envelope) return std::nullopt;
-  auto receipt = evidence::verify_receipt(*envelope, offers.host_key);
+  auto receipt = evidence::verify_receipt(*envelope, record.copied_from.value_or(offers.host_key));
   if (!receipt || !receipt->log_head || receipt->request_digest != record.request_digest)
     return std::nullopt;
   return std::move(*receipt);
@@ -102,6 +102,7 @@ std::optional<Receipt> read_receipt_copy(const Offers& offers, const JobRecord& 
 Result<std::optional<Receipt>> find_job_receipt(const Offers& offers, const JobRecord& record,
                                                 const std::string& attempt) {
   if (auto copy = read_receipt_copy(offers, record); copy && copy->attempt == attempt) return copy;
+  if (record.copied_from) return std::nullopt;
   evidence::RecordedAttempt recorded = TRY(evidence::find_attempt(offers.config.home, attempt));
   if (!recorded.receipt) return std::nullopt;
   std::ignore = overwrite_file(offers.config.state.job(record.id).receipt(),

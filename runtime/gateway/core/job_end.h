@@ -25,7 +25,7 @@ struct JobEnd {
 StateChange not_started(const std::string& reason);
 StateChange cancelled_before_start();
 
-// Nothing unless this host signed it, for this job's request, and wrote it to the log.
+// Nothing unless the job's host signed it, for this job's request, and wrote it to the log.
 std::optional<Receipt> read_receipt_copy(const Offers& offers, const JobRecord& record);
 // From the copy, or else from the log, and then the copy is mended.
 Result<std::optional<Receipt>> find_job_receipt(const Offers& offers, const JobRecord& record,

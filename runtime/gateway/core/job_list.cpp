@@ -1,5 +1,6 @@
 #include "runtime/gateway/core/job_list.h"
 
+#include <charconv>
 #include <ranges>
 
 #include "runtime/base/json_fields.h"
@@ -9,6 +10,7 @@ namespace policyc::gateway {
 namespace {
 
 constexpr std::uint64_t largest_page = 200;
+constexpr std::size_t cursor_time_length = 16;
 
 struct JobQuery {
   std::optional<JobState> state{};
@@ -37,12 +39,35 @@ Result<JobQuery> read_job_query(const std::map<std::string, std::string>& given)
   return query;
 }
 
+Reply list_shared_jobs(Cluster& cluster, const Caller& caller, const JobQuery& wanted) {
+  cluster::JobFilter filter{.state = wanted.state, .limit = wanted.limit + 1};
+  // No policy's name needs an escape, and the database takes only text.
+  if (wanted.policy) filter.policy = printable(*wanted.policy);
+  if (wanted.after) {
+    std::int64_t time = INT64_MAX;
+    std::from_chars(wanted.after->data(), wanted.after->data() + cursor_time_length, time, 16);
+    filter.before = {Timestamp(Duration(time)), wanted.after->substr(cursor_time_length)};
+  }
+  auto found = cluster.list_jobs(caller, filter);
+  if (!found) return std::move(found.error());
+  Json::Object page;
+  if (found->size() > wanted.limit) {
+    found->pop_back();
+    page["next"] = cursor_of(heading_of(found->back().record));
+  }
+  Json::Array jobs;
+  std::ranges::transform(*found, std::back_inserter(jobs), summary_of);
+  page["jobs"] = std::move(jobs);
+  return {Outcome::ok, std::move(page)};
+}
+
 }  // namespace
 
 Reply list_jobs(Scheduler& scheduler, Reporter& reporter, const Caller& caller,
                 const std::map<std::string, std::string>& query) {
   const Result<JobQuery> wanted = read_job_query(query);
   if (!wanted) return refusal(Outcome::invalid, wanted.error().message);
+  if (Cluster* cluster = scheduler.cluster()) return list_shared_jobs(*cluster, caller, *wanted);
   const std::vector<JobHeading> headings = scheduler.headings_for(caller);
   Json::Object page;
   Json::Array jobs;

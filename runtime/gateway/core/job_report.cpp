@@ -152,8 +152,9 @@ void add_causes(Json::Object& result, Json::Object& untrusted, const Json::Array
   untrusted["causes"] = std::move(jobs_words);
 }
 
-Json report_result(const GatewayConfig& config, const std::string& id, Receipt receipt,
+Json report_result(const GatewayConfig& config, const JobRecord& record, Receipt receipt,
                    OutputAllowance& allowance) {
+  const std::string& id = record.id;
   receipt.termination.detail = without_host_paths(config, id, receipt.termination.detail);
   for (std::string& finding : receipt.output_findings)
     finding = without_host_paths(config, id, finding);
@@ -165,7 +166,8 @@ Json report_result(const GatewayConfig& config, const std::string& id, Receipt r
     if (const Json* member = whole.find(name)) result[name] = *member;
   }
   result["findings"] = report_findings(receipt);
-  Json::Object untrusted = report_untrusted(config, config.state.job(id), receipt, allowance);
+  Json::Object untrusted =
+      report_untrusted(config, config.state.folder_of(record), receipt, allowance);
   if (const Json* causes = whole.find("causes")) add_causes(result, untrusted, *causes->if_array());
   result["untrusted"] = std::move(untrusted);
   if (allowance.is_invalidated) result["invalidated"] = true;
@@ -247,6 +249,13 @@ Json::Object heading_members(const JobRecord& record, JobState state) {
   return job;
 }
 
+Json::Object summary_members(const JobRecord& record, JobState state) {
+  Json::Object job = heading_members(record, state);
+  job.insert(
+      {{"caller", record.caller}, {"tenant", record.tenant}, {"is_session", record.is_session}});
+  return job;
+}
+
 Json report_approval(const Offers& offers, const JobRecord& record) {
   Json::Object approval{{"expires", to_string(record.expires)},
                         {"request_digest", to_string(record.request_digest)}};
@@ -310,8 +319,11 @@ std::string without_host_paths(const GatewayConfig& config, const std::string& i
 }
 
 // The mark keeps the answer as it is even if the log is moved aside.
-bool Reporter::is_invalidated(const Receipt& receipt, const JobFolder& folder) {
+bool Reporter::is_invalidated(const Receipt& receipt, const JobRecord& record) {
+  const JobFolder folder = offers_.state.folder_of(record);
   if (path_exists(folder.invalidation())) return true;
+  // Its receipt has no place in this home's log.
+  if (record.copied_from) return evidence::has_invalidated_folder(offers_.home, record.id);
   const std::scoped_lock lock(mutex_);
   if (!invalidated_.contains(receipt)) return false;
   std::ignore = open_file(folder.invalidation(), O_WRONLY | O_CREAT, 0600);
@@ -324,15 +336,23 @@ Result<std::optional<Receipt>> Reporter::receipt_of(const JobRecord& record) con
 
 Json Reporter::summary(const JobRecord& record) {
   const auto found = receipt_of(record);
-  Json::Object job = heading_members(record, state_to_report(record, found).to);
-  job.insert(
-      {{"caller", record.caller}, {"tenant", record.tenant}, {"is_session", record.is_session}});
+  Json::Object job = summary_members(record, state_to_report(record, found).to);
   if (found && *found) {
     const Receipt& receipt = **found;
-    job["accepted"] = receipt.accepted && !is_invalidated(receipt, offers_.state.job(record.id));
+    job["accepted"] = receipt.accepted && !is_invalidated(receipt, record);
     job["denials"] = receipt.denials.size();
   }
   return job;
+}
+
+Json summary_of(const cluster::SharedJob& job) {
+  Json::Object summary = summary_members(job.record, job.record.state);
+  if (job.accepted) summary.insert({{"accepted", *job.accepted}, {"denials", job.denials}});
+  return summary;
+}
+
+Json heading_of(const cluster::SharedJob& job) {
+  return heading_members(job.record, job.record.state);
 }
 
 Json Reporter::report(const JobRecord& record) {
@@ -346,9 +366,9 @@ Json Reporter::report(const JobRecord& record) {
   if (!found) {
     details.push_back("its result is lost: " + found.error().text());
   } else if (const std::optional<Receipt>& receipt = *found) {
-    const JobFolder folder = config.state.job(record.id);
-    OutputAllowance allowance{config.largest_result, is_invalidated(*receipt, folder)};
-    job["result"] = report_result(config, record.id, *receipt, allowance);
+    const JobFolder folder = config.state.folder_of(record);
+    OutputAllowance allowance{config.largest_result, is_invalidated(*receipt, record)};
+    job["result"] = report_result(config, record, *receipt, allowance);
     std::ranges::move(remarks_on(*receipt, state, folder, allowance), std::back_inserter(details));
   }
   if (!details.empty())

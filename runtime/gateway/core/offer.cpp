@@ -115,6 +115,8 @@ Result<Offers> load_offers_after(const Offers& earlier, GatewayConfig config) {
   if (config.home.path() != earlier.config.home.path() ||
       config.state.path != earlier.config.state.path)
     return fail("a new `home` or `state` needs a restart");
+  if (config.cluster != earlier.config.cluster)
+    return fail("a change to `cluster` needs a restart");
   Offers offers = TRY(read_offers(std::move(config)));
   if (offers.host != earlier.host) return fail("a new host key needs a restart");
   for (const auto& [name, error] : offers.withheld) {

@@ -18,6 +18,8 @@ Outcome outcome_of(const Error& error) {
       return Outcome::forbidden;
     case ErrorKind::too_large:
       return Outcome::too_large;
+    case ErrorKind::unavailable:
+      return Outcome::busy;
     default:
       return Outcome::failed;
   }

@@ -9,6 +9,7 @@
 #include "runtime/base/json.h"
 #include "runtime/base/json_fields.h"
 #include "runtime/base/units.h"
+#include "runtime/gateway/core/detour.h"
 
 namespace policyc::gateway {
 
@@ -33,6 +34,7 @@ constexpr auto names_of(Outcome /*value*/) {
 struct Reply {
   Outcome outcome = Outcome::ok;
   Json body;
+  std::optional<Detour> detour{};
 };
 
 // For a reply about a job that has not ended.

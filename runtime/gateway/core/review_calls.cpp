@@ -1,5 +1,6 @@
 #include "runtime/gateway/core/review_calls.h"
 
+#include <ranges>
 #include "runtime/base/base64.h"
 #include "runtime/base/json_fields.h"
 #include "runtime/base/process.h"
@@ -97,10 +98,20 @@ std::optional<Reply> record_signature(const Offers& offers, const JobRecord& rec
 Reply ReviewCalls::list(const Caller& reviewer) {
   if (!reviewer.is_reviewer) return not_a_reviewer();
   Json::Array waiting;
-  for (const JobRecord& record : scheduler_.unended_jobs_of(reviewer)) {
-    if (record.state != JobState::waiting) continue;
-    (*waiting.emplace_back(reporter_.summary(record)).if_object())["expires"] =
-        to_string(record.expires);
+  const auto add = [&](const JobRecord& record, Json summary) {
+    (*waiting.emplace_back(std::move(summary)).if_object())["expires"] = to_string(record.expires);
+  };
+  if (Cluster* cluster = scheduler_.cluster()) {
+    auto jobs = cluster->list_jobs(reviewer, {.state = JobState::waiting});
+    if (!jobs) return std::move(jobs.error());
+    // One whose request is still being frozen has no expiry yet.
+    for (const cluster::SharedJob& job : std::views::reverse(*jobs)) {
+      if (job.record.expires > current_time()) add(job.record, summary_of(job));
+    }
+  } else {
+    for (const JobRecord& record : scheduler_.unended_jobs_of(reviewer)) {
+      if (record.state == JobState::waiting) add(record, reporter_.summary(record));
+    }
   }
   return {Outcome::ok, Json::Object{{"approvals", std::move(waiting)}}};
 }

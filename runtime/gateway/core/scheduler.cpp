@@ -60,7 +60,7 @@ std::optional<StateChange> withdrawal_of(const Offers& offers, const JobRecord& 
 }  // namespace
 
 Scheduler::Scheduler(LiveOffers& offers, Reporter& reporter, client::Policyrun policyrun,
-                     ApprovalWatch approvals, Wakeups wakeups)
+                     ApprovalWatch approvals, Wakeups wakeups, Cluster* cluster)
     : offers_(offers),
       reporter_(reporter),
       store_(offers.state, offers.home, offers.config()->retention),
@@ -69,7 +69,11 @@ Scheduler::Scheduler(LiveOffers& offers, Reporter& reporter, client::Policyrun p
       active_(offers.config()),
       approvals_(std::move(approvals)),
       runners_(offers, std::move(policyrun), active_, live_sessions_, std::move(wakeups),
-               [this](const JobHandle& handle, const JobEnd& end) { finish(handle, end); }) {}
+               [this](const JobHandle& handle, const JobEnd& end) { finish(handle, end); }),
+      cluster_(cluster) {
+  if (cluster != nullptr)
+    store_.keep_while([this](const std::string& id) { return unsettled_.may_contain(id); });
+}
 
 Result<> Scheduler::start() {
   for (JobRecord& record : TRY(store_.recover())) {
@@ -86,6 +90,7 @@ Result<> Scheduler::start() {
   store_.start();
   runners_.start();
   notifier_.start();
+  if (cluster_ != nullptr) join_cluster();
   watcher_ = std::thread([this] { keep_watch(); });
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
   return {};
@@ -107,7 +112,8 @@ void Scheduler::notice_reload() {
 
 bool Scheduler::drain() {
   active_.drain();
-  return !active_.has_used_slots();
+  return !active_.has_used_slots() && unsettled_.ids().empty() &&
+         (cluster_ == nullptr || cluster_->calls_under_way() == 0);
 }
 
 void Scheduler::shut_down() {
@@ -118,6 +124,7 @@ void Scheduler::shut_down() {
     if (watcher_.joinable()) watcher_.join();
     active_.await_free_slots();
     runners_.close();
+    if (cluster_ != nullptr) leave_cluster();
     notifier_.close();
     store_.close();
   });
@@ -148,6 +155,7 @@ void Scheduler::advance(LockedJob& job, const StateChange& change, bool is_accep
   if (job.record.state == JobState::queued) active_.leave_queue(job.handle);
   const Result<> saved = store_.advance(job.lock, job.record, change);
   warn_if_failed(saved);
+  if (cluster_ != nullptr) share(job.record);
   publish(job.handle, job.record, is_accepted);
   // The watcher has a folder to let go of, or a record to save.
   if (was_waiting || !saved) approvals_.wake();
@@ -197,12 +205,13 @@ Scheduler::JobOrRefusal Scheduler::find(const Caller& caller, std::string_view i
   if (!job_lock) return std::unexpected(std::move(job_lock.error()));
   auto job = open(caller, *job_lock);
   if (!job) return std::unexpected(std::move(job.error()));
-  if (!*job) return std::unexpected(no_such_job());
-  return std::move(**job);
+  if (*job) return std::move(**job);
+  if (cluster_ != nullptr) return find_shared(caller, *job_lock);
+  return std::unexpected(no_such_job());
 }
 
-Scheduler::JobOrRefusal Scheduler::create(const Submission& submission, JobLock lock,
-                                          JobRecord record) {
+Scheduler::JobOrRefusal Scheduler::create(const Submission& submission, JobLock& lock,
+                                          JobRecord record, bool has_turn) {
   const Caller& caller = submission.caller;
   const auto handle = active_.reserve(caller, record);
   if (!handle) return std::unexpected(handle.error());
@@ -210,12 +219,13 @@ Scheduler::JobOrRefusal Scheduler::create(const Submission& submission, JobLock 
     active_.withdraw(*handle);
     return refuse(Outcome::busy, room.error().message);
   }
-  StoredFiles stored(caller, offers_.state, uploads_, reporter_, [&] {
+  StoredFiles stored(caller, offers_.state, uploads_, reporter_, cluster_, [&] {
     std::vector<JobHeading> finished = headings_for(caller);
     std::erase_if(finished, [](const JobHeading& job) { return job.state != JobState::finished; });
     return finished;
   });
-  const Result<> created = store_.create(lock, record, [&] {
+  const Result<> created = store_.create(lock, record, [&]() -> Result<> {
+    if (cluster_ != nullptr) TRY(fetch_layers(submission));
     return freeze_proposed_job(submission.offers, caller, submission.job, stored, record);
   });
   if (!created) {
@@ -223,6 +233,9 @@ Scheduler::JobOrRefusal Scheduler::create(const Submission& submission, JobLock 
     return refuse(outcome_of(created.error()),
                   without_host_paths(submission.offers.config, record.id, created.error().text()));
   }
+  if (has_turn) active_.give_turn(*handle);
+  // The claim was made before the request was frozen, and reviewers' lists need its expiry.
+  if (cluster_ != nullptr && record.state == JobState::waiting) share(record);
   publish(*handle, record);
   if (record.state == JobState::waiting) {
     approvals_.wake();
@@ -231,53 +244,71 @@ Scheduler::JobOrRefusal Scheduler::create(const Submission& submission, JobLock 
   return LockedJob{std::move(lock), *handle, std::move(record)};
 }
 
-JobRecord Scheduler::answer(LockedJob job, Duration wait) {
-  if (!job.handle) return std::move(job.record);
+RecordOrRefusal Scheduler::answer(LockedJob job, Duration wait) {
   const JobHandle handle = job.handle;
+  JobRecord record;
+  if (handle) {
+    follow_up(std::move(job));
+    record = active_.await(handle, wait);
+  } else {
+    job.lock.release();
+    record = std::move(job.record);
+  }
+  return cluster_ != nullptr ? once_shared(std::move(record), wait) : std::move(record);
+}
+
+RecordOrRefusal Scheduler::answer_repeat(const Submission& submission, LockedJob job) {
+  if (job.record.proposal_digest == submission.digest) {
+    ++repeated_;
+    return answer(std::move(job), {});
+  }
+  const std::string id = job.record.id;
   follow_up(std::move(job));
-  return active_.await(handle, wait);
+  return refuse(Outcome::conflict,
+                fmt::format("this correlation_id belongs to job {}, which was proposed with other "
+                            "content; give a changed job a new correlation_id",
+                            id));
+}
+
+// All members of a cluster give a proposal the same id.
+JobRecord Scheduler::new_record(const Submission& submission) const {
+  const auto& [offers, caller, proposed, digest, traceparent, obstacle, placement] = submission;
+  const auto offer = offers.by_name.find(proposed.policy);
+  const bool is_automatic =
+      offer == offers.by_name.end() || needs_no_person(offer->second.bundle.approval);
+  return {.id = job_id_for(cluster_ != nullptr ? "cluster" : offers.host, caller.tenant,
+                           proposed.correlation_id),
+          .tenant = caller.tenant,
+          .caller = caller.name,
+          .policy = proposed.policy,
+          .correlation_id = proposed.correlation_id,
+          .proposal_digest = digest,
+          .state = is_automatic ? JobState::queued : JobState::waiting,
+          .created = current_time(),
+          .folders = folders_read_by(proposed, caller),
+          .is_session = proposed.opens_session,
+          .traceparent = traceparent};
+}
+
+// Withdrawn files go by the job's id alone, so they would mark a new job as invalidated.
+std::optional<Reply> Scheduler::obstacle_to(const Submission& submission,
+                                            const std::string& id) const {
+  if (store_.was_started(id) || evidence::has_invalidated_folder(offers_.home, id))
+    return result_is_gone();
+  return submission.obstacle;
 }
 
 RecordOrRefusal Scheduler::propose(const Submission& submission) {
-  const auto& [offers, caller, proposed, digest, traceparent, obstacle] = submission;
-  const std::string id = job_id_for(offers.host, caller.tenant, proposed.correlation_id);
-  auto job_lock = lock_for(caller, id);
+  JobRecord record = new_record(submission);
+  auto job_lock = lock_for(submission.caller, record.id);
   if (!job_lock) return std::unexpected(std::move(job_lock.error()));
-  auto earlier = open(caller, *job_lock);
+  auto earlier = open(submission.caller, *job_lock);
   if (!earlier) return std::unexpected(std::move(earlier.error()));
-  if (*earlier && (*earlier)->record.proposal_digest != digest) {
-    follow_up(std::move(**earlier));
-    return refuse(
-        Outcome::conflict,
-        fmt::format("this correlation_id belongs to job {}, which was proposed with other "
-                    "content; give a changed job a new correlation_id",
-                    id));
-  }
-  if (*earlier) {
-    ++repeated_;
-    return answer(std::move(**earlier), {});
-  }
-  // Withdrawn files go by the job's id alone, so they would mark a new job as invalidated.
-  if (store_.was_started(id) || evidence::has_invalidated_folder(offers_.home, id)) {
-    return refuse(Outcome::conflict,
-                  "a job with this correlation_id has run, and its result is no longer kept; use a "
-                  "new correlation_id to run another");
-  }
-  if (obstacle) return std::unexpected(*obstacle);
-
-  const bool is_automatic = needs_no_person(offers.by_name.at(proposed.policy).bundle.approval);
-  auto job = create(submission, std::move(*job_lock),
-                    {.id = id,
-                     .tenant = caller.tenant,
-                     .caller = caller.name,
-                     .policy = proposed.policy,
-                     .correlation_id = proposed.correlation_id,
-                     .proposal_digest = digest,
-                     .state = is_automatic ? JobState::queued : JobState::waiting,
-                     .created = current_time(),
-                     .folders = folders_read_by(proposed, caller),
-                     .is_session = proposed.opens_session,
-                     .traceparent = traceparent});
+  if (*earlier) return answer_repeat(submission, std::move(**earlier));
+  if (cluster_ != nullptr) return propose_in_cluster(submission, std::move(*job_lock), record);
+  if (auto obstacle = obstacle_to(submission, record.id))
+    return std::unexpected(std::move(*obstacle));
+  auto job = create(submission, *job_lock, std::move(record), false);
   if (!job) return std::unexpected(std::move(job.error()));
   return answer(std::move(*job), {});
 }
@@ -310,7 +341,7 @@ RecordOrRefusal Scheduler::while_waiting(
           ? decide(job->record)
           : refusal(Outcome::conflict,
                     fmt::format("the job no longer waits: it is {}", name_in(job->record.state)));
-  JobRecord record = answer(std::move(*job), {});
+  RecordOrRefusal record = answer(std::move(*job), {});
   if (refused) return std::unexpected(std::move(*refused));
   return record;
 }
@@ -410,6 +441,7 @@ void Scheduler::start_job(const JobHandle& handle) {
     return advance(job, *withdrawal);
   if (const Result<> room = store_.check_room(job.record.tenant); !room)
     return advance(job, {JobState::rejected, room.error().message});
+  if (cluster_ != nullptr && !take_turn(job)) return;
   // Nothing starts unless the disk says that it may have.
   if (const Result<> saved = store_.advance(job.lock, job.record, {JobState::running}); !saved)
     return advance(job, not_started(saved.error().message));
@@ -428,6 +460,7 @@ void Scheduler::finish(const JobHandle& handle, const JobEnd& end) {
     if (active_.interruption_of(handle) == Interruption::cancel) {
       advance(job, cancelled_before_start());
     } else {
+      if (cluster_ != nullptr) share(job.record);
       resume(job);
     }
   }
@@ -463,6 +496,7 @@ void Scheduler::keep_watch() {
     store_.drop_surplus();
     const bool is_all_saved = store_.save();
     if (!is_all_saved || !approvals_.watches_all()) pause = std::min(pause, retry_interval);
+    if (cluster_ != nullptr && active_.has_queued_jobs()) pause = std::min(pause, turn_interval);
     approvals_.wait(pause);
   }
 }

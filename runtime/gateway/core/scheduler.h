@@ -9,6 +9,8 @@
 //
 // Callers' own threads propose and cancel. `Runners` reports the end of each running job. One more
 // thread sleeps until a request is signed or rejected, or something expires.
+//
+// scheduler_in_cluster.cpp has what a member of a cluster does besides.
 #pragma once
 
 #include <atomic>
@@ -23,15 +25,20 @@
 #include "runtime/client/policyrun.h"
 #include "runtime/gateway/core/active_jobs.h"
 #include "runtime/gateway/core/approval.h"
+#include "runtime/gateway/core/cluster.h"
 #include "runtime/gateway/core/metrics.h"
 #include "runtime/gateway/core/notifier.h"
 #include "runtime/gateway/core/proposed_job.h"
 #include "runtime/gateway/core/runners.h"
+#include "runtime/gateway/core/unsettled_jobs.h"
 #include "runtime/gateway/store/job_store.h"
 
 namespace policyc::gateway {
 
 using RecordOrRefusal = std::expected<JobRecord, Reply>;
+
+// How soon a job that was refused a turn asks the cluster again.
+inline constexpr Duration turn_interval{50};
 
 struct SchedulerCounts {
   JobCounts jobs;
@@ -49,12 +56,13 @@ struct Submission {
   Digest digest;
   std::string traceparent;
   std::optional<Reply> obstacle;  // the answer, unless the job already exists
+  Placement placement;
 };
 
 class Scheduler {
  public:
   Scheduler(LiveOffers& offers, Reporter& reporter, client::Policyrun policyrun,
-            ApprovalWatch approvals, Wakeups wakeups);
+            ApprovalWatch approvals, Wakeups wakeups, Cluster* cluster);
   ~Scheduler() { shut_down(); }
 
   // Takes up what the state folder holds, and starts the threads, which block every signal.
@@ -77,6 +85,8 @@ class Scheduler {
   std::vector<JobRecord> unended_jobs_of(const Caller& caller);
   // Of the caller's tenants, ended or not, oldest first. The caller may not see them all.
   std::vector<JobHeading> headings_for(const Caller& caller);
+  // Null on one machine.
+  Cluster* cluster() { return cluster_; }
   Uploads& uploads() { return uploads_; }
   LabelledMetrics& metrics() { return metrics_; }
   Result<> check_sandboxes() { return runners_.check_sandboxes(); }
@@ -101,8 +111,13 @@ class Scheduler {
   std::expected<JobLock, Reply> lock_for(const Caller& caller, std::string_view id);
   std::expected<std::optional<LockedJob>, Reply> open(const Caller& caller, JobLock& lock);
   JobOrRefusal find(const Caller& caller, std::string_view id);
-  JobOrRefusal create(const Submission& submission, JobLock lock, JobRecord record);
-  JobRecord answer(LockedJob job, Duration wait);
+  [[nodiscard]] JobRecord new_record(const Submission& submission) const;
+  [[nodiscard]] std::optional<Reply> obstacle_to(const Submission& submission,
+                                                 const std::string& id) const;
+  // It leaves the lock alone unless it succeeds.
+  JobOrRefusal create(const Submission& submission, JobLock& lock, JobRecord record, bool has_turn);
+  RecordOrRefusal answer_repeat(const Submission& submission, LockedJob job);
+  RecordOrRefusal answer(LockedJob job, Duration wait);
 
   // For jobs that an earlier gateway left.
   LockedJob take_over(JobLock lock, JobRecord record);
@@ -115,6 +130,28 @@ class Scheduler {
   Duration expire_late_jobs();
   void keep_watch();
 
+  // In a cluster.
+  using SharedOrRefusal = std::expected<std::optional<cluster::SharedJob>, Reply>;
+  void join_cluster();
+  void leave_cluster();
+  SharedOrRefusal look_up(const JobLock& lock);
+  JobOrRefusal open_shared(const Caller& caller, JobLock& lock, const cluster::SharedJob& job);
+  JobOrRefusal find_shared(const Caller& caller, JobLock& lock);
+  std::optional<Reply> reason_not_to_claim(const Submission& submission, const JobRecord& record,
+                                           const FreeSlots& slots);
+  RecordOrRefusal propose_in_cluster(const Submission& submission, JobLock lock,
+                                     const JobRecord& record);
+  Result<> fetch_layers(const Submission& submission);
+  bool take_turn(LockedJob& job);
+  void share(const JobRecord& record);
+  Result<bool> send(const JobRecord& record);
+  RecordOrRefusal once_shared(JobRecord record, Duration wait);
+  Result<> find_unsettled();
+  void settle_soon(const std::string& id);
+  Result<> settle(const std::string& id);
+  Result<> settle_orphan(const cluster::SharedJob& job, bool may_have_started);
+  void keep_cluster_tidy(bool can_judge_others);
+
   LiveOffers& offers_;
   Reporter& reporter_;
   JobStore store_;
@@ -125,6 +162,13 @@ class Scheduler {
   ApprovalWatch approvals_;
   LiveSessions live_sessions_;
   Runners runners_;
+
+  Cluster* cluster_;
+  UnsettledJobs unsettled_;
+  std::atomic<bool> is_tidying_ = false;
+  Instant next_comparison_{};  // only the tidier uses it
+  ThreadPool settlers_;
+  ThreadPool tidier_;
   std::atomic<std::uint64_t> accepted_ = 0;
   std::atomic<std::uint64_t> repeated_ = 0;
   std::thread watcher_;

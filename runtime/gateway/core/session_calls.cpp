@@ -70,6 +70,29 @@ Result<steps::StepAnswer> hear_step(
   }
 }
 
+// Only its owner knows whether a session is open. If that does not answer, the database's word
+// stands.
+void add_sessions_of_others(Json::Array& sessions, const std::vector<cluster::SharedJob>& shared,
+                            const std::string& own_id, const AskMember& ask) {
+  std::map<std::string, bool> has_answered{{own_id, true}};
+  for (const cluster::SharedJob& session : shared) {
+    const auto [owner, is_new] = has_answered.emplace(session.owner.id, false);
+    const Json answer =
+        is_new && session.is_owner_up ? ask(session.owner).value_or(Json()) : Json();
+    if (const Json* theirs = answer.find("sessions");
+        theirs != nullptr && theirs->if_array() != nullptr) {
+      std::ranges::copy(*theirs->if_array(), std::back_inserter(sessions));
+      owner->second = true;
+    }
+    if (!owner->second)
+      (*sessions.emplace_back(heading_of(session)).if_object())["session_id"] = session.record.id;
+  }
+  std::ranges::stable_sort(sessions, {}, [](const Json& session) {
+    const Json* created = session.find("created");
+    return created != nullptr ? canonical_json(*created) : "";
+  });
+}
+
 constexpr std::size_t listed_step_limit = 1000;
 
 }  // namespace
@@ -92,10 +115,15 @@ Json SessionCalls::report(const JobRecord& record) {
   return report;
 }
 
-Reply SessionCalls::list(const Caller& caller) {
+Reply SessionCalls::list(const Caller& caller, const AskMember& ask) {
   Json::Array sessions;
   for (const JobRecord& record : scheduler_.unended_jobs_of(caller)) {
     if (record.is_session) sessions.push_back(report(record));
+  }
+  if (Cluster* cluster = scheduler_.cluster(); cluster != nullptr && ask) {
+    auto shared = cluster->list_jobs(caller, {.only_unended = true, .only_sessions = true});
+    if (!shared) return std::move(shared.error());
+    add_sessions_of_others(sessions, *shared, cluster->membership.id(), ask);
   }
   return {Outcome::ok, Json::Object{{"sessions", std::move(sessions)}}};
 }
@@ -114,13 +142,16 @@ Reply SessionCalls::get(const Caller& caller, std::string_view id, Duration wait
   return record ? Reply{Outcome::ok, report(*record)} : std::move(record.error());
 }
 
-SessionCalls::Found SessionCalls::find_open(const Caller& caller, std::string_view id) {
+SessionCalls::Found SessionCalls::find_open(const Caller& caller, std::string_view id, bool acts) {
   RecordOrRefusal record = record_of(caller, id, {});
   if (!record) return std::unexpected(std::move(record.error()));
   if (std::ranges::count(caller.policies, record->policy) == 0)
     return std::unexpected(
         refusal(Outcome::forbidden, "the session's policy is not offered to you"));
   if (record->state == JobState::running) {
+    const Cluster* cluster = scheduler_.cluster();
+    if (auto refused = acts && cluster != nullptr ? cluster->lack_of_lease() : std::nullopt)
+      return std::unexpected(std::move(*refused));
     if (auto live = scheduler_.live_sessions().find(record->id, opening_check_interval))
       return OpenSession{std::move(live), std::move(*record)};
   }
@@ -162,7 +193,7 @@ AnswerOrRefusal SessionCalls::act(const Caller& caller, std::string_view id, Ste
   const Instant start = monotonic_time();
   if (const auto kind = kind_of(action); !kind)
     return refuse(Outcome::invalid, kind.error().message);
-  const Found session = find_open(caller, id);
+  const Found session = find_open(caller, id, true);
   if (!session) return std::unexpected(session.error());
   auto answer = session->live->client().step(std::move(action), patience);
   if (!answer) return std::unexpected(refusal_for(caller, id, answer.error()));
@@ -172,7 +203,7 @@ AnswerOrRefusal SessionCalls::act(const Caller& caller, std::string_view id, Ste
 
 AnswerOrRefusal SessionCalls::await_step(const Caller& caller, std::string_view id,
                                          std::uint64_t number, steps::Patience patience) {
-  const Found session = find_open(caller, id);
+  const Found session = find_open(caller, id, false);
   if (!session) return std::unexpected(session.error());
   auto answer = session->live->client().wait(number, patience);
   if (!answer) return std::unexpected(refusal_for(caller, id, answer.error()));
@@ -232,7 +263,7 @@ Reply SessionCalls::take_step(const Caller& caller, const OpenSession& open, con
 
 Reply SessionCalls::step(const Caller& caller, std::string_view id, Json body,
                          steps::Patience patience, const OutputListener& listener) {
-  Found session = find_open(caller, id);
+  Found session = find_open(caller, id, body.find("wait") == nullptr);
   if (!session) return std::move(session.error());
   if (body.if_object() == nullptr) return refusal(Outcome::invalid, "a step is a JSON object");
   const auto given = body.if_object()->extract("correlation_id");
@@ -262,7 +293,7 @@ Reply SessionCalls::list_steps(const Caller& caller, std::string_view id) {
 }
 
 Reply SessionCalls::export_outputs(const Caller& caller, std::string_view id) {
-  Found session = find_open(caller, id);
+  Found session = find_open(caller, id, true);
   if (!session) return std::move(session.error());
   const std::string folder = offers_.state.job(id).export_folder(session->live->next_export());
   const auto report_it = [&]() -> Result<Json::Object> {

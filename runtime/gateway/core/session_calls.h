@@ -16,7 +16,8 @@ class SessionCalls {
   SessionCalls(const LiveOffers& offers, Scheduler& scheduler, Reporter& reporter)
       : offers_(offers), scheduler_(scheduler), reporter_(reporter) {}
 
-  Reply list(const Caller& caller);
+  // With `ask`, it has those of a cluster's other members too.
+  Reply list(const Caller& caller, const AskMember& ask);
   // Waits while the session is waiting, queued or opening.
   Reply get(const Caller& caller, std::string_view id, Duration wait);
   // After `patience`, a step that still runs is answered as running, and goes on.
@@ -44,7 +45,8 @@ class SessionCalls {
   using Found = std::expected<OpenSession, Reply>;
 
   RecordOrRefusal record_of(const Caller& caller, std::string_view id, Duration wait);
-  Found find_open(const Caller& caller, std::string_view id);
+  // In a cluster, whatever `acts` needs a lease.
+  Found find_open(const Caller& caller, std::string_view id, bool acts);
   Json report(const JobRecord& record);
   void note_step(const Caller& caller, const JobRecord& session, const StepRecord& step,
                  Instant asked);

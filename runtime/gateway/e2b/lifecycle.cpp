@@ -4,6 +4,7 @@
 
 #include "runtime/base/random.h"
 #include "runtime/base/text.h"
+#include "runtime/gateway/core/cluster.h"
 #include "runtime/rules/network/url_path.h"
 
 namespace policyc::gateway::e2b {
@@ -108,7 +109,8 @@ OrRefusal<std::string> open_for(const Call& call, const std::string& policy) {
       Json::Object{{"policy", policy}, {"correlation_id", "e2b-" + random_hex(16)}};
   const auto traces = values_of(call.head.fields, "traceparent");
   Reply opened = call.gateway.open_session(
-      *call.caller, proposal, {std::string(traces.size() == 1 ? traces[0] : "")}, {}, false);
+      *call.caller, proposal,
+      {std::string(traces.size() == 1 ? traces[0] : ""), {}, call.channel.placement}, {}, false);
   if (opened.outcome != Outcome::ok) return std::unexpected(refusal_of(opened));
   std::string id = *opened.body.find("job_id")->if_string();
   const auto is_in = [&](const char* state) {
@@ -164,7 +166,9 @@ Answer with_tokens(const Call& call, unsigned status) {
     return it.holder->name == call.caller->name;
   });
   if (own == sandbox.tokens.end())
-    own = sandbox.tokens.insert(own, {call.caller, random_hex(32), random_hex(32)});
+    own =
+        sandbox.tokens.insert(own, {call.caller, make_token(call.gateway, sandbox.id, *call.caller),
+                                    make_token(call.gateway, sandbox.id, *call.caller)});
   description.insert({{"envdAccessToken", own->access}, {"trafficAccessToken", own->traffic}});
   return json_answer(description, status);
 }
@@ -177,12 +181,43 @@ bool may_use(const Call& call, const Sandbox& sandbox) {
 OrRefusal<> find_sandbox(Call& call) {
   call.sandbox = call.sandboxes.find(call.id);
   if (call.sandbox && may_use(call, *call.sandbox)) return {};
+  E2B_TRY(call.check_not_elsewhere(call.id));
   return refuse(Cause::not_found, "you have no running sandbox with this id");
 }
 
 // These sort as the sandboxes do.
+std::string page_token_of(Timestamp started, const std::string& id) {
+  return fmt::format("{:016x}{}", started.time_since_epoch().count(), id);
+}
+
 std::string page_token_of(const Sandbox& sandbox) {
-  return fmt::format("{:016x}{}", sandbox.started.time_since_epoch().count(), sandbox.id);
+  return page_token_of(sandbox.started, sandbox.id);
+}
+
+// Each member gives a page of its own, so together they hold the cluster's. True if one may have
+// more.
+OrRefusal<bool> add_pages_of_others(const Call& call, std::uint64_t limit,
+                                    std::map<std::string, Json>& by_token) {
+  if (!call.channel.ask_member) return false;
+  const auto members = call.gateway.cluster()->members_with_sessions(*call.caller);
+  if (!members) return std::unexpected(refusal_of(members.error()));
+  bool has_more = false;
+  for (const cluster::Member& member : *members) {
+    const auto add_page = [&]() -> Result<> {
+      const auto page = TRY(
+          decode<std::vector<std::map<std::string, Json>>>(TRY(call.channel.ask_member(member))));
+      has_more = has_more || page.size() == limit;
+      for (auto it : page) {
+        const std::string token = page_token_of(TRY(decode<Timestamp>(it["startedAt"])),
+                                                TRY(decode<std::string>(it["sandboxID"])));
+        by_token.emplace(token, encode(it));
+      }
+      return {};
+    };
+    if (!add_page())
+      return refuse(Cause::busy, "a gateway that has some of your sandboxes does not answer");
+  }
+  return has_more;
 }
 
 OrRefusal<bool> fits_filter(const Sandbox& sandbox, const std::string& name,
@@ -266,24 +301,23 @@ OrRefusal<Answer> list_sandboxes(Call& call) {
   const bool is_ascending = given("order", "desc") == "asc";
   const std::uint64_t limit = parse_unsigned(given("limit", "100")).value_or(0);
   if (limit == 0) return refuse(Cause::invalid, "`limit` must be a number from 1");
-  std::vector<SandboxPointer> sandboxes = call.sandboxes.all();
-  std::ranges::sort(sandboxes, {}, [](const SandboxPointer& it) { return page_token_of(*it); });
-  if (!is_ascending) std::ranges::reverse(sandboxes);
-  Json::Array listed;
-  net::Fields fields;
-  std::string last;
-  for (const SandboxPointer& sandbox : sandboxes) {
+  std::map<std::string, Json> by_token;
+  for (const SandboxPointer& sandbox : call.sandboxes.all()) {
     bool fits = may_use(call, *sandbox);
     for (const auto& [name, value] : call.query)
       fits = fits && E2B_TRY(fits_filter(*sandbox, name, value, is_ascending));
-    if (!fits) continue;
-    if (listed.size() == limit) {
-      fields.push_back({"X-Next-Token", last});
-      break;
-    }
-    listed.emplace_back(description_of(*sandbox));
-    last = page_token_of(*sandbox);
+    if (fits) by_token.emplace(page_token_of(*sandbox), description_of(*sandbox));
   }
+  const bool has_more = E2B_TRY(add_pages_of_others(call, limit, by_token));
+  Json::Array listed;
+  std::string last;
+  while (!by_token.empty() && listed.size() < limit) {
+    auto next = by_token.extract(is_ascending ? by_token.begin() : std::prev(by_token.end()));
+    listed.push_back(std::move(next.mapped()));
+    last = next.key();
+  }
+  net::Fields fields;
+  if (has_more || !by_token.empty()) fields.push_back({"X-Next-Token", last});
   return Answer{.body = canonical_json(listed), .fields = std::move(fields)};
 }
 

@@ -4,7 +4,9 @@
 
 #include <climits>
 #include "runtime/base/path.h"
+#include "runtime/base/random.h"
 #include "runtime/base/text.h"
+#include "runtime/gateway/core/cluster.h"
 
 namespace policyc::gateway::e2b {
 namespace {
@@ -42,6 +44,23 @@ OrRefusal<steps::StepAnswer> as_caller_now(
 }
 
 }  // namespace
+
+std::string make_token(Gateway& gateway, const std::string& sandbox_id, const Caller& holder) {
+  if (gateway.cluster() == nullptr) return random_hex(32);
+  const std::string text = fmt::format("{}.{}", random_hex(32), holder.name);
+  return fmt::format("{}.{}", text, gateway.cluster()->link.tag_for(sandbox_id + " " + text));
+}
+
+CallerPointer holder_of_token(Gateway& gateway, const std::string& sandbox_id,
+                              std::string_view token) {
+  const std::size_t first = token.find('.');
+  const std::size_t last = token.rfind('.');
+  if (gateway.cluster() == nullptr || first == last ||
+      !gateway.cluster()->link.has_tag(fmt::format("{} {}", sandbox_id, token.substr(0, last)),
+                                       token.substr(last + 1)))
+    return nullptr;
+  return gateway.caller_named(token.substr(first + 1, last - first - 1));
+}
 
 Sandboxes::~Sandboxes() {
   {
@@ -130,6 +149,14 @@ OrRefusal<steps::StepAnswer> Call::carry_out(StepAction action) const {
   if (answer.record.end == StepEnd::unfinished)
     return refuse(Cause::failed, "another call has taken the step's answer");
   return answer;
+}
+
+OrRefusal<> Call::check_not_elsewhere(const std::string& sandbox_id) const {
+  const auto elsewhere = gateway.cluster() != nullptr
+                             ? gateway.cluster()->detour_for(*caller, sandbox_id)
+                             : std::nullopt;
+  if (elsewhere) return std::unexpected(refusal_of(*elsewhere));
+  return {};
 }
 
 OrRefusal<std::string> Call::path_of(const std::string& given) const {

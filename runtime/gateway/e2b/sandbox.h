@@ -62,6 +62,14 @@ struct Sandbox {
 
 using SandboxPointer = std::shared_ptr<Sandbox>;
 
+// Only a sandbox's owner knows whether a token opens it. So that the other members of a cluster
+// pass on no stranger's call, a token there also names its holder, under a tag that any of them can
+// check.
+std::string make_token(Gateway& gateway, const std::string& sandbox_id, const Caller& holder);
+// Null on one machine.
+CallerPointer holder_of_token(Gateway& gateway, const std::string& sandbox_id,
+                              std::string_view token);
+
 // Closes each sandbox at its time-out. Any thread may use it.
 class Sandboxes {
  public:
@@ -109,6 +117,8 @@ struct Call {
   // For a step that must be done whole. The cause of a failure is its errno's.
   [[nodiscard]] OrRefusal<steps::StepAnswer> carry_out(StepAction action) const;
 
+  // Its refusal has a detour if another member of the cluster has the sandbox.
+  [[nodiscard]] OrRefusal<> check_not_elsewhere(const std::string& sandbox_id) const;
   // Absolute, with "~" as the job's HOME.
   [[nodiscard]] OrRefusal<std::string> path_of(const std::string& given) const;
   // The RPC's time-out, in whole seconds.

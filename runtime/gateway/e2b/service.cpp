@@ -173,7 +173,15 @@ OrRefusal<Json> read_json_body(const Route& route, const Channel& channel, Size 
   return std::move(*body);
 }
 
+std::unexpected<Refusal> no_such_sandbox() {
+  return refuse(Cause::ended, "the sandbox has ended, or never was");
+}
+
 OrRefusal<Answer> carry_out(const Route& route, Call& call) {
+  if (route.key != Key::caller && !call.sandbox) {
+    E2B_TRY(call.check_not_elsewhere(std::string(only_value(call.head, "e2b-sandbox-id"))));
+    return no_such_sandbox();
+  }
   if (route.answer != write_files)
     call.body = E2B_TRY(read_json_body(
         route, call.channel, std::min(call.gateway.config()->largest_proposal, largest_json_body)));
@@ -209,8 +217,12 @@ OrRefusal<> Service::identify(const net::Head& head, Admitted& admitted) {
       only_value(head, key == Key::access ? "x-access-token" : "e2b-traffic-access-token");
   if (token.empty())
     return refuse(Cause::unauthenticated, "send the token that creating the sandbox gave");
-  admitted.sandbox = sandboxes_.find(std::string(only_value(head, "e2b-sandbox-id")));
-  if (!admitted.sandbox) return refuse(Cause::ended, "the sandbox has ended, or never was");
+  const std::string id(only_value(head, "e2b-sandbox-id"));
+  admitted.sandbox = sandboxes_.find(id);
+  if (!admitted.sandbox) {
+    admitted.caller = holder_of_token(gateway_, id, token);
+    return admitted.caller ? OrRefusal<>() : no_such_sandbox();
+  }
   const std::scoped_lock lock(admitted.sandbox->mutex);
   for (const Sandbox::Tokens& it : admitted.sandbox->tokens) {
     if (digest_of(key == Key::access ? it.access : it.traffic) == digest_of(token))
@@ -243,7 +255,10 @@ Answer Service::answer(const net::Head& head, Admitted admitted, const Channel& 
             std::move(admitted.query),
             {}};
   OrRefusal<Answer> answered = carry_out(*admitted.route, call);
-  return answered ? std::move(*answered) : answer_of(answered.error(), admitted.route->dialect);
+  if (answered) return std::move(*answered);
+  Answer refused = answer_of(answered.error(), admitted.route->dialect);
+  refused.detour = std::move(answered.error().detour);
+  return refused;
 }
 
 }  // namespace policyc::gateway::e2b

@@ -13,7 +13,7 @@ struct Admitted {
   std::string_view name;  // the route's, for the log
   bool may_wait = false;
   CallerPointer caller{};
-  SandboxPointer sandbox{};
+  SandboxPointer sandbox{};  // also null if another member of the cluster may have it
   std::string id{};
   Variables query{};
 };

@@ -66,7 +66,8 @@ Cause cause_of(Outcome outcome) {
 }  // namespace
 
 Refusal refusal_of(const Reply& reply) {
-  return {cause_of(reply.outcome), *reply.body.find("error")->find("message")->if_string()};
+  return {cause_of(reply.outcome), *reply.body.find("error")->find("message")->if_string(), false,
+          reply.detour};
 }
 
 Answer json_answer(const Json& body, unsigned status) {

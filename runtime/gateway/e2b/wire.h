@@ -36,6 +36,7 @@ struct Refusal {
   Cause cause;
   std::string message;
   bool has_wrong_token = false;
+  std::optional<Detour> detour{};
 };
 
 template <typename T = void>
@@ -62,6 +63,7 @@ struct Answer {
   std::string phrase = "OK";
   bool is_cut = false;  // what has been sent is not all, and the client must not think so
   bool has_wrong_token = false;
+  std::optional<Detour> detour{};
 };
 
 Answer json_answer(const Json& body, unsigned status = 200);
@@ -93,6 +95,8 @@ struct Channel {
   // Sends a part of an answer with the status 200, and is false once the client has gone.
   std::function<bool(std::string_view type, std::string_view bytes)> send;
   std::function<bool()> has_left;
+  Placement placement = Placement::anywhere;
+  AskMember ask_member{};  // empty on one machine, and when a member is asking
 };
 
 // A member that `T` lacks is refused, so that no option is ignored.

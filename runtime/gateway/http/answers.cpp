@@ -8,6 +8,7 @@
 #include "runtime/gateway/core/review_calls.h"
 #include "runtime/gateway/core/session_calls.h"
 #include "runtime/gateway/http/openapi.h"
+#include "runtime/gateway/http/relay.h"
 #include "runtime/gateway/http/request.h"
 #include "runtime/gateway/mcp/posted.h"
 #include "runtime/net/event_loop.h"
@@ -23,7 +24,8 @@ std::optional<std::string> field_of(const Call& call, std::string_view name) {
 }
 
 Asking asking_of(const Call& call) {
-  return {field_of(call, "traceparent").value_or(""), [&call] { call.body->release(); }};
+  return {field_of(call, "traceparent").value_or(""), [&call] { call.body->release(); },
+          call.placement};
 }
 
 OrRefusal<Json> parse_body(const Call& call) {
@@ -55,7 +57,8 @@ Response list_policies(Gateway& gateway, const Call& call) {
 }
 
 Response list_sessions(Gateway& gateway, const Call& call) {
-  return response_of(gateway.sessions().list(*call.caller));
+  return response_of(gateway.sessions().list(
+      *call.caller, call.relay != nullptr ? call.relay->asking() : nullptr));
 }
 
 Response get_session(Gateway& gateway, const Call& call) {
@@ -182,10 +185,11 @@ Response decide_approval(Gateway& gateway, const Call& call) {
 Response post_mcp(Gateway& gateway, const Call& call) {
   auto text = call.body->take_text();
   if (!text) return unkept_body();
-  mcp::PostAnswer answer = mcp::answer_post(
-      {gateway, *call.caller, call.is_abandoned, call.listener, asking_of(call)},
-      {std::move(*text), field_of(call, "mcp-protocol-version"), field_of(call, "mcp-method"),
-       field_of(call, "mcp-name"), call.send_message, call.begin_waiting});
+  mcp::PostAnswer answer =
+      mcp::answer_post({gateway, *call.caller, call.is_abandoned, call.listener, asking_of(call)},
+                       {std::move(*text), field_of(call, "mcp-protocol-version"),
+                        field_of(call, "mcp-method"), field_of(call, "mcp-name"), call.send_message,
+                        call.begin_waiting, std::bind_front(&Relay::call, call.relay)});
   return {.status = answer.status,
           .type = answer.text.empty() ? "" : "application/json",
           .body = text_body(std::move(answer.text))};

@@ -40,13 +40,26 @@ Result<> ReceivedBody::add(std::string_view piece) {
 }
 
 Result<std::string> ReceivedBody::take_text() {
-  if (!file_) return std::move(text_);
+  if (!file_) return is_kept_ ? text_ : std::exchange(text_, {});
   TRY(write_all(file_.get(), std::exchange(text_, {})));
-  budget_.take(size_);
-  has_turn_ = true;
-  const Fd file = std::move(file_);
-  lseek(file.get(), 0, SEEK_SET);
-  return read_all(file.get(), size_);
+  if (!std::exchange(has_turn_, true)) budget_.take(size_);
+  lseek(file_.get(), 0, SEEK_SET);
+  Result<std::string> text = read_all(file_.get(), size_);
+  if (!is_kept_) file_.reset();
+  return text;
+}
+
+BodySource ReceivedBody::rewind() {
+  release();
+  return [this, offset = off_t{0}, piece = std::string(),
+          has_ended = false]() mutable -> Result<std::string_view> {
+    piece.resize(file_ ? longest_unspooled_body.bytes : 0);
+    const ssize_t got = file_ ? pread(file_.get(), piece.data(), piece.size(), offset) : 0;
+    if (got < 0) return fail_errno("cannot read the request's body again");
+    offset += got;
+    if (got > 0) return std::string_view(piece).substr(0, static_cast<std::size_t>(got));
+    return std::exchange(has_ended, true) ? std::string_view() : text_;
+  };
 }
 
 void ReceivedBody::release() {

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "runtime/base/file.h"
+#include "runtime/gateway/store/uploads.h"
 
 namespace policyc::gateway {
 
@@ -35,7 +36,11 @@ class ReceivedBody {
   ~ReceivedBody() { release(); }
 
   Result<> add(std::string_view piece);
-  // Once, on the call's own thread, which may wait here for its turn.
+  // From now on it is kept after it is taken.
+  void keep() { is_kept_ = true; }
+  // For one that is kept. It takes no turn, since it holds one piece at a time.
+  BodySource rewind();
+  // Once unless it is kept, on the call's own thread, which may wait here for its turn.
   Result<std::string> take_text();
   // Nothing that was made from the text is held any longer.
   void release();
@@ -47,6 +52,7 @@ class ReceivedBody {
   Fd file_;
   Size size_;
   bool has_turn_ = false;
+  bool is_kept_ = false;
 };
 
 }  // namespace policyc::gateway

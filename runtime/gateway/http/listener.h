@@ -14,6 +14,7 @@ struct Listener {
   std::string name;         // "unix:PATH" or "http://127.0.0.1:8080"
   std::string socket_file;  // empty for TCP
   net::Owned<SSL_CTX> tls;
+  bool is_for_members = false;  // of a cluster
 };
 
 // Replaces a socket file that nobody listens on, and nothing else.

@@ -100,7 +100,8 @@ Response response_of(Reply reply) {
   std::string id = job_under_way(reply);
   return {.status = status_of(reply.outcome),
           .body = json_body(std::move(reply.body)),
-          .job_under_way = std::move(id)};
+          .job_under_way = std::move(id),
+          .detour = std::move(reply.detour)};
 }
 
 Response response_of(e2b::Answer answer) {
@@ -110,7 +111,8 @@ Response response_of(e2b::Answer answer) {
           .fields = std::move(answer.fields),
           .phrase = std::move(answer.phrase),
           .has_wrong_token = answer.has_wrong_token,
-          .is_cut = answer.is_cut};
+          .is_cut = answer.is_cut,
+          .detour = std::move(answer.detour)};
 }
 
 Response response_of(DownloadOrRefusal download) {

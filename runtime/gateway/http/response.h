@@ -36,6 +36,8 @@ struct Response {
   bool has_wrong_token = false;
   bool is_cut = false;       // if a stream has begun, it must end as a broken one
   bool is_streamed = false;  // its length is not known
+  std::optional<Detour> detour{};
+  bool is_sent = false;  // another member's answer has gone in its place
 };
 
 struct Status {

@@ -9,6 +9,7 @@ namespace policyc::gateway {
 
 inline constexpr std::int64_t longest_wait_seconds = longest_wait / seconds(1);
 
+class Relay;
 struct Route;
 
 enum class Audience : std::uint8_t { callers, reviewers, both, anybody };
@@ -25,6 +26,8 @@ struct Call {
   bool takes_events = false;
 
   // The server sets these while it carries the call out.
+  Relay* relay = nullptr;  // in a cluster
+  Placement placement = Placement::anywhere;
   ReceivedBody* body = nullptr;
   BodySource upload{};
   OutputListener listener{};                 // if the route can stream, and the client takes events

@@ -15,6 +15,7 @@
 #include "runtime/gateway/http/call_threads.h"
 #include "runtime/gateway/http/event_stream.h"
 #include "runtime/gateway/http/guess_brake.h"
+#include "runtime/gateway/http/relay.h"
 #include "runtime/gateway/http/request.h"
 #include "runtime/gateway/store/event_log.h"
 
@@ -32,6 +33,8 @@ constexpr Duration parting_time = seconds(2);
 constexpr Duration short_pause{20};
 // Some clients send `{}` with every POST.
 constexpr Size ignored_body_limit = kibibytes(1);
+// More than any of E2B's JSON.
+constexpr Size rewindable_e2b_body = mebibytes(2);
 
 std::optional<uid_t> peer_user(int socket) {
   ucred peer{};
@@ -70,6 +73,7 @@ struct Connection {
   net::Stream stream;
   int descriptor;  // the stream's
   std::optional<uid_t> user;
+  bool is_from_member;
   std::string peer = peer_name(descriptor, user);
   CallerPointer caller{};  // while a call of theirs is in progress
   CallKind kind = CallKind::brief;
@@ -85,6 +89,7 @@ struct Connection {
 
   void drop() {
     is_dropped = true;
+    must_stop_waiting = true;
     stream.interrupt();
   }
 };
@@ -93,6 +98,8 @@ struct Connection {
 struct Exchange {
   net::MessageParser parser{net::MessageKind::request};
   Instant started = monotonic_time();
+  Hop hop{};
+  std::string target{};
   std::string_view route{};
   bool is_public = false;
   CallerPointer caller{};
@@ -148,7 +155,7 @@ class Server {
     const auto user = is_local ? peer_user(accepted.get()) : std::nullopt;
     const int descriptor = accepted.release();
     const auto started = net::start_task([this, &listener, descriptor, user] {
-      Connection connection{net::Stream(Fd(descriptor)), descriptor, user};
+      Connection connection{net::Stream(Fd(descriptor)), descriptor, user, listener.is_for_members};
       if (is_stopping_) return;
       make_room();
       const auto place = connections_.insert(connections_.end(), &connection);
@@ -222,7 +229,7 @@ class Server {
   // On the call's own thread.
   Response carry_out(Call& call) {
     // Its body may have taken a minute to arrive.
-    call.caller = gateway_.as_now(*call.caller);
+    if (call.caller) call.caller = gateway_.as_now(*call.caller);
     if (!call.caller) return response_of(caller_has_changed());
     const Instant deadline = net::from_now(call.wait);
     Response response = call.route->answer(gateway_, call);
@@ -231,6 +238,23 @@ class Server {
       return response;
     return response_of(
         gateway_.follow_job(*call.caller, response.job_under_way, deadline, call.is_abandoned));
+  }
+
+  // Nothing on one machine.
+  std::optional<Relay> relay_for(Connection& connection, Exchange& exchange,
+                                 const RunOnTask& on_task, std::function<bool()> is_abandoned) {
+    if (gateway_.cluster() == nullptr) return std::nullopt;
+    const auto send = [&](std::string_view bytes) {
+      bool is_sent = false;
+      on_task([&] {
+        connection.stream.limit_time(net::from_now(transfer_time), file_patience);
+        is_sent = connection.stream.write(bytes) && connection.stream.flush();
+      });
+      return is_sent;
+    };
+    return Relay(*gateway_.cluster(),
+                 {exchange.parser.head(), exchange.target, exchange.hop, std::move(is_abandoned),
+                  send, [&] { return exchange.parser.is_done(); }});
   }
 
   // Gives the call its ways to reach the connection, which only the connection's task may touch.
@@ -294,7 +318,8 @@ class Server {
     stream.limit_time(net::from_now(transfer_time), patience);
     std::optional<EventStream>& events = exchange.events;
     const bool is_sent =
-        events && (events->has_begun() || (exchange.ends_as_event && response.status == 200))
+        response.is_sent ? !response.is_cut
+        : events && (events->has_begun() || (exchange.ends_as_event && response.status == 200))
             ? events->end_with(response)
             : stream.write(head_of(response, keeps_alive)) &&
                   (head.method == "HEAD" || send_body(stream, response.body)) && stream.flush();
@@ -309,10 +334,15 @@ class Server {
     net::Stream& stream = connection.stream;
     net::MessageParser& parser = exchange.parser;
     if (auto read = read_head(stream, parser); !read) return std::unexpected(read.error());
-    const auto target = check_head(parser.head(), connection.user, stream.is_tls());
+    const Result<Hop> hop =
+        connection.is_from_member ? read_hop(parser.head()) : Hop{.user = connection.user};
+    if (!hop) return std::unexpected(refusal(400, hop.error().message));
+    const auto target = check_head(parser.head(), hop->user, stream.is_tls());
     if (!target) return std::unexpected(target.error());
-    if (e2b::Service::owns(*target)) return answer_e2b(connection, exchange, *target);
-    auto call = admit(gateway_, parser.head(), *target, connection.user);
+    exchange.hop = *hop;
+    exchange.target = *target;
+    if (e2b::Service::owns(*target)) return answer_e2b(connection, exchange);
+    auto call = admit(gateway_, parser.head(), *target, hop->user);
     if (!call) return std::unexpected(call.error());
     const Route& route = *call->route;
     exchange.route = route.name;
@@ -336,7 +366,17 @@ class Server {
     Response response;
     const auto ran = threads_.run([&](const RunOnTask& on_task) {
       connect_call(*call, connection, exchange, on_task);
-      response = carry_out(*call);
+      auto relay = relay_for(connection, exchange, on_task, call->is_abandoned);
+      const auto answer_here = [&](Placement placement) {
+        call->placement = placement;
+        return carry_out(*call);
+      };
+      if (relay) {
+        call->relay = &*relay;
+        body.keep();
+      }
+      response =
+          relay ? relay->answer(answer_here, [&] { return body.rewind(); }) : carry_out(*call);
     });
     if (!ran) return std::unexpected(refusal(503, ran.error().message));
     return response;
@@ -360,10 +400,9 @@ class Server {
     return response;
   }
 
-  OrRefusal<Response> answer_e2b(Connection& connection, Exchange& exchange,
-                                 const std::string& target) {
+  OrRefusal<Response> answer_e2b(Connection& connection, Exchange& exchange) {
     const net::Head& head = exchange.parser.head();
-    auto admitted = e2b_.admit(head, target);
+    auto admitted = e2b_.admit(head, exchange.target);
     if (!admitted) return std::unexpected(response_of(std::move(admitted.error())));
     exchange.route = admitted->name;
     exchange.caller = admitted->caller;
@@ -391,7 +430,17 @@ class Server {
       };
       // No SDK stops sending while it still listens.
       const auto has_left = [&] { return connection.has_hung_up(POLLRDHUP); };
-      response = response_of(e2b_.answer(head, std::move(*admitted), {read, send, has_left}));
+      auto relay = relay_for(connection, exchange, on_task,
+                             [&] { return connection.must_stop_waiting || has_left(); });
+      // A call to a sandbox that is here is never passed on.
+      RewindableBody body(read, relay && !admitted->sandbox ? rewindable_e2b_body : Size{});
+      const auto answer_here = [&](Placement placement) {
+        return response_of(e2b_.answer(
+            head, *admitted,
+            {body.rewind(), send, has_left, placement, relay ? relay->asking() : nullptr}));
+      };
+      response = relay ? relay->answer(answer_here, [&] { return body.rewind(); })
+                       : answer_here(Placement::here);
     });
     if (!ran) return std::unexpected(refusal(503, ran.error().message));
     if (!exchange.parser.is_done()) return std::unexpected(std::move(response));

@@ -16,7 +16,8 @@ constexpr Duration drain_check_interval{20};
 // A connection that is open keeps the certificate that it began with.
 void reload(Gateway& gateway, const std::optional<std::string>& monitor,
             std::vector<Listener>& listeners) {
-  const auto port = std::ranges::find(listeners, "", &Listener::socket_file);
+  const auto port = std::ranges::find_if(
+      listeners, [](const Listener& it) { return it.socket_file.empty() && !it.is_for_members; });
   net::Owned<SSL_CTX> identity;
   const auto accept = [&](const GatewayConfig& config) -> Result<> {
     TRY(check_monitor(config, monitor));

@@ -41,7 +41,7 @@ class AnswerReader {
       const std::string_view text = line.text;
       Json message = parse_json(text.substr(text.starts_with("data:") ? 5 : 0)).value_or(Json());
       if (message.find("method") != nullptr) {
-        notify_(std::move(message));
+        if (notify_) notify_(std::move(message));
       } else if (message.if_object() != nullptr) {
         answer_ = std::move(*message.if_object());
       }
@@ -78,16 +78,23 @@ Json::Object forward_tool_call(const HttpClient& gateway, Json params, const std
     if (stop.stop_requested() && open_socket >= 0) shutdown(open_socket, SHUT_RDWR);
   };
   const std::stop_callback on_stop(stop, [&] { hang_up_if_stopped({}); });
+  const SendRequest send = [&](HttpRequest request, const BodySink& sink) {
+    request.on_socket = hang_up_if_stopped;
+    return gateway.call(request, sink);
+  };
+  return forward_tool_call(send, std::move(params), notify);
+}
+
+Json::Object forward_tool_call(const SendRequest& send, Json params, const Notify& notify) {
   AnswerReader reader(notify);
-  const auto head = gateway.call(
-      {.method = "POST",
-       .path = "/mcp",
-       .fields = {{"Accept", "application/json, text/event-stream"},
-                  {"MCP-Protocol-Version", std::string(newest_with_handshake.name)}},
-       .json = forwarded_request(std::move(params)),
-       .patience = forwarding_patience,
-       .on_socket = hang_up_if_stopped},
-      [&](const net::Head& /*head*/, std::string_view piece) { return reader.add(piece); });
+  const auto head =
+      send({.method = "POST",
+            .path = "/mcp",
+            .fields = {{"Accept", "application/json, text/event-stream"},
+                       {"MCP-Protocol-Version", std::string(newest_with_handshake.name)}},
+            .json = forwarded_request(std::move(params)),
+            .patience = forwarding_patience},
+           [&](const net::Head& /*head*/, std::string_view piece) { return reader.add(piece); });
   if (head) return reader.result(head->status);
   return tool_result(
       refusal(Outcome::busy, "the gateway cannot be reached now: " + head.error().message));

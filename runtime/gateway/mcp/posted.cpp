@@ -1,7 +1,9 @@
 #include "runtime/gateway/mcp/posted.h"
 
 #include "runtime/base/text.h"
+#include "runtime/gateway/core/cluster.h"
 #include "runtime/gateway/core/proposed_job.h"
+#include "runtime/gateway/mcp/forwarding.h"
 #include "runtime/gateway/mcp/messages.h"
 #include "runtime/gateway/mcp/progress.h"
 #include "runtime/gateway/mcp/tools.h"
@@ -28,11 +30,52 @@ std::optional<std::string> mismatch_in(const Posted& posted, const Message& requ
   return std::nullopt;
 }
 
+// Another member may have a configuration of its own while a change is rolled out.
+bool is_turned_away(const Json::Object& result) {
+  const auto is_error = result.find("isError");
+  if (is_error == result.end() || is_error->second != Json(true)) return false;
+  const std::string text = canonical_json(result);
+  // The error is JSON within a string.
+  return std::ranges::any_of(choices("busy", "stopping", "failed", "forbidden", "unauthenticated"),
+                             [&](std::string_view code) {
+                               return text.contains(fmt::format(R"({{\"code\":\"{}\")", code));
+                             });
+}
+
+Json::Object run_in_cluster(Cluster& cluster, CallContext context, const Posted& posted,
+                            const Json& params) {
+  Json::Object result;
+  const auto answer_here = [&](Placement placement) {
+    context.asking.placement = placement;
+    Reply reply = reply_of_tool(context, read_tool_call(params).value());
+    std::optional<Detour> detour = std::move(reply.detour);
+    result = tool_result(std::move(reply));
+    return detour;
+  };
+  cluster.follow_detours(
+      context.asking.placement, answer_here, [&](const cluster::Member& member, auto new_work) {
+        bool has_answered = false;
+        const SendRequest send = [&](HttpRequest request, const BodySink& sink) {
+          auto head = posted.call_member(member, new_work.value_or(Placement::here),
+                                         std::move(request), sink);
+          has_answered = head.has_value();
+          return head;
+        };
+        Json::Object theirs = forward_tool_call(send, params, posted.notify);
+        if (!has_answered || (new_work && is_turned_away(theirs))) return false;
+        result = std::move(theirs);
+        return true;
+      });
+  return result;
+}
+
 Json answer_call(const CallContext& outer, const Posted& posted, Message request) {
   auto progress = posted.notify ? Progress::wanted_by(request.params) : std::nullopt;
   Asking asking = outer.asking;
   if (std::string own = traceparent_in(request.params); !own.empty())
     asking.traceparent = std::move(own);
+  Cluster* cluster = outer.gateway.cluster();
+  const Json params = cluster != nullptr ? request.params : Json();
   auto call = read_tool_call(std::exchange(request.params, {}));
   if (!call) return error_response(request.id, ErrorCode::invalid_params, call.error().message);
   // A batch may last for hours.
@@ -44,9 +87,11 @@ Json answer_call(const CallContext& outer, const Posted& posted, Message request
                                  "too many calls are waiting; try again when one has returned")));
   const OutputListener listener =
       progress ? progress->listener(posted.notify, outer.is_abandoned) : nullptr;
-  return response(
-      request, run_tool({outer.gateway, *caller, outer.is_abandoned, listener, std::move(asking)},
-                        std::move(*call)));
+  const CallContext context{outer.gateway, *caller, outer.is_abandoned, listener,
+                            std::move(asking)};
+  if (cluster == nullptr) return response(request, run_tool(context, std::move(*call)));
+  call->arguments.clear();
+  return response(request, run_in_cluster(*cluster, context, posted, params));
 }
 
 // Null if it needs no answer.

@@ -8,6 +8,7 @@
 
 #include "runtime/gateway/mcp/calls.h"
 #include "runtime/gateway/mcp/tool.h"
+#include "runtime/gateway/remote/http_client.h"
 
 namespace policyc::gateway::mcp {
 
@@ -20,6 +21,9 @@ struct Posted {
   Notify notify{};  // empty unless the client takes a stream
   // Is asked before a call that may wait, and says whether there is room for one.
   std::function<bool()> may_wait{};
+  // In a cluster, it sends a request to another member in the caller's name.
+  std::function<Result<net::Head>(const cluster::Member&, Placement, HttpRequest, const BodySink&)>
+      call_member{};
 };
 
 struct PostAnswer {

@@ -263,14 +263,17 @@ Json::Object tool_result(Reply reply) {
   return result;
 }
 
-Json::Object run_tool(const CallContext& context, ToolCall call) {
+Reply reply_of_tool(const CallContext& context, ToolCall call) {
   // Any other tool may last as long as a step does, and must not hold up proposals meanwhile.
   if (!call.tool->takes_proposal && context.asking.on_taken) context.asking.on_taken();
   Result<Reply> reply = call.tool->run(context, std::move(call.arguments));
-  if (reply) return tool_result(std::move(*reply));
-  return tool_result(
-      refusal(reply.error().kind == ErrorKind::too_large ? Outcome::too_large : Outcome::invalid,
-              reply.error().message));
+  if (reply) return std::move(*reply);
+  return refusal(reply.error().kind == ErrorKind::too_large ? Outcome::too_large : Outcome::invalid,
+                 reply.error().message);
+}
+
+Json::Object run_tool(const CallContext& context, ToolCall call) {
+  return tool_result(reply_of_tool(context, std::move(call)));
 }
 
 }  // namespace policyc::gateway::mcp

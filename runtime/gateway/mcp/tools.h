@@ -22,6 +22,8 @@ Json tool_list();
 Result<ToolCall> read_tool_call(Json params);
 Json::Object tool_result(Reply reply);
 Json::Object run_tool(const CallContext& context, ToolCall call);
+// The same, before `tool_result`.
+Reply reply_of_tool(const CallContext& context, ToolCall call);
 // Empty if the request's `params` have none.
 std::string traceparent_in(const Json& params);
 

@@ -6,6 +6,8 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <algorithm>
 #include <array>
 #include <cstdlib>
@@ -20,12 +22,22 @@
 namespace policyc::gateway {
 namespace {
 
+constexpr Duration waiting_step{250};
+
+void limit_waits(int socket, Duration patience) {
+  const timeval limit{.tv_sec = patience / seconds(1),
+                      .tv_usec = (patience % seconds(1)).count() * 1000};
+  for (const int option : {SO_SNDTIMEO, SO_RCVTIMEO})
+    setsockopt(socket, SOL_SOCKET, option, &limit, sizeof limit);
+}
+
 // The limit on sending also bounds `connect`.
 Fd connect_within(Duration patience, const sockaddr* address, socklen_t length) {
   Fd opened(socket(address->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  const timeval limit{.tv_sec = patience / seconds(1)};
-  for (const int option : {SO_SNDTIMEO, SO_RCVTIMEO})
-    setsockopt(opened.get(), SOL_SOCKET, option, &limit, sizeof limit);
+  limit_waits(opened.get(), patience);
+  const int on = 1;
+  if (address->sa_family != AF_UNIX)
+    setsockopt(opened.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
   if (connect(opened.get(), address, length) != 0) opened.reset();
   return opened;
 }
@@ -49,7 +61,7 @@ Result<Fd> connect_to(const Endpoint& endpoint, Duration patience) {
   return fail_errno("cannot connect to {}", endpoint.authority);
 }
 
-Result<net::Owned<SSL>> start_tls(const HttpClient& client, int socket) {
+Result<net::Owned<SSL>> session_that_checks_host(const HttpClient& client) {
   const std::string& host = client.endpoint.host;
   const net::Owned<SSL_CTX> context = TRY(net::make_tls_context());
   if ((client.ca_file ? SSL_CTX_load_verify_file(context.get(), client.ca_file->c_str())
@@ -57,36 +69,63 @@ Result<net::Owned<SSL>> start_tls(const HttpClient& client, int socket) {
     return net::fail_openssl("cannot read the trusted certificates");
   net::Owned<SSL> session(SSL_new(context.get()));
   if (!session || SSL_set1_host(session.get(), host.c_str()) != 1 ||
-      SSL_set_fd(session.get(), socket) != 1 ||
       (!parse_address(host) && SSL_set_tlsext_host_name(session.get(), host.c_str()) != 1))
     return net::fail_openssl("cannot start TLS");
   SSL_set_verify(session.get(), SSL_VERIFY_PEER, nullptr);
+  return session;
+}
+
+Result<net::Owned<SSL>> start_tls(const HttpClient& client, int socket) {
+  net::Owned<SSL> session =
+      client.make_tls_session ? client.make_tls_session() : TRY(session_that_checks_host(client));
+  if (!session || SSL_set_fd(session.get(), socket) != 1)
+    return net::fail_openssl("cannot start TLS");
   if (SSL_connect(session.get()) == 1) return session;
   const long verdict = SSL_get_verify_result(session.get());
   if (verdict == X509_V_OK) return net::fail_openssl("the TLS handshake failed");
   ERR_clear_error();
-  return fail("the certificate of {} is not trusted: {}", host,
+  return fail("the certificate of {} is not trusted: {}", client.endpoint.host,
               X509_verify_cert_error_string(verdict));
 }
 
 class Connected {
  public:
-  Connected(int socket, net::Owned<SSL> tls) : socket_(socket), tls_(std::move(tls)) {}
+  Connected(int socket, net::Owned<SSL> tls, const HttpRequest& request)
+      : socket_(socket), tls_(std::move(tls)), request_(request) {
+    if (tls_ && request.keeps_waiting) limit_waits(socket, waiting_step);
+  }
 
   Result<> send(std::string_view bytes) {
-    std::size_t sent = 0;
     if (!tls_) return write_all(socket_, bytes);
-    if (SSL_write_ex(tls_.get(), bytes.data(), bytes.size(), &sent) == 1) return {};
-    return net::fail_openssl("cannot send the request");
+    for (std::size_t sent = 0; SSL_write_ex(tls_.get(), bytes.data(), bytes.size(), &sent) != 1;) {
+      if (!may_try_again()) return net::fail_openssl("cannot send the request");
+    }
+    return {};
+  }
+
+  // A body that cannot be read is not ended, so the server never takes a part for the whole.
+  Result<> send_chunks() {
+    for (bool is_last = false; !is_last;) {
+      const Result<std::string_view> piece = request_.body();
+      if (!piece) {
+        shutdown(socket_, SHUT_RDWR);
+        return Failure(piece.error());
+      }
+      TRY(send(fmt::format("{:x}\r\n{}\r\n", piece->size(), *piece)));
+      is_last = piece->empty();
+    }
+    return {};
   }
 
   Result<net::Head> receive(const BodySink& sink) {
-    net::MessageParser parser(net::MessageKind::response);
+    net::MessageParser parser(request_.method == "HEAD" ? net::MessageKind::response_without_body
+                                                        : net::MessageKind::response);
     for (std::size_t length = 0; length == 0;) {
       if (!TRY(fill())) return fail("the connection closed with no answer");
       length = TRY(parser.read_head(unread_));
       unread_.erase(0, length);
     }
+    if (request_.on_head) TRY(request_.on_head(parser.head()));
     while (!parser.is_done()) {
       const net::BodyStep step = TRY(parser.read_body(unread_));
       if (!step.piece.empty()) TRY(sink(parser.head(), step.piece));
@@ -97,15 +136,20 @@ class Connected {
   }
 
  private:
+  bool may_try_again() {
+    const int error = SSL_get_error(tls_.get(), 0);
+    return (error == SSL_ERROR_WANT_READ || error == SSL_ERROR_WANT_WRITE) &&
+           request_.keeps_waiting && request_.keeps_waiting();
+  }
+
   // False at the end.
   Result<bool> fill() {
     std::array<char, 65536> buffer;  // NOLINT(*-member-init): only what is read is used
     std::size_t length = 0;
-    if (!tls_) {
-      length = TRY(read_some(socket_, buffer.data(), buffer.size()));
-    } else if (SSL_read_ex(tls_.get(), buffer.data(), buffer.size(), &length) != 1 &&
-               SSL_get_error(tls_.get(), 0) != SSL_ERROR_ZERO_RETURN) {
-      return net::fail_openssl("the answer was cut short");
+    if (!tls_) length = TRY(read_some(socket_, buffer.data(), buffer.size()));
+    while (tls_ && SSL_read_ex(tls_.get(), buffer.data(), buffer.size(), &length) != 1 &&
+           SSL_get_error(tls_.get(), 0) != SSL_ERROR_ZERO_RETURN) {
+      if (!may_try_again()) return net::fail_openssl("the answer was cut short");
     }
     unread_.append(buffer.data(), length);
     return length > 0;
@@ -113,6 +157,7 @@ class Connected {
 
   int socket_;
   net::Owned<SSL> tls_;
+  const HttpRequest& request_;
   std::string unread_;
 };
 
@@ -120,7 +165,8 @@ std::string text_of(const HttpClient& client, const HttpRequest& request) {
   net::Fields fields = request.fields;
   fields.insert(fields.end(), {{"Host", client.endpoint.authority}, {"Connection", "close"}});
   if (!client.token.empty()) fields.push_back({"Authorization", "Bearer " + client.token});
-  if (request.method != "GET")
+  if (request.body) fields.push_back({"Transfer-Encoding", "chunked"});
+  if (!request.json.empty())
     fields.insert(fields.end(), {{"Content-Type", "application/json"},
                                  {"Content-Length", std::to_string(request.json.size())}});
   const std::string target = client.endpoint.path + request.path;
@@ -130,9 +176,11 @@ std::string text_of(const HttpClient& client, const HttpRequest& request) {
 
 Result<net::Head> exchange(const HttpClient& client, int socket, const HttpRequest& request,
                            const BodySink& sink) {
-  Connected server(socket, client.endpoint.has_tls ? TRY(start_tls(client, socket)) : nullptr);
+  Connected server(socket, client.endpoint.has_tls ? TRY(start_tls(client, socket)) : nullptr,
+                   request);
   // A server that refuses the request may close before it has read it all, and says why.
-  const Result<> sent = server.send(text_of(client, request));
+  Result<> sent = server.send(text_of(client, request));
+  if (sent && request.body) sent = server.send_chunks();
   Result<net::Head> head = server.receive(sink);
   if (!head) TRY(sent);
   return head;

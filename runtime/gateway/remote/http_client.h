@@ -10,6 +10,7 @@
 #include "runtime/base/units.h"
 #include "runtime/gateway/remote/endpoint.h"
 #include "runtime/net/head.h"
+#include "runtime/net/openssl.h"
 
 namespace policyc::gateway {
 
@@ -21,6 +22,13 @@ struct HttpRequest {
   Duration patience = seconds(60);  // for each wait
   // Is told the socket while that is open, and then -1. Another thread may shut it down.
   std::function<void(int)> on_socket{};
+
+  // In place of `json`. It gives the body's next bytes, which are empty at the end.
+  std::function<Result<std::string_view>()> body{};
+  // Is called before any of the answer's body, and an error ends the call.
+  std::function<Result<>(const net::Head&)> on_head{};
+  // With TLS, `patience` then ends with the handshake, and this is asked during each later wait.
+  std::function<bool()> keeps_waiting{};
 };
 
 using BodySink = std::function<Result<>(const net::Head& head, std::string_view piece)>;
@@ -30,6 +38,8 @@ struct HttpClient {
   Endpoint endpoint;
   std::optional<std::string> ca_file{};  // in place of the system's certificates
   std::string token{};
+  // In place of checking a certificate.
+  std::function<net::Owned<SSL>()> make_tls_session{};
 
   // Gives the response's head, once its whole body has gone to `sink`.
   [[nodiscard]] Result<net::Head> call(const HttpRequest& request, const BodySink& sink) const;

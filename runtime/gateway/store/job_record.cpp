@@ -52,22 +52,13 @@ Result<> check_and_remove_checksum(Json& json) {
   return {};
 }
 
-Result<JobRecord> parse_record(std::string_view text, std::string_view id) {
-  Json json = TRY(parse_json(text));
-  TRY(check_format(json, 1));
-  TRY(check_and_remove_checksum(json));
-  JobRecord record = TRY(decode<JobRecord>(json));
-  if (record.id != id) return fail("it is the record of another job");
-  return record;
-}
-
 Result<JobRecord> read_copy(const std::string& path) {
   const auto text = read_file(path, mebibytes(1));
   if (!text && text.error().system_code == ENOENT)
     return of_kind(ErrorKind::no_job_record, Failure(text.error()));
   if (!text) return Failure(text.error());
   if (text->empty()) return of_kind(ErrorKind::no_job_record, fail("{} is empty", path));
-  return within(path, parse_record(*text, base_name(parent_path(path))));
+  return within(path, parse_job_record(*text, base_name(parent_path(path))));
 }
 
 // `first` is what job.json gave.
@@ -86,6 +77,21 @@ std::string job_id_for(std::string_view host, std::string_view tenant,
 }
 
 bool is_job_id(std::string_view text) { return is_lower_hex(text, job_id_length); }
+
+Result<JobRecord> parse_job_record(std::string_view text, std::string_view id) {
+  Json json = TRY(parse_json(text));
+  TRY(check_format(json, 1));
+  TRY(check_and_remove_checksum(json));
+  JobRecord record = TRY(decode<JobRecord>(json));
+  if (record.id != id) return fail("it is the record of another job");
+  return record;
+}
+
+std::string encode_job_record(const JobRecord& record) {
+  Json json = encode(record);
+  json.if_object()->emplace("checksum", checksum_of(json));
+  return canonical_json(json) + "\n";
+}
 
 Result<JobRecord> read_job_record(const JobFolder& folder) {
   return or_spare(read_copy(folder.record()), folder);
@@ -108,9 +114,7 @@ Result<JobRecord> read_and_mend_job_record(const JobFolder& folder) {
 
 // The spare goes first, so that it is never older than a record from which an answer was given.
 Result<> write_job_record(const JobFolder& folder, const JobRecord& record) {
-  Json json = encode(record);
-  json.if_object()->emplace("checksum", checksum_of(json));
-  const std::string text = canonical_json(json) + "\n";
+  const std::string text = encode_job_record(record);
   const Result<> spare = overwrite_file(folder.spare_record(), text);
   TRY(overwrite_file(folder.record(), text));
   return spare;

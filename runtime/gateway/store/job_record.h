@@ -10,6 +10,7 @@
 
 #include "runtime/base/digest.h"
 #include "runtime/base/units.h"
+#include "runtime/format/keys.h"
 #include "runtime/gateway/store/job_state.h"
 #include "runtime/gateway/store/state_folder.h"
 
@@ -37,6 +38,9 @@ struct JobRecord {
   std::string traceparent{};
   std::string program{};  // its entry program; not stored, since it is only a hint for the pool
 
+  // The owner's host key, in a record that came from a cluster's database. It is not stored.
+  std::optional<PublicKey> copied_from{};
+
   // Once it has ended. The attempt is the one whose receipt is the result, or empty if there is no
   // result. Without it, the ledger of used approvals is asked.
   std::optional<std::string> attempt{};
@@ -63,6 +67,9 @@ inline JobHeading heading_of(const JobRecord& record) {
 std::string job_id_for(std::string_view host, std::string_view tenant,
                        std::string_view correlation_id);
 bool is_job_id(std::string_view text);
+
+std::string encode_job_record(const JobRecord& record);
+Result<JobRecord> parse_job_record(std::string_view text, std::string_view id);
 
 // From whichever copy is sound. Fails with the kind `no_job_record` if both are missing or empty.
 Result<JobRecord> read_job_record(const JobFolder& folder);

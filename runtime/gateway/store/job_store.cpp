@@ -245,6 +245,7 @@ void JobStore::drop_surplus() {
 }
 
 void JobStore::drop_if_surplus(const JobLock& lock) {
+  if (is_needed_ && is_needed_(lock.id())) return;
   {
     const std::scoped_lock guard(mutex_);
     if (surplus_.erase(lock.id()) == 0) return;

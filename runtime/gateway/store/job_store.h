@@ -83,6 +83,10 @@ class JobStore {
   [[nodiscard]] std::size_t damaged_count();
   [[nodiscard]] std::vector<JobHeading> ended_jobs();
   void set_retention(const Retention& retention);
+  // A job stays on disk for as long as `is_needed` says so. Only before `recover`.
+  void keep_while(std::function<bool(const std::string& id)> is_needed) {
+    is_needed_ = std::move(is_needed);
+  }
 
   // Discards the ended jobs that are beyond `keep_jobs` or `keep_for`. One that is locked is left
   // for `load` or the next call.
@@ -106,6 +110,7 @@ class JobStore {
   Home home_;
   AgeClock age_clock_;
   Trash trash_;
+  std::function<bool(const std::string& id)> is_needed_;
   std::atomic<std::uint64_t> last_number_ = 0;
 
   // Guards what follows, and is never held during disk work.

@@ -139,10 +139,14 @@ std::set<std::string> KeptJobs::take_surplus(Duration now) {
 
 Result<> KeptJobs::check_room(const std::string& tenant) {
   if (tenants_[tenant].size < retention_.keep_bytes) return {};
+  return beyond_keep_bytes(retention_.keep_bytes);
+}
+
+Failure beyond_keep_bytes(Size keep_bytes) {
   return fail(
       "your tenant's kept results have reached `keep_bytes` ({}); wait until some are older than "
       "`keep_for`, or ask the operator to remove some or raise `keep_bytes`",
-      to_string(retention_.keep_bytes));
+      to_string(keep_bytes));
 }
 
 void Trash::discard(const std::string& path) {

@@ -24,6 +24,8 @@ struct Retention {
   Size keep_bytes = mebibytes(4096);  // likewise
 };
 
+Failure beyond_keep_bytes(Size keep_bytes);
+
 // It counts the machine's uptime, summed over boots in a file, so setting the date does not move
 // it. Whatever goes wrong with that file, it can only run slow.
 class AgeClock {

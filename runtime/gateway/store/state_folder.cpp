@@ -9,10 +9,17 @@
 
 #include "runtime/base/file.h"
 #include "runtime/base/path.h"
+#include "runtime/gateway/store/job_record.h"
 
 namespace policyc::gateway {
 
 JobFolder StateFolder::job(std::string_view id) const { return {join_path(jobs(), id)}; }
+
+// An id may be used again once it has been pruned, so the name has the request's digest too.
+JobFolder StateFolder::folder_of(const JobRecord& record) const {
+  if (!record.copied_from) return job(record.id);
+  return {join_path(copies(), record.id + "-" + record.request_digest.hex())};
+}
 
 std::string StateFolder::bundle(const Digest& digest) const {
   return join_path(bundles(), digest.hex() + ".bundle");

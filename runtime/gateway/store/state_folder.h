@@ -31,6 +31,8 @@ struct JobFolder {
   [[nodiscard]] std::string standard_error() const { return path + "/stderr"; }
 };
 
+struct JobRecord;
+
 struct StateFolder {
   std::string path;
 
@@ -39,6 +41,11 @@ struct StateFolder {
   [[nodiscard]] std::string trash() const { return path + "/trash"; }
   [[nodiscard]] std::string jobs() const { return path + "/jobs"; }
   [[nodiscard]] JobFolder job(std::string_view id) const;
+  // Only a member of a cluster has these two.
+  [[nodiscard]] std::string enrolment() const { return path + "/cluster"; }
+  [[nodiscard]] std::string copies() const { return path + "/copies"; }
+  // Among the jobs, or among the copies.
+  [[nodiscard]] JobFolder folder_of(const JobRecord& record) const;
   [[nodiscard]] std::string uploads() const { return path + "/uploads"; }
   [[nodiscard]] std::string bundles() const { return path + "/bundles"; }
   // The gateway's own copy, which a rebuild of the configured file cannot disturb.

@@ -28,6 +28,8 @@ std::vector<std::string> names_in(const std::string& folder) {
   return list_folder(folder).value_or(std::vector<std::string>{});
 }
 
+}  // namespace
+
 Result<> check_upload_size(Size size, const UploadTerms& terms) {
   if (size <= terms.largest) return {};
   return of_kind(
@@ -35,7 +37,11 @@ Result<> check_upload_size(Size size, const UploadTerms& terms) {
       fail("none of your policies takes a file that is larger than {}", to_string(terms.largest)));
 }
 
-}  // namespace
+Failure beyond_upload_quota(Size quota) {
+  return of_kind(ErrorKind::too_large, fail("your tenant's uploads would pass `upload_bytes` ({}); "
+                                            "delete some, or wait until they expire",
+                                            to_string(quota)));
+}
 
 // A tenant's name may be "..".
 std::string Uploads::folder_of(const std::string& tenant) const {
@@ -52,11 +58,7 @@ Result<> Uploads::reserve(const std::string& folder, Size quota, Size size, Size
       used->second.bytes += room_of_upload(join_path(folder, name)).bytes;
   }
   const std::uint64_t more = wanted.bytes - reserved.bytes;
-  if (used->second.bytes + more > quota.bytes) {
-    return of_kind(ErrorKind::too_large, fail("your tenant's uploads would pass `upload_bytes` "
-                                              "({}); delete some, or wait until they expire",
-                                              to_string(quota)));
-  }
+  if (used->second.bytes + more > quota.bytes) return beyond_upload_quota(quota);
   used->second.bytes += more;
   reserved = wanted;
   return {};

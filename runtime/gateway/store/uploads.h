@@ -18,6 +18,9 @@ struct UploadTerms {
   Size quota;    // of all the tenant's
 };
 
+Result<> check_upload_size(Size size, const UploadTerms& terms);
+Failure beyond_upload_quota(Size quota);
+
 // Gives the next bytes, which are empty at the end and valid until the next call.
 using BodySource = std::function<Result<std::string_view>()>;
 

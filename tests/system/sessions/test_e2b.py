@@ -6,25 +6,12 @@ from contextlib import contextmanager
 
 import pytest
 
+from support.e2b_policies import offer_e2b_policies
 from support.gateway import Gate
 from support.gateway_agent import agent_of
 from support.harness import PROJECT
 from support.jobs import policy
 from support.node_scripts import run_node
-
-STRICT = """policy strict {
-  purpose = "Nothing but files"
-  use python.script
-  approval { require 1 gateway }
-  limits { time = 1h }
-  session { purpose = "A test"; idle = 5min; upload = 10KiB; download = 1KiB }
-}"""
-NODE = """policy cells {
-  purpose = "JavaScript cells"
-  use node.script
-  approval { require 1 gateway }
-  session { purpose = "A test"; interpreter = node; step_env = any }
-}"""
 
 
 @pytest.fixture
@@ -47,8 +34,7 @@ def call(agent, *request, **fields):
 
 @pytest.mark.unsanitized("its time goes to the client")
 def test_every_method_of_both_packages(gate, network):
-    gate.offer("strict", "import std.python\n" + STRICT)
-    gate.offer("node", "import std.node\n" + NODE)
+    offer_e2b_policies(gate)
     other = gate.caller("other")
     with gateway_for_e2b(gate):
         printed = run_node(gate.work, "e2b.js", other).stdout
