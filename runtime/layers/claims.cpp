@@ -184,7 +184,10 @@ Result<> adopt_claim(const Home& home, const LayerClaim& claim, const Envelope& 
   const Fd lock = TRY(lock_store(home.layers()));
   TRY(make_folders(parent_path(home.layer_maker(maker.id())), 0700));
   TRY(replace_file_durably(home.layer_maker(maker.id()), maker.pem(), 0600));
-  return write_claim(home, claim, signed_receipt, false);
+  // So that revoking that host's key withdraws the layer, and those that are made with it.
+  LayerClaim adopted = claim;
+  adopted.signers.push_back({.key_id = maker.id(), .role = "host"});
+  return write_claim(home, adopted, signed_receipt, false);
 }
 
 bool has_adopted(const Home& home, const LayerClaim& claim) {
@@ -253,15 +256,20 @@ Result<std::vector<LayerClaim>> standing_claims(const Home& home, const std::str
 }
 
 Result<std::vector<LayerClaim>> withdraw_layers(const Home& home, const Receipt& maker) {
+  std::vector<Digest> layers;
+  std::ranges::transform(maker.made_layers, std::back_inserter(layers), &MadeLayer::digest);
+  return withdraw_layers(home, tenant_of(maker.origin), layers);
+}
+
+Result<std::vector<LayerClaim>> withdraw_layers(const Home& home, const std::string& tenant,
+                                                const std::vector<Digest>& layers) {
   std::vector<LayerClaim> withdrawn;
-  if (maker.made_layers.empty()) return withdrawn;
+  if (layers.empty()) return withdrawn;
   const Fd lock = TRY(lock_store(home.layers()));
-  const auto is_its = [&](const Digest& layer) {
-    return std::ranges::count(maker.made_layers, layer, &MadeLayer::digest) > 0;
-  };
+  const auto is_its = [&](const Digest& layer) { return std::ranges::count(layers, layer) > 0; };
   for (const Digest& layer : TRY(stored_trees(home.layers()))) {
     for (auto& [claim, path, used, is_withdrawn] : claims_on(home, layer)) {
-      if (claim.tenant != tenant_of(maker.origin) ||
+      if (claim.tenant != tenant ||
           (!is_its(layer) && std::ranges::none_of(claim.source_layers, is_its)))
         continue;
       if (!is_withdrawn &&

@@ -79,6 +79,8 @@ Result<std::vector<LayerClaim>> standing_claims(const Home& home, const std::str
 // Withdraws the layers that the job made, and those made with them, and gives their claims. The
 // same files are no better for having been made twice, so it covers all makers of that tenant.
 Result<std::vector<LayerClaim>> withdraw_layers(const Home& home, const Receipt& maker);
+Result<std::vector<LayerClaim>> withdraw_layers(const Home& home, const std::string& tenant,
+                                                const std::vector<Digest>& layers);
 
 // Checked against the key of the host that made the layer.
 Result<Receipt> receipt_of_maker(const Home& home, const std::string& job_id, const Digest& layer);

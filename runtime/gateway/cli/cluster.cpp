@@ -17,8 +17,6 @@ namespace policyc::gateway {
 namespace {
 
 constexpr Duration revoking_patience = seconds(15);
-constexpr std::string_view is_revoked_member =
-    "exists (select from revocations where kind = 'key' and subject = m.id)";
 
 struct Operated {
   Home home;
@@ -37,14 +35,14 @@ Result<Operated> cluster_to_operate(const Arguments& arguments) {
 Result<int> list_members(const Arguments& arguments) {
   const cluster::Rows rows =
       TRY(TRY(cluster_to_operate(arguments))
-              .database->run(fmt::format("select id, name, address, case when {} then 'revoked' "
-                                         "when is_lost then 'lost' when has_left then 'stopped' "
-                                         "when is_up(m) then 'up' else 'silent' end, "
-                                         "(extract(epoch from seen) * 1000)::bigint, "
-                                         "(select count(*) from jobs where ended is null and owner "
-                                         "= m.id), log_sequence, log_digest "
-                                         "from members m order by name, joined",
-                                         is_revoked_member)));
+              .database->run(
+                  "select id, name, address, case when is_revoked then 'revoked' when is_lost then "
+                  "'lost' "
+                  "when not is_serving then 'stopped' when is_up(m) then 'up' else 'silent' end, "
+                  "(extract(epoch from seen) * 1000)::bigint, "
+                  "(select count(*) from jobs where ended is null and owner = m.id), log_sequence, "
+                  "log_digest "
+                  "from members m order by name, joined"));
   Json::Array listed;
   std::string text;
   for (const cluster::Row& row : rows) {
@@ -66,8 +64,7 @@ Result<int> list_members(const Arguments& arguments) {
 }
 
 Result<int> list_host_keys(const Arguments& arguments) {
-  const std::string statement =
-      fmt::format("select host_key from members m where not {} order by joined", is_revoked_member);
+  const std::string statement = "select host_key from members where not is_revoked order by joined";
   for (const cluster::Row& row : TRY(TRY(cluster_to_operate(arguments)).database->run(statement)))
     print_out(TRY(parse_public_key(row.text(0))).pem());
   return 0;
@@ -111,8 +108,7 @@ Result<int> revoke(const Arguments& arguments) {
   Result<cluster::Rows> behind;
   wait_until(revoking_patience, [&] {
     behind =
-        database.run("select name from members m where is_up(m) and revocations < $1 and id <> $2",
-                     {count, revocation.subject});
+        database.run("select name from members m where is_up(m) and revocations < $1", {count});
     return !behind || behind->empty();
   });
   print_out(fmt::format("revoked the {} {}\n", name_in(revocation.kind), revocation.subject));
@@ -127,6 +123,21 @@ Result<int> prune_cluster(const Arguments& arguments) {
   const Duration age = std::min(TRY(parse_age(arguments.get("--older-than", "90d"))), longest_age);
   const Operated operated = TRY(cluster_to_operate(arguments));
   cluster::Database& database = *operated.database;
+  // A layer stays while another that was made with it does, or a job that may be using it, and its
+  // maker's id stays with it. Otherwise invalidating that job would not find what came of it.
+  const std::size_t layers =
+      TRY(database.run(
+              "with held as (select tenant, unnest(sources) as digest from layers where used >= "
+              "now() - $1::interval), "
+              "busy as (select tenant, min(created) as since from jobs where ended is null group "
+              "by tenant) "
+              "delete from layers l where used < now() - $1::interval "
+              "and (tenant, digest) not in (select * from held) and not exists (select from busy "
+              "where busy.tenant = l.tenant and since < extract(epoch from used + interval '1 "
+              "min') * 1000) returning job",
+              {age}))
+          .size();
+  TRY(database.run("select discard_unused_layers()"));
   std::uint64_t jobs = 0;
   // A few at a time, so that no statement takes long.
   for (std::string after;;) {
@@ -134,17 +145,14 @@ Result<int> prune_cluster(const Arguments& arguments) {
         "with some_jobs as (select id from jobs where id > $1 order by id limit 10000), "
         "gone as (delete from jobs where id = any (array(select id from some_jobs)) and not "
         "is_kept "
-        "and ended < now() - $2::interval returning id) select (select max(id) from some_jobs), "
-        "(select count(*) from gone)",
+        "and ended < now() - $2::interval and not exists (select from layers where job = jobs.id) "
+        "returning id) "
+        "select (select max(id) from some_jobs), (select count(*) from gone)",
         {after, age}));
     if (row.text(0).empty()) break;
     after = row.text(0);
     jobs += row.number(1);
   }
-  const std::size_t layers =
-      TRY(database.run("delete from layers where used < now() - $1::interval returning job", {age}))
-          .size();
-  TRY(database.run("select discard_unused_layers()"));
   print_out(fmt::format("forgot {} and {}\n", count_of(jobs, "correlation id"),
                         count_of(layers, "layer")));
   return 0;

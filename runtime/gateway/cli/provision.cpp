@@ -53,7 +53,7 @@ Result<WantedTrust> read_wanted_trust(const std::string& path) {
 }
 
 // What takes trust away comes first, in case a later step fails.
-Result<> apply_trust(const Home& home, WantedTrust wanted, const PublicKey& own_key) {
+Result<> apply_trust(const Home& home, const WantedTrust& wanted, const PublicKey& own_key) {
   std::set<std::string> listed{own_key.id()};
   for (const auto& [name, key] : wanted.keys) {
     listed.insert(key.parsed.id());
@@ -79,7 +79,7 @@ Result<> apply_trust(const Home& home, WantedTrust wanted, const PublicKey& own_
 
 Result<int> provision(const Arguments& arguments) {
   const std::string trust_file = arguments.get("--trust");
-  WantedTrust wanted = TRY(within(trust_file, read_wanted_trust(trust_file)));
+  const WantedTrust wanted = TRY(within(trust_file, read_wanted_trust(trust_file)));
   const auto settings_file = arguments.find("--host-settings");
   const std::string settings =
       settings_file ? TRY(read_file(*settings_file, mebibytes(1))) : "{}\n";
@@ -88,7 +88,7 @@ Result<int> provision(const Arguments& arguments) {
   const std::string key_file = home.private_key("gateway");
   const PrivateKey key = TRY(path_exists(key_file) ? read_private_key(key_file)
                                                    : create_key_pair(home.key_stem("gateway")));
-  TRY(apply_trust(home, std::move(wanted), key.public_key()));
+  TRY(apply_trust(home, wanted, key.public_key()));
   if (read_file(home.settings(), mebibytes(1)).value_or("") != settings)
     TRY(replace_file_durably(home.settings(), settings, 0600));
   print_out(fmt::format("provisioned {}, whose host key is {}\n", printable(home.path()),

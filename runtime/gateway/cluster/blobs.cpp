@@ -19,11 +19,11 @@ BlobWriter::~BlobWriter() {
 }
 
 Result<> BlobWriter::send_piece() {
-  const Row added = TRY(
-      database_.run_for_row("select add_piece($1, $2, $3, $4, $5, $6)",
-                            {id_, shelf_.tenant, shelf_.kind, pieces_++, Bytes{unsent_}, quota_}));
+  const Rows added = TRY(
+      database_.run_for_file("select add_piece($1, $2, $3, $4, $5, $6)",
+                             {id_, shelf_.tenant, shelf_.kind, pieces_++, Bytes{unsent_}, quota_}));
   unsent_.clear();
-  return added.flag(0) ? Result<>() : beyond_upload_quota(quota_.value_or(Size{}));
+  return added.at(0).flag(0) ? Result<>() : beyond_upload_quota(quota_.value_or(Size{}));
 }
 
 Result<> BlobWriter::add(std::string_view bytes) {
@@ -56,8 +56,8 @@ Result<std::optional<BodySource>> read_blob(Database& database, const Shelf& she
   return [&database, id = found[0].text(0), left = found[0].number(1), number = 0,
           piece = std::string()]() mutable -> Result<std::string_view> {
     if (left == 0) return "";
-    Rows rows = TRY(
-        database.run("select bytes from pieces where blob = $1 and number = $2", {id, number++}));
+    Rows rows = TRY(database.run_for_file(
+        "select bytes from pieces where blob = $1 and number = $2", {id, number++}));
     if (rows.empty()) return fail("the file was deleted while it was read");
     piece = std::move(rows[0].columns[0]);
     left -= std::min<std::uint64_t>(left, piece.size());

@@ -20,7 +20,7 @@ struct Shelf {
 
 class BlobWriter {
  public:
-  // Beyond `quota`, which is for the whole shelf, the error has the kind `too_large`.
+  // Beyond `quota`, which is for all of a tenant's uploads, the error has the kind `too_large`.
   BlobWriter(Database& database, Shelf shelf, std::optional<Size> quota = {});
   BlobWriter(const BlobWriter&) = delete;
   BlobWriter& operator=(const BlobWriter&) = delete;

@@ -11,7 +11,9 @@ namespace {
 constexpr std::string_view job_columns =
     "select j.id, j.tenant, j.state, j.record, j.owner, m.address, is_up(m), m.host_key, j.claim, "
     "j.is_lost, "
-    "j.is_kept, j.is_invalidated, j.accepted, j.denials";
+    "j.is_kept, m.is_revoked or exists (select from revocations where kind = 'job' and subject = "
+    "j.id collate \"default\"), "
+    "j.accepted, j.denials";
 constexpr std::string_view with_owner = "join members m on m.id = j.owner";
 
 Result<SharedJob> shared_job_in(const Row& row) {
@@ -23,7 +25,7 @@ Result<SharedJob> shared_job_in(const Row& row) {
                 .is_kept = row.flag(10),
                 .is_invalidated = row.flag(11),
                 .denials = row.number(13)};
-  if (!row.text(12).empty()) job.accepted = row.flag(12);
+  if (!row.text(12).empty()) job.accepted = row.flag(12) && !job.is_invalidated;
   if (job.is_kept)
     job.record = TRY(within("job " + row.text(0), parse_job_record(row.text(3), row.text(0))));
   job.record.state = TRY(decode<JobState>(row.text(2)));
@@ -102,6 +104,16 @@ Result<bool> put_job(Database& database, const std::string& member, const JobRec
       .flag(0);
 }
 
+Result<> reclaim_job(Database& database, const std::string& member, const JobRecord& record) {
+  TRY(
+      database.run("insert into jobs (id, tenant, caller, policy, is_session, created, owner, "
+                   "claim, state, record) "
+                   "values ($1, $2, $3, $4, $5, $6, $7, '', 'running', $8) on conflict do nothing",
+                   {record.id, record.tenant, record.caller, record.policy, record.is_session,
+                    milliseconds_of(record.created), member, Bytes{encode_job_record(record)}}));
+  return {};
+}
+
 Result<std::optional<SharedJob>> find_job(Database& database, const std::string& id) {
   const Rows rows = TRY(database.run(
       fmt::format("{} from jobs j {} where j.id = $1", job_columns, with_owner), {id}));
@@ -135,7 +147,7 @@ Result<std::vector<SharedJob>> jobs_with_output(Database& database, const std::s
   return shared_jobs_in(TRY(database.run(
       fmt::format(
           "{} from outputs o join jobs j on j.id = o.job {} where o.tenant = $1 and o.digest = $2 "
-          "and j.accepted order by j.created desc limit 1000",
+          "order by j.created desc limit 1000",
           job_columns, with_owner),
       {tenant, digest.hex()})));
 }

@@ -24,7 +24,7 @@ struct SharedJob {
   std::string claim{};
   bool is_lost = false;  // it ended without its owner's word
   bool is_kept = true;
-  bool is_invalidated = false;
+  bool is_invalidated = false;     // or its owner's host key is revoked
   std::optional<bool> accepted{};  // if it has a receipt
   std::uint64_t denials = 0;
 };
@@ -78,6 +78,10 @@ struct JobResult {
 // False if the job is another member's, or has ended for good.
 Result<bool> put_job(Database& database, const std::string& member, const JobRecord& record,
                      const JobResult& result = {});
+
+// For a database that was restored from a backup. It only takes the id, if nobody has it, and
+// counts the job as one that may have started.
+Result<> reclaim_job(Database& database, const std::string& member, const JobRecord& record);
 
 Result<std::optional<SharedJob>> find_job(Database& database, const std::string& id);
 

@@ -76,8 +76,15 @@ Result<> fetch_layer(Database& database, const Home& home, const StateFolder& st
     warn_if_failed(remove_tree(draft));
   }
   if (!fetched) return Failure(fetched.error());
-  return adopt_claim(home, claim, TRY(parse_envelope(row.text(0))),
-                     TRY(parse_public_key(row.text(1))));
+  TRY(adopt_claim(home, claim, TRY(parse_envelope(row.text(0))),
+                  TRY(parse_public_key(row.text(1)))));
+  // An invalidation that came meanwhile found no claim here to withdraw.
+  const auto standing = database.run("select from layers where job = $1 and output = $2",
+                                     {claim.job_id, claim.output});
+  if (standing && !standing->empty()) return {};
+  TRY(withdraw_layers(home, claim.tenant, {claim.digest}));
+  if (!standing) return Failure(standing.error());
+  return of_kind(ErrorKind::invalid_proposal, fail("it has just been withdrawn"));
 }
 
 }  // namespace

@@ -107,19 +107,22 @@ Result<> Membership::join() {
                             "which jobs have run"),
                        "restore that one, or give this member a new home");
   }
-  for (const Row& known :
-       TRY(connection.run("select log_sequence, log_digest from members where id = $1", {id_})))
+  for (const Row& known : TRY(connection.run(
+           "select log_sequence, log_digest, is_revoked from members where id = $1", {id_}))) {
+    if (known.flag(2)) return with_advice(fail("its host key is revoked"), "give it a new home");
     TRY(check_log_reaches(home_, known.number(0), known.text(1)));
+  }
   const Rows joined = TRY(connection.run(
       "insert into members as m (id, host_key, name, address, instance, lease, lost_after) "
       "values ($1, $2, $3, $4, $5, $6, $7) on conflict (id) do update set name = $3, address = $4, "
-      "instance = $5, "
-      "lease = $6, lost_after = $7, seen = now(), has_left = false, is_lost = false, takes_work = "
-      "false "
-      "where m.instance <= $5 returning id",
+      "instance = $5, lease = $6, lost_after = $7, is_serving = false "
+      "where m.instance <= $5 and not m.is_revoked returning (select revocations from cluster)",
       {id_, host_key_.pem(), host_name(), address_, enrolment_.instance, lease_, lost_after_}));
   if (joined.empty()) return replaced_by_another();
   exchange_.start_again();
+  TRY(exchange_.exchange(connection, joined[0].number(0)));
+  // Only now, so that a member which cannot get this far is given up in time.
+  TRY(connection.run("update members set seen = now(), is_lost = is_revoked where id = $1", {id_}));
   database_.resume();
   TRY(hooks_.on_join());
   joined_ = monotonic_time();
@@ -133,21 +136,16 @@ Result<> Membership::beat() {
   const Room room = hooks_.room();
   const LogHead head = evidence::read_saved_head(home_).value_or(evidence::SavedHead{}).head;
   // A beat that a crash undoes is no loss, so it does not wait for the disk.
-  const Rows news =
-      TRY(connection_->run("update members set seen = now(), takes_work = $3, free_jobs = $4, "
-                           "free_sessions = $5, revocations = $6, "
-                           "log_digest = case when $7 > log_sequence then $8 else log_digest end, "
-                           "log_sequence = greatest(log_sequence, $7) "
-                           "where id = $1 and instance = $2 "
-                           "returning is_lost, (select revocations from cluster), "
-                           "exists (select from revocations where kind = 'key' and subject = $1), "
-                           "set_config('synchronous_commit', 'off', true)",
-                           {id_, enrolment_.instance, room.takes_work, room.jobs, room.sessions,
-                            exchange_.in_force(), head.sequence, head.digest.hex()}));
+  const Rows news = TRY(connection_->run(
+      "update members set seen = now(), is_serving = true, takes_work = $3, free_jobs = $4, "
+      "free_sessions = $5, revocations = $6, log_sequence = greatest(log_sequence, $7), "
+      "log_digest = case when $7 > log_sequence then $8 else log_digest end "
+      "where id = $1 and instance = $2 returning is_lost, (select revocations from cluster), "
+      "set_config('synchronous_commit', 'off', true)",
+      {id_, enrolment_.instance, room.takes_work, room.jobs, room.sessions, exchange_.in_force(),
+       head.sequence, head.digest.hex()}));
   if (news.empty()) return replaced_by_another();
-  if (news[0].flag(2)) return with_advice(fail("its host key is revoked"), "give it a new home");
-  if (news[0].flag(0))
-    return fail("the others had given this member up, since it was silent for `lost_after`");
+  if (news[0].flag(0)) return fail("the others have given this member up");
   TRY(exchange_.exchange(*connection_, news[0].number(1)));
   revocations_ = exchange_.in_force();
   std::vector<std::pair<Member, Room>> others;
@@ -218,7 +216,7 @@ void Membership::leave() {
   // One more beat records the log's last head.
   if (connection_ && beat()) {
     std::ignore =
-        connection_->run("update members set has_left = true where id = $1 and instance = $2",
+        connection_->run("update members set is_serving = false where id = $1 and instance = $2",
                          {id_, enrolment_.instance});
   }
   lease_end_ = Instant{};

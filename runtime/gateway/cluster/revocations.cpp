@@ -44,11 +44,10 @@ Result<std::vector<Revocation>> lacking_in(const Home& home, std::vector<Revocat
 
 Result<std::vector<LayerClaim>> withdraw_layers_of(const Home& home, const Revocation& job) {
   const auto words = split(job.detail, ' ');
-  Receipt maker;
-  maker.origin.emplace().tenant = words.front();
+  std::vector<Digest> layers;
   for (const std::string_view digest : words | std::views::drop(1))
-    maker.made_layers.push_back({.digest = TRY(parse_digest(fmt::format("sha256:{}", digest)))});
-  return withdraw_layers(home, maker);
+    layers.push_back(TRY(parse_digest(fmt::format("sha256:{}", digest))));
+  return withdraw_layers(home, std::string(words.front()), layers);
 }
 
 Result<> record_revocation(const Home& home, const Revocation& revocation) {

@@ -112,15 +112,23 @@ Reply detour_to_owner(const cluster::SharedJob& job) {
 }
 
 // Sending a proposal twice is harmless, since only one member can claim it.
-void Cluster::follow_detours(
+std::optional<Reply> Cluster::follow_detours(
     Placement placement, const std::function<std::optional<Detour>(Placement)>& answer_here,
-    const std::function<bool(const cluster::Member&, std::optional<Placement>)>& send) {
+    const std::function<Delivery(const cluster::Member&, std::optional<Placement>)>& send) {
   for (auto detour = answer_here(placement); detour; detour = answer_here(Placement::here)) {
     for (const cluster::Member& member : detour->members) {
-      if (send(member, detour->new_work) || !detour->new_work) return;
+      const Delivery delivery = send(member, detour->new_work);
+      if (delivery == Delivery::unanswered && !detour->is_repeatable) {
+        return refusal(Outcome::failed,
+                       "the gateway that has this session took the call and did not answer, so it "
+                       "may have been "
+                       "carried out; only a step with a correlation_id is safe to repeat");
+      }
+      if (delivery == Delivery::answered || !detour->new_work) return std::nullopt;
       membership.note_full(member);
     }
   }
+  return std::nullopt;
 }
 
 Result<net::Head> Cluster::call(const cluster::Member& member, HttpRequest request,

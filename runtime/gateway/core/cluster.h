@@ -11,6 +11,8 @@
 
 namespace policyc::gateway {
 
+enum class Delivery : std::uint8_t { answered, unanswered, unsent };
+
 class Cluster {
  public:
   // It does not reach the database yet. `address` is "HOST:PORT", where the others reach this
@@ -35,11 +37,11 @@ class Cluster {
   // Nothing unless another member has this job, it has not ended, and `caller` may see it.
   std::optional<Reply> detour_for(const Caller& caller, const std::string& id);
 
-  // Calls `answer_here`, and follows the detour that this gives with `send`, which says whether the
-  // member answered. New work that no other member takes stays here.
-  void follow_detours(
+  // Calls `answer_here`, and follows the detour that this gives with `send`. New work that no other
+  // member takes stays here. Gives a reply only if it must replace that of `answer_here`.
+  std::optional<Reply> follow_detours(
       Placement placement, const std::function<std::optional<Detour>(Placement)>& answer_here,
-      const std::function<bool(const cluster::Member&, std::optional<Placement>)>& send);
+      const std::function<Delivery(const cluster::Member&, std::optional<Placement>)>& send);
   // It waits for as long as the member is up and `is_abandoned` is false. The operator hears of a
   // failure, unless `on_head` gave it the kind `conflict`.
   Result<net::Head> call(const cluster::Member& member, HttpRequest request, const BodySink& sink,

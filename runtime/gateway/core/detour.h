@@ -8,6 +8,7 @@
 
 #include "runtime/base/json_fields.h"
 #include "runtime/gateway/cluster/member.h"
+#include "runtime/net/head.h"
 
 namespace policyc::gateway {
 
@@ -19,9 +20,16 @@ constexpr auto names_of(Placement /*value*/) { return choices("anywhere", "here_
 struct Detour {
   std::vector<cluster::Member> members;  // the owner, or else some that may take new work
   std::optional<Placement> new_work{};
+  bool is_repeatable =
+      true;  // or else whoever hears no answer must be told that it may have been done
 };
 
-// Gives the body of a member's answer to the present request, which has none of its own.
-using AskMember = std::function<Result<Json>(const cluster::Member&)>;
+struct MembersAnswer {
+  Json body;
+  net::Fields fields;
+};
+
+// Gives a member's answer to the present request, which has no body.
+using AskMember = std::function<Result<MembersAnswer>(const cluster::Member&)>;
 
 }  // namespace policyc::gateway

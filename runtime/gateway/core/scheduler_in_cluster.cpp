@@ -241,9 +241,13 @@ void Scheduler::share(const JobRecord& record) {
 }
 
 RecordOrRefusal Scheduler::once_shared(JobRecord record, Duration wait) {
-  if (!has_ended(record.state) || record.copied_from ||
-      unsettled_.await_removal(record.id, std::clamp(wait, settling_patience, longest_wait)))
-    return record;
+  if (!has_ended(record.state)) return record;
+  const bool is_shared =
+      record.copied_from ||
+      unsettled_.await_removal(record.id, std::clamp(wait, settling_patience, longest_wait));
+  // It may have been invalidated meanwhile.
+  if (auto refused = cluster_->lack_of_lease()) return std::unexpected(std::move(*refused));
+  if (is_shared) return record;
   if (record.attempt == "" || cluster_->database.is_suspended() || active_.is_stopping())
     return refuse(
         Outcome::busy,
@@ -254,13 +258,17 @@ RecordOrRefusal Scheduler::once_shared(JobRecord record, Duration wait) {
   return record;
 }
 
+// Results may take long to send, but their ids are taken before this member counts as up.
 Result<> Scheduler::find_unsettled() {
   const std::string& member = cluster_->membership.id();
-  for (const JobRecord& record : active_.records()) unsettled_.add(record.id);
-  std::vector<std::string> ended;
-  for (JobHeading& job : store_.ended_jobs()) ended.push_back(std::move(job.id));
-  for (const std::string& id : TRY(cluster::unreported_among(cluster_->database, member, ended)))
+  std::vector<std::string> ids;
+  for (const JobRecord& record : active_.records()) unsettled_.add(ids.emplace_back(record.id));
+  for (JobHeading& job : store_.ended_jobs()) ids.push_back(std::move(job.id));
+  for (const std::string& id : TRY(cluster::unreported_among(cluster_->database, member, ids))) {
     unsettled_.add(id);
+    if (const auto record = read_job_record(offers_.state.job(id)))
+      TRY(cluster::reclaim_job(cluster_->database, member, *record));
+  }
   for (const std::string& id : TRY(cluster::unended_jobs_of(cluster_->database, member)))
     unsettled_.add(id);
   unsettled_.note_all_added();

@@ -78,7 +78,7 @@ void add_sessions_of_others(Json::Array& sessions, const std::vector<cluster::Sh
   for (const cluster::SharedJob& session : shared) {
     const auto [owner, is_new] = has_answered.emplace(session.owner.id, false);
     const Json answer =
-        is_new && session.is_owner_up ? ask(session.owner).value_or(Json()) : Json();
+        is_new && session.is_owner_up ? ask(session.owner).value_or(MembersAnswer{}).body : Json();
     if (const Json* theirs = answer.find("sessions");
         theirs != nullptr && theirs->if_array() != nullptr) {
       std::ranges::copy(*theirs->if_array(), std::back_inserter(sessions));
@@ -144,7 +144,10 @@ Reply SessionCalls::get(const Caller& caller, std::string_view id, Duration wait
 
 SessionCalls::Found SessionCalls::find_open(const Caller& caller, std::string_view id, bool acts) {
   RecordOrRefusal record = record_of(caller, id, {});
-  if (!record) return std::unexpected(std::move(record.error()));
+  if (!record) {
+    if (auto& detour = record.error().detour) detour->is_repeatable = !acts;
+    return std::unexpected(std::move(record.error()));
+  }
   if (std::ranges::count(caller.policies, record->policy) == 0)
     return std::unexpected(
         refusal(Outcome::forbidden, "the session's policy is not offered to you"));

@@ -62,7 +62,7 @@ Result<std::optional<StoredFile>> StoredFiles::find_in_cluster(const Digest& dig
     return upload;
   for (const cluster::SharedJob& job :
        TRY(cluster::jobs_with_output(cluster_->database, caller_.tenant, digest))) {
-    if (access_refusal(job.record, caller_)) continue;
+    if (job.is_invalidated || access_refusal(job.record, caller_)) continue;
     if (const auto own = read_job_record(state_.job(job.record.id))) note_outputs_of(*own);
     if (!open_output(digest)) {
       TRY(cluster_->copies.fetch(job));

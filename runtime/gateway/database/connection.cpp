@@ -27,6 +27,15 @@ Failure database_failure(std::string_view cause) {
                  fail("the database: {}", trim(cause.substr(0, cause.find('\n')))));
 }
 
+// libpq would take the rest of such a password for the host's name, and quote it in its errors.
+bool has_unescaped_password(std::string_view address) {
+  if (!address.starts_with("postgresql://") && !address.starts_with("postgres://")) return false;
+  address.remove_prefix(address.find("//") + 2);
+  address.remove_prefix(
+      std::min(std::min(address.find_first_of("@/"), address.size()) + 1, address.size()));
+  return address.substr(0, address.find('?')).contains('@');
+}
+
 Rows rows_in(const PGresult* result) {
   const Libpq& pq = *libpq();
   Rows rows(static_cast<std::size_t>(pq.PQntuples(result)));
@@ -64,6 +73,8 @@ std::uint64_t Row::number(std::size_t column) const {
 Result<std::string> read_database_address(const std::string& path) {
   const Libpq pq = TRY(libpq());
   std::string address(trim(from_saved_text(TRY(read_file(path, kibibytes(16))))));
+  if (has_unescaped_password(address))
+    return fail("{}: in a URL's user or password, write `@` as %40 and `/` as %2F", path);
   PQconninfoOption* options = pq.PQconninfoParse(address.c_str(), nullptr);
   const bool is_sound = options != nullptr && !address.empty() && !address.contains('\0');
   pq.PQconninfoFree(options);

@@ -3,7 +3,6 @@
 namespace policyc::gateway::cluster {
 namespace {
 
-constexpr std::size_t most_connections = 8;
 constexpr Duration idle_connection_life = seconds(30);
 
 }  // namespace
@@ -48,6 +47,18 @@ Result<Rows> Database::run(const std::string& statement, Parameters parameters) 
   Connection connection = TRY(take());
   Result<Rows> rows = connection.run(statement, parameters);
   give_back(rows || !connection.is_broken() ? std::optional(std::move(connection)) : std::nullopt);
+  return rows;
+}
+
+Result<Rows> Database::run_for_file(const std::string& statement, Parameters parameters) {
+  std::unique_lock lock(mutex_);
+  file_place_freed_.wait(lock, [&] { return file_places_ > 0; });
+  --file_places_;
+  lock.unlock();
+  Result<Rows> rows = run(statement, parameters);
+  lock.lock();
+  ++file_places_;
+  file_place_freed_.notify_one();
   return rows;
 }
 

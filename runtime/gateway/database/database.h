@@ -11,6 +11,8 @@
 
 namespace policyc::gateway::cluster {
 
+inline constexpr std::size_t most_connections = 8;
+
 class Database {
  public:
   // The file is read for each new connection, so a new password needs no restart.
@@ -18,6 +20,8 @@ class Database {
 
   // Each error has the kind `unavailable`.
   Result<Rows> run(const std::string& statement, Parameters parameters = {});
+  // For a piece of a file. These get only half of the connections, so that they hold up no job.
+  Result<Rows> run_for_file(const std::string& statement, Parameters parameters);
   // For a statement that always gives one row.
   Result<Row> run_for_row(const std::string& statement, Parameters parameters = {});
 
@@ -43,6 +47,8 @@ class Database {
   std::condition_variable changed_;
   std::vector<Idle> idle_;  // the one that was used last is at the end
   std::size_t taken_ = 0;
+  std::condition_variable file_place_freed_;
+  std::size_t file_places_ = most_connections / 2;
   bool is_suspended_ = false;
 };
 

@@ -7,7 +7,7 @@
 
 namespace policyc::gateway::cluster {
 
-// NOLINTBEGIN(*-macro-usage,*-macro-parentheses)
+// NOLINTBEGIN(*-macro-usage,*-macro-parentheses,*-identifier-naming)
 #define POLICYC_LIBPQ_FUNCTIONS(each)                                                             \
   each(PQclear) each(PQconnectdbParams) each(PQconninfoFree) each(PQconninfoParse)                \
       each(PQconsumeInput) each(PQerrorMessage) each(PQfinish) each(PQflush) each(PQgetResult)    \
@@ -21,7 +21,7 @@ struct Libpq {
   POLICYC_LIBPQ_FUNCTIONS(POLICYC_DECLARE)
 #undef POLICYC_DECLARE
 };
-// NOLINTEND(*-macro-usage,*-macro-parentheses)
+// NOLINTEND(*-macro-usage,*-macro-parentheses,*-identifier-naming)
 
 const Result<Libpq>& libpq();
 

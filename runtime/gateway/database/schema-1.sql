@@ -25,8 +25,9 @@ create table members (
   seen timestamptz not null default now(),
   lease interval not null,
   lost_after interval not null,
-  has_left boolean not null default false,
+  is_serving boolean not null default false,  -- from its first beat until it stops
   is_lost boolean not null default false,
+  is_revoked boolean not null default false,
   takes_work boolean not null default false,
   free_jobs int not null default 0,
   free_sessions int not null default 0,
@@ -37,7 +38,7 @@ create table members (
 create index present_members on members (id) where not is_lost;
 
 create function is_up(member members) returns boolean language sql stable
-  as $$ select not member.has_left and member.seen > now() - member.lease $$;
+  as $$ select member.is_serving and not member.is_lost and member.seen > now() - member.lease $$;
 
 -- A caller's row is also the lock under which its jobs are counted.
 create table callers (name text primary key, spent float8 not null, spent_at timestamptz not null);
@@ -58,7 +59,6 @@ create table jobs (
   ended timestamptz,
   is_lost boolean not null default false,  -- it ended without its owner's word
   is_kept boolean not null default true,  -- or else only its id is remembered
-  is_invalidated boolean not null default false,
   accepted boolean,
   denials int,
   kept_bytes bigint not null default 0,
@@ -89,6 +89,20 @@ create index unfinished_blobs on blobs (touched) where name is null and not is_d
 create index discarded_blobs on blobs (id) where is_discarded;
 create table pieces (blob text, number int, bytes bytea not null, primary key (blob, number));
 alter table pieces alter bytes set storage external;
+
+-- What each tenant's uploads take, those under way included. Even an empty one takes room.
+create table upload_rooms (tenant text primary key, taken bigint not null);
+
+create function room_of(blob blobs) returns bigint language sql immutable
+  as $$ select case when blob.is_discarded then 0 else (blob.size / 4096 + 1) * 4096 end $$;
+
+create function count_upload() returns trigger language plpgsql as $$ begin
+  insert into upload_rooms as r values (new.tenant, room_of(new) - coalesce(room_of(old), 0))
+    on conflict (tenant) do update set taken = r.taken + excluded.taken;
+  return null;
+end $$;
+create trigger count_upload after insert or update of size, is_discarded on blobs
+  for each row when (new.kind = 'upload') execute function count_upload();
 
 create table layers (
   job text collate "C",
@@ -209,7 +223,7 @@ begin
     return false;
   end if;
   update jobs set state = _state, record = _record, ended = case when _has_ended then now() end, is_lost = false,
-      accepted = _accepted and not is_invalidated, denials = _denials, kept_bytes = _kept_bytes, parcel = _parcel
+      accepted = _accepted, denials = _denials, kept_bytes = _kept_bytes, parcel = _parcel
     where id = _id;
   if _has_ended then
     insert into outputs select _id, unnest(_outputs), _tenant on conflict do nothing;
@@ -301,14 +315,12 @@ begin
   return false;
 end $$;
 
--- With a quota, false if the tenant's blobs of this kind would pass it. Even an empty one takes room.
+-- With a quota, false if the tenant's uploads would pass it.
 create function add_piece(_blob text, _tenant text, _kind text, _number int, _bytes bytea, _quota bigint)
 returns boolean language plpgsql as $$ begin
-  if _quota is not null then perform pg_advisory_xact_lock(hashtext('policygate blobs'), hashtext(_tenant)); end if;
   insert into blobs (id, tenant, kind, size) values (_blob, _tenant, _kind, length(_bytes)) on conflict (id)
     do update set size = blobs.size + length(_bytes), touched = now();
-  if _quota is not null and _quota < (
-      select sum((size / 4096 + 1) * 4096) from blobs where tenant = _tenant and kind = _kind and not is_discarded) then
+  if _quota < (select taken from upload_rooms where tenant = _tenant) then
     update blobs set is_discarded = true where id = _blob;
     return false;
   end if;
@@ -338,7 +350,7 @@ create function discard_unused_layers() returns void language sql as $$
 $$;
 
 -- Invalidating a job withdraws its outputs and its layers, whoever else made them, and every layer
--- that was made with those.
+-- that was made with those. A member whose host key is revoked is lost at once.
 create function revoke_for_all(_kind text, _subject text, _detail text) returns void
 language plpgsql as $$
 declare
@@ -348,12 +360,14 @@ begin
   perform from cluster for update;
   if exists (select from revocations where kind = _kind and subject = _subject) then return; end if;
   if _kind = 'job' then
-    update jobs set is_invalidated = true, accepted = accepted and false where id = _subject;
-    delete from outputs where job = _subject;
     select min(tenant), array_agg(digest) into _tenant, _digests from layers where job = _subject;
     delete from layers where tenant = _tenant and (digest = any (_digests) or sources && _digests);
     perform discard_unused_layers();
     _detail := coalesce(_tenant || ' ' || array_to_string(_digests, ' '), '');
+  end if;
+  if _kind = 'key' then
+    update members set is_revoked = true, is_lost = true where id = _subject;
+    perform lose_jobs(array(select id from jobs where ended is null and owner = _subject));
   end if;
   update cluster set revocations = revocations + 1;
   insert into revocations select revocations, _kind, _subject, _detail from cluster;

@@ -196,18 +196,16 @@ std::string page_token_of(const Sandbox& sandbox) {
 
 // Each member gives a page of its own, so together they hold the cluster's. True if one may have
 // more.
-OrRefusal<bool> add_pages_of_others(const Call& call, std::uint64_t limit,
-                                    std::map<std::string, Json>& by_token) {
+OrRefusal<bool> add_pages_of_others(const Call& call, std::map<std::string, Json>& by_token) {
   if (!call.channel.ask_member) return false;
   const auto members = call.gateway.cluster()->members_with_sessions(*call.caller);
   if (!members) return std::unexpected(refusal_of(members.error()));
   bool has_more = false;
   for (const cluster::Member& member : *members) {
     const auto add_page = [&]() -> Result<> {
-      const auto page = TRY(
-          decode<std::vector<std::map<std::string, Json>>>(TRY(call.channel.ask_member(member))));
-      has_more = has_more || page.size() == limit;
-      for (auto it : page) {
+      const MembersAnswer page = TRY(call.channel.ask_member(member));
+      has_more = has_more || !values_of(page.fields, "x-next-token").empty();
+      for (auto& it : TRY(decode<std::vector<std::map<std::string, Json>>>(page.body))) {
         const std::string token = page_token_of(TRY(decode<Timestamp>(it["startedAt"])),
                                                 TRY(decode<std::string>(it["sandboxID"])));
         by_token.emplace(token, encode(it));
@@ -308,7 +306,7 @@ OrRefusal<Answer> list_sandboxes(Call& call) {
       fits = fits && E2B_TRY(fits_filter(*sandbox, name, value, is_ascending));
     if (fits) by_token.emplace(page_token_of(*sandbox), description_of(*sandbox));
   }
-  const bool has_more = E2B_TRY(add_pages_of_others(call, limit, by_token));
+  const bool has_more = E2B_TRY(add_pages_of_others(call, by_token));
   Json::Array listed;
   std::string last;
   while (!by_token.empty() && listed.size() < limit) {

@@ -55,7 +55,7 @@ CallerPointer holder_of_token(Gateway& gateway, const std::string& sandbox_id,
                               std::string_view token) {
   const std::size_t first = token.find('.');
   const std::size_t last = token.rfind('.');
-  if (gateway.cluster() == nullptr || first == last ||
+  if (first == last ||
       !gateway.cluster()->link.has_tag(fmt::format("{} {}", sandbox_id, token.substr(0, last)),
                                        token.substr(last + 1)))
     return nullptr;
@@ -152,11 +152,11 @@ OrRefusal<steps::StepAnswer> Call::carry_out(StepAction action) const {
 }
 
 OrRefusal<> Call::check_not_elsewhere(const std::string& sandbox_id) const {
-  const auto elsewhere = gateway.cluster() != nullptr
-                             ? gateway.cluster()->detour_for(*caller, sandbox_id)
-                             : std::nullopt;
-  if (elsewhere) return std::unexpected(refusal_of(*elsewhere));
-  return {};
+  auto elsewhere = gateway.cluster() != nullptr ? gateway.cluster()->detour_for(*caller, sandbox_id)
+                                                : std::nullopt;
+  if (!elsewhere) return {};
+  if (auto& detour = elsewhere->detour) detour->is_repeatable = head.method == "GET";
+  return std::unexpected(refusal_of(*elsewhere));
 }
 
 OrRefusal<std::string> Call::path_of(const std::string& given) const {

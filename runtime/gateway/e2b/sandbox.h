@@ -66,7 +66,7 @@ using SandboxPointer = std::shared_ptr<Sandbox>;
 // pass on no stranger's call, a token there also names its holder, under a tag that any of them can
 // check.
 std::string make_token(Gateway& gateway, const std::string& sandbox_id, const Caller& holder);
-// Null on one machine.
+// Only in a cluster.
 CallerPointer holder_of_token(Gateway& gateway, const std::string& sandbox_id,
                               std::string_view token);
 

@@ -219,14 +219,16 @@ OrRefusal<> Service::identify(const net::Head& head, Admitted& admitted) {
     return refuse(Cause::unauthenticated, "send the token that creating the sandbox gave");
   const std::string id(only_value(head, "e2b-sandbox-id"));
   admitted.sandbox = sandboxes_.find(id);
-  if (!admitted.sandbox) {
+  if (admitted.sandbox) {
+    const std::scoped_lock lock(admitted.sandbox->mutex);
+    for (const Sandbox::Tokens& it : admitted.sandbox->tokens) {
+      if (digest_of(key == Key::access ? it.access : it.traffic) == digest_of(token))
+        admitted.caller = gateway_.as_now(*it.holder);
+    }
+  } else if (gateway_.cluster() != nullptr) {
     admitted.caller = holder_of_token(gateway_, id, token);
-    return admitted.caller ? OrRefusal<>() : no_such_sandbox();
-  }
-  const std::scoped_lock lock(admitted.sandbox->mutex);
-  for (const Sandbox::Tokens& it : admitted.sandbox->tokens) {
-    if (digest_of(key == Key::access ? it.access : it.traffic) == digest_of(token))
-      admitted.caller = gateway_.as_now(*it.holder);
+  } else {
+    return no_such_sandbox();
   }
   return admitted.caller ? OrRefusal<>() : wrong_token("this token does not open this sandbox");
 }

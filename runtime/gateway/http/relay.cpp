@@ -69,7 +69,7 @@ HttpRequest Relay::same_request() const {
 
 AskMember Relay::asking() {
   if (asker_.hop.count > 0) return nullptr;
-  return [this](const cluster::Member& member) -> Result<Json> {
+  return [this](const cluster::Member& member) -> Result<MembersAnswer> {
     std::string text;
     HttpRequest request = same_request();
     request.method = "GET";
@@ -80,15 +80,15 @@ AskMember Relay::asking() {
                                                  ? Result<>()
                                                  : fail("its list is too long");
                                     }));
-    return head.status == 200 ? parse_json(text) : fail("it answered {}", head.status);
+    if (head.status != 200) return fail("it answered {}", head.status);
+    return MembersAnswer{TRY(parse_json(text)), head.fields};
   };
 }
 
-// Nothing unless some of an answer has gone to the client.
-std::optional<Response> Relay::pass_on(const cluster::Member& member,
-                                       std::optional<Placement> new_work, BodySource body) {
+Delivery Relay::pass_on(const cluster::Member& member, std::optional<Placement> new_work,
+                        BodySource body, Response& response) {
   const net::Head& asked = asker_.head;
-  std::optional<Response> response;
+  Delivery delivery = Delivery::unsent;
   bool is_chunked = false;
   const auto write = [&](std::string_view bytes) {
     return asker_.send(bytes) ? Result<>()
@@ -96,9 +96,11 @@ std::optional<Response> Relay::pass_on(const cluster::Member& member,
   };
   HttpRequest request = same_request();
   if (asked.is_chunked || asked.content_length.value_or(0) > 0) request.body = std::move(body);
+  request.on_sending = [&] { delivery = Delivery::unanswered; };
   request.on_head = [&](const net::Head& head) -> Result<> {
     if (new_work && turns_work_away(head.status))
       return of_kind(ErrorKind::conflict, fail("it has no room"));
+    delivery = Delivery::answered;
     response = {.status = head.status, .is_sent = true};
     net::Fields fields = without_connection_fields(head.fields);
     is_chunked = head.is_chunked && !asked.is_http_1_0 && asked.method != "HEAD";
@@ -116,25 +118,24 @@ std::optional<Response> Relay::pass_on(const cluster::Member& member,
                                       ? write(fmt::format("{:x}\r\n{}\r\n", piece.size(), piece))
                                       : write(piece);
                          });
-  if (response) response->is_cut = !head || (is_chunked && !write("0\r\n\r\n"));
-  return response;
+  if (delivery == Delivery::answered)
+    response.is_cut = !head || (is_chunked && !write("0\r\n\r\n"));
+  return delivery;
 }
 
 Response Relay::answer(const std::function<Response(Placement)>& answer_here,
                        const std::function<BodySource()>& rewind) {
   Response response;
-  cluster_.follow_detours(
+  auto instead = cluster_.follow_detours(
       asker_.hop.placement,
       [&](Placement placement) {
         response = answer_here(placement);
         return response.detour;
       },
       [&](const cluster::Member& member, std::optional<Placement> new_work) {
-        auto relayed = pass_on(member, new_work, rewind());
-        if (relayed) response = std::move(*relayed);
-        return relayed.has_value();
+        return pass_on(member, new_work, rewind(), response);
       });
-  return response;
+  return instead ? response_of(std::move(*instead)) : response;
 }
 
 BodySource RewindableBody::rewind() {

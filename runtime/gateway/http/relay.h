@@ -47,8 +47,9 @@ class Relay {
   Result<net::Head> send(const cluster::Member& member, Placement placement, HttpRequest request,
                          const BodySink& sink);
   [[nodiscard]] HttpRequest same_request() const;
-  std::optional<Response> pass_on(const cluster::Member& member, std::optional<Placement> new_work,
-                                  BodySource body);
+  // It sets `response` once some of an answer has gone to the client.
+  Delivery pass_on(const cluster::Member& member, std::optional<Placement> new_work,
+                   BodySource body, Response& response);
 
   Cluster& cluster_;
   Asker asker_;

@@ -52,21 +52,22 @@ Json::Object run_in_cluster(Cluster& cluster, CallContext context, const Posted&
     result = tool_result(std::move(reply));
     return detour;
   };
-  cluster.follow_detours(
-      context.asking.placement, answer_here, [&](const cluster::Member& member, auto new_work) {
-        bool has_answered = false;
-        const SendRequest send = [&](HttpRequest request, const BodySink& sink) {
-          auto head = posted.call_member(member, new_work.value_or(Placement::here),
-                                         std::move(request), sink);
-          has_answered = head.has_value();
-          return head;
-        };
-        Json::Object theirs = forward_tool_call(send, params, posted.notify);
-        if (!has_answered || (new_work && is_turned_away(theirs))) return false;
-        result = std::move(theirs);
-        return true;
-      });
-  return result;
+  const auto forward = [&](const cluster::Member& member, std::optional<Placement> new_work) {
+    Delivery delivery = Delivery::unsent;
+    const SendRequest send = [&](HttpRequest request, const BodySink& sink) {
+      request.on_sending = [&] { delivery = Delivery::unanswered; };
+      auto head =
+          posted.call_member(member, new_work.value_or(Placement::here), std::move(request), sink);
+      if (head) delivery = Delivery::answered;
+      return head;
+    };
+    Json::Object theirs = forward_tool_call(send, params, posted.notify);
+    if (new_work && is_turned_away(theirs)) return Delivery::unanswered;
+    if (delivery == Delivery::answered) result = std::move(theirs);
+    return delivery;
+  };
+  auto instead = cluster.follow_detours(context.asking.placement, answer_here, forward);
+  return instead ? tool_result(std::move(*instead)) : result;
 }
 
 Json answer_call(const CallContext& outer, const Posted& posted, Message request) {

@@ -178,6 +178,7 @@ Result<net::Head> exchange(const HttpClient& client, int socket, const HttpReque
                            const BodySink& sink) {
   Connected server(socket, client.endpoint.has_tls ? TRY(start_tls(client, socket)) : nullptr,
                    request);
+  if (request.on_sending) request.on_sending();
   // A server that refuses the request may close before it has read it all, and says why.
   Result<> sent = server.send(text_of(client, request));
   if (sent && request.body) sent = server.send_chunks();

@@ -25,6 +25,8 @@ struct HttpRequest {
 
   // In place of `json`. It gives the body's next bytes, which are empty at the end.
   std::function<Result<std::string_view>()> body{};
+  // Is called before the first byte of the request is sent.
+  std::function<void()> on_sending{};
   // Is called before any of the answer's body, and an error ends the call.
   std::function<Result<>(const net::Head&)> on_head{};
   // With TLS, `patience` then ends with the handshake, and this is asked during each later wait.

@@ -223,7 +223,7 @@ def test_e2b_s_list_is_merged_and_a_stranger_s_call_is_not_passed_on(cluster):
 
     assert health(made[0]["envdAccessToken"]) == 204 and health(made[0]["trafficAccessToken"]) == 401
     calls = members[1].metric("cluster_calls_total")
-    assert [health(token) for token in (made[2]["envdAccessToken"], "a.agent.b", "guess")] == [502] * 3
+    assert [health(token) for token in (made[2]["envdAccessToken"], "a.agent.b", "guess")] == [401] * 3
     assert members[1].metric("cluster_calls_total") == calls
 
 

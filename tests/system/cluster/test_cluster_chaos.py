@@ -143,7 +143,8 @@ def test_no_job_runs_twice_and_no_result_is_lost(cluster, work):
     for member in chaos.present:
         member.await_lease()
         member.stop()
-    reader = cluster.add(cluster={**cluster.settings, "lost_after": "5min"})
+    cluster.settings["lost_after"] = "5min"
+    reader = cluster.add()
     assert max(Counter(cluster.starts()).values()) == 1
     logged = {receipt["attempt"]: receipt for member in cluster.members for receipt in receipts_in(member.records())}
     pems = re.findall(r"-----BEGIN.*?-----END PUBLIC KEY-----\n", reader.operate("keys").stdout, re.S)

@@ -6,6 +6,7 @@ import socket
 import ssl
 import subprocess
 import tempfile
+from contextlib import closing
 
 import pytest
 
@@ -21,14 +22,15 @@ def answered(call):
     return eventually(lambda: ("error" not in (reply := call()) or code_of(reply) != "busy") and reply)
 
 
-def has_receipt(member):
-    return any(record["event"] == "receipt" for record in member.records())
+def receipt_count(member):
+    return sum(record["event"] == "receipt" for record in member.records())
 
 
 @pytest.mark.parametrize("outage", ["killed", "paused"])
 def test_without_the_database_new_work_is_refused_and_no_end_is_told(cluster, outage):
     cluster.settings["lost_after"] = "4s"
     member = cluster.add(concurrency=1)
+    earlier = answered(lambda: member.send(proposal("true")))
     session = answered(lambda: member.call("POST", "/v1/sessions", {"policy": "shell", "correlation_id": "a"}))
     running, queued = (answered(lambda: member.send(proposal(script), wait=0)) for script in ("sleep 1; echo late", "echo queued"))
     refused = proposal("echo refused")
@@ -38,9 +40,9 @@ def test_without_the_database_new_work_is_refused_and_no_end_is_told(cluster, ou
         refusal = member.send(refused)["error"]
         assert refusal["code"] == "busy" and str(cluster.database.folder) not in refusal["message"]
         member.await_lease(False)
-        eventually(lambda: has_receipt(member))
-        assert code_of(member.get(running, wait=0)) == code_of(member.call(*steps)) == "busy"
-        assert member.get(queued, wait=0)["state"] == "queued" and len(cluster.starts()) == 2
+        eventually(lambda: receipt_count(member) == 2)
+        assert code_of(member.get(earlier)) == code_of(member.get(running, wait=0)) == code_of(member.call(*steps)) == "busy"
+        assert member.get(queued, wait=0)["state"] == "queued" and len(cluster.starts()) == 3
         assert member.server.call("GET", "/readyz").status == 503 and member.server.call("GET", "/healthz").status == 200
 
     if outage == "paused":
@@ -53,7 +55,17 @@ def test_without_the_database_new_work_is_refused_and_no_end_is_told(cluster, ou
     member.await_lease()
     assert [stdout_of(answered(lambda: member.get(job))) for job in (running, queued)] == ["late\n", "queued\n"]
     assert answered(lambda: member.call(*steps))["exit_code"] == 0 and stdout_of(answered(lambda: member.send(refused))) == "refused\n"
-    assert len(set(cluster.starts())) == len(cluster.starts()) == 4
+    assert len(set(cluster.starts())) == len(cluster.starts()) == 5
+
+
+def test_no_end_is_told_that_the_database_has_refused(cluster):
+    member = cluster.add()
+    cluster.database.sql("alter table jobs add constraint held check (ended is null)")
+    job = member.send(proposal("true"), wait=1)
+    eventually(lambda: receipt_count(member) and not any(member.home.glob("running/*")))
+    assert member.get(job, wait=1)["state"] == "running"
+    cluster.database.sql("alter table jobs drop constraint held")
+    assert member.get(job)["result"]["accepted"]
 
 
 def test_a_member_starts_without_the_database_and_joins_later(cluster):
@@ -83,6 +95,20 @@ def test_a_lost_member_s_jobs_end_and_its_own_word_replaces_that_if_it_returns(c
     assert [job["state"] for job in ends] == ["finished", "uncertain", "rejected", "rejected"] and stdout_of(ends[0]) == "done\n"
     assert [other.get(job) for job in jobs] == ends
     assert sorted(cluster.starts()) == sorted(job["job_id"] for job in jobs[:2])
+
+
+def test_a_step_that_may_have_run_is_not_answered_with_try_again(cluster):
+    owner, other = cluster.add(), cluster.add()
+    session = owner.call("POST", "/v1/sessions", {"policy": "shell", "correlation_id": "a"})
+    path, command = f"/v1/sessions/{session['session_id']}/steps", ["sh", "-c", "sleep 25"]
+    tool = {"name": "run_command", "arguments": {"session_id": session["session_id"], "command": command}}
+    with closing(other.server.client(other.token)) as plain, closing(other.server.client(other.token)) as mcp:
+        plain.send("POST", path, {"command": command})
+        mcp.send("POST", "/mcp", {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": tool})
+        eventually(lambda: len(owner.call("GET", path)["steps"]) == 2)
+        owner.kill()
+        assert plain.answer().status == 500 and "may have been carried out" in mcp.answer().text
+    assert code_of(other.call("POST", path, {"command": command})) == "busy"
 
 
 def test_a_restarted_member_goes_on_with_its_jobs(cluster):
@@ -118,14 +144,19 @@ def test_members_fill_in_a_database_that_was_restored_from_a_backup(cluster):
     backup = cluster.database.dump()
     body = proposal("echo once")
     job = owner.send(body)
+    other.operate("revoke", "--job", owner.send(proposal("true"))["job_id"])
     other.operate("revoke", "--bundle", "sha256:" + "1" * 64)
     for member in (owner, other):
         member.stop()
     cluster.database.restore(backup)
+    # No result can be sent meanwhile.
+    cluster.database.sql("alter table jobs add constraint held check (ended is null)")
     owner.start()
-    eventually(lambda: cluster.database.sql("select count(*) from jobs where ended is not null") == ["1"])
-    assert cluster.database.sql("select subject from revocations") == ["sha256:" + "1" * 64]
-    assert other.start().send(body) == job and len(cluster.starts()) == 1
+    assert cluster.database.sql("select count(*) from jobs") == ["2"] and len(cluster.database.sql("select subject from revocations")) == 2
+    assert other.start().send(body, wait=0)["state"] == "running"
+    cluster.database.sql("alter table jobs drop constraint held")
+    eventually(lambda: [it.get("accepted") for it in other.call("GET", "/v1/jobs")["jobs"]] == [False, True])
+    assert other.send(body) == job and len(cluster.starts()) == 2
 
 
 def test_a_member_refuses_another_database_or_a_newer_schema(cluster):
@@ -226,6 +257,9 @@ def test_mistakes_in_the_set_up_are_named(cluster, work):
     assert "at least 32 characters" in refusal(*serve)
     (folder / "database").write_text("hunter2 host=a\n")
     assert "must hold a connection string" in (said := refusal(*serve)) and "hunter2" not in said
+    for password in ("a@hunter2", "hunter2/a"):
+        (folder / "database").write_text(f"postgresql://gate:{password}@database.example.test/gate")
+        assert "as %40" in (said := refusal(*serve)) and "hunter2" not in said
 
 
 def test_no_job_can_read_the_cluster_s_secrets(cluster):
@@ -235,7 +269,7 @@ def test_no_job_can_read_the_cluster_s_secrets(cluster):
             cluster.settings[f"{name}_file"] = shutil.copy(cluster.gate.folder / name, folder)
         cluster.gate.offer("reader", policy(f'approval {{ require 1 gateway }}\nfilesystem {{ read "{folder}" }}'))
         answer = json.dumps(cluster.add().send(proposal(f"cat {folder}/*", policy="reader")))
-    assert "private key" in answer and "dbname" not in answer and "own secret" not in answer, answer
+    assert "private to the runtime" in answer and "dbname" not in answer and "own secret" not in answer, answer
 
 
 def test_format_1_of_a_cluster(cluster, work):

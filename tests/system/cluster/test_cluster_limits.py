@@ -1,13 +1,16 @@
 """Quotas, retention and revocations hold for the whole cluster, whichever member is asked."""
 
+import fcntl
 import json
+import os
 import uuid
+from contextlib import closing
 
 import pytest
 
 from support.gateway_agent import code_of, eventually, stdout_of
 from support.gateway_http import proposal
-from support.layers import TOOL, making
+from support.layers import TOOL, making, mounting
 
 
 def test_a_caller_s_concurrency_and_pending_jobs(cluster):
@@ -123,12 +126,60 @@ def test_what_one_home_revokes_or_invalidates_reaches_the_others(cluster, work):
     eventually(lambda: "unavailable" in other.call("GET", "/v1/policies"))
 
 
-def test_a_member_whose_host_key_is_revoked_stops_and_leaves_the_list(cluster):
+def offer_layers(gate):
+    """`deriver` makes a layer with one of `maker`'s, and `user` takes that."""
+    automatic = "approval { require 1 gateway }\n"
+    gate.offer("maker", making(body=automatic))
+    gate.offer("deriver", mounting(body=automatic + 'output tools { path = "tools"; type = layer }'))
+    gate.offer("user", mounting(body=automatic, maker="deriver"))
+
+
+def using(name, maker, script="true"):
+    return proposal(script, policy=name, layers={"tools": maker["job_id"]})
+
+
+def test_pruning_keeps_what_an_invalidation_needs(cluster):
+    offer_layers(cluster.gate)
+    cluster.gate.configure(keep_jobs=1)
+    first, second = cluster.add(), cluster.add()
+    maker = first.send(proposal(TOOL, policy="maker"))
+    derived = first.send(using("deriver", maker, "mkdir /out/tools; cp /tools/hello /out/tools"))
+    eventually(lambda: "error" in second.get(maker))
+    cluster.database.sql(f"update layers set used = used - interval '1 year' where job = '{maker['job_id']}'; update jobs set ended = ended - interval '1 year' where not is_kept")
+    assert "0 correlation ids and 0 layers" in first.operate("prune").stdout
+    assert second.send(using("user", derived))["result"]["accepted"]
+    first.operate("revoke", "--job", maker["job_id"])
+    assert [code_of(member.send(using("user", derived))) for member in (first, second)] == ["invalid"] * 2
+
+
+def test_a_layer_that_is_withdrawn_while_it_is_fetched_is_not_used(cluster):
+    offer_layers(cluster.gate)
+    first, second = cluster.add(), cluster.add()
+    maker = first.send(proposal(TOOL, policy="maker"))
+    derived = first.send(using("deriver", maker, "mkdir /out/tools; cp /tools/hello /out/tools"))
+    (second.home / "layers").mkdir()
+    store = os.open(second.home / "layers", os.O_RDONLY)
+    fcntl.flock(store, fcntl.LOCK_EX)
+    with closing(second.server.client(second.token)) as client:
+        client.send("POST", "/v1/jobs?wait=60", using("user", derived))
+        eventually(lambda: any(second.home.glob("gateway/copies/layer-*/hello")))
+        cluster.database.sql(f"delete from layers where job = '{derived['job_id']}'")
+        os.close(store)
+        assert "withdrawn" in client.answer().error[1]
+
+
+def test_a_member_whose_host_key_is_revoked_is_lost_with_all_that_it_made(cluster):
+    offer_layers(cluster.gate)
     suspect, other = cluster.add(), cluster.add()
+    maker, running = suspect.send(proposal(TOOL, policy="maker")), suspect.send(proposal("sleep 25"), wait=0)
+    derived = other.send(using("deriver", maker, "mkdir /out/tools; cp /tools/hello /out/tools"))
     hosts = json.loads(other.operate("members", "--json").stdout)
     assert [it["state"] for it in hosts] == ["up", "up"]
     other.operate("revoke", "--key", hosts[0]["host"])
     suspect.await_complaint("its host key is revoked")
     assert code_of(suspect.send(proposal("true"))) == "busy"
+    assert other.get(running)["state"] == "uncertain" and other.get(maker)["result"]["invalidated"]
+    for body in (using("deriver", maker), using("user", derived)):
+        assert "revoked" in other.send(body)["detail"]
     assert other.operate("keys").stdout == (other.home / "host.pub").read_text()
     assert "revoked" in other.operate("members").stdout
