@@ -231,7 +231,7 @@ class Server {
     // Its body may have taken a minute to arrive.
     if (call.caller) call.caller = gateway_.as_now(*call.caller);
     if (!call.caller) return response_of(caller_has_changed());
-    const Instant deadline = net::from_now(call.wait);
+    const Instant deadline = net::from_now(std::min(call.wait, net::forever));
     Response response = call.route->answer(gateway_, call);
     if (call.route->waits_itself || call.listener || call.wait == Duration{} ||
         response.job_under_way.empty())

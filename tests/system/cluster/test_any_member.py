@@ -13,7 +13,7 @@ from support.gateway_agent import Agent, code_of, eventually, stdout_of
 from support.gateway_http import Server, proposal
 from support.jobs import policy
 from support.layers import TOOL, making, mounting
-from support.node_scripts import run_node
+from support.node_scripts import run_e2b, run_node
 
 AUTOMATIC = "approval { require 1 gateway }\n"
 
@@ -206,7 +206,7 @@ def test_every_method_of_e2b_s_packages(cluster, work):
     cluster.gate.caller("blocker", policies=["shell"])
     front = member_without_room(cluster)
     work.environment.update(E2B_API_URL=front.server.address, E2B_SANDBOX_URL=front.server.address, E2B_API_KEY=cluster.token)
-    assert re.search(r"pass 18\n", printed := run_node(work, "e2b.js", other).stdout), printed
+    assert re.search(r"pass 18\n", printed := run_e2b(work, "e2b.js", other).stdout), printed
     assert len(list(front.home.glob("gateway/jobs/*"))) == 1
 
 

@@ -229,10 +229,10 @@ def test_a_client_that_reads_nothing_cannot_prevent_shutdown(session):
     assert session.process.wait(60) == 0
 
 
+@pytest.mark.unsanitized("it first writes 16MiB of answers, which takes minutes there")
 def test_a_client_that_only_writes_is_given_up(session):
     session.write(b'{"jsonrpc":"2.0","method":"tools/list","id":1}\n' * 2000)
-    # It first writes 16MiB of answers, which is slow under a sanitizer.
-    assert session.process.wait(240) == 2
+    assert session.process.wait(60) == 2
     assert b"has read no response" in session.process.stderr.read()
 
 

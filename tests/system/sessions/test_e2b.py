@@ -11,7 +11,7 @@ from support.gateway import Gate
 from support.gateway_agent import agent_of
 from support.harness import PROJECT
 from support.jobs import policy
-from support.node_scripts import run_node
+from support.node_scripts import run_e2b
 
 
 @pytest.fixture
@@ -37,7 +37,7 @@ def test_every_method_of_both_packages(gate, network):
     offer_e2b_policies(gate)
     other = gate.caller("other")
     with gateway_for_e2b(gate):
-        printed = run_node(gate.work, "e2b.js", other).stdout
+        printed = run_e2b(gate.work, "e2b.js", other).stdout
     assert re.search(r"pass 18\n", printed), printed
 
 
@@ -45,7 +45,7 @@ def test_every_method_of_both_packages(gate, network):
 def test_the_manual_s_example(gate, network):
     (example,) = re.findall(r"```js\n(.*?)```", (PROJECT / "docs/e2b.md").read_text(), re.S)
     with gateway_for_e2b(gate):
-        assert run_node(gate.work, gate.work.write("example.js", example)).stdout == "3 sales.csv\n\n7\n"
+        assert run_e2b(gate.work, gate.work.write("example.js", example)).stdout == "3 sales.csv\n\n7\n"
 
 
 def test_a_sandbox_s_tokens_end_with_its_caller_s(gate, network):
