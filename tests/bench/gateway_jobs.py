@@ -13,7 +13,7 @@ JOBS, CLIENTS, PARTS = 5000, 32, 10
 def gateway(_host, _runs):
     with Workspace() as work, serving(work, configure(work)) as server:
         start = time.monotonic()
-        samples = run_load(server, list(TOKENS.values()), JOBS, CLIENTS)
+        samples = run_load(server, [TOKENS["alice"], TOKENS["bob"]], JOBS, CLIENTS)
         elapsed = time.monotonic() - start
     cuts = statistics.quantiles([sample.latency * 1000 for sample in samples], n=100)
     print(f"{JOBS} right results for {CLIENTS} clients in {elapsed:.0f} s: {JOBS / elapsed:.0f} a second")

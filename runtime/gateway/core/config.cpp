@@ -188,8 +188,8 @@ Result<Caller> caller_of(const GatewayConfig& config, const std::string& name,
   TRY(check_name("name", caller.name));
   TRY(check_name("tenant", caller.tenant));
   TRY(check_range("proposals_per_minute", caller.proposals_per_minute, 10'000'000));
-  TRY(check_range("concurrency", caller.concurrency, 256));
-  TRY(check_range("sessions", caller.sessions, 256));
+  TRY(check_range("concurrency", caller.concurrency, 100'000));
+  TRY(check_range("sessions", caller.sessions, 100'000));
   TRY(check_range("most_pending", caller.most_pending, 100'000));
   for (const std::string& policy : caller.policies) {
     if (!config.policies.contains(policy)) return fail("`{}` is not one of `policies`", policy);

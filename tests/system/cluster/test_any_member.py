@@ -55,7 +55,7 @@ def test_a_job_has_one_answer_everywhere_and_outlives_its_member(cluster, work):
 def test_a_running_job_is_followed_and_cancelled_elsewhere(cluster):
     rival = cluster.gate.caller("rival", policies=["shell"])
     owner, other = cluster.add(), cluster.add()
-    body = proposal("echo started; sleep 25")
+    body = proposal("echo started; sleep 200")
     job = owner.send(body, wait=0)
     eventually(lambda: other.server.call("GET", f"/v1/jobs/{job['job_id']}/stdout", token=other.token).text == "started\n")
     assert other.send(body, wait=0)["state"] == "running" and code_of(other.send({**body, "stdin": "x"}, wait=0)) == "conflict"
@@ -177,7 +177,7 @@ def test_lists_cover_the_cluster_in_pages(cluster):
 def test_a_full_or_draining_member_passes_new_work_on(cluster):
     full, free = cluster.add(concurrency=1, drain_for="50s"), cluster.add(concurrency=1)
     cluster.await_beats()
-    first, second, third = (full.send(proposal("sleep 25"), wait=0) for _ in range(3))
+    first, second, third = (full.send(proposal("sleep 200"), wait=0) for _ in range(3))
     assert full.owns(first) and free.owns(second) and second["state"] == "running"
     assert full.owns(third) and third["state"] == "queued"
     for job in (third, second):
@@ -237,7 +237,7 @@ def test_the_official_mcp_sdk_runs_a_session(cluster, work):
 
 def test_an_mcp_batch_reaches_each_job_s_owner(cluster):
     members = [cluster.add(), cluster.add()]
-    jobs = [member.send(proposal("sleep 25"), wait=0) for member in members]
+    jobs = [member.send(proposal("sleep 200"), wait=0) for member in members]
     batch = [{"jsonrpc": "2.0", "id": job["job_id"], "method": "tools/call", "params": {"name": "cancel_job", "arguments": {"job_id": job["job_id"]}}} for job in jobs]
     answers = members[0].call("POST", "/mcp", batch)
     assert [(it["id"], it["result"]["structuredContent"]["state"]) for it in answers] == [(job["job_id"], "cancelled") for job in jobs]

@@ -1,12 +1,16 @@
 """Members and the database are lost, restored and mistaken for one another, and no job runs twice."""
 
 import json
+import os
 import shutil
+import signal
 import socket
 import ssl
 import subprocess
 import tempfile
-from contextlib import closing
+import uuid
+from contextlib import closing, suppress
+from pathlib import Path
 
 import pytest
 
@@ -22,6 +26,24 @@ def answered(call):
     return eventually(lambda: ("error" not in (reply := call()) or code_of(reply) != "busy") and reply)
 
 
+class Latch:
+    """A job that runs `command` waits there until the latch is opened."""
+
+    def __init__(self):
+        self.seconds = f"200.{uuid.uuid4().int % 10**12}"
+        self.command = f"sleep {self.seconds}"
+
+    def open(self):
+        (sleeper,) = eventually(lambda: [id for id, words in command_lines() if words == ["sleep", self.seconds, ""]])
+        os.kill(sleeper, signal.SIGTERM)
+
+
+def command_lines():
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            yield int(process.name), (process / "cmdline").read_text(errors="replace").split("\0")
+
+
 def receipt_count(member):
     return sum(record["event"] == "receipt" for record in member.records())
 
@@ -30,9 +52,12 @@ def receipt_count(member):
 def test_without_the_database_new_work_is_refused_and_no_end_is_told(cluster, outage):
     cluster.settings["lost_after"] = "4s"
     member = cluster.add(concurrency=1)
-    earlier = answered(lambda: member.send(proposal("true")))
+    first = proposal("true")
+    earlier = answered(lambda: member.send(first))
     session = answered(lambda: member.call("POST", "/v1/sessions", {"policy": "shell", "correlation_id": "a"}))
-    running, queued = (answered(lambda: member.send(proposal(script), wait=0)) for script in ("sleep 1; echo late", "echo queued"))
+    latch = Latch()
+    bodies = [proposal(f"{latch.command}; echo late"), proposal("echo queued")]
+    running, queued = (answered(lambda: member.send(body, wait=0)) for body in bodies)
     refused = proposal("echo refused")
     steps = "POST", f"/v1/sessions/{session['session_id']}/steps", {"command": ["sh", "-c", "true"]}
 
@@ -40,6 +65,7 @@ def test_without_the_database_new_work_is_refused_and_no_end_is_told(cluster, ou
         refusal = member.send(refused)["error"]
         assert refusal["code"] == "busy" and str(cluster.database.folder) not in refusal["message"]
         member.await_lease(False)
+        latch.open()
         eventually(lambda: receipt_count(member) == 2)
         assert code_of(member.get(earlier)) == code_of(member.get(running, wait=0)) == code_of(member.call(*steps)) == "busy"
         assert member.get(queued, wait=0)["state"] == "queued" and len(cluster.starts()) == 3
@@ -74,17 +100,21 @@ def test_a_member_starts_without_the_database_and_joins_later(cluster):
     member.await_complaint("this member takes no work: the database")
     assert code_of(member.send(proposal("true"))) == "busy"
     cluster.database.start()
-    assert answered(lambda: member.send(proposal("true")))["result"]["accepted"]
+    member.await_lease()
+    assert member.send(proposal("true"))["result"]["accepted"]
 
 
 def test_a_lost_member_s_jobs_end_and_its_own_word_replaces_that_if_it_returns(cluster):
     cluster.gate.offer("held", policy("approval { require 1 reviewer }"))
     cluster.settings["lost_after"] = "4s"
     owner = cluster.add(concurrency=2)
-    bodies = [proposal("sleep 1; echo done"), proposal("sleep 25"), proposal("true"), proposal("true", policy="held")]
+    latch = Latch()
+    bodies = [proposal(f"{latch.command}; echo done"), proposal("sleep 200"), proposal("true"), proposal("true", policy="held")]
     jobs = [answered(lambda: owner.send(body, wait=0)) for body in bodies]
     assert [job["state"] for job in jobs] == ["running", "running", "queued", "waiting"]
+    eventually(lambda: len(cluster.starts()) == 2)
     with owner.paused():
+        latch.open()
         other = cluster.add()
         assert code_of(other.get(jobs[0], wait=0)) == "busy"
         lost = [answered(lambda: other.send(body)) for body in bodies]
@@ -100,7 +130,7 @@ def test_a_lost_member_s_jobs_end_and_its_own_word_replaces_that_if_it_returns(c
 def test_a_step_that_may_have_run_is_not_answered_with_try_again(cluster):
     owner, other = cluster.add(), cluster.add()
     session = owner.call("POST", "/v1/sessions", {"policy": "shell", "correlation_id": "a"})
-    path, command = f"/v1/sessions/{session['session_id']}/steps", ["sh", "-c", "sleep 25"]
+    path, command = f"/v1/sessions/{session['session_id']}/steps", ["sh", "-c", "sleep 200"]
     tool = {"name": "run_command", "arguments": {"session_id": session["session_id"], "command": command}}
     with closing(other.server.client(other.token)) as plain, closing(other.server.client(other.token)) as mcp:
         plain.send("POST", path, {"command": command})
@@ -113,7 +143,7 @@ def test_a_step_that_may_have_run_is_not_answered_with_try_again(cluster):
 
 def test_a_restarted_member_goes_on_with_its_jobs(cluster):
     owner = cluster.add(concurrency=1)
-    running, queued = (owner.send(proposal(script), wait=0) for script in ("sleep 25", "echo later"))
+    running, queued = (owner.send(proposal(script), wait=0) for script in ("sleep 200", "echo later"))
     eventually(cluster.starts)
     other = cluster.add()
     owner.kill()
@@ -123,7 +153,7 @@ def test_a_restarted_member_goes_on_with_its_jobs(cluster):
 
 def test_a_claim_with_no_record_is_freed_unless_it_may_have_run(cluster):
     owner = cluster.add(concurrency=1)
-    bodies = [proposal("sleep 25"), proposal("echo free")]
+    bodies = [proposal("sleep 200"), proposal("echo free")]
     for body in bodies:
         owner.send(body, wait=0)
     eventually(cluster.starts)
@@ -197,14 +227,14 @@ def test_only_a_holder_of_the_secret_is_heard_on_the_members_port(cluster):
     secret = cluster.gate.folder / "secret"
     old, new = secret.read_text(), "another secret that is just as long as the first\n"
     owner = cluster.add()
-    job = owner.send(proposal("sleep 25"), wait=0)
+    job = owner.send(proposal("sleep 200"), wait=0)
     secret.write_text(new)
     stranger = cluster.add()
     assert code_of(stranger.get(job, wait=0)) == "busy"
     secret.write_bytes(("\ufeff" + old + new).replace("\n", "\r\n").encode())
     rotating = cluster.add()
     assert rotating.get(job, wait=0)["state"] == "running"
-    assert stranger.get(rotating.send(proposal("sleep 25"), wait=0), wait=0)["state"] == "running"
+    assert stranger.get(rotating.send(proposal("sleep 200"), wait=0), wait=0)["state"] == "running"
 
     host, port = cluster.database.sql("select address from members order by joined limit 1")[0].split(":")
     with pytest.raises(OSError), socket.create_connection((host, port)) as connection:

@@ -16,7 +16,7 @@ from support.layers import TOOL, making, mounting
 def test_a_caller_s_concurrency_and_pending_jobs(cluster):
     cluster.gate.caller("agent", concurrency=1, most_pending=2, sessions=1)
     first, second = cluster.add(), cluster.add()
-    running = first.send(proposal("sleep 25"), wait=0)
+    running = first.send(proposal("sleep 200"), wait=0)
     queued = [member.send(proposal("echo turn"), wait=1) for member in (second, first)]
     assert [job["state"] for job in (running, *queued)] == ["running", "queued", "queued"]
     assert "2 of your jobs have yet to start" in second.send(proposal("true"), wait=0)["error"]["message"]
@@ -148,8 +148,12 @@ def test_pruning_keeps_what_an_invalidation_needs(cluster):
     cluster.database.sql(f"update layers set used = used - interval '1 year' where job = '{maker['job_id']}'; update jobs set ended = ended - interval '1 year' where not is_kept")
     assert "0 correlation ids and 0 layers" in first.operate("prune").stdout
     assert second.send(using("user", derived))["result"]["accepted"]
-    first.operate("revoke", "--job", maker["job_id"])
-    assert [code_of(member.send(using("user", derived))) for member in (first, second)] == ["invalid"] * 2
+    # Either of these would withdraw the derived layer by itself, since it has a claim on it.
+    for member in (first, second):
+        member.stop()
+    third = cluster.add()
+    third.operate("revoke", "--job", maker["job_id"])
+    assert code_of(third.send(using("user", derived))) == code_of(second.start().send(using("user", derived))) == "invalid"
 
 
 def test_a_layer_that_is_withdrawn_while_it_is_fetched_is_not_used(cluster):
@@ -171,7 +175,7 @@ def test_a_layer_that_is_withdrawn_while_it_is_fetched_is_not_used(cluster):
 def test_a_member_whose_host_key_is_revoked_is_lost_with_all_that_it_made(cluster):
     offer_layers(cluster.gate)
     suspect, other = cluster.add(), cluster.add()
-    maker, running = suspect.send(proposal(TOOL, policy="maker")), suspect.send(proposal("sleep 25"), wait=0)
+    maker, running = suspect.send(proposal(TOOL, policy="maker")), suspect.send(proposal("sleep 200"), wait=0)
     derived = other.send(using("deriver", maker, "mkdir /out/tools; cp /tools/hello /out/tools"))
     hosts = json.loads(other.operate("members", "--json").stdout)
     assert [it["state"] for it in hosts] == ["up", "up"]

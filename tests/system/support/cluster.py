@@ -16,7 +16,8 @@ from support.postgres import running_postgres
 SHELL = f"""approval {{ {AUTOMATIC} }}
 session {{ purpose = "A test" }}
 input data {{ count = 0..10; size = 8MiB }}
-output results {{ path = "*.txt"; type = text; size = 8MiB; count = 0..5 }}"""
+output results {{ path = "*.txt"; type = text; size = 8MiB; count = 0..5 }}
+limits {{ time = 5min }}"""
 
 
 class Member(Agent):
@@ -84,7 +85,7 @@ class Member(Agent):
         return (self.home / "gateway/jobs" / job["job_id"]).exists()
 
     def records(self):
-        return [json.loads(line) for line in (self.home / "evidence/log.jsonl").read_text().splitlines()]
+        return [json.loads(line) for line in (self.home / "evidence/log.jsonl").read_text().split("\n")[:-1]]
 
     def operate(self, *words, **options):
         return self.work.run("policygate", "cluster", *words, "--config", self.config_path, **options)

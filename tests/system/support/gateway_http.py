@@ -100,6 +100,7 @@ class Server:
         else:
             url = urlsplit(self.address)
             connection = socket.create_connection((url.hostname, url.port))
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # as http.client does for its own
         connection.settimeout(90)
         return connection
 
