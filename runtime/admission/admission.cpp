@@ -40,6 +40,12 @@ class Authority {
                       is_self_ ? RequiredRoles{{"self", 1}} : required, what);
   }
 
+  [[nodiscard]] Result<std::vector<Signer>> publishers(const ReadBundle& bundle,
+                                                       const RequiredRoles& required) const {
+    if (bundle.trust != trust_) return signers(bundle.envelope, required, "bundle");
+    return fill_roles(bundle.signatures, required, "bundle");
+  }
+
   [[nodiscard]] const TrustStore& trust() const { return trust_; }
 
  private:
@@ -180,19 +186,21 @@ Result<AdmittedJob> check_submission(const Home& home, const HostSettings& setti
   const Envelope signed_request =
       TRY(within("the request", read_envelope(submission.request_path, request_payload_type)));
   identity.request_digest = digest_of(signed_request.payload);
+  const std::optional<ReadBundle>& ahead = submission.read_ahead;
   const Envelope signed_bundle =
-      TRY(within("the bundle", read_envelope(submission.bundle_path, bundle_payload_type)));
+      ahead ? ahead->envelope
+            : TRY(within("the bundle", read_envelope(submission.bundle_path, bundle_payload_type)));
   const Digest bundle_digest = digest_of(signed_bundle.payload);
   identity.bundle_digest = bundle_digest;
 
   // Each payload is parsed only after its signatures are checked.
   const Authority authority = TRY(Authority::of(home, settings, submission));
-  identity.bundle_signers =
-      TRY(authority.signers(signed_bundle, roles_to_publish(settings), "bundle"));
+  const RequiredRoles to_publish = roles_to_publish(settings);
+  identity.bundle_signers = TRY(ahead ? authority.publishers(*ahead, to_publish)
+                                      : authority.signers(signed_bundle, to_publish, "bundle"));
   TRY(check_not_revoked(authority.trust(), bundle_digest));
-  Bundle bundle = submission.parsed && submission.parsed->first == bundle_digest
-                      ? submission.parsed->second
-                      : TRY(within("the bundle", parse_bundle(signed_bundle.payload)));
+  Bundle bundle =
+      ahead ? ahead->parsed : TRY(within("the bundle", parse_bundle(signed_bundle.payload)));
   identity.policy = bundle.name;
   identity.policy_version = bundle.version;
   identity.boundary = bundle.boundary;
@@ -222,12 +230,16 @@ Result<AdmittedJob> check_submission(const Home& home, const HostSettings& setti
 
 Result<AdmittedBundle> admit_bundle(const Home& home, const HostSettings& settings,
                                     Submission& submission) {
-  const Envelope envelope = TRY(read_envelope(submission.bundle_path, bundle_payload_type));
-  TRY(check_published(envelope, TRY(read_trust(home)), settings));
+  Envelope envelope = TRY(read_envelope(submission.bundle_path, bundle_payload_type));
+  const Digest digest = digest_of(envelope.payload);
+  TrustStore trust = TRY(read_trust(home));
+  TRY(check_not_revoked(trust, digest));
+  Signatures signatures = TRY(check_signatures(envelope, trust, "bundle"));
+  TRY(fill_roles(signatures, roles_to_publish(settings), "bundle"));
   Bundle bundle = TRY(parse_bundle(envelope.payload));
   TRY(check_not_expired(bundle, current_time()));
-  submission.parsed = {digest_of(envelope.payload), bundle};
-  return without_private_files(home, submission.parsed->first, std::move(bundle));
+  submission.read_ahead = {std::move(envelope), bundle, std::move(trust), std::move(signatures)};
+  return without_private_files(home, digest, std::move(bundle));
 }
 
 Decision admit(const Home& home, const HostSettings& settings, const Submission& submission) {

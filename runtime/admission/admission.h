@@ -18,14 +18,22 @@
 
 namespace policyc::admission {
 
+// A bundle as `admit_bundle` read it. Its signatures hold for as long as the trusted keys are
+// these.
+struct ReadBundle {
+  Envelope envelope;
+  Bundle parsed;
+  TrustStore trust;
+  Signatures signatures;
+};
+
 struct Submission {
   std::string bundle_path;
   std::string request_path;
   // From `policyc run`: trusted for this run alone, in place of the publisher and every approver.
   std::optional<std::string> self_approved_key{};
-  FileLocations locations{};  // each one given replaces the request's own hint
-  // What the payload with that digest parses to, if that is known already.
-  std::optional<std::pair<Digest, Bundle>> parsed{};
+  FileLocations locations{};               // each one given replaces the request's own hint
+  std::optional<ReadBundle> read_ahead{};  // it stands for the file at `bundle_path`
 };
 
 // Which job this is and who signed it, as far as admission got. The fields are in the order in
@@ -68,7 +76,7 @@ struct Decision {
 Decision admit(const Home& home, const HostSettings& settings, const Submission& submission);
 
 // The part of `admit` that needs no request, for a sandbox that is made before its job is known.
-// It sets `submission.parsed`.
+// It sets `submission.read_ahead`.
 struct AdmittedBundle {
   Digest digest;
   Bundle bundle;

@@ -20,11 +20,15 @@ struct TrustedKey {
   std::string pem;
   std::vector<std::string> roles;
   std::optional<Timestamp> revoked{};
+
+  bool operator==(const TrustedKey&) const = default;
 };
 
 struct TrustStore {
   std::map<std::string, TrustedKey> keys;  // by id
   std::vector<Digest> revoked_bundles;
+
+  bool operator==(const TrustStore&) const = default;
 };
 
 // A missing file trusts nobody.

@@ -128,11 +128,14 @@ class PreparedAttempt {
     for (const std::string& path : paths) watch(path);
   }
 
+  [[nodiscard]] bool has_changed(const std::string& watched) const {
+    return file_version(AT_FDCWD, watched) != watched_files_.at(watched);
+  }
+
   [[nodiscard]] bool has_gone_stale() const {
     return monotonic_time() >= made_ + longest_idle ||
-           std::ranges::any_of(watched_files_, [](const auto& file) {
-             return file_version(AT_FDCWD, file.first) != file.second;
-           });
+           std::ranges::any_of(watched_files_,
+                               [this](const auto& file) { return has_changed(file.first); });
   }
 
   Result<std::optional<ReceivedOrder>> await_order() {
@@ -190,6 +193,7 @@ class PreparedAttempt {
     attempt_.steps = std::move(received.steps);
     attempt_.started = current_time();
 
+    if (has_changed(wanted_.bundle_path)) options_.submission.read_ahead.reset();
     const Admitted admitted = admit(attempt_);
     if (fits(admitted)) {
       send_news(gateway_socket, News::used);

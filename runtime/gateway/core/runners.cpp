@@ -167,6 +167,7 @@ void Runners::find_runner_of(const RunPointer& run) {
 
 void Runners::watch(const RunPointer& run, client::Runner runner) {
   run->runner = std::move(runner);
+  if (!run->record.is_session) ++watched_jobs_;
   const std::scoped_lock lock(mutex_);
   arrivals_.push_back(run);
   eventfd_write(wakeup_.get(), 1);
@@ -179,12 +180,16 @@ void Runners::conclude(const RunPointer& run) {
     if (news == runner::News::used) ++prepared_used_;
   }
   run->link.reset();
-  pool_.restock_soon();
   run->runner.reset();
   run->kill_at.reset();
   const auto end = end_from_receipt_copy(*offers_.now(), run->record, interruption_of(*run));
-  if (end) return on_end_(run->job, *end);
-  reconciler_.post([this, run, since = monotonic_time()] { reconcile(run, since); });
+  if (end) {
+    on_end_(run->job, *end);
+  } else {
+    reconciler_.post([this, run, since = monotonic_time()] { reconcile(run, since); });
+  }
+  // Preparing saves waiting and adds work, so it is worth hurrying only while a core is free.
+  if (watched_jobs_ < std::thread::hardware_concurrency()) pool_.restock_soon();
 }
 
 // A shutdown that came after the runner had ended is not why it ended. A cancel still counts.
@@ -232,6 +237,7 @@ void Runners::loop() {
     for (auto next = watched.begin(); next != watched.end(); ++polled) {
       const auto place = next++;
       if (polled->revents == 0) continue;
+      if (!(*place)->record.is_session) --watched_jobs_;
       (*place)->interruption = active_.interruption_of((*place)->job);
       workers_.post([this, run = std::move(*place)] { conclude(run); });
       watched.erase(place);

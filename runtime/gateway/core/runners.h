@@ -90,6 +90,7 @@ class Runners {
   EndHandler on_end_;
   Pool pool_;
   std::atomic<std::uint64_t> prepared_used_ = 0;
+  std::atomic<std::size_t> watched_jobs_ = 0;  // without sessions, which mostly wait
 
   std::mutex mutex_;
   std::list<RunPointer> arrivals_;  // for the loop

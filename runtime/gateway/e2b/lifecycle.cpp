@@ -28,7 +28,7 @@ struct Creation {
   std::optional<std::uint64_t> timeout;
   std::optional<bool> allows_internet;
   Json network;
-  bool is_secure = true;  // every sandbox is
+  bool is_secure = true;
   bool pauses = false;
   Json resumes;
 };
@@ -78,6 +78,9 @@ OrRefusal<> check_offered(const Json& body, const Creation& creation) {
   const Json* resumes = creation.resumes.find("enabled");
   if (creation.pauses || (resumes != nullptr && *resumes != Json(false)))
     return refuse(Cause::unsupported, "this gateway cannot pause a sandbox");
+  if (!creation.is_secure)
+    return refuse(Cause::unsupported,
+                  "`secure` cannot be turned off: every call needs the sandbox's token");
   if (canonical_json(body).size() > metadata_size_limit)
     return refuse(Cause::too_large, "the metadata and variables take more than 64KiB");
   return {};

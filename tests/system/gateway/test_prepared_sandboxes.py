@@ -7,7 +7,9 @@ import os
 import re
 import shutil
 import signal
+import socket
 import sqlite3
+import struct
 import subprocess
 import time
 import uuid
@@ -358,3 +360,24 @@ def test_none_is_prepared_if_the_operator_wants_none(work):
     with agent_of(gate) as agent:
         assert stdout_of(run(agent, "python3", "-c", "print(1)")) == "1\n"
         assert (metric(agent, "prepared_used_total"), children_of(agent.server.process)) == (0, [])
+
+
+@pytest.mark.parametrize("changed, refusal", [(None, ""), ("roles", "trusted only as approver"), ("signatures", "needs 1 signature")])
+def test_the_bundles_signatures_count_as_they_are_when_the_order_comes(host, changed, refusal):
+    """A gateway would refuse these itself, so this speaks to the runner."""
+    work = host.work
+    host.prepare_shell("true")
+    ours, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+    command = ["policyrun", "prepare", "job.bundle"]
+    with ours, theirs, subprocess.Popen(command, stdin=theirs, stderr=subprocess.PIPE, text=True, **work.process_options()) as runner:
+        ours.settimeout(300)
+        assert ours.recv(1) == b"r"
+        if changed == "roles":
+            trust = work.home / "trust.json"
+            trust.write_text(trust.read_text().replace('"publisher"\n', '"approver"\n'))
+        elif changed == "signatures":
+            bundle = work.path / "job.bundle"
+            bundle.write_text(json.dumps(json.loads(bundle.read_text()) | {"signatures": []}))
+        ours.send(b"".join(struct.pack("Q", len(path)) + path for path in (b"job.request", b"", b"", b"", b"")))
+        errors = runner.communicate(timeout=300)[1]
+    assert runner.returncode == (125 if changed else 0) and refusal in errors, errors

@@ -160,7 +160,8 @@ def test_a_hide_holds_while_the_host_changes_the_file(host, site, folder, change
     host.build(policy(body))
     host.request("sh", "-c", WATCHING, folder)
     command = host.run_command()
-    wrapper = after_mounting(host.work, f"mount --bind {site} {folder}")
+    # The host's own /srv may have mounts beneath it.
+    wrapper = after_mounting(host.work, f"mount -t tmpfs none /srv; mount --bind {site} {folder}")
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen([*wrapper, *command], **streams, **host.work.process_options(), text=True) as job:
         first = job.stdout.readline()

@@ -53,6 +53,7 @@ def test_a_sandbox_s_tokens_end_with_its_caller_s(gate, network):
     with gateway_for_e2b(gate) as agent:
         # An earlier SDK's own defaults.
         body = {"templateID": "base", "secure": True, "autoPause": False, "allow_internet_access": True, "timeout": 300}
+        assert "`secure`" in call(agent, "POST", "/sandboxes", body | {"secure": False}, X_API_Key=key).json["message"]
         made = call(agent, "POST", "/sandboxes", body, X_API_Key=key).json
         joined = call(agent, "POST", f"/sandboxes/{made['sandboxID']}/connect", X_API_Key=gate.caller("agent")).json
         del gate.config["callers"]["leaver"]
