@@ -1,12 +1,17 @@
 # How a folder becomes a target.
 
-find_program(CCACHE ccache)
-if(CCACHE)
-  set(CMAKE_CXX_COMPILER_LAUNCHER
-      ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1 ${CCACHE})
-endif()
-
 include(${CMAKE_CURRENT_LIST_DIR}/sanitize.cmake)
+
+# An instrumented build has a precompiled header, which ccache cannot keep, and which fits only
+# programs and libraries that are compiled alike. Clang's own default suits both.
+if(NOT POLICYC_INSTRUMENTED)
+  set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+  find_program(CCACHE ccache)
+  if(CCACHE)
+    set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env
+        CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1 CCACHE_DEPEND=1 ${CCACHE})
+  endif()
+endif()
 
 add_library(policyc_options INTERFACE)
 target_include_directories(policyc_options INTERFACE ${PROJECT_SOURCE_DIR})
@@ -17,7 +22,6 @@ target_compile_options(policyc_options INTERFACE
   -fstack-protector-strong -ffunction-sections -fdata-sections)
 target_compile_definitions(policyc_options INTERFACE _GLIBCXX_ASSERTIONS)
 target_link_options(policyc_options INTERFACE -Wl,--gc-sections -Wl,-z,relro,-z,now)
-set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 # policyc_library(NAME [SMALL] [USES our targets…] [LIBRARIES others…]): every .cpp here but main.cpp.
 # SMALL is for code that runs once per job, where paging it in costs more than running it.
@@ -28,6 +32,7 @@ function(policyc_library name)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC policyc_options ${ARG_USES} PRIVATE ${ARG_LIBRARIES})
+  policyc_share_headers(${name})
   if(ARG_SMALL AND NOT POLICYC_INSTRUMENTED)
     target_compile_options(${name} PRIVATE -Os)
   endif()
@@ -38,6 +43,13 @@ function(policyc_library name)
   add_custom_command(TARGET ${name} PRE_LINK VERBATIM COMMAND ${CMAKE_COMMAND}
     -DFOLDER=${CMAKE_CURRENT_SOURCE_DIR} -DVISIBLE=$<TARGET_PROPERTY:${name},POLICYC_VISIBLE>
     -P ${PROJECT_SOURCE_DIR}/.cmake/check_includes.cmake)
+endfunction()
+
+# The same as SMALL, for some of a library's files.
+function(policyc_small_sources)
+  if(NOT POLICYC_INSTRUMENTED)
+    set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS -Os)
+  endif()
 endfunction()
 
 # Notes the folders whose headers a library may include: its own, and those of all that it uses,
@@ -106,6 +118,7 @@ function(policyc_unit_tests name)
   endif()
   add_executable(${name} EXCLUDE_FROM_ALL ${sources})
   target_link_libraries(${name} PRIVATE unit_test_support ${ARG_UNPARSED_ARGUMENTS})
+  policyc_share_headers(${name})
   if(ARG_LONG AND NOT POLICYC_INSTRUMENTED)
     target_compile_options(${name} PRIVATE -O1)
   else()

@@ -2,6 +2,5 @@
 find_library(SODIUM_LIBRARY libsodium.a REQUIRED)
 policyc_library(format USES base patterns syscalls LIBRARIES ${SODIUM_LIBRARY})
 # These only describe fields, and the work is done in base.
-set_source_files_properties(bundle.cpp envelope.cpp receipt.cpp request.cpp
-  PROPERTIES COMPILE_OPTIONS -Os)
+policyc_small_sources(bundle.cpp envelope.cpp receipt.cpp request.cpp)
 policyc_unit_tests(format_test format)

@@ -6,6 +6,7 @@ add_custom_target(fuzzers)
 function(policyc_fuzzer name)
   add_executable(${name}_fuzzer EXCLUDE_FROM_ALL ${name}_fuzzer.cpp)
   target_link_libraries(${name}_fuzzer PRIVATE fuzz_support ${ARGN})
+  policyc_share_headers(${name}_fuzzer)
   target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)
   set_target_properties(${name}_fuzzer PROPERTIES
     OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fuzz)
